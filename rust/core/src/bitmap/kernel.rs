@@ -1,0 +1,94 @@
+//! The one CPU dispatch.
+//!
+//! The loops over bitmaps are plain safe Rust. [`Kernel::run`] compiles a copy of its closure for
+//! each instruction set, and the compiler vectorises each copy with what that set offers.
+#![allow(unsafe_code)]
+
+/// An instruction set that this CPU was seen to support; there is no other way to make one.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Kernel(Level);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Level {
+    Portable,
+    #[cfg(target_arch = "x86_64")]
+    Avx2,
+    #[cfg(target_arch = "x86_64")]
+    Avx512,
+}
+
+impl Kernel {
+    /// Every kernel that this CPU can run, slowest first.
+    pub fn supported() -> Vec<Self> {
+        #[allow(unused_mut)]
+        let mut kernels = vec![Self(Level::Portable)];
+        #[cfg(target_arch = "x86_64")]
+        {
+            use std::arch::is_x86_feature_detected as has;
+            if has!("avx2") && has!("bmi1") && has!("bmi2") && has!("lzcnt") && has!("popcnt") {
+                kernels.push(Self(Level::Avx2));
+                if has!("avx512f") && has!("avx512bw") && has!("avx512vl") && has!("avx512vpopcntdq") {
+                    kernels.push(Self(Level::Avx512));
+                }
+            }
+        }
+        kernels
+    }
+
+    pub fn best() -> Self {
+        Self::supported().pop().expect("the portable kernel runs everywhere")
+    }
+
+    pub fn name(self) -> &'static str {
+        match self.0 {
+            Level::Portable => "portable",
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx2 => "avx2",
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx512 => "avx512",
+        }
+    }
+
+    /// Runs `body`, which must be `#[inline(always)]` to be compiled for this kernel.
+    #[inline(always)]
+    pub fn run<R>(self, body: impl FnOnce() -> R) -> R {
+        match self.0 {
+            Level::Portable => body(),
+            // SAFETY: `supported` makes this level only after detecting each feature it enables.
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx2 => unsafe { with_avx2(body) },
+            // SAFETY: as above.
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx512 => unsafe { with_avx512(body) },
+        }
+    }
+
+    /// The bits of `word` that `mask` selects, moved together at the low end.
+    #[inline(always)]
+    pub(crate) fn extract(self, word: u64, mut mask: u64) -> u64 {
+        #[cfg(target_arch = "x86_64")]
+        if self.0 != Level::Portable {
+            // SAFETY: every level above the portable one has BMI2.
+            return unsafe { std::arch::x86_64::_pext_u64(word, mask) };
+        }
+        let (mut packed, mut position) = (0, 0);
+        while mask != 0 {
+            packed |= (word >> mask.trailing_zeros() & 1) << position;
+            position += 1;
+            mask &= mask - 1;
+        }
+        packed
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx2,bmi1,bmi2,lzcnt,popcnt")]
+fn with_avx2<R>(body: impl FnOnce() -> R) -> R {
+    body()
+}
+
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx2,bmi1,bmi2,lzcnt,popcnt,avx512f,avx512bw,avx512vl,avx512vpopcntdq")]
+fn with_avx512<R>(body: impl FnOnce() -> R) -> R {
+    body()
+}

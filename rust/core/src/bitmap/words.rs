@@ -1,0 +1,97 @@
+//! Loops over the words of bitmaps. All are inlined into a [`Kernel`](super::Kernel).
+
+/// The weight of the rows in both `a` and `b`.
+#[inline(always)]
+pub(crate) fn and_count(a: &[u64], b: &[u64], shifts: &[u64]) -> u64 {
+    let counts = a.iter().zip(b).map(|(a, b)| u64::from((a & b).count_ones()));
+    if shifts.is_empty() { counts.sum() } else { counts.zip(shifts).map(|(count, shift)| count << shift).sum() }
+}
+
+/// As [`and_count`], and stores those rows in `both`.
+#[inline(always)]
+pub(crate) fn and_into(both: &mut [u64], a: &[u64], b: &[u64], shifts: &[u64]) -> u64 {
+    let counts = both.iter_mut().zip(a.iter().zip(b)).map(|(both, (a, b))| {
+        *both = a & b;
+        u64::from(both.count_ones())
+    });
+    if shifts.is_empty() { counts.sum() } else { counts.zip(shifts).map(|(count, shift)| count << shift).sum() }
+}
+
+/// Looks at four words at a time: nearly every test that fails does so in the first few.
+#[inline(always)]
+pub(crate) fn is_subset(a: &[u64], b: &[u64]) -> bool {
+    let outside = |a: &[u64], b: &[u64]| a.iter().zip(b).fold(0, |outside, (a, b)| outside | a & !b);
+    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<4>(), b.as_chunks::<4>());
+    a.iter().zip(b).all(|(a, b)| outside(a, b) == 0) && outside(a_rest, b_rest) == 0
+}
+
+/// Swaps bit `j` of word `i` with bit `i` of word `j` (Warren, Hacker's Delight, section 7-3).
+#[inline(always)]
+pub(crate) fn transpose(matrix: &mut [u64; 64]) {
+    #[inline(always)]
+    fn swap_corners<const SIDE: usize>(matrix: &mut [u64; 64]) {
+        let low_halves = u64::MAX / ((1 << SIDE) + 1);
+        for block in matrix.chunks_exact_mut(2 * SIDE) {
+            let (upper, lower) = block.split_at_mut(SIDE);
+            for (upper, lower) in upper.iter_mut().zip(lower) {
+                let change = (*upper >> SIDE ^ *lower) & low_halves;
+                *upper ^= change << SIDE;
+                *lower ^= change;
+            }
+        }
+    }
+    swap_corners::<32>(matrix);
+    swap_corners::<16>(matrix);
+    swap_corners::<8>(matrix);
+    swap_corners::<4>(matrix);
+    swap_corners::<2>(matrix);
+    swap_corners::<1>(matrix);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::bitmap::Kernel;
+
+    fn bit(words: &[u64], position: usize) -> u64 {
+        words[position / 64] >> (position % 64) & 1
+    }
+
+    #[test]
+    fn every_kernel_agrees_with_counting_bit_by_bit() {
+        let mut rng = fastrand::Rng::with_seed(3);
+        for (kernel, len) in Kernel::supported().into_iter().flat_map(|kernel| (0..70).map(move |len| (kernel, len))) {
+            let mut words = |limit| (0..len).map(|_| rng.u64(..=limit)).collect::<Vec<u64>>();
+            let (a, b, shifts, mut both) = (words(u64::MAX), words(u64::MAX), words(30), words(0));
+            for shifts in [&shifts[..], &[]] {
+                let weight = |at: usize| (bit(&a, at) & bit(&b, at)) << shifts.get(at / 64).unwrap_or(&0);
+                let expected: u64 = (0..64 * len).map(weight).sum();
+                let found = kernel.run(
+                    #[inline(always)]
+                    || {
+                        (
+                            and_count(&a, &b, shifts),
+                            and_into(&mut both, &a, &b, shifts),
+                            is_subset(&both, &b),
+                            is_subset(&a, &b),
+                        )
+                    },
+                );
+                assert_eq!(found, (expected, expected, true, len == 0));
+            }
+            for (&word, &mask) in a.iter().zip(&b) {
+                let selected = (0..64).rev().filter(|at| mask >> at & 1 == 1);
+                assert_eq!(kernel.extract(word, mask), selected.fold(0, |packed, at| packed << 1 | word >> at & 1));
+            }
+        }
+    }
+
+    #[test]
+    fn transposing_swaps_rows_and_columns() {
+        let mut rng = fastrand::Rng::with_seed(4);
+        let before: [u64; 64] = std::array::from_fn(|_| rng.u64(..));
+        let mut after = before;
+        transpose(&mut after);
+        assert!((0..4096).all(|at| bit(&before, at) == bit(&after, at % 64 * 64 + at / 64)));
+    }
+}

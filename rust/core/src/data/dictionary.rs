@@ -1,0 +1,170 @@
+//! Dictionary encoding: a dense code for each distinct key of a column.
+//!
+//! Items are coded in the order of their keys, so that sorting ids sorts labels. Transactions are
+//! coded in order of first appearance, which needs no sort.
+
+use std::hash::Hash;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use foldhash::HashMap;
+use rayon::prelude::*;
+
+use crate::lists::blocks;
+use crate::sort::sort_by;
+use crate::{Control, Result};
+
+/// The code of a missing key.
+pub const NONE: u32 = u32::MAX;
+const BLOCK: usize = 1 << 16;
+
+/// A coded column of fewer than 2^32 - 1 values.
+#[derive(Debug, PartialEq)]
+pub struct Dictionary {
+    pub codes: Vec<u32>,
+    /// For each code, a position in the column that holds its key.
+    pub examples: Vec<u32>,
+}
+
+impl Dictionary {
+    /// Codes `key(0..len)` in order of first appearance.
+    pub fn by_appearance<K, F>(len: usize, key: F, control: &Control) -> Result<Self>
+    where
+        K: Hash + Ord + Copy,
+        F: Fn(usize) -> Option<K>,
+    {
+        let mut codes = vec![NONE; len];
+        let mut examples: Vec<u32> = Vec::new();
+        // Stays empty while the keys ascend: each new key is then known to be unseen.
+        let mut seen: HashMap<K, u32> = HashMap::default();
+        let mut last: Option<(K, u32)> = None;
+        for (position, code) in codes.iter_mut().enumerate() {
+            if position % BLOCK == 0 {
+                control.check()?;
+            }
+            let Some(this) = key(position) else { continue };
+            let next = examples.len() as u32;
+            *code = match last {
+                Some((previous, code)) if previous == this => code,
+                _ if seen.is_empty() && last.is_none_or(|(previous, _)| previous < this) => next,
+                _ => {
+                    if seen.is_empty() {
+                        seen.extend(examples.iter().filter_map(|&at| key(at as usize)).zip(0..));
+                    }
+                    *seen.entry(this).or_insert(next)
+                }
+            };
+            if *code == next {
+                examples.push(position as u32);
+            }
+            last = Some((this, *code));
+        }
+        Ok(Self { codes, examples })
+    }
+
+    /// Codes `key(0..len)` in ascending order of the keys.
+    pub fn sorted<K, F>(len: usize, key: F, control: &Control) -> Result<Self>
+    where
+        K: Hash + Ord + Copy + Send + Sync,
+        F: Fn(usize) -> Option<K> + Sync,
+    {
+        // Each thread codes a share on its own; the shares' keys are then ranked together.
+        let share = len.div_ceil(rayon::current_num_threads()).max(BLOCK);
+        let mut codes = vec![0; len];
+        let code_share = |(index, codes): (usize, &mut [u32])| {
+            let mut seen: HashMap<K, u32> = HashMap::default();
+            let mut keys = Vec::new();
+            for (position, code) in (index * share..).zip(codes) {
+                if position % BLOCK == 0 {
+                    control.check()?;
+                }
+                *code = key(position).map_or(NONE, |this| {
+                    *seen.entry(this).or_insert_with(|| {
+                        keys.push((this, position as u32, keys.len() as u32));
+                        keys.len() as u32 - 1
+                    })
+                });
+            }
+            Ok(keys)
+        };
+        let shares: Vec<_> = codes.par_chunks_mut(share).enumerate().map(code_share).collect::<Result<_>>()?;
+
+        let mut ranks: Vec<Vec<u32>> = shares.iter().map(|keys| vec![0; keys.len()]).collect();
+        let mut keys = shares.concat();
+        sort_by(&mut keys, &|a, b| a.0.cmp(&b.0), control)?;
+        let mut examples = Vec::new();
+        for copies in keys.chunk_by(|a, b| a.0 == b.0) {
+            for &(_, position, code) in copies {
+                ranks[position as usize / share][code as usize] = examples.len() as u32;
+            }
+            examples.push(copies[0].1);
+        }
+        codes.par_chunks_mut(share).zip(ranks).for_each(|(codes, ranks)| {
+            codes.iter_mut().for_each(|code| *code = ranks.get(*code as usize).copied().unwrap_or(NONE));
+        });
+        Ok(Self { codes, examples })
+    }
+
+    /// As [`sorted`](Self::sorted), with a table in place of hashing where the range is small.
+    pub fn sorted_integers<K>(keys: &[K], control: &Control) -> Result<Self>
+    where
+        K: Hash + Ord + Copy + Send + Sync + Into<i128>,
+    {
+        let extremes = |block: &[K]| block.iter().fold((block[0], block[0]), |(a, b), &key| (a.min(key), b.max(key)));
+        let range = keys.par_chunks(BLOCK).map(extremes).reduce_with(|a, b| (a.0.min(b.0), a.1.max(b.1)));
+        let Some((low, high)) = range.filter(|&(low, high)| high.into() - low.into() < 2 * keys.len() as i128) else {
+            return Self::sorted(keys.len(), |position| Some(keys[position]), control);
+        };
+        let slot = |key: K| (key.into() - low.into()) as usize;
+
+        let places: Vec<AtomicU32> = (0..=slot(high)).map(|_| AtomicU32::new(NONE)).collect();
+        blocks(keys.len(), BLOCK).try_for_each(|block| {
+            for (position, &key) in block.clone().zip(&keys[block]) {
+                // Loading first keeps the cache lines of common keys shared between cores.
+                if places[slot(key)].load(Relaxed) == NONE {
+                    places[slot(key)].store(position as u32, Relaxed);
+                }
+            }
+            control.check()
+        })?;
+        let mut ranks: Vec<u32> = places.into_iter().map(AtomicU32::into_inner).collect();
+        let mut examples = Vec::new();
+        for place in ranks.iter_mut().filter(|place| **place != NONE) {
+            examples.push(std::mem::replace(place, examples.len() as u32));
+        }
+        let mut codes = vec![0; keys.len()];
+        codes.par_chunks_mut(BLOCK).zip(keys.par_chunks(BLOCK)).try_for_each(|(codes, keys)| {
+            codes.iter_mut().zip(keys).for_each(|(code, &key)| *code = ranks[slot(key)]);
+            control.check()
+        })?;
+        Ok(Self { codes, examples })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+
+    fn decoded(dictionary: &Dictionary, keys: &[i64]) -> (Vec<i64>, Vec<i64>) {
+        let distinct: Vec<i64> = dictionary.examples.iter().map(|&at| keys[at as usize]).collect();
+        (dictionary.codes.iter().map(|&code| distinct[code as usize]).collect(), distinct)
+    }
+
+    #[test]
+    fn codes_decode_to_the_keys_in_the_promised_order() {
+        let (mut rng, control) = (fastrand::Rng::with_seed(2), Control::unlimited());
+        for (len, spread, ascending) in [(0, 1, 0), (9, 3, 9), (500, 1 << 62, 200), (3 * BLOCK, 999, 0)] {
+            let mut keys: Vec<i64> = (0..len).map(|_| rng.i64(-spread..spread)).collect();
+            keys[..ascending].sort_unstable();
+            let mut seen = BTreeSet::new();
+            let appearing: Vec<i64> = keys.iter().copied().filter(|&key| seen.insert(key)).collect();
+            let sorted = (keys.clone(), Vec::from_iter(seen));
+            let key = |at: usize| Some(keys[at]);
+            assert_eq!(decoded(&Dictionary::sorted(len, key, &control).unwrap(), &keys), sorted);
+            assert_eq!(decoded(&Dictionary::sorted_integers(&keys, &control).unwrap(), &keys), sorted);
+            let by_appearance = Dictionary::by_appearance(len, key, &control).unwrap();
+            assert_eq!(decoded(&by_appearance, &keys), (keys.clone(), appearing));
+        }
+    }
+}

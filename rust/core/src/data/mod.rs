@@ -1,0 +1,9 @@
+//! From columns of keys to transactions over dense item ids.
+
+mod dictionary;
+mod index;
+mod transactions;
+
+pub use dictionary::{Dictionary, NONE};
+pub(crate) use index::Index;
+pub use transactions::{MAX_ITEMS, MAX_LINES, MAX_TOTAL, Transactions, check_capacity, normalise};

@@ -1,0 +1,205 @@
+//! Transactions as rows of item ids, each row ascending and without repeats.
+
+use std::sync::OnceLock;
+
+use rayon::prelude::*;
+
+use super::{Index, NONE};
+use crate::lists::carve;
+use crate::{Control, Error, Lists, Result};
+
+/// The most rows, and the most items over all rows. Together they index with 32 bits.
+pub const MAX_LINES: u64 = (1 << 31) - 1;
+/// The most distinct items: a stored itemset has 28 bits for its length.
+pub const MAX_ITEMS: u64 = (1 << 28) - 1;
+/// The largest sum of frequencies. Up to here every count is exact as a double.
+pub const MAX_TOTAL: u64 = 1 << 53;
+const BLOCK: usize = 1 << 12;
+
+pub fn check_capacity(what: &'static str, amount: u128, limit: u64) -> Result<()> {
+    if amount <= limit.into() { Ok(()) } else { Err(Error::Capacity { what, limit }) }
+}
+
+#[derive(Debug)]
+pub struct Transactions {
+    rows: Lists<'static>,
+    /// Empty when every row occurred once.
+    frequencies: Vec<u64>,
+    item_counts: Vec<u64>,
+    total: u64,
+    index: OnceLock<Index>,
+}
+
+impl Transactions {
+    /// Takes rows of ids below `items`, in any order, with repeats and [`NONE`]s.
+    /// `frequencies` is empty or holds a positive number for each row.
+    pub fn new(rows: Lists, items: usize, mut frequencies: Vec<u64>, control: &Control) -> Result<Self> {
+        check_capacity("transactions", rows.len() as u128, MAX_LINES)?;
+        check_capacity("items over all transactions", rows.items.len() as u128, MAX_LINES)?;
+        check_capacity("distinct items", items as u128, MAX_ITEMS)?;
+        if frequencies.iter().all(|&frequency| frequency == 1) {
+            frequencies = Vec::new();
+        }
+        let repeats: u128 = frequencies.iter().map(|&frequency| u128::from(frequency - 1)).sum();
+        let total = rows.len() as u128 + repeats;
+        check_capacity("transactions, frequencies included", total, MAX_TOTAL)?;
+
+        let rows = normalise(rows, control)?;
+        let mut data =
+            Self { rows, frequencies, item_counts: vec![0; items], total: total as u64, index: OnceLock::new() };
+        data.item_counts = data.count_items(control)?;
+        Ok(data)
+    }
+
+    /// Groups line items into `rows` rows. A line whose row is [`NONE`] is left out.
+    pub fn group_lines(row_of: &[u32], items: Vec<u32>, rows: usize, control: &Control) -> Result<Lists<'static>> {
+        let mut offsets = vec![0; rows + 1];
+        for block in row_of.chunks(BLOCK) {
+            control.check()?;
+            block.iter().filter(|&&row| row != NONE).for_each(|&row| offsets[row as usize + 1] += 1);
+        }
+        (0..rows).for_each(|row| offsets[row + 1] += offsets[row]);
+        if row_of.is_sorted() {
+            let mut items = items;
+            items.truncate(offsets[rows]);
+            return Ok(Lists::new(offsets, items));
+        }
+        let mut next: Vec<u32> = offsets.iter().map(|&offset| offset as u32).collect();
+        let mut grouped = vec![0; offsets[rows]];
+        for (row_of, items) in row_of.chunks(BLOCK).zip(items.chunks(BLOCK)) {
+            control.check()?;
+            for (&row, &item) in row_of.iter().zip(items).filter(|(row, _)| **row != NONE) {
+                grouped[next[row as usize] as usize] = item;
+                next[row as usize] += 1;
+            }
+        }
+        Ok(Lists::new(offsets, grouped))
+    }
+
+    /// The chosen rows, less the `excluded` items. Ids stay as they are.
+    pub fn select(&self, rows: impl Iterator<Item = usize>, excluded: &[u32], control: &Control) -> Result<Self> {
+        let mut kept = vec![true; self.item_counts.len()];
+        excluded.iter().for_each(|&item| kept[item as usize] = false);
+        let (mut lists, mut frequencies) = (Lists::default(), Vec::new());
+        for row in rows {
+            control.check()?;
+            lists.push(self.rows.get(row).iter().copied().filter(|&item| kept[item as usize]));
+            frequencies.extend(self.frequencies.get(row));
+        }
+        Self::new(lists, kept.len(), frequencies, control)
+    }
+
+    /// The same rows with each id replaced by its entry in `new_ids`: an id below `items`, or [`NONE`].
+    pub fn relabel(&self, new_ids: &[u32], items: usize, control: &Control) -> Result<Self> {
+        let ids = self.rows.items.par_iter().with_min_len(BLOCK).map(|&item| new_ids[item as usize]).collect();
+        Self::new(Lists::new(self.rows.offsets.to_vec(), ids), items, self.frequencies.clone(), control)
+    }
+
+    pub fn rows(&self) -> &Lists<'static> {
+        &self.rows
+    }
+
+    pub fn is_weighted(&self) -> bool {
+        !self.frequencies.is_empty()
+    }
+
+    #[inline]
+    pub fn frequency(&self, row: usize) -> u64 {
+        self.frequencies.get(row).copied().unwrap_or(1)
+    }
+
+    /// Indexed by id. An id that no row holds has count 0.
+    pub fn item_counts(&self) -> &[u64] {
+        &self.item_counts
+    }
+
+    pub(crate) fn frequent_items(&self, min_count: u64) -> Vec<u32> {
+        (0..).zip(&self.item_counts).filter_map(|(item, &count)| (count >= min_count).then_some(item)).collect()
+    }
+
+    pub fn total(&self) -> u64 {
+        self.total
+    }
+
+    /// The rows that hold every item of `itemset`, ascending.
+    pub fn matching(&self, itemset: &[u32], control: &Control) -> Result<Vec<u32>> {
+        let holds = |&row: &u32| itemset.iter().all(|item| self.rows.get(row as usize).binary_search(item).is_ok());
+        let rows = (0..self.rows.len() as u32).into_par_iter().filter(|row| control.check().is_ok() && holds(row));
+        let rows = rows.collect();
+        control.check().map(|()| rows)
+    }
+
+    /// The vertical form of the data, built on first use.
+    pub(crate) fn index(&self, control: &Control) -> Result<&Index> {
+        if let Some(index) = self.index.get() {
+            return Ok(index);
+        }
+        // Built outside the lock, so that a stop, or a fork meanwhile, leaves nobody waiting.
+        let index = Index::new(self, control)?;
+        Ok(self.index.get_or_init(|| index))
+    }
+
+    fn count_items(&self, control: &Control) -> Result<Vec<u64>> {
+        let share = self.rows.len().div_ceil(rayon::current_num_threads()).max(BLOCK);
+        let count_share = |rows: std::ops::Range<usize>| {
+            let mut counts = vec![0; self.item_counts.len()];
+            // Without frequencies the ends of rows do not matter, and one loop takes many rows.
+            let step = if self.is_weighted() { 1 } else { BLOCK };
+            for row in rows.clone().step_by(step) {
+                control.check()?;
+                let items = self.rows.offsets[row]..self.rows.offsets[rows.end.min(row + step)];
+                let frequency = self.frequency(row);
+                self.rows.items[items].iter().for_each(|&item| counts[item as usize] += frequency);
+            }
+            Ok(counts)
+        };
+        let add = |a: Vec<u64>, b: Vec<u64>| Ok(a.iter().zip(b).map(|(a, b)| a + b).collect());
+        let sums = crate::lists::blocks(self.rows.len(), share).map(count_share).try_reduce_with(add);
+        sums.unwrap_or_else(|| Ok(self.item_counts.clone()))
+    }
+}
+
+/// Sorts each row and removes its repeats and [`NONE`]s, in place.
+pub fn normalise(rows: Lists, control: &Control) -> Result<Lists<'static>> {
+    let (mut offsets, mut items) = (rows.offsets.into_owned(), rows.items.into_owned());
+    let rows = offsets.len() - 1;
+    let starts: Vec<usize> = offsets[..rows].iter().copied().step_by(BLOCK).chain([offsets[rows]]).collect();
+    let blocks = carve(&mut items, starts.windows(2).map(|ends| ends[1] - ends[0]));
+    // Each block is packed toward its own start; the gaps between blocks are closed afterwards.
+    let pack = |((block, ends), &origin): ((&mut [u32], &mut [usize]), &usize)| {
+        let (mut start, mut kept) = (0, 0);
+        for end in ends {
+            control.check()?;
+            let row = start..*end - origin;
+            start = row.end;
+            let is_clean = block[row.clone()].is_sorted_by(|a, b| a < b) && block[row.clone()].last() != Some(&NONE);
+            if is_clean && kept == row.start {
+                kept = row.end;
+            } else {
+                block[row.clone()].sort_unstable();
+                let mut previous = NONE;
+                for position in row {
+                    let item = block[position];
+                    block[kept] = item;
+                    kept += usize::from(item != previous && item != NONE);
+                    previous = item;
+                }
+            }
+            *end = origin + kept;
+        }
+        Ok(kept)
+    };
+    let blocks = blocks.into_par_iter().zip(offsets[1..].par_chunks_mut(BLOCK)).zip(&starts);
+    let lengths: Vec<usize> = blocks.map(pack).collect::<Result<_>>()?;
+
+    let mut kept = 0;
+    for ((ends, &start), len) in offsets[1..].chunks_mut(BLOCK).zip(&starts).zip(lengths) {
+        if kept < start {
+            items.copy_within(start..start + len, kept);
+            ends.iter_mut().for_each(|end| *end -= start - kept);
+        }
+        kept += len;
+    }
+    items.truncate(kept);
+    Ok(Lists::new(offsets, items))
+}

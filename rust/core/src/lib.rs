@@ -1,0 +1,26 @@
+//! The algorithms of basketry, over integer item ids.
+//!
+//! A call passes through the modules in this order:
+//!
+//! 1. [`data`] numbers the items and stores the transactions.
+//! 2. [`search`] walks the itemset lattice depth first; [`apriori`] walks it level by level.
+//! 3. [`results`] collects what was found and lays it out in one canonical order.
+//! 4. [`rules`] splits itemsets into rules, with missing counts from [`counting`].
+//!
+//! Counts are integers throughout, and no answer depends on the number of threads or on the CPU.
+//! Parallel work runs in the caller's rayon pool, and everything that can run long takes a
+//! [`Control`], which bounds its memory and can stop it.
+
+pub mod apriori;
+pub mod bitmap;
+mod control;
+pub mod counting;
+pub mod data;
+mod lists;
+pub mod results;
+pub mod rules;
+pub mod search;
+mod sort;
+
+pub use control::{Claim, Control, Error, Price, Result};
+pub use lists::{Itemsets, Lists};

@@ -1,0 +1,261 @@
+//! The rounds of rule generation. Each round tries consequents one item longer than the last.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use rayon::prelude::*;
+
+use super::bound::refuse_explosion;
+use super::layout::lay_out;
+use super::sides::{Roles, Sides};
+use super::{LONG, RuleQuery, Rules, Split, confidence};
+use crate::counting::{Counter, Lookup, fingerprint};
+use crate::data::{MAX_LINES, check_capacity};
+use crate::lists::{blocks, carve, next_combination};
+use crate::{Claim, Control, Itemsets, Lists, Price, Result};
+
+/// The itemsets whose rules one task makes.
+const BLOCK: usize = 1 << 10;
+
+/// The rules of `itemsets`, which are ascending lists of ids that `counter` knows.
+pub fn generate(
+    itemsets: &Itemsets,
+    counter: &dyn Counter,
+    query: &RuleQuery,
+    price: Price,
+    control: &Control,
+) -> Result<Rules> {
+    let sides = Sides::new(query, counter.item_counts().len());
+    refuse_explosion(itemsets, counter, query, &sides, price, control)?;
+    let _claim = control.claim::<u8>(itemsets.lists.bytes() + size_of_val(&*itemsets.counts))?;
+    let lookup = Lookup::new(&itemsets.lists, control)?;
+    let generator =
+        Generator { itemsets, lookup, counter, query, sides, price, control, rows: 0.into(), items: 0.into() };
+
+    let seeds: Vec<_> = blocks(itemsets.lists.len(), BLOCK).collect();
+    let mut batches = generator.round(&seeds, Trial::seed)?;
+    let mut newest = 0;
+    while query.max_consequent_size > 1 && newest < batches.len() {
+        let grown = generator.round(&batches[newest..], Trial::grow)?;
+        newest = batches.len();
+        batches.extend(grown);
+    }
+
+    let mut claim = control.empty_claim();
+    let long = Lists::concat(batches.iter().map(|batch| &batch.long), &mut claim)?;
+    check_capacity("rules with several items in the consequent", long.len() as u128, MAX_LINES)?;
+    let mut splits: Vec<Split> = claim.zeroed(batches.iter().map(|batch| batch.splits.len()).sum())?;
+    let firsts: Vec<u32> =
+        batches.iter().scan(0, |end, batch| Some(std::mem::replace(end, *end + batch.long.len() as u32))).collect();
+    let places = carve(&mut splits, batches.iter().map(|batch| batch.splits.len()));
+    (places, batches, firsts).into_par_iter().for_each(|(places, batch, first)| {
+        for (place, split) in places.iter_mut().zip(batch.splits) {
+            *place = Split { consequent: split.consequent + if split.consequent >= LONG { first } else { 0 }, ..split };
+        }
+    });
+    let long = Itemsets { counts: generator.count_all(&long)?.into(), lists: long };
+    drop(generator);
+    lay_out(splits, itemsets, &long, counter.item_counts(), control)
+}
+
+struct Generator<'c> {
+    itemsets: &'c Itemsets<'c>,
+    lookup: Lookup<'c>,
+    counter: &'c dyn Counter,
+    query: &'c RuleQuery,
+    sides: Sides<'c>,
+    price: Price,
+    control: &'c Control,
+    /// The size of the result so far.
+    rows: AtomicU64,
+    items: AtomicU64,
+}
+
+/// The rules that one task found in one round, by itemset and then by consequent.
+struct Batch<'c> {
+    splits: Vec<Split>,
+    /// Each has the items that must be in the consequent first, and then the chosen ones, ascending.
+    long: Lists<'static>,
+    /// The antecedents whose counts were not known. If there are any, `splits` is incomplete.
+    missing: Lists<'static>,
+    claim: Claim<'c>,
+}
+
+impl<'c> Generator<'c> {
+    /// Has `propose` try the rules of each source. Where counts are missing it runs twice: once to
+    /// list them, and once more, after one pass over the data, with the answers in the same order.
+    fn round<'g, T: Sync>(
+        &'g self,
+        sources: &[T],
+        propose: impl Fn(&mut Trial<'g, 'c>, &T) -> Result<()> + Sync,
+    ) -> Result<Vec<Batch<'c>>> {
+        self.control.begin_steps(sources.len());
+        let attempt = |source: &T, answers: Option<Vec<u64>>| {
+            let batch = Batch {
+                splits: Vec::new(),
+                long: Lists::default(),
+                missing: Lists::default(),
+                claim: self.control.empty_claim(),
+            };
+            let mut trial = Trial {
+                generator: self,
+                batch,
+                answers: answers.map(Vec::into_iter),
+                antecedent: Vec::new(),
+                items: 0,
+            };
+            propose(&mut trial, source)?;
+            if trial.batch.missing.is_empty() {
+                self.charge(trial.batch.splits.len() as u64, trial.items)?;
+            }
+            Ok(trial.batch)
+        };
+        let mut batches: Vec<Batch> = sources.par_iter().map(|source| attempt(source, None)).collect::<Result<_>>()?;
+        let mut claim = self.control.empty_claim();
+        let missing = Lists::concat(batches.iter().map(|batch| &batch.missing), &mut claim)?;
+        if !missing.is_empty() {
+            let mut counts = self.counter.count(&missing, self.control)?;
+            let answers = carve(&mut counts, batches.iter().map(|batch| batch.missing.len()));
+            (&mut batches, sources, answers).into_par_iter().filter(|(.., answers)| !answers.is_empty()).try_for_each(
+                |(batch, source, answers)| attempt(source, Some(answers.to_vec())).map(|complete| *batch = complete),
+            )?;
+        }
+        batches.retain(|batch| !batch.splits.is_empty());
+        Ok(batches)
+    }
+
+    fn charge(&self, rows: u64, items: u64) -> Result<()> {
+        self.control.finish_steps(1);
+        let rows = (self.rows.fetch_add(rows, Relaxed) + rows) as f64;
+        let items = (self.items.fetch_add(items, Relaxed) + items) as f64;
+        self.control.afford(rows, self.price.of(rows, items))
+    }
+
+    #[inline]
+    fn known_count(&self, ascending: &[u32]) -> Option<u64> {
+        match ascending {
+            &[item] => Some(self.counter.item_counts()[item as usize]),
+            _ => self.lookup.find(ascending).map(|position| self.itemsets.counts[position]),
+        }
+    }
+
+    /// The counts of `lists`, whose items may be in any order.
+    fn count_all(&self, lists: &Lists) -> Result<Vec<u64>> {
+        let known = |list: &[u32]| {
+            let is_it = |found: &[u32]| {
+                found.len() == list.len() && (found == list || list.iter().all(|item| found.contains(item)))
+            };
+            self.lookup.find_by(fingerprint(list), is_it).map_or(0, |position| self.itemsets.counts[position])
+        };
+        let mut counts: Vec<u64> =
+            lists.par_iter().map(|list| if self.control.check().is_ok() { known(list) } else { 1 }).collect();
+        let missing: Lists =
+            lists.iter().zip(&counts).filter_map(|(list, &count)| (count == 0).then_some(list)).collect();
+        if !missing.is_empty() {
+            let found = self.counter.count(&missing, self.control)?;
+            counts.iter_mut().filter(|count| **count == 0).zip(found).for_each(|(count, found)| *count = found);
+        }
+        self.control.check().map(|()| counts)
+    }
+}
+
+/// One task's attempt at one round.
+struct Trial<'g, 'c> {
+    generator: &'g Generator<'c>,
+    batch: Batch<'c>,
+    answers: Option<std::vec::IntoIter<u64>>,
+    antecedent: Vec<u32>,
+    /// The items in the rules that passed.
+    items: u64,
+}
+
+impl Trial<'_, '_> {
+    /// Tries the smallest consequents that each itemset allows.
+    fn seed(&mut self, block: &Range<usize>) -> Result<()> {
+        let Generator { itemsets, lookup, sides, .. } = self.generator;
+        let (mut roles, mut consequent) = (Roles::default(), Vec::new());
+        for position in block.clone() {
+            let itemset = itemsets.lists.get(position);
+            if sides.start_anywhere(itemset.len()) {
+                let whole = fingerprint(itemset);
+                for gap in 0..itemset.len() {
+                    match lookup.find_without(itemset, whole, gap) {
+                        Some(found) => self.judge(position, &itemset[gap..=gap], itemsets.counts[found])?,
+                        None => self.attempt(position, &itemset[gap..=gap])?,
+                    }
+                }
+            } else if let Some(moved) = sides.assign(itemset, &mut roles) {
+                // A consequent that moves no item has no sibling to grow with, so the next size starts too.
+                for size in moved.clone().take(if *moved.start() == 0 { 2 } else { 1 }) {
+                    let mut chosen: Vec<usize> = (0..size).collect();
+                    loop {
+                        consequent.clone_from(&roles.right_only);
+                        consequent.extend(chosen.iter().map(|&index| roles.either[index]));
+                        self.attempt(position, &consequent)?;
+                        if !next_combination(&mut chosen, roles.either.len()) {
+                            break;
+                        }
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Tries the union of each two consequents of one itemset that differ only in their last item.
+    fn grow(&mut self, passed: &Batch) -> Result<()> {
+        let Generator { itemsets, sides, .. } = self.generator;
+        let prefix = |split| Split::consequent(split, &passed.long).split_last().map(|(_, prefix)| prefix);
+        let mut union = Vec::new();
+        let mut splits = &passed.splits[..];
+        while let Some((first, later)) = splits.split_first() {
+            splits = later;
+            let (position, consequent) = (first.itemset as usize, first.consequent(&passed.long));
+            if consequent.len() < sides.largest_consequent(itemsets.lists.get(position).len()) {
+                for sibling in
+                    later.iter().take_while(|&other| other.itemset == first.itemset && prefix(other) == prefix(first))
+                {
+                    union.clear();
+                    union.extend(consequent.iter().chain(sibling.consequent(&passed.long).last()));
+                    self.attempt(position, &union)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn attempt(&mut self, position: usize, consequent: &[u32]) -> Result<()> {
+        self.generator.control.check()?;
+        self.antecedent.clear();
+        self.antecedent
+            .extend(self.generator.itemsets.lists.get(position).iter().filter(|item| !consequent.contains(item)));
+        let known = self.generator.known_count(&self.antecedent);
+        match known.or_else(|| self.answers.as_mut()?.next()) {
+            Some(antecedent_count) => self.judge(position, consequent, antecedent_count),
+            None => {
+                self.batch.missing.reserve(self.antecedent.len(), &mut self.batch.claim)?;
+                self.batch.missing.push(self.antecedent.iter().copied());
+                Ok(())
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn judge(&mut self, position: usize, consequent: &[u32], antecedent_count: u64) -> Result<()> {
+        let (Generator { itemsets, query, .. }, Batch { splits, long, claim, .. }) = (self.generator, &mut self.batch);
+        let confidence = confidence(itemsets.counts[position], antecedent_count);
+        if confidence >= query.min_confidence {
+            let consequent = if let &[item] = consequent {
+                item
+            } else {
+                long.reserve(consequent.len(), claim)?;
+                long.push(consequent.iter().copied());
+                LONG + (long.len() - 1) as u32
+            };
+            claim.reserve(splits, 1)?;
+            splits.push(Split { confidence, antecedent_count, itemset: position as u32, consequent });
+            self.items += itemsets.lists.get(position).len() as u64;
+        }
+        Ok(())
+    }
+}

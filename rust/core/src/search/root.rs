@@ -1,0 +1,154 @@
+//! The start of the search: the constraints on items, and the first table.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use super::bitmaps::Bitmaps;
+use super::costs::{self, Shape};
+use super::rows::{DROPPED, Flat, RowTable, Shard};
+use super::walk::{Extent, Walk};
+use super::workers::{Path, Worker, Workers};
+use super::{Column, Columns, Kind, Query, Sink};
+use crate::data::Transactions;
+use crate::lists::blocks;
+use crate::{Claim, Control, Result};
+
+/// The cells in a shard of the root, roughly: few enough to be sorted within the cache.
+const SHARD_CELLS: usize = 1 << 19;
+
+/// Reports what `query` asks for to sinks made by `new_sink`, and returns them.
+pub(crate) fn search<S: Sink>(
+    data: &Transactions,
+    query: &Query,
+    new_sink: &(dyn Fn() -> S + Sync),
+    control: &Control,
+) -> Result<Vec<S>> {
+    let index = (query.kind == Kind::Free).then(|| data.index(control)).transpose()?;
+    let walk = Walk { data, index, query, control, workers: Workers::new(new_sink, control) };
+    // The required items are a node like any other, and the search starts from there.
+    let narrowed;
+    let rows = if query.contains.is_empty() {
+        data
+    } else {
+        let matching = data.matching(&query.contains, control)?;
+        narrowed = data.select(matching.into_iter().map(|row| row as usize), &query.contains, control)?;
+        &narrowed
+    };
+    if rows.total() >= query.min_count && walk.all_matter(&query.contains, &query.contains) {
+        let path = Path { base: query.contains.clone(), optional: Vec::new() };
+        walk.workers.employ(&path, |worker| visit_root(&walk, worker, rows))?;
+    }
+    Ok(walk.workers.into_sinks())
+}
+
+fn visit_root<'c, S: Sink>(walk: &Walk<'c, S>, worker: &mut Worker<'c, S>, data: &Transactions) -> Result<()> {
+    let (query, control, count) = (walk.query, walk.control, data.total());
+    let mut columns = frequent_columns(data, query);
+    if columns.guards.iter().any(|guard| guard.count == count) {
+        return Ok(());
+    }
+    if !walk.enter(worker, count, &mut columns.candidates)? {
+        let is_maximal = query.kind == Kind::Maximal && columns.len() == 0;
+        return if is_maximal { worker.emit(count) } else { Ok(()) };
+    }
+    let extent = Extent::Root(put_wanted_first(&mut columns.candidates, &worker.path, data, query));
+    columns.renumber();
+
+    let mut claim = control.claim::<u32>(data.rows().items.len() + data.rows().len())?;
+    let flats = flatten(data, &columns, query.kind, control)?;
+    let shape = flats.iter().map(Flat::shape).fold(Shape::default(), |sum, shape| Shape {
+        rows: sum.rows + shape.rows,
+        cells: sum.cells + shape.cells,
+        pairs: sum.pairs + shape.pairs,
+    });
+    if costs::prefers_bitmaps(shape, &columns, query.kind) {
+        let (words, bits, shifts) = join_bitmaps(flats, columns.len(), data.is_weighted(), &mut claim, control)?;
+        walk.expand_bitmaps(worker, Bitmaps { columns: &columns, words, bits: &bits, shifts: &shifts }, count, extent)
+    } else {
+        let shards: Vec<Shard> =
+            flats.into_par_iter().map(|flat| Shard::new(&flat, query.kind, control)).collect::<Result<_>>()?;
+        drop(claim);
+        walk.expand_rows(worker, &RowTable { columns: &columns, shards: &shards }, extent)
+    }
+}
+
+fn membership(items: &[u32], data: &Transactions) -> Vec<bool> {
+    let mut members = vec![false; data.item_counts().len()];
+    items.iter().for_each(|&item| members[item as usize] = true);
+    members
+}
+
+/// The frequent items. Those that the query does not want still bear on what is closed, as guards.
+fn frequent_columns(data: &Transactions, query: &Query) -> Columns {
+    let within = query.within.as_ref().map(|items| membership(items, data));
+    let columns = (0..).zip(data.item_counts()).map(|(item, &count)| Column { count, item, slot: 0 });
+    let (candidates, guards) = columns
+        .filter(|column| column.count >= query.min_count)
+        .partition(|column| within.as_ref().is_none_or(|within| within[column.item as usize]));
+    Columns { candidates, guards: if query.kind.has_guards() { guards } else { Vec::new() } }
+}
+
+/// Moves the candidates in `any_of` to the front, and returns how many branches must be searched:
+/// later branches never hold the items of earlier ones.
+fn put_wanted_first(candidates: &mut [Column], path: &Path, data: &Transactions, query: &Query) -> usize {
+    let Some(wanted) = query.any_of.as_ref().map(|items| membership(items, data)) else { return candidates.len() };
+    if path.base.iter().chain(&path.optional).any(|&item| wanted[item as usize]) {
+        return candidates.len();
+    }
+    candidates.sort_by_key(|candidate| !wanted[candidate.item as usize]);
+    candidates.partition_point(|candidate| wanted[candidate.item as usize])
+}
+
+/// The rows, cut down to `columns`, in shards.
+fn flatten(data: &Transactions, columns: &Columns, kind: Kind, control: &Control) -> Result<Vec<Flat>> {
+    let (rows, marker) = (data.rows(), columns.len() as u32);
+    let mut slots = vec![DROPPED; data.item_counts().len()];
+    columns.iter().for_each(|column| slots[column.item as usize] = column.slot);
+
+    let flatten_shard = |range: Range<usize>| {
+        let mut cells = vec![0; rows.offsets[range.end] - rows.offsets[range.start] + range.len()];
+        let mut kept = 0;
+        for row in range.clone() {
+            for &item in rows.get(row) {
+                cells[kept] = slots[item as usize];
+                kept += usize::from(slots[item as usize] != DROPPED);
+            }
+            cells[kept] = marker;
+            kept += 1;
+        }
+        let weights = if data.is_weighted() { range.map(|row| data.frequency(row)).collect() } else { Vec::new() };
+        let mut flat = Flat { cells, weights, marker, shape: Shape { cells: kept, ..Shape::default() } };
+        flat.drop_useless_rows(columns.guards.len(), kind, control).map(|()| flat)
+    };
+    // Each shard has an entry for every column, so it must have several times as many cells.
+    let threads = rayon::current_num_threads();
+    let shards = rows.items.len().div_ceil(SHARD_CELLS).next_multiple_of(threads);
+    let shards = shards.min(rows.items.len() / (4 * columns.len()).max(1 << 14)).max(1);
+    blocks(rows.len(), rows.len().div_ceil(shards)).map(flatten_shard).collect()
+}
+
+/// The words in a bitmap, the bitmaps and the shifts of all the shards' rows.
+fn join_bitmaps(
+    flats: Vec<Flat>,
+    columns: usize,
+    is_weighted: bool,
+    claim: &mut Claim,
+    control: &Control,
+) -> Result<(usize, Vec<u64>, Vec<u64>)> {
+    let write = |flat: Flat| {
+        let (mut bits, mut shifts, mut claim) = (Vec::new(), Vec::new(), control.empty_claim());
+        let words = flat.write_bitmaps(&mut bits, &mut shifts, &mut claim, control)?;
+        shifts.resize(if is_weighted { words } else { 0 }, 0);
+        Ok((words, bits, shifts, claim))
+    };
+    let parts: Vec<_> = flats.into_par_iter().map(write).collect::<Result<_>>()?;
+    let words = parts.iter().map(|part| part.0).sum();
+    let mut bits = Vec::new();
+    claim.reserve(&mut bits, columns * words)?;
+    for slot in 0..columns {
+        control.check()?;
+        parts.iter().for_each(|(words, part, ..)| bits.extend_from_slice(&part[slot * words..][..*words]));
+    }
+    Ok((words, bits, parts.into_iter().flat_map(|part| part.2).collect()))
+}

@@ -1,0 +1,221 @@
+//! The recursion, and all that differs between the four kinds of itemset.
+
+use super::bitmaps::Bitmaps;
+use super::rows::{RowTable, Shard};
+use super::workers::{Storage, Worker, Workers};
+use super::{Column, Columns, Kind, Query, Sink, costs};
+use crate::data::{Index, Transactions};
+use crate::{Control, Result};
+
+pub(super) struct Walk<'c, S> {
+    pub data: &'c Transactions,
+    /// Only the search for free itemsets looks outside a node's own rows.
+    pub index: Option<&'c Index>,
+    pub query: &'c Query,
+    pub control: &'c Control,
+    pub workers: Workers<'c, S>,
+}
+
+/// How much of a node to expand.
+#[derive(Clone, Copy)]
+pub(super) enum Extent {
+    Whole,
+    /// The root: only this many branches, each a step of progress.
+    Root(usize),
+}
+
+impl<'c, S: Sink> Walk<'c, S> {
+    /// Sets the perfect extensions aside, reports the node unless that depends on its guards, and
+    /// puts the other candidates in order. Returns whether there is anything to search below.
+    #[inline]
+    pub fn enter(&self, worker: &mut Worker<'c, S>, count: u64, candidates: &mut Vec<Column>) -> Result<bool> {
+        let kind = self.query.kind;
+        candidates.retain(|candidate| {
+            match kind {
+                _ if candidate.count < count => return true,
+                Kind::Frequent => worker.path.optional.push(candidate.item),
+                Kind::Closed | Kind::Maximal => worker.path.base.push(candidate.item),
+                Kind::Free => {}
+            }
+            false
+        });
+        if kind != Kind::Maximal {
+            worker.emit(count)?;
+        }
+        if worker.path.base.len() >= *self.query.sizes.end() {
+            return Ok(false);
+        }
+        if kind == Kind::Free {
+            // Every subset of a free itemset is free, so a candidate that fails is gone for good.
+            let base = &mut worker.path.base;
+            candidates.retain(|candidate| {
+                base.push(candidate.item);
+                let is_free = self.control.check().is_ok() && self.all_matter(base, &base[..base.len() - 1]);
+                base.pop();
+                is_free
+            });
+            self.control.check()?;
+        }
+        if !kind.has_guards() && (candidates.len() == 1 || worker.path.base.len() + 1 == *self.query.sizes.end()) {
+            // The children are leaves whose counts are known, so they need no table.
+            for candidate in candidates.drain(..) {
+                worker.with_item(candidate.item, |worker| worker.emit(candidate.count))?;
+            }
+        }
+        candidates.sort_unstable_by_key(|candidate| candidate.count);
+        Ok(!candidates.is_empty())
+    }
+
+    /// Would `itemset` have a higher count without each one of `items`?
+    pub fn all_matter(&self, itemset: &[u32], items: &[u32]) -> bool {
+        let Some(index) = self.index else { return true };
+        items.iter().all(|&item| {
+            let others = itemset.iter().copied().filter(|&other| other != item);
+            index.first_row(self.data, others, Some(item)).is_some()
+        })
+    }
+
+    #[inline]
+    fn min_count(&self, worker: &Worker<S>) -> u64 {
+        self.query.min_count.max(worker.sink.min_count())
+    }
+
+    #[inline]
+    fn branches<V>(&self, worker: &mut Worker<'c, S>, len: usize, heavy: usize, extent: Extent, visit: V) -> Result<()>
+    where
+        V: Fn(&mut Worker<'c, S>, usize) -> Result<()> + Sync,
+    {
+        let Extent::Root(limit) = extent else { return self.workers.branches(worker, len, heavy, &visit) };
+        self.control.begin_steps(len.min(limit));
+        let step =
+            |worker: &mut Worker<'c, S>, branch| visit(worker, branch).inspect(|()| self.control.finish_steps(1));
+        self.workers.branches(worker, len.min(limit), heavy, &step)
+    }
+
+    pub fn expand_rows(&self, worker: &mut Worker<'c, S>, table: &RowTable, extent: Extent) -> Result<()> {
+        let len = table.columns.candidates.len();
+        self.branches(worker, len, len, extent, |worker, branch| {
+            self.control.check()?;
+            let pivot = table.columns.candidates[branch];
+            if pivot.count < self.min_count(worker) {
+                return Ok(());
+            }
+            worker.with_item(pivot.item, |worker| {
+                worker.with_storage(|worker, child| self.visit_rows(worker, table, pivot, child))
+            })
+        })
+    }
+
+    fn visit_rows(
+        &self,
+        worker: &mut Worker<'c, S>,
+        table: &RowTable,
+        pivot: Column,
+        child: &mut Storage,
+    ) -> Result<()> {
+        let (kind, columns) = (self.query.kind, &mut child.columns);
+        let min_count = self.min_count(worker);
+        worker.projector.project(table, pivot, min_count, columns, &mut worker.claim, self.control)?;
+        if columns.guards.iter().any(|guard| guard.count == pivot.count) {
+            return Ok(());
+        }
+        if !self.enter(worker, pivot.count, &mut columns.candidates)? {
+            let is_maximal = kind == Kind::Maximal && columns.len() == 0;
+            return if is_maximal { worker.emit(pivot.count) } else { Ok(()) };
+        }
+        let flat = worker.projector.recode(table, columns, kind, self.control)?;
+        if costs::prefers_bitmaps(flat.shape(), columns, kind) {
+            let words = flat.write_bitmaps(&mut child.bits, &mut child.shifts, &mut worker.claim, self.control)?;
+            let table = Bitmaps { columns, words, bits: &child.bits, shifts: &child.shifts };
+            self.expand_bitmaps(worker, table, pivot.count, Extent::Whole)
+        } else {
+            let shards = [Shard::new(flat, kind, self.control)?];
+            self.expand_rows(worker, &RowTable { columns, shards: &shards }, Extent::Whole)
+        }
+    }
+
+    pub fn expand_bitmaps(&self, worker: &mut Worker<'c, S>, table: Bitmaps, count: u64, extent: Extent) -> Result<()> {
+        let kind = self.query.kind;
+        let Some(work) = costs::repacking_prospect(table, count, self.min_count(worker), kind) else {
+            return self.expand_packed(worker, table, extent);
+        };
+        worker.with_storage(|worker, storage| {
+            let packed = worker.repacker.repack(table, work, kind, storage, &mut worker.claim, self.control)?;
+            self.expand_packed(worker, packed.unwrap_or(table), extent)
+        })
+    }
+
+    fn expand_packed(&self, worker: &mut Worker<'c, S>, table: Bitmaps, extent: Extent) -> Result<()> {
+        let len = match self.query.kind {
+            Kind::Maximal => self.look_ahead(worker, table)?,
+            _ => table.columns.candidates.len(),
+        };
+        self.branches(worker, len, costs::heavy_branches(table), extent, |worker, branch| {
+            self.control.check()?;
+            let pivot = table.columns.candidates[branch];
+            let is_covered = || self.query.kind.has_guards() && table.is_covered(branch, self.control.kernel);
+            if pivot.count < self.min_count(worker) || is_covered() {
+                return Ok(());
+            }
+            worker.with_item(pivot.item, |worker| {
+                worker.with_storage(|worker, child| self.visit_bitmaps(worker, table, branch, child))
+            })
+        })
+    }
+
+    #[inline]
+    fn visit_bitmaps(
+        &self,
+        worker: &mut Worker<'c, S>,
+        table: Bitmaps,
+        branch: usize,
+        child: &mut Storage,
+    ) -> Result<()> {
+        let (kind, kernel, min_count) = (self.query.kind, self.control.kernel, self.min_count(worker));
+        let Columns { candidates, guards } = table.columns;
+        let (earlier, pivot, later) = (&candidates[..branch], candidates[branch], &candidates[branch + 1..]);
+        let cover = table.column(pivot);
+        let width = if kind.has_guards() { table.columns.len() } else { later.len() };
+        worker.claim.fit(&mut child.bits, width * table.words)?;
+
+        child.columns.candidates.clear();
+        child.columns.guards.clear();
+        let slots = table.intersect(cover, later, min_count, 0, &mut child.bits, &mut child.columns.candidates, kernel);
+        if !self.enter(worker, pivot.count, &mut child.columns.candidates)? {
+            let is_maximal = kind == Kind::Maximal
+                && child.columns.candidates.is_empty()
+                && !table.any_reaches(cover, [earlier, guards], min_count, kernel);
+            return if is_maximal { worker.emit(pivot.count) } else { Ok(()) };
+        }
+        if kind.has_guards() {
+            let slots =
+                table.intersect(cover, guards, min_count, slots, &mut child.bits, &mut child.columns.guards, kernel);
+            table.intersect(cover, earlier, min_count, slots, &mut child.bits, &mut child.columns.guards, kernel);
+        }
+        let child = Bitmaps { columns: &child.columns, bits: &child.bits, ..table };
+        self.expand_bitmaps(worker, child, pivot.count, Extent::Whole)
+    }
+
+    /// Takes the longest run of last candidates that is frequent as a whole. Nothing else in their
+    /// branches can be maximal (Bayardo 1998), so only the branches before them, whose number is
+    /// returned, remain to be searched.
+    fn look_ahead(&self, worker: &mut Worker<'c, S>, table: Bitmaps) -> Result<usize> {
+        let (kernel, min_count) = (self.control.kernel, self.query.min_count);
+        let Columns { candidates, guards } = table.columns;
+        let mut first = candidates.len();
+        worker.with_storage(|worker, scratch| {
+            worker.claim.fit(&mut scratch.bits, table.words)?;
+            let cover = &mut scratch.bits[..table.words];
+            let count;
+            (first, count) = table.frequent_tail(min_count, cover, kernel);
+            if !table.any_reaches(cover, [&candidates[..first.saturating_sub(1)], guards], min_count, kernel) {
+                let len = worker.path.base.len();
+                worker.path.base.extend(candidates[first..].iter().map(|candidate| candidate.item));
+                worker.emit(count)?;
+                worker.path.base.truncate(len);
+            }
+            Ok(())
+        })?;
+        Ok(first)
+    }
+}

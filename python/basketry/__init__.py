@@ -1,0 +1,72 @@
+"""Association analysis that is exact, bounded, sound and fast.
+
+>>> import basketry as bk
+>>> bk.mine_rules([["tea", "jam"], ["tea", "jam"], ["tea"]], min_support=0.5)["confidence"].to_list()
+[1.0, 0.6666666666666666]
+"""
+
+from basketry._core import __version__
+from basketry.analysis.forecast import forecast
+from basketry.analysis.lattice import apriori_trace, support_from_closed
+from basketry.control import Control, Limits
+from basketry.data import Counter, RowSource, Transactions
+from basketry.errors import BasketryError, BasketryWarning, ConfigError, InputError, LimitError, PluginError
+from basketry.mining.itemsets import mine_itemsets
+from basketry.mining.rules import mine_rules
+from basketry.mining.score import score
+from basketry.plugin import engine
+from basketry.plugin.generators import Mine, RuleGenerator, RuleQuery, rule_generator
+from basketry.plugin.hooks import hookimpl
+from basketry.plugin.measures import Contingency, ItemsetCounts, Measure, Patterns, measure
+from basketry.plugin.miners import ItemsetQuery, Miner, miner
+from basketry.plugin.readers import Reader
+from basketry.plugin.registry import (
+    get_measure,
+    get_miner,
+    get_rule_generator,
+    list_plugins,
+    register_plugin,
+    unregister_plugin,
+)
+
+__all__ = [
+    "BasketryError",
+    "BasketryWarning",
+    "ConfigError",
+    "Contingency",
+    "Control",
+    "Counter",
+    "InputError",
+    "ItemsetCounts",
+    "ItemsetQuery",
+    "LimitError",
+    "Limits",
+    "Measure",
+    "Mine",
+    "Miner",
+    "Patterns",
+    "PluginError",
+    "Reader",
+    "RowSource",
+    "RuleGenerator",
+    "RuleQuery",
+    "Transactions",
+    "__version__",
+    "apriori_trace",
+    "engine",
+    "forecast",
+    "get_measure",
+    "get_miner",
+    "get_rule_generator",
+    "hookimpl",
+    "list_plugins",
+    "measure",
+    "mine_itemsets",
+    "mine_rules",
+    "miner",
+    "register_plugin",
+    "rule_generator",
+    "score",
+    "support_from_closed",
+    "unregister_plugin",
+]

@@ -1,0 +1,82 @@
+"""Looking inside the itemset lattice: what Apriori tries, and what closed itemsets imply."""
+
+from typing import Unpack
+
+import polars as pl
+
+from basketry import _core
+from basketry.control import Control, Limits
+from basketry.data import Baskets, Counter, as_source
+from basketry.data.ids import to_ids, to_labels
+from basketry.data.labels import as_label_lists
+from basketry.errors import InputError
+from basketry.mining.thresholds import optional_size, resolve_threshold
+from basketry.plugin import engine
+from basketry.plugin.miners import ItemsetQuery
+
+
+def apriori_trace(
+    tx: Counter | Baskets,
+    *,
+    min_support: float | None = None,
+    min_count: int | None = None,
+    max_size: int | None = None,
+    **limits: Unpack[Limits],
+) -> pl.DataFrame:
+    """Every candidate that Apriori makes, in order, and what becomes of it.
+
+    The result has `level`, `itemset`, `count` and `fate`: `frequent`, `infrequent`, or `pruned` (with a
+    null count) if it has an infrequent subset and so is never counted.
+
+    Args:
+        tx: The transactions, or a list of baskets.
+        min_support: The least share of transactions that hold a frequent itemset.
+        min_count: The least number of them, in place of `min_support`.
+        max_size: The last level.
+        **limits: See `Limits`.
+
+    >>> apriori_trace([["a", "b"], ["a", "c"], ["a", "b"], ["a", "c"]], min_count=2).tail(2).rows()
+    [(2, ['b', 'c'], 0, 'infrequent'), (3, ['a', 'b', 'c'], None, 'pruned')]
+    """
+    with Control(**limits) as control:
+        source = as_source(tx, control)
+        query = ItemsetQuery(
+            resolve_threshold(min_support, min_count, source.total), max_size=optional_size("max_size", max_size)
+        )
+        ids, counts = _core.apriori_trace(
+            engine.native(source, control), query, engine.price(source, "itemsets"), control
+        )
+        trace = pl.DataFrame(
+            {"level": _core.list_sizes(ids, control), "itemset": to_labels(ids, source, control), "count": counts}
+        )
+    count = pl.col("count")
+    fate = pl.when(count.is_null()).then(pl.lit("pruned")).when(count >= query.min_count).then(pl.lit("frequent"))
+    return trace.with_columns(fate=fate.otherwise(pl.lit("infrequent")))
+
+
+def support_from_closed(closed: pl.DataFrame, itemsets: Baskets | pl.DataFrame, **limits: Unpack[Limits]) -> pl.Series:
+    """The count of each itemset, recovered without the data: the highest among its closed supersets.
+
+    Args:
+        closed: All the closed itemsets at some threshold, from `mine_itemsets(miner="closed")`.
+        itemsets: Lists of items, or a frame with an `itemset` column. An infrequent one gets a null.
+        **limits: See `Limits`.
+
+    >>> closed = pl.DataFrame({"itemset": [["a"], ["a", "b"]], "count": [3, 2]})
+    >>> support_from_closed(closed, [["b"], ["a"], ["c"]]).to_list()
+    [2, 3, None]
+    """
+    if not isinstance(closed, pl.DataFrame) or not {"itemset", "count"} <= set(closed.columns):
+        raise InputError("closed must be a frame with the columns 'itemset' and 'count', as mine_itemsets gives.")
+    if isinstance(itemsets, pl.DataFrame) and "itemset" in itemsets.columns:
+        itemsets = itemsets["itemset"]
+    with Control(**limits) as control:
+        data, labels = _core.Data.from_baskets(as_label_lists(closed["itemset"], "closed"), None, control)
+        lists = as_label_lists(itemsets, "itemsets")
+        ids, is_known = to_ids(lists, labels, control)
+        counts = _core.counts_from_closed(
+            data.slice(0, len(data))[0], closed["count"].cast(pl.Int64), ids, len(labels), control
+        )
+    # The empty set is in every transaction, but is never among the closed itemsets of a result.
+    total = closed["total"][0] if "total" in closed.columns and closed.height else None
+    return counts.set(~is_known | (counts == 0), None).set(is_known & (ids.list.len() == 0), total).alias("count")

@@ -1,0 +1,17 @@
+"""The standard rule generators."""
+
+import polars as pl
+
+from basketry.control import Control
+from basketry.data import Counter
+from basketry.plugin import engine
+from basketry.plugin.generators import Mine, RuleGenerator, RuleQuery, rule_generator
+
+
+@rule_generator(applies=RuleGenerator.constraints, ordered=True)
+def confidence(source: Counter, query: RuleQuery, control: Control, mine: Mine) -> pl.DataFrame:
+    """Every split of the miner's itemsets that reaches the minimum confidence."""
+    return engine.split_itemsets(source, mine(query.itemsets()), query, control)
+
+
+GENERATORS = [confidence]

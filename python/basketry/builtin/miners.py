@@ -1,0 +1,32 @@
+"""The standard miners."""
+
+import polars as pl
+
+from basketry.control import Control
+from basketry.data import Counter, Transactions
+from basketry.plugin import engine
+from basketry.plugin.miners import ItemsetQuery, Miner, miner
+
+
+def _depth_first(kind: engine.Kind, description: str) -> Miner:
+    def search(source: Transactions, query: ItemsetQuery, control: Control) -> pl.DataFrame:
+        return engine.search(source, query, control, kind)
+
+    # What is maximal depends on the threshold, so that cannot rise during the search.
+    applies = set(Miner.constraints) - ({"top_k"} if kind == "maximal" else set())
+    return Miner(function=search, name=kind, description=description, needs=Transactions, applies=applies, ordered=True)
+
+
+@miner(applies={"min_count", "max_size"}, ordered=True)
+def apriori(source: Counter, query: ItemsetQuery, control: Control) -> pl.DataFrame:
+    """All frequent itemsets, level by level, with one pass over the data for each."""
+    return engine.apriori(source, query, control)
+
+
+MINERS = [
+    _depth_first("frequent", "All frequent itemsets, by the fastest way."),
+    apriori,
+    _depth_first("closed", "The frequent itemsets with no superset of the same count."),
+    _depth_first("maximal", "The frequent itemsets with no frequent superset."),
+    _depth_first("free", "The frequent itemsets with no subset of the same count (also called generators)."),
+]

@@ -1,0 +1,26 @@
+"""Checks of numeric arguments, with errors that name them."""
+
+from numbers import Integral, Real
+
+from basketry.errors import InputError
+
+# Larger numbers mean "no limit" in effect, and would not fit the native integers.
+_LARGEST = 2**62
+
+
+def whole_number(name: str, value: object, *, least: int = 1) -> int:
+    """`value` as an int, if it is an integer of at least `least`."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number, {least} or more; got {value!r}.")
+    return min(int(value), _LARGEST)
+
+
+def fraction(name: str, value: object, *, ends: bool = True) -> float:
+    """`value` as a float, if it lies between 0 and 1, which count only if `ends` is true."""
+    if isinstance(value, Real) and not isinstance(value, bool):
+        number = float(value)
+        if 0 < number < 1 or (ends and number in (0, 1)):
+            return number
+        if 1 < number <= 100:
+            raise InputError(f"{name} is a fraction; for {number:g}% pass {name}={number / 100:g}.")
+    raise InputError(f"{name} must be a number {'from 0 to 1' if ends else 'above 0 and below 1'}; got {value!r}.")

@@ -1,0 +1,135 @@
+"""The limits that a caller sets, and the object that enforces them during one run."""
+
+import math
+import time
+from numbers import Real
+from typing import TYPE_CHECKING, Self, TypedDict, Unpack
+
+from basketry.control import machine
+from basketry.control.arguments import whole_number
+from basketry.errors import InputError, LimitError, did_you_mean
+
+if TYPE_CHECKING:
+    from basketry.control.progress import Bar
+
+_QUIET_SECONDS = 1.0
+_REDRAW_SECONDS = 0.1
+_MAX_THREADS = 1024
+
+
+class Limits(TypedDict, total=False):
+    """The keywords that every function that can run long accepts.
+
+    Attributes:
+        max_memory: Bytes, or a text such as `"2GB"`. By default half of what the process may use.
+        timeout: Seconds. By default there is no limit.
+        threads: By default every core that the process may use.
+        progress: Whether a run of over a second shows a bar on a terminal or in a notebook.
+    """
+
+    max_memory: int | str | None
+    timeout: float | None
+    threads: int | None
+    progress: bool | None
+
+
+class Control:
+    """One run's limits. Miners and generators are handed one, and call `check` as they go."""
+
+    def __init__(self, **limits: Unpack[Limits]) -> None:
+        for name in limits.keys() - Limits.__optional_keys__:
+            raise InputError(f"There is no argument {name!r}.{did_you_mean(name, Limits.__optional_keys__)}")
+        max_memory, timeout, threads = limits.get("max_memory"), limits.get("timeout"), limits.get("threads")
+        self.max_memory = machine.usable_memory() // 2 if max_memory is None else _byte_size(max_memory)
+        self.timeout = math.inf if timeout is None else _seconds(timeout)
+        self.threads = machine.cores() if threads is None else whole_number("threads", threads)
+        if self.threads > _MAX_THREADS:
+            raise InputError(f"threads can be at most {_MAX_THREADS}; got {threads}.")
+        self._wants_bar = limits.get("progress") is not False
+        self._started = time.monotonic()
+        self._next_redraw = math.inf
+        self._bar: Bar | None = None
+
+    def __enter__(self) -> Self:
+        """Allow a progress bar until the block ends."""
+        if self._wants_bar:
+            self._next_redraw = self._started + _QUIET_SECONDS
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._bar is not None:
+            self._bar.close()
+
+    @property
+    def seconds_left(self) -> float:
+        """The time until `timeout`; infinite if there is none."""
+        return self.timeout - (time.monotonic() - self._started)
+
+    def brief(self, seconds: float) -> "Control":
+        """A silent run with the same memory and threads, and `seconds` from now to finish."""
+        return Control(max_memory=max(self.max_memory, 1), threads=self.threads, timeout=max(seconds, 1e-9))
+
+    def check(self, done: int = 0, steps: int = 0) -> None:
+        """Raise `LimitError` if the time is up, and report `done` of `steps` to the progress bar."""
+        now = time.monotonic()
+        if now - self._started > self.timeout:
+            raise LimitError(f"The run passed timeout={self.timeout:g} s.")
+        if now >= self._next_redraw:
+            from basketry.control.progress import Bar
+
+            self._bar = self._bar or Bar(self._started)
+            self._bar.show(done, steps)
+            self._next_redraw = now + _REDRAW_SECONDS
+
+    def require(self, size: float, rows: float | None = None) -> None:
+        """Raise `LimitError` unless `size` bytes, for a result of `rows` rows if given, are allowed."""
+        if size > self.max_memory:
+            raise self.memory_error(size, rows)
+
+    def memory_error(self, size: float, rows: float | None = None) -> LimitError:
+        """The error for a run that needs at least `size` bytes."""
+        what = "The run needs" if rows is None else f"The result has at least {approximately(rows)} rows and needs"
+        return LimitError(f"{what} at least {in_bytes(size)}, and max_memory is {in_bytes(self.max_memory)}.")
+
+
+def approximately(number: float) -> str:
+    """A count in full, or to three digits where it is too long to read.
+
+    >>> approximately(14946), approximately(2**100 - 1), approximately(2**100_000)
+    ('14,946', '1.27e30', '9.99e30102')
+    """
+    if number < 10**15:
+        return f"{round(number):,}"
+    exponent, mantissa = divmod(math.log10(number if number != math.inf else 1e308), 1)
+    return f"{10**mantissa:.2f}e{exponent:.0f}"
+
+
+def in_bytes(size: float) -> str:
+    """A size in decimal units.
+
+    >>> in_bytes(12_600_000_000)
+    '12.6 GB'
+    """
+    for power, unit in enumerate(["bytes", "kB", "MB", "GB", "TB", "PB"]):
+        if size < 999.5 * 1000**power:
+            return f"{size / 1000**power:.3g} {unit}"
+    return f"{approximately(size)} bytes"
+
+
+def _byte_size(value: object) -> int:
+    if isinstance(value, str):
+        from pydantic import ByteSize, TypeAdapter, ValidationError
+
+        try:
+            value = int(TypeAdapter(ByteSize).validate_python(value))
+        except ValidationError:
+            raise InputError(f"max_memory must be a number of bytes or a size such as '2GB'; got {value!r}.") from None
+    if isinstance(value, float) and value >= 1:
+        value = int(min(value, 2.0**63))
+    return whole_number("max_memory", value)
+
+
+def _seconds(value: object) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not float(value) > 0:
+        raise InputError(f"timeout must be a number of seconds above 0; got {value!r}.")
+    return float(value)

@@ -1,0 +1,51 @@
+"""Between the labels that users know and the ids that plugins work with."""
+
+import polars as pl
+
+from basketry import _core
+from basketry.control import Control
+from basketry.data.labels import inner_dtype
+from basketry.data.sources import Counter
+from basketry.errors import InputError
+
+
+def to_labels(id_lists: pl.Series, source: Counter, control: Control) -> pl.Series:
+    """Lists of ids as lists of items."""
+    return _core.attach_labels(id_lists, source.items["item"], control)
+
+
+def to_ids(lists: pl.Series, labels: pl.Series, control: Control) -> tuple[pl.Series, pl.Series]:
+    """The positions in the ascending `labels` of each list's known items, and whether all were known."""
+    given = inner_dtype(lists)
+    if given != labels.dtype:
+        if labels.is_empty():
+            labels = labels.cast(given)
+        elif given.is_integer() != labels.dtype.is_integer() and lists.list.drop_nulls().list.len().sum() > 0:
+            raise InputError(
+                f"These items are {given}, but those of the data are {labels.dtype}, such as {labels[0]!r}. "
+                f"Cast the items, or read both sets of data the same way."
+            )
+        else:
+            lists, labels = _widen(lists, labels)
+    return _core.find_ids(lists, labels, control)
+
+
+def _widen(lists: pl.Series, labels: pl.Series) -> tuple[pl.Series, pl.Series]:
+    for dtype in (labels.dtype, pl.Int64(), pl.UInt64()):
+        try:
+            return lists.cast(pl.List(dtype)), labels.cast(dtype)
+        except pl.exceptions.InvalidOperationError:
+            continue
+    raise InputError(f"These items are {inner_dtype(lists)}, and do not fit the data's {labels.dtype}.")
+
+
+def count_labels(lists: pl.Series, source: Counter, control: Control) -> pl.Series:
+    """The count of each list of items; 0 if one of them is unknown."""
+    ids, is_known = to_ids(lists, source.items["item"], control)
+    return (source.count_ids(ids, control) * is_known.cast(pl.Int64)).alias("count")
+
+
+def item_table(labels: pl.Series, counts: pl.Series, total: int, control: Control) -> pl.DataFrame:
+    """The `items` frame of a source, from its ascending labels and their counts."""
+    support = _core.quotients(counts, _core.repeated(total, len(counts), control), control)
+    return pl.DataFrame({"item": labels, "count": counts, "support": support}).with_row_index("id")

@@ -1,0 +1,112 @@
+"""Items as users give them, turned into Polars columns of strings or of integers."""
+
+from collections.abc import Iterable, Mapping, Sized
+from itertools import chain
+from numbers import Integral
+from types import NoneType
+from typing import cast
+
+import polars as pl
+
+from basketry import _core
+from basketry.errors import InputError
+
+Item = str | int
+
+
+def label_dtype(dtype: pl.DataType, what: str) -> pl.DataType:
+    """The dtype that items of `dtype` are held in."""
+    if dtype in (pl.Int128, pl.UInt128):
+        raise InputError(f"{what} has 128-bit integers. Cast them to Int64 or to String.")
+    if dtype.is_integer():
+        return dtype
+    if dtype in (pl.String, pl.Categorical, pl.Enum, pl.Null):
+        return pl.String()
+    raise InputError(f"Items are strings or integers, but {what} has {dtype}. Cast it to String or to Int64.")
+
+
+def as_labels(items: pl.Series, what: str) -> pl.Series:
+    """`items` as strings or integers. Whole floats are integers: pandas makes them of ids with gaps."""
+    if items.dtype.is_float():
+        items = items.fill_nan(None)
+        whole = items.cast(pl.Int64, strict=False)
+        if whole.null_count() == items.null_count() and (whole == items).all():
+            return whole
+    return items.cast(label_dtype(items.dtype, what))
+
+
+def as_label_lists(lists: object, what: str) -> pl.Series:
+    """A List series of strings or integers, from such a series or any iterable of iterables."""
+    if hasattr(lists, "columns") or hasattr(lists, "collect_schema"):
+        raise InputError(
+            f"{what} must be lists of items, but this is a frame. For a row per line item use "
+            "Transactions.from_long(frame, transaction=…, item=…); for a column per item, from_onehot; "
+            "for a table of attributes, from_table; for a column of lists, pass that column."
+        )
+    if isinstance(lists, str | bytes | Mapping) or not isinstance(lists, Iterable):
+        hint = " To read a file, use read(path)." if isinstance(lists, str) or hasattr(lists, "__fspath__") else ""
+        hint = " Pass its values." if isinstance(lists, Mapping) else hint
+        raise InputError(f"{what} must be lists of items; got a {type(lists).__name__}.{hint}")
+    if type(lists).__module__.startswith("pyarrow"):
+        lists = pl.Series(lists)
+    if isinstance(lists, pl.Series) and isinstance(lists.dtype, pl.List | pl.Array):
+        wanted = pl.List(label_dtype(inner_dtype(lists), what))
+        return lists if lists.dtype == wanted else lists.cast(wanted)
+    return _from_python(list(lists), what)
+
+
+def _from_python(lists: list[object], what: str) -> pl.Series:
+    # Polars' own constructor would turn 1 into "1" and 1.5 into 1, depending on which came first.
+    kinds = set(map(type, lists))
+    for kind in kinds - {NoneType}:
+        if issubclass(kind, str | bytes | Mapping) or not issubclass(kind, Iterable):
+            example = next(one for one in lists if type(one) is kind)
+            hint = "Split it first, for example with text.split(',')." if kind is str else "Put it in a list."
+            hint = "Pass its keys." if issubclass(kind, Mapping) else hint
+            raise InputError(f"Each of {what} must be a list of items, but one is {_brief(example)}. {hint}")
+    if not all(issubclass(kind, Sized) for kind in kinds):
+        lists = [list(one) if isinstance(one, Iterable) else () for one in lists]
+    values: list[object] = list(chain.from_iterable(lists))  # type: ignore[arg-type]
+    return _core.nest(_label_series(values, what), list(map(len, lists)))  # type: ignore[arg-type]
+
+
+def _label_series(values: list[object], what: str) -> pl.Series:
+    kinds = set(map(type, values)) - {NoneType}
+    odd = {kind for kind in kinds if issubclass(kind, bool) or not issubclass(kind, str | Integral)}
+    if odd:
+        # pandas pads ragged rows with NaN or NA.
+        values = [None if type(value) in odd and str(value) in ("nan", "<NA>") else value for value in values]
+        for value in filter(lambda value: type(value) in odd, values):
+            raise InputError(
+                f"Items are strings or integers, but {what} has the {type(value).__name__} {_brief(value)}."
+            )
+    texts = {kind for kind in kinds - odd if issubclass(kind, str)}
+    numbers = kinds - odd - texts
+    if texts and numbers:
+        number, text = (next(value for value in values if type(value) in side) for side in (numbers, texts))
+        same = str(number) if str(number) in values else text
+        raise InputError(
+            f"{what} mixes integers and strings, such as {number!r} and {same!r}. Make them all one or the other."
+        )
+    for dtype in (pl.Int64, pl.UInt64) if numbers else (pl.String,):
+        try:
+            return pl.Series(values, dtype=dtype)
+        except (OverflowError, TypeError, UnicodeError):
+            continue
+    raise InputError(f"{what} has integers beyond 64 bits, or text that is not valid Unicode. Pass plain strings.")
+
+
+def _brief(value: object) -> str:
+    text = repr(value)
+    return text if len(text) <= 60 else f"{text[:57]}..."
+
+
+def as_item_list(items: Item | Iterable[Item], what: str) -> pl.Series:
+    """One item, or several, as a series."""
+    listed = list(items) if isinstance(items, Iterable) and not isinstance(items, str | bytes) else [items]
+    return _label_series(list(listed), what).drop_nulls()
+
+
+def inner_dtype(lists: pl.Series) -> pl.DataType:
+    """The dtype of the items in a List series."""
+    return cast(pl.DataType, cast(pl.List, lists.dtype).inner)

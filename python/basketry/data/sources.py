@@ -1,0 +1,37 @@
+"""What a plugin may ask of the data, wherever the data is.
+
+Items are known to plugins by id: the row number in `items`, whose labels ascend.
+"""
+
+from collections.abc import Iterator
+from typing import Protocol, runtime_checkable
+
+import polars as pl
+
+from basketry.control import Control
+
+ID_LISTS = pl.List(pl.UInt32)
+
+
+@runtime_checkable
+class Counter(Protocol):
+    """Data that can count itemsets. Apriori, rule generation and every measure need no more."""
+
+    @property
+    def total(self) -> int:
+        """The number of transactions, frequencies included."""
+
+    @property
+    def items(self) -> pl.DataFrame:
+        """`id` (0, 1, 2, …), `item` (ascending), `count` and `support` of the items that occur."""
+
+    def count_ids(self, itemsets: pl.Series, control: Control) -> pl.Series:
+        """The Int64 count of each ascending list of ids, in one pass over the data."""
+
+
+@runtime_checkable
+class RowSource(Counter, Protocol):
+    """Data that can also give its transactions."""
+
+    def batches(self, control: Control) -> Iterator[pl.DataFrame]:
+        """Every transaction once, in frames of `items` (ascending ids) and `frequency`."""

@@ -1,0 +1,38 @@
+"""Any source with some of its items removed."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from basketry import _core
+from basketry.control import Control
+from basketry.data.sources import Counter, RowSource
+from basketry.data.transactions import Transactions
+
+
+def without_items(source: Counter, ids: tuple[int, ...], control: Control) -> Counter:
+    """`source` as if the items with these ids had never been in it. The others are renumbered."""
+    if not ids:
+        return source
+    is_kept = ~source.items["id"].is_in(ids)
+    if isinstance(source, Transactions):
+        return source._keeping_items(is_kept, control)
+    return _RowSubset(source, is_kept) if isinstance(source, RowSource) else _Subset(source, is_kept)
+
+
+class _Subset:
+    def __init__(self, whole: Counter, is_kept: pl.Series) -> None:
+        kept = whole.items.filter(is_kept)
+        self._whole, self._old_ids = whole, kept["id"].cast(pl.UInt32)
+        self.total, self.items = whole.total, kept.drop("id").with_row_index("id")
+
+    def count_ids(self, itemsets: pl.Series, control: Control) -> pl.Series:
+        return self._whole.count_ids(_core.attach_labels(itemsets, self._old_ids, control), control)
+
+
+class _RowSubset(_Subset):
+    _whole: RowSource
+
+    def batches(self, control: Control) -> Iterator[pl.DataFrame]:
+        for batch in self._whole.batches(control):
+            yield batch.with_columns(items=_core.find_ids(batch["items"], self._old_ids, control)[0])

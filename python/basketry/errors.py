@@ -1,0 +1,60 @@
+"""The errors and the warning that basketry raises."""
+
+import difflib
+import inspect
+import warnings
+from collections.abc import Iterable
+
+
+class BasketryError(Exception):
+    """The base of every error that basketry raises."""
+
+
+class InputError(BasketryError, ValueError):
+    """An argument or a file cannot be used as it is."""
+
+
+class ConfigError(BasketryError):
+    """A config file is not valid."""
+
+
+class PluginError(BasketryError):
+    """A plugin broke its contract."""
+
+
+class LimitError(BasketryError):
+    """A run would pass `max_memory`, or passed `timeout`. Nothing partial is returned."""
+
+
+class BasketryWarning(UserWarning):
+    """The call worked, but there is something that the caller should know."""
+
+
+def warn(message: str) -> None:
+    """Warn, and point at the caller's own line."""
+    frame, level = inspect.currentframe(), 1
+    while frame is not None and frame.f_globals.get("__name__", "").partition(".")[0] == "basketry":
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, BasketryWarning, stacklevel=level)
+
+
+def did_you_mean(name: object, choices: Iterable[object]) -> str:
+    """A sentence, after a space, that offers the nearest of `choices`; empty if none is near.
+
+    >>> did_you_mean("Lfit", ["lift", "leverage"])
+    " Did you mean 'lift'?"
+    """
+    by_text = {str(choice).casefold(): choice for choice in choices}
+    nearest = difflib.get_close_matches(str(name).casefold(), by_text, n=1)
+    return f" Did you mean {by_text[nearest[0]]!r}?" if nearest else ""
+
+
+def some_of(values: Iterable[object], most: int = 5) -> str:
+    """The first few values, quoted, for a message.
+
+    >>> some_of("abcd", most=2)
+    "'a', 'b' and 2 more"
+    """
+    listed = list(values)
+    shown = ", ".join(map(repr, listed[:most]))
+    return f"{shown} and {len(listed) - most:,} more" if len(listed) > most else shown

@@ -1,0 +1,1 @@
+"""Data from files, and results to and from them."""

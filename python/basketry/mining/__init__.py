@@ -1,0 +1,1 @@
+"""The functions that mine and score patterns, and their side of the plugin contracts."""

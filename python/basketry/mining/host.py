@@ -1,0 +1,167 @@
+"""The host's side of the contracts: call a plugin, check what it returns, and do what it left."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Literal, TypeVar
+
+import polars as pl
+
+from basketry import _core
+from basketry.control import Control
+from basketry.data import Counter
+from basketry.data.labels import inner_dtype
+from basketry.data.sources import ID_LISTS
+from basketry.errors import some_of
+from basketry.plugin import engine
+from basketry.plugin.component import Algorithm
+from basketry.plugin.generators import Mine, RuleGenerator, RuleQuery
+from basketry.plugin.miners import ItemsetQuery, Miner
+
+Q = TypeVar("Q", ItemsetQuery, RuleQuery)
+ITEMSET_SCHEMA = pl.Schema({"itemset": ID_LISTS, "count": pl.Int64()})
+RULE_SCHEMA = pl.Schema(zip(engine.RULE_COLUMNS, [ID_LISTS, ID_LISTS, pl.Int64(), pl.Int64(), pl.Int64()], strict=True))
+
+
+def run_miner(miner: Miner, source: Counter, query: ItemsetQuery, control: Control) -> pl.DataFrame:
+    """The itemsets of `query`, as ids, in canonical order."""
+    miner.check_source(source)
+    left = _left_to_host(miner, _itemset_tests, query)
+    # A miner's k best are of no use if the host then drops some of them.
+    asked = query if "top_k" in miner.applies and not left else replace(query, top_k=None)
+    with miner.blamed():
+        found = miner.function(source, asked, control)
+    found = _conform(found, ITEMSET_SCHEMA, miner, source, "itemsets", control)
+    if not miner.ordered:
+        _check_lists(found, [["itemset"]], miner, source)
+        _check(found, pl.col("count").is_between(0, source.total), "a count outside 0 to the total", miner)
+    found = found.filter(left) if left else found
+    if not miner.ordered:
+        ordered = _core.put_in_order(found["itemset"], found["count"], source.items.height, control)
+        found = pl.DataFrame(dict(zip(ITEMSET_SCHEMA, ordered, strict=True)))
+        _check(found, pl.col("itemset").is_first_distinct(), "the same itemset twice", miner)
+    return found if query.top_k is None else found.head(min(query.top_k, found.height))
+
+
+def run_generator(
+    generator: RuleGenerator, source: Counter, query: RuleQuery, mine: Mine, control: Control
+) -> pl.DataFrame:
+    """The rules of `query`, as ids, in canonical order."""
+    generator.check_source(source)
+    with generator.blamed():
+        found = generator.function(source, query, control, mine)
+    found = _conform(found, RULE_SCHEMA, generator, source, "rules", control)
+    if not generator.ordered:
+        _check_lists(found, [["antecedent"], ["consequent"], ["antecedent", "consequent"]], generator, source)
+        count, x, y = (pl.col(name) for name in engine.RULE_COLUMNS[2:])
+        is_table = (count >= 0) & (x >= count) & (y >= count) & (x > 0) & (x + y - count <= source.total)
+        _check(found, is_table, "counts that no 2×2 table has", generator)
+        found = found.with_columns(pl.col("antecedent", "consequent").list.sort())
+        _check(found, pl.struct("antecedent", "consequent").is_first_distinct(), "the same rule twice", generator)
+    left = _left_to_host(generator, _rule_tests, query)
+    if generator.ordered and not left:
+        return found
+    found = found.with_columns(confidence=_core.quotients(found["count"], found["antecedent_count"], control))
+    found = found.filter(left) if left else found
+    return (found if generator.ordered else sort_rules(found)).drop("confidence")
+
+
+def sort_rules(rules: pl.DataFrame) -> pl.DataFrame:
+    """Rules with a `confidence` column, in canonical order."""
+    whole, consequent = pl.concat_list("antecedent", "consequent").list.sort(), pl.col("consequent")
+    return rules.sort(
+        -pl.col("confidence"),
+        -pl.col("count"),
+        whole.list.len(),
+        whole,
+        consequent.list.len(),
+        consequent,
+        maintain_order=True,
+    )
+
+
+def _itemset_tests(query: ItemsetQuery) -> dict[str, pl.Expr | None]:
+    itemset = pl.col("itemset")
+    return {
+        "min_count": pl.col("count") >= query.min_count,
+        "min_size": itemset.list.len() >= query.min_size if query.min_size > 1 else None,
+        "max_size": _at_most(itemset, query.max_size),
+        "contains": _holds(itemset, query.contains),
+    }
+
+
+def _rule_tests(query: RuleQuery) -> dict[str, pl.Expr | None]:
+    antecedent, consequent = pl.col("antecedent"), pl.col("consequent")
+    return {
+        "min_count": pl.col("count") >= query.min_count,
+        "min_confidence": pl.col("confidence") >= query.min_confidence,
+        "max_antecedent_size": _at_most(antecedent, query.max_antecedent_size),
+        "max_consequent_size": _at_most(consequent, query.max_consequent_size),
+        "antecedent": _within(antecedent, query.antecedent),
+        "consequent": _within(consequent, query.consequent),
+        "contains": _holds(pl.concat_list(antecedent, consequent), query.contains),
+    }
+
+
+def _at_most(lists: pl.Expr, size: int | None) -> pl.Expr | None:
+    return None if size is None else lists.list.len() <= size
+
+
+def _holds(lists: pl.Expr, ids: tuple[int, ...]) -> pl.Expr | None:
+    return pl.all_horizontal(lists.list.contains(id) for id in ids) if ids else None
+
+
+def _within(lists: pl.Expr, ids: tuple[int, ...] | None) -> pl.Expr | None:
+    return None if ids is None else lists.list.eval(pl.element().is_in(ids)).list.all()
+
+
+def _left_to_host(
+    algorithm: Algorithm, tests_of: Callable[[Q], Mapping[str, pl.Expr | None]], query: Q
+) -> list[pl.Expr]:
+    if len(algorithm.applies) == len(algorithm.constraints):
+        return []
+    return [test for name, test in tests_of(query).items() if test is not None and name not in algorithm.applies]
+
+
+def _conform(
+    found: object,
+    schema: pl.Schema,
+    algorithm: Algorithm,
+    source: Counter,
+    of: Literal["itemsets", "rules"],
+    control: Control,
+) -> pl.DataFrame:
+    """`found` with exactly the contract's columns and dtypes, if it is within the run's limits."""
+    control.check()
+    if not isinstance(found, pl.DataFrame):
+        raise algorithm.breach(f"returned a {type(found).__name__}, not a Polars DataFrame")
+    if missing := [name for name in schema if name not in found.columns]:
+        raise algorithm.breach(f"returned no column {some_of(missing)}; it must return {some_of(schema)}")
+    if found.schema != schema:
+        for name, dtype in schema.items():
+            given = inner_dtype(found[name]) if isinstance(found.schema[name], pl.List) else found.schema[name]
+            is_shaped = isinstance(found.schema[name], pl.List) == (dtype == ID_LISTS)
+            if found.height and not (is_shaped and (given.is_integer() or given == pl.Null)):
+                wanted = "lists of item ids (not labels)" if dtype == ID_LISTS else "integers"
+                raise algorithm.breach(f"returned {name!r} as {found.schema[name]}, which must be {wanted}")
+        found = found.select(*schema).cast(schema, strict=False) if found.height else pl.DataFrame(schema=schema)
+    if any(column.has_nulls() for column in found):
+        raise algorithm.breach("returned nulls")
+    if not algorithm.ordered:
+        per_row, per_item = engine.price(source, of)
+        items = sum(int(column.list.len().cast(pl.Int64).sum()) for column in found if column.dtype == ID_LISTS)
+        control.require(found.height * per_row + items * per_item, found.height)
+    return found
+
+
+def _check_lists(found: pl.DataFrame, sides: Sequence[Sequence[str]], algorithm: Algorithm, source: Counter) -> None:
+    for ids in map(pl.concat_list, sides):
+        is_known = (ids.list.max() < source.items.height) & (ids.list.drop_nulls().list.len() == ids.list.len())
+        _check(found, ids.list.len() > 0, "an empty list of items", algorithm)
+        _check(found, is_known.fill_null(False), "an id that no item has", algorithm)
+        _check(found, ids.list.n_unique() == ids.list.len(), "an item twice in one pattern", algorithm)
+
+
+def _check(found: pl.DataFrame, is_valid: pl.Expr, problem: str, algorithm: Algorithm) -> None:
+    invalid = found.filter(~is_valid)
+    if invalid.height:
+        raise algorithm.breach(f"returned {problem}: {invalid.row(0, named=True)}")

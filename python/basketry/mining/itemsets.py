@@ -1,0 +1,95 @@
+"""Mining itemsets."""
+
+from collections.abc import Mapping
+from typing import Unpack
+
+import polars as pl
+
+from basketry.control import Control, Limits, whole_number
+from basketry.data import Baskets, Counter, as_source
+from basketry.errors import InputError, LimitError, warn
+from basketry.mining import advice, shortfall
+from basketry.mining.constraints import Items, Selection
+from basketry.mining.host import ITEMSET_SCHEMA, run_miner
+from basketry.mining.measuring import Measures, resolve_measures, with_measures
+from basketry.mining.results import complete, with_labels
+from basketry.mining.thresholds import optional_size, resolve_threshold
+from basketry.plugin.miners import ItemsetQuery, Miner
+from basketry.plugin.registry import get_miner
+
+
+def mine_itemsets(
+    tx: Counter | Baskets,
+    *,
+    min_support: float | None = None,
+    min_count: int | None = None,
+    top_k: int | None = None,
+    miner: str | Miner = "frequent",
+    min_size: int = 1,
+    max_size: int | None = None,
+    contains: Items = (),
+    exclude: Items = (),
+    measures: Measures = (),
+    miner_options: Mapping[str, object] | None = None,
+    **limits: Unpack[Limits],
+) -> pl.DataFrame:
+    """Find the sets of items that occur together often.
+
+    The result has `itemset`, `size`, `count`, `total`, `support` and a column for each measure. It is
+    ordered by descending count, then by size, then by the items.
+
+    Args:
+        tx: The transactions, or a list of baskets.
+        min_support: The least share of transactions that hold an itemset.
+        min_count: The least number of them, in place of `min_support`.
+        top_k: Keep only this many, the first in the result's order. It needs no threshold.
+        miner: `frequent`, `apriori`, `closed`, `maximal`, `free`, or a plugin's.
+        min_size: The fewest items in an itemset.
+        max_size: The most. Sizes and `contains` select among the itemsets; they do not change what is closed.
+        contains: Items that every itemset must hold.
+        exclude: Items, or columns of a table, to remove from the data first.
+        measures: Measures of itemsets to add.
+        miner_options: The miner's own options.
+        **limits: See `Limits`.
+
+    >>> mine_itemsets([["tea", "jam"], ["tea", "jam"], ["tea"]], min_count=2, miner="closed")["itemset"].to_list()
+    [['tea'], ['jam', 'tea']]
+    """
+    chosen, wanted = get_miner(miner), resolve_measures(measures, "itemsets")
+    options, top_k = chosen.validated_options(miner_options), optional_size("top_k", top_k)
+    min_size, max_size = sizes(min_size, max_size)
+    if top_k is not None and min_support is None and min_count is None:
+        if "top_k" not in chosen.applies:
+            raise InputError(
+                f"The miner {chosen.name!r} needs min_support or min_count as well as top_k; 'frequent' and 'closed' "
+                "do not."
+            )
+        min_count = 1
+    with Control(**limits) as control:
+        selection = Selection(as_source(tx, control), exclude, control)
+        source, required = selection.source, selection.required(contains)
+        threshold = resolve_threshold(min_support, min_count, source.total)
+        query = ItemsetQuery(threshold, min_size, max_size, required or (), top_k, options=options)
+        try:
+            found = (
+                pl.DataFrame(schema=ITEMSET_SCHEMA) if required is None else run_miner(chosen, source, query, control)
+            )
+            found = with_labels(found, source, control)
+        except LimitError as error:
+            raise advice.explain_itemsets(error, source, query, chosen, control) from None
+        if found.is_empty():
+            why = (
+                "No transaction holds all of `contains`."
+                if required is None
+                else shortfall.of_itemsets(source, query, control)
+            )
+            warn(f"No itemset was found. {why}")
+        return with_measures(complete(found, source.total, control), wanted, source, control)
+
+
+def sizes(min_size: object, max_size: object) -> tuple[int, int | None]:
+    """The limits on the size of an itemset, checked."""
+    least, most = whole_number("min_size", min_size), optional_size("max_size", max_size)
+    if most is not None and most < least:
+        raise InputError(f"max_size={most} is below min_size={least}.")
+    return least, most

@@ -1,0 +1,49 @@
+"""From the threshold that a user gives to the count that a miner needs."""
+
+import math
+from numbers import Real
+
+from basketry.control import fraction, whole_number
+from basketry.errors import InputError
+
+
+def count_for(support: float, total: int) -> int:
+    """The least count for which `count / total >= support` in double precision.
+
+    >>> count_for(0.07, 100)  # though 0.07 * 100 is 7.000000000000001
+    7
+    """
+    count = max(math.ceil(support * total), 1)
+    while count > 1 and (count - 1) / total >= support:
+        count -= 1
+    while count <= total and count / total < support:
+        count += 1
+    return count
+
+
+def resolve_threshold(min_support: object, min_count: object, total: int) -> int:
+    """The minimum count, from exactly one of `min_support` and `min_count`."""
+    if min_support is not None and min_count is not None:
+        raise InputError("Give min_support (a fraction) or min_count (a number of transactions), not both.")
+    if min_count is not None:
+        if isinstance(min_count, float) and 0 < min_count < 1:
+            raise InputError(f"min_count is a number of transactions; for a fraction pass min_support={min_count:g}.")
+        return whole_number("min_count", min_count)
+    if min_support is None:
+        raise InputError(
+            "Give min_support (a fraction) or min_count (a number of transactions). forecast() shows what each "
+            "threshold would yield, and discover_rules() finds rules with no threshold at all."
+        )
+    if isinstance(min_support, Real) and 1 < float(min_support) < math.inf:
+        given = float(min_support)
+        offers = [f"for {given:g}% pass min_support={given / 100:g}"] if given <= 100 else []
+        offers.append(f"for {math.ceil(given)} transactions pass min_count={math.ceil(given)}")
+        raise InputError(f"min_support is a fraction from 0 to 1: {'; '.join(offers)}.")
+    if (support := fraction("min_support", min_support)) == 0:
+        raise InputError("min_support must be above 0. For every itemset that occurs at all, pass min_count=1.")
+    return count_for(support, total)
+
+
+def optional_size(name: str, value: object) -> int | None:
+    """A limit on a number of items or rows, if one is given."""
+    return None if value is None else whole_number(name, value)

@@ -1,0 +1,1 @@
+"""The contracts of miners, rule generators, measures and readers, and the registry that finds them."""

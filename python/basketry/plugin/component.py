@@ -1,0 +1,100 @@
+"""What the things that plugins provide have in common."""
+
+import inspect
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from basketry.data import Counter, RowSource, Transactions
+from basketry.errors import BasketryError, InputError, PluginError, did_you_mean, some_of
+
+
+@dataclass(frozen=True, kw_only=True)
+class Component:
+    """A named function, with the first paragraph of its docstring as its description."""
+
+    role: ClassVar[str]
+    function: Callable[..., Any]
+    name: str = ""
+    description: str = ""
+
+    def __post_init__(self) -> None:
+        if not callable(self.function):
+            raise PluginError(f"A {self.role} is made from a function; got {self.function!r}.")
+        summary = " ".join((inspect.getdoc(self.function) or "").split("\n\n")[0].split())
+        object.__setattr__(self, "name", self.name or getattr(self.function, "__name__", ""))
+        object.__setattr__(self, "description", self.description or summary)
+
+    def __str__(self) -> str:
+        return f"{self.role} {self.name!r} (from {getattr(self.function, '__module__', 'a plugin')})"
+
+    def breach(self, problem: str) -> PluginError:
+        """The error for a result of this component that breaks the contract."""
+        return PluginError(f"The {self} {problem}.")
+
+    @contextmanager
+    def blamed(self) -> Iterator[None]:
+        """Turn an unexpected exception into a `PluginError` that names this component."""
+        try:
+            yield
+        except (BasketryError, MemoryError, Warning):
+            raise
+        except Exception as error:
+            raise self.breach(f"failed with {type(error).__name__}: {error}") from error
+
+
+@dataclass(frozen=True, kw_only=True)
+class Algorithm(Component):
+    """A miner or a rule generator.
+
+    Attributes:
+        needs: The protocol that the data must meet: `Counter`, `RowSource` or `Transactions`.
+        options: A dataclass or pydantic model of the algorithm's own options.
+        applies: The constraints of the query that it applies itself. The host applies the rest.
+        ordered: Whether its result is valid and in canonical order, so that the host need not see to that.
+    """
+
+    constraints: ClassVar[tuple[str, ...]]
+    needs: type = Counter
+    options: type | None = None
+    applies: Collection[str] = ()
+    ordered: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name in set(self.applies) - set(self.constraints):
+            raise self.breach(f"declares that it applies {name!r}, which is none of {some_of(self.constraints, 9)}")
+
+    def check_source(self, source: Counter) -> None:
+        """Raise `InputError` unless `source` meets `needs`."""
+        if self.needs is Counter or isinstance(source, self.needs):
+            return
+        needed = {Transactions: "transactions in memory", RowSource: "data that can give its rows"}
+        raise InputError(
+            f"The {self.role} {self.name!r} needs {needed.get(self.needs, f'a {self.needs.__name__}')}, which a "
+            f"{type(source).__name__} is not. Load the data with read() or Transactions.from_long(), or use "
+            "miner='apriori' and generator='confidence', which work on anything that can count."
+        )
+
+    def validated_options(self, given: Mapping[str, object] | None) -> Any:
+        """An instance of `options` with the `given` values; None if there are no options."""
+        if given is not None and not isinstance(given, Mapping):
+            raise InputError(f"The options of a {self.role} are a dict; got {given!r}.")
+        if self.options is None:
+            if given:
+                raise InputError(f"The {self.role} {self.name!r} has no options; got {some_of(given)}.")
+            return None
+        from pydantic import TypeAdapter, ValidationError
+
+        known = inspect.signature(self.options).parameters
+        for name in set(given or ()) - set(known):
+            raise InputError(
+                f"The {self.role} {self.name!r} has no option {name!r}.{did_you_mean(name, known)} "
+                f"Its options are {some_of(known, 20)}."
+            )
+        try:
+            return TypeAdapter(self.options).validate_python(dict(given or {}))
+        except ValidationError as error:
+            problems = "; ".join(f"{'.'.join(map(str, one['loc']))}: {one['msg']}" for one in error.errors())
+            raise InputError(f"Bad options for the {self.role} {self.name!r}. {problems}.") from None

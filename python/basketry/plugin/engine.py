@@ -1,0 +1,95 @@
+"""The native algorithms, over ids. The built-in plugins are made of these, and any plugin may be."""
+
+import math
+from collections.abc import Callable
+from typing import Literal
+
+import polars as pl
+
+from basketry import _core
+from basketry.control import Control
+from basketry.data import Counter, Transactions
+from basketry.errors import PluginError
+from basketry.plugin.generators import RuleQuery
+from basketry.plugin.miners import ItemsetQuery
+
+Kind = Literal["frequent", "closed", "maximal", "free"]
+RULE_COLUMNS = ("antecedent", "consequent", "count", "antecedent_count", "consequent_count")
+
+# Eight bytes for each column and for each list's offset; a rule takes 24 more while it is sorted.
+_ROW_BYTES = {"itemsets": 40, "rules": 96}
+_LABEL_BYTES = {pl.Int8: 1, pl.UInt8: 1, pl.Int16: 2, pl.UInt16: 2, pl.Int32: 4, pl.UInt32: 4, pl.String: 16}
+
+
+def price(source: Counter, of: Literal["itemsets", "rules"]) -> tuple[int, int]:
+    """The bytes that a result takes at its peak, for each row and for each item in a row."""
+    # An item is held as an id and as a label at once while the labels are attached.
+    return _ROW_BYTES[of], 4 + _LABEL_BYTES.get(source.items.schema["item"].base_type(), 8)
+
+
+def search(source: Transactions, query: ItemsetQuery, control: Control, kind: Kind = "frequent") -> pl.DataFrame:
+    """Itemsets by depth-first search, in canonical order. Applies all the query but a maximal `top_k`."""
+    return _itemsets(*_core.search(source._data, kind, query, price(source, "itemsets"), control))
+
+
+def census(source: Transactions, query: ItemsetQuery, control: Control, kind: Kind = "frequent") -> tuple[int, int]:
+    """The exact number of itemsets that `search` finds without `top_k`, and of the items in them."""
+    itemsets = items = 0
+    for (base, optional), families in _core.census(source._data, kind, query, control):
+        largest = base + optional if query.max_size is None else min(base + optional, query.max_size)
+        wanted = range(max(query.min_size, base), largest + 1)
+        if 2 * len(wanted) <= optional:
+            rows, cells = _members(base, optional, wanted)
+        else:
+            # All 2^optional members, less the few sizes that are not wanted.
+            unwanted = [
+                *range(base, min(wanted.start, base + optional + 1)),
+                *range(max(wanted.stop, wanted.start), base + optional + 1),
+            ]
+            rows, cells = _members(base, optional, unwanted)
+            rows, cells = (1 << optional) - rows, ((2 * base + optional) << optional) // 2 - cells
+        itemsets, items = itemsets + families * rows, items + families * cells
+    return itemsets, items
+
+
+def _members(base: int, optional: int, sizes: range | list[int]) -> tuple[int, int]:
+    ways = [math.comb(optional, size - base) for size in sizes]
+    return sum(ways), sum(size * count for size, count in zip(sizes, ways, strict=True))
+
+
+def apriori(source: Counter, query: ItemsetQuery, control: Control) -> pl.DataFrame:
+    """The frequent itemsets level by level, in canonical order. Applies `min_count` and `max_size`."""
+    return _itemsets(*_core.apriori(native(source, control), query, price(source, "itemsets"), control))
+
+
+def split_itemsets(source: Counter, itemsets: pl.DataFrame, query: RuleQuery, control: Control) -> pl.DataFrame:
+    """The confident splits of `itemsets`, in canonical order if they are. Applies the limits of each side."""
+    columns = _core.generate_rules(
+        native(source, control), itemsets["itemset"], itemsets["count"], query, price(source, "rules"), control
+    )
+    return pl.DataFrame(dict(zip(RULE_COLUMNS, columns, strict=True)))
+
+
+def native(source: Counter, control: Control) -> _core.Data | tuple[int, list[int], Callable[[pl.Series], pl.Series]]:
+    """`source` as the Rust module takes it."""
+    if isinstance(source, Transactions):
+        return source._data
+
+    def count(itemsets: pl.Series) -> pl.Series:
+        counts = source.count_ids(itemsets, control)
+        if (
+            not isinstance(counts, pl.Series)
+            or not counts.dtype.is_integer()
+            or len(counts) != len(itemsets)
+            or counts.has_nulls()
+        ):
+            raise PluginError(
+                f"{type(source).__name__}.count_ids must return a series with an integer for each itemset."
+            )
+        return counts.cast(pl.Int64)
+
+    return source.total, source.items["count"].to_list(), count
+
+
+def _itemsets(ids: pl.Series, counts: pl.Series) -> pl.DataFrame:
+    return pl.DataFrame({"itemset": ids, "count": counts})

@@ -1,0 +1,94 @@
+"""The contract of a rule generator."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar, Protocol, Unpack, overload
+
+import polars as pl
+
+from basketry.control import Control
+from basketry.plugin.component import Algorithm
+from basketry.plugin.miners import Declaration, ItemsetQuery, Miner
+
+
+@dataclass(frozen=True)
+class RuleQuery:
+    """What a rule generator is asked for. Items are ids.
+
+    Attributes:
+        min_count: The least count of a whole rule.
+        min_confidence: The least `count / antecedent_count`.
+        max_antecedent_size: The most items on the left, if there is a limit.
+        max_consequent_size: The same on the right.
+        antecedent: The items allowed on the left, unless all are.
+        consequent: The same on the right.
+        contains: Items that every rule must hold, on either side.
+        options: The generator's own options, validated.
+    """
+
+    min_count: int
+    min_confidence: float = 0.0
+    max_antecedent_size: int | None = None
+    max_consequent_size: int | None = None
+    antecedent: tuple[int, ...] | None = None
+    consequent: tuple[int, ...] | None = None
+    contains: tuple[int, ...] = ()
+    options: Any = None
+
+    def itemsets(self) -> ItemsetQuery:
+        """The query for the itemsets that such rules can be splits of."""
+        left, right = self.antecedent, self.consequent
+        sizes = (self.max_antecedent_size, self.max_consequent_size)
+        return ItemsetQuery(
+            min_count=self.min_count,
+            max_size=None if sizes[0] is None or sizes[1] is None else sizes[0] + sizes[1],
+            contains=self.contains,
+            within=None if left is None or right is None else tuple(sorted({*left, *right})),
+            any_of=min((side for side in (right, left) if side is not None), key=len, default=None),
+        )
+
+
+class Mine(Protocol):
+    """How a rule generator gets itemsets."""
+
+    def __call__(self, query: ItemsetQuery, miner: str | Miner | None = None) -> pl.DataFrame:
+        """`itemset` (ids) and `count` in canonical order, from the caller's miner unless another is named."""
+
+
+GeneratorFunction = Callable[[Any, RuleQuery, Control, Mine], pl.DataFrame]
+
+
+@dataclass(frozen=True, kw_only=True)
+class RuleGenerator(Algorithm):
+    """A way to make rules.
+
+    Its function takes the data, a `RuleQuery`, the run's `Control` and a `Mine`. It returns a frame
+    of `antecedent` and `consequent` (lists of ids), `count`, `antecedent_count` and
+    `consequent_count`. The canonical order is by descending confidence, then as for the rules'
+    itemsets, then by the size and the ids of the consequent.
+    """
+
+    role: ClassVar[str] = "rule generator"
+    constraints: ClassVar[tuple[str, ...]] = (
+        "min_count",
+        "min_confidence",
+        "max_antecedent_size",
+        "max_consequent_size",
+        "antecedent",
+        "consequent",
+        "contains",
+    )
+    function: GeneratorFunction
+
+
+@overload
+def rule_generator(function: GeneratorFunction, /) -> RuleGenerator: ...
+@overload
+def rule_generator(**declared: Unpack[Declaration]) -> Callable[[GeneratorFunction], RuleGenerator]: ...
+def rule_generator(
+    function: GeneratorFunction | None = None, /, **declared: Unpack[Declaration]
+) -> RuleGenerator | Callable[[GeneratorFunction], RuleGenerator]:
+    """Make a `RuleGenerator` of a function. This registers nothing."""
+    if function is None:
+        return lambda function: RuleGenerator(function=function, **declared)
+    return RuleGenerator(function=function, **declared)

@@ -1,0 +1,74 @@
+"""The contract of a miner."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from typing import Any, ClassVar, TypedDict, Unpack, overload
+
+import polars as pl
+
+from basketry.control import Control
+from basketry.plugin.component import Algorithm
+
+
+@dataclass(frozen=True)
+class ItemsetQuery:
+    """What a miner is asked for. Items are ids.
+
+    Attributes:
+        min_count: The least count of an itemset.
+        min_size: The fewest items.
+        max_size: The most items, if there is a limit.
+        contains: Items that every itemset must hold.
+        top_k: If set, only this many itemsets are wanted: the first in canonical order.
+        within: A hint that itemsets with other items than these will not be used.
+        any_of: A hint that itemsets with none of these items will not be used.
+        options: The miner's own options, validated.
+    """
+
+    min_count: int
+    min_size: int = 1
+    max_size: int | None = None
+    contains: tuple[int, ...] = ()
+    top_k: int | None = None
+    within: tuple[int, ...] | None = None
+    any_of: tuple[int, ...] | None = None
+    options: Any = None
+
+
+MinerFunction = Callable[[Any, ItemsetQuery, Control], pl.DataFrame]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Miner(Algorithm):
+    """A way to find itemsets.
+
+    Its function takes the data, an `ItemsetQuery` and the run's `Control`, and returns a frame of
+    `itemset` (lists of ids) and `count`. The canonical order is by descending count, then size,
+    then ids, each list ascending.
+    """
+
+    role: ClassVar[str] = "miner"
+    constraints: ClassVar[tuple[str, ...]] = ("min_count", "min_size", "max_size", "contains", "top_k")
+    function: MinerFunction
+
+
+class Declaration(TypedDict, total=False):
+    """What a miner or a rule generator says about itself; see `Algorithm`."""
+
+    name: str
+    description: str
+    needs: type
+    options: type | None
+    applies: Collection[str]
+    ordered: bool
+
+
+@overload
+def miner(function: MinerFunction, /) -> Miner: ...
+@overload
+def miner(**declared: Unpack[Declaration]) -> Callable[[MinerFunction], Miner]: ...
+def miner(
+    function: MinerFunction | None = None, /, **declared: Unpack[Declaration]
+) -> Miner | Callable[[MinerFunction], Miner]:
+    """Make a `Miner` of a function. This registers nothing."""
+    return Miner(function=function, **declared) if function else lambda function: Miner(function=function, **declared)

@@ -1,0 +1,222 @@
+//! Polars series in and out, through the Arrow PyCapsule interface and without copies.
+#![allow(unsafe_code)]
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use arrow_array::cast::AsArray;
+use arrow_array::ffi::to_ffi;
+use arrow_array::ffi_stream::{FFI_ArrowArrayStream, RecordBatchStreamReader};
+use arrow_array::types::{Int64Type, UInt32Type};
+use arrow_array::{
+    Array, ArrayRef, Float64Array, Int64Array, LargeListArray, RecordBatchReader, UInt32Array, make_array,
+    new_empty_array,
+};
+use arrow_buffer::{Buffer, OffsetBuffer};
+use arrow_data::ArrayData;
+use arrow_schema::{ArrowError, Field};
+use basketry_core::{Itemsets, Lists};
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{PyCapsule, PyType};
+use rayon::prelude::*;
+
+use crate::run::InputError;
+
+/// A `polars.Series`, as an argument or a return value.
+#[derive(Clone)]
+pub struct Series(pub ArrayRef);
+
+fn arrow_error(error: ArrowError) -> PyErr {
+    InputError::new_err(format!("the column could not be passed through Arrow: {error}"))
+}
+
+impl<'py> FromPyObject<'_, 'py> for Series {
+    type Error = PyErr;
+
+    fn extract(series: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        let frame = series.call_method0("rechunk")?.call_method0("to_frame")?;
+        let capsule = frame.call_method0("__arrow_c_stream__")?.cast_into::<PyCapsule>()?;
+        let stream = capsule.pointer_checked(Some(c"arrow_array_stream"))?.cast::<FFI_ArrowArrayStream>();
+        // SAFETY: a capsule of this name holds a stream, which is moved out and marked as released.
+        let mut reader = unsafe { RecordBatchStreamReader::from_raw(stream.as_ptr()) }.map_err(arrow_error)?;
+        let empty = new_empty_array(reader.schema().field(0).data_type());
+        let batch = reader.next().transpose().map_err(arrow_error)?;
+        Ok(Self(batch.map_or(empty, |batch| batch.column(0).clone())))
+    }
+}
+
+#[pyclass(frozen)]
+struct Exported(ArrayRef);
+
+#[pymethods]
+impl Exported {
+    #[pyo3(signature = (requested_schema=None))]
+    fn __arrow_c_array__<'py>(
+        &self,
+        py: Python<'py>,
+        requested_schema: Option<Bound<'py, PyAny>>,
+    ) -> PyResult<(Bound<'py, PyCapsule>, Bound<'py, PyCapsule>)> {
+        // The interface lets a producer ignore the request.
+        drop(requested_schema);
+        let (array, schema) = to_ffi(&self.0.to_data()).map_err(arrow_error)?;
+        Ok((
+            PyCapsule::new_with_value(py, schema, c"arrow_schema")?,
+            PyCapsule::new_with_value(py, array, c"arrow_array")?,
+        ))
+    }
+}
+
+impl<'py> IntoPyObject<'py> for Series {
+    type Target = PyAny;
+    type Output = Bound<'py, PyAny>;
+    type Error = PyErr;
+
+    fn into_pyobject(self, py: Python<'py>) -> PyResult<Self::Output> {
+        static SERIES: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+        SERIES.import(py, "polars", "Series")?.call1((Exported(self.0),))
+    }
+}
+
+impl From<Vec<u32>> for Series {
+    fn from(ids: Vec<u32>) -> Self {
+        Self(Arc::new(UInt32Array::from(ids)))
+    }
+}
+
+impl From<Vec<u64>> for Series {
+    /// Counts are below 2^63, and Int64 in Python.
+    fn from(counts: Vec<u64>) -> Self {
+        Self(Arc::new(Int64Array::from(bytemuck::cast_vec::<u64, i64>(counts))))
+    }
+}
+
+impl From<Vec<f64>> for Series {
+    fn from(values: Vec<f64>) -> Self {
+        Self(Arc::new(Float64Array::from(values)))
+    }
+}
+
+impl From<Lists<'_>> for Series {
+    fn from(lists: Lists) -> Self {
+        let offsets = bytemuck::cast_vec::<usize, i64>(lists.offsets.into_owned());
+        // SAFETY: the offsets of `Lists` ascend from zero; checking them would cost a pass.
+        let offsets = unsafe { OffsetBuffer::new_unchecked(offsets.into()) };
+        Self::list(offsets, Self::from(lists.items.into_owned()).0)
+    }
+}
+
+fn mistyped(expected: &str, array: &dyn Array) -> PyErr {
+    let nulls = array.null_count();
+    InputError::new_err(format!("expected {expected}, got {} with {nulls} nulls", array.data_type()))
+}
+
+impl Series {
+    pub fn list(offsets: OffsetBuffer<i64>, values: ArrayRef) -> Self {
+        let field = Arc::new(Field::new_list_field(values.data_type().clone(), true));
+        Self(Arc::new(LargeListArray::new(field, offsets, values, None)))
+    }
+
+    /// The offsets of a list column, starting at zero, and the values that they span.
+    pub fn list_parts(&self) -> PyResult<(OffsetBuffer<i64>, Series)> {
+        let lists = self.0.as_list_opt::<i64>().ok_or_else(|| mistyped("lists", &self.0))?;
+        let offsets = lists.offsets();
+        let (first, last) = (offsets[0], offsets[offsets.len() - 1]);
+        let rebased = if first == 0 { offsets.clone() } else { OffsetBuffer::from_lengths(offsets.lengths()) };
+        Ok((rebased, Self(lists.values().slice(first as usize, (last - first) as usize))))
+    }
+
+    pub fn ids(&self) -> PyResult<&[u32]> {
+        let ids = self.0.as_primitive_opt::<UInt32Type>().filter(|ids| ids.null_count() == 0);
+        Ok(ids.ok_or_else(|| mistyped("UInt32 ids without nulls", &self.0))?.values())
+    }
+
+    pub fn counts(&self) -> PyResult<&[u64]> {
+        let counts = self.0.as_primitive_opt::<Int64Type>().filter(|counts| counts.null_count() == 0);
+        Ok(bytemuck::cast_slice(counts.ok_or_else(|| mistyped("Int64 counts without nulls", &self.0))?.values()))
+    }
+
+    /// The values at `positions`, or None if one is out of range. This column must have no nulls,
+    /// and be of numbers or of string views, whose bytes the result then shares.
+    pub fn gather(&self, positions: &[u32]) -> Option<ArrayRef> {
+        fn cells<T: arrow_buffer::ArrowNativeType>(data: &ArrayData, positions: &[u32]) -> Option<Buffer> {
+            let source = &data.buffer::<T>(0)[..data.len()];
+            let mut cells = vec![T::default(); positions.len()];
+            let in_range =
+                cells.par_chunks_mut(1 << 16).zip(positions.par_chunks(1 << 16)).all(|(cells, positions)| {
+                    cells
+                        .iter_mut()
+                        .zip(positions)
+                        .all(|(cell, &at)| source.get(at as usize).map(|&value| *cell = value).is_some())
+                });
+            in_range.then(|| Buffer::from_vec(cells))
+        }
+        let data = self.0.to_data();
+        let mut buffers = data.buffers().to_vec();
+        buffers[0] = match data.data_type().primitive_width() {
+            _ if data.null_count() > 0 => None,
+            Some(1) => cells::<u8>(&data, positions),
+            Some(2) => cells::<u16>(&data, positions),
+            Some(4) => cells::<u32>(&data, positions),
+            Some(8) => cells::<u64>(&data, positions),
+            _ => self.0.as_string_view_opt().and_then(|_| cells::<u128>(&data, positions)),
+        }?;
+        // SAFETY: each cell is a copy of a valid cell of the same type, and views keep their buffers.
+        Some(make_array(unsafe {
+            ArrayData::builder(data.data_type().clone()).len(positions.len()).buffers(buffers).build_unchecked()
+        }))
+    }
+}
+
+/// A `List(UInt32)` series without nulls.
+pub struct IdLists {
+    offsets: OffsetBuffer<i64>,
+    ids: Series,
+}
+
+impl<'py> FromPyObject<'_, 'py> for IdLists {
+    type Error = PyErr;
+
+    fn extract(series: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        let series: Series = series.extract()?;
+        let (offsets, ids) = series.list_parts()?;
+        ids.ids()?;
+        if series.0.null_count() > 0 {
+            Err(mistyped("lists without nulls", &series.0))
+        } else {
+            Ok(Self { offsets, ids })
+        }
+    }
+}
+
+impl IdLists {
+    pub fn offsets(&self) -> OffsetBuffer<i64> {
+        self.offsets.clone()
+    }
+
+    pub fn unchecked(&self) -> Lists<'_> {
+        let items = self.ids.ids().expect("the type was checked on the way in");
+        Lists { offsets: Cow::Borrowed(bytemuck::cast_slice(&self.offsets)), items: Cow::Borrowed(items) }
+    }
+
+    /// The lists, if every id is below `items`.
+    pub fn below(&self, items: usize) -> PyResult<Lists<'_>> {
+        let lists = self.unchecked();
+        check_ids(&lists.items, items).map(|()| lists)
+    }
+
+    pub fn with_counts<'a>(&'a self, counts: &'a Series, items: usize) -> PyResult<Itemsets<'a>> {
+        let (lists, counts) = (self.below(items)?, counts.counts()?);
+        if lists.len() != counts.len() {
+            return Err(InputError::new_err(format!("got {} counts for {} itemsets", counts.len(), lists.len())));
+        }
+        Ok(Itemsets { lists, counts: Cow::Borrowed(counts) })
+    }
+}
+
+pub fn check_ids(ids: &[u32], items: usize) -> PyResult<()> {
+    match ids.iter().copied().reduce(u32::max) {
+        Some(id) if id as usize >= items => Err(InputError::new_err(format!("there is no item with id {id}"))),
+        _ => Ok(()),
+    }
+}

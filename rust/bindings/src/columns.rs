@@ -1,0 +1,70 @@
+//! The derived columns of a result.
+//!
+//! They are made here because Polars divides by a constant through its reciprocal, which can be off
+//! in the last place, and because its thread pool hangs in a forked child.
+
+use arrow_buffer::OffsetBuffer;
+use pyo3::prelude::*;
+use rayon::prelude::*;
+
+use crate::arrow::Series;
+use crate::run::{InputError, run};
+
+/// Shorter columns are not worth a hand-over to the pool.
+const PARALLEL: usize = 1 << 15;
+
+fn column<T: Send>(len: usize, cell: impl Fn(usize) -> T + Sync + Send, limits: &Bound<'_, PyAny>) -> PyResult<Series>
+where
+    Series: From<Vec<T>>,
+{
+    if len < PARALLEL {
+        return Ok((0..len).map(cell).collect::<Vec<T>>().into());
+    }
+    run(limits, |_| Ok((0..len).into_par_iter().with_min_len(PARALLEL).map(cell).collect::<Vec<T>>().into()))
+}
+
+/// Count columns of one length.
+fn aligned<const N: usize>(columns: [&Series; N]) -> PyResult<[&[i64]; N]> {
+    let mut counts = [&[][..]; N];
+    for (counts, column) in counts.iter_mut().zip(columns) {
+        *counts = bytemuck::cast_slice(column.counts()?);
+    }
+    if counts.iter().all(|column| column.len() == counts[0].len()) {
+        Ok(counts)
+    } else {
+        Err(InputError::new_err("the counts differ in length"))
+    }
+}
+
+#[pyfunction]
+pub fn repeated(value: u64, len: usize, limits: &Bound<'_, PyAny>) -> PyResult<Series> {
+    column(len, |_| value, limits)
+}
+
+#[pyfunction]
+pub fn list_sizes(lists: Series, limits: &Bound<'_, PyAny>) -> PyResult<Series> {
+    let (offsets, _) = lists.list_parts()?;
+    let offsets = &offsets[..];
+    column(offsets.len() - 1, |row| (offsets[row + 1] - offsets[row]) as u64, limits)
+}
+
+#[pyfunction]
+pub fn quotients(above: Series, below: Series, limits: &Bound<'_, PyAny>) -> PyResult<Series> {
+    let [above, below] = aligned([&above, &below])?;
+    column(above.len(), |row| above[row] as f64 / below[row] as f64, limits)
+}
+
+#[pyfunction]
+pub fn lifts(count: Series, x: Series, y: Series, total: Series, limits: &Bound<'_, PyAny>) -> PyResult<Series> {
+    let [count, x, y, total] = aligned([&count, &x, &y, &total])?;
+    column(count.len(), |row| total[row] as f64 * count[row] as f64 / (x[row] as f64 * y[row] as f64), limits)
+}
+
+/// Cuts `values` into lists of the given sizes.
+#[pyfunction]
+pub fn nest(values: Series, sizes: Vec<usize>) -> PyResult<Series> {
+    if sizes.iter().sum::<usize>() != values.0.len() {
+        return Err(InputError::new_err("the sizes do not add up to the number of values"));
+    }
+    Ok(Series::list(OffsetBuffer::from_lengths(sizes), values.0))
+}

@@ -1,0 +1,140 @@
+//! The native half of `Transactions`.
+
+use std::sync::Arc;
+
+use arrow_array::UInt32Array;
+use arrow_array::cast::AsArray;
+use arrow_array::types::UInt32Type;
+use arrow_buffer::{BooleanBuffer, NullBuffer};
+use basketry_core::Lists;
+use basketry_core::counting::Counter;
+use basketry_core::data::{Dictionary, NONE, Transactions};
+use pyo3::prelude::*;
+
+use crate::arrow::{IdLists, Series, check_ids};
+use crate::labels::{LabelLists, Labels};
+use crate::run::{InputError, run};
+
+#[pyclass(frozen, module = "basketry._core")]
+pub struct Data(pub Transactions);
+
+fn frequencies_of(frequencies: Option<Series>, rows: usize) -> PyResult<Vec<u64>> {
+    let Some(frequencies) = frequencies else { return Ok(Vec::new()) };
+    let frequencies = frequencies.counts()?;
+    if frequencies.len() != rows || frequencies.iter().any(|&frequency| frequency as i64 <= 0) {
+        return Err(InputError::new_err(format!("expected {rows} positive frequencies")));
+    }
+    Ok(frequencies.to_vec())
+}
+
+/// A UInt32 column of numbers below `len`, with [`NONE`] for its nulls.
+fn optional_ids(series: &Series, len: usize) -> PyResult<std::borrow::Cow<'_, [u32]>> {
+    if series.0.null_count() == 0 {
+        return check_ids(series.ids()?, len).and(series.ids()).map(Into::into);
+    }
+    let ids = series.0.as_primitive_opt::<UInt32Type>().ok_or_else(|| InputError::new_err("expected UInt32 ids"))?;
+    check_ids(ids.iter().flatten().max().as_slice(), len)?;
+    Ok(ids.iter().map(|id| id.unwrap_or(NONE)).collect())
+}
+
+#[pymethods]
+impl Data {
+    #[staticmethod]
+    fn from_baskets(
+        baskets: LabelLists,
+        frequencies: Option<Series>,
+        limits: &Bound<'_, PyAny>,
+    ) -> PyResult<(Self, Series)> {
+        let frequencies = frequencies_of(frequencies, baskets.len())?;
+        run(limits, |job| {
+            let (rows, labels) = baskets.encode(job.control)?;
+            Ok((Self(Transactions::new(rows, labels.0.len(), frequencies, job.control)?), labels))
+        })
+    }
+
+    #[staticmethod]
+    fn from_lines(
+        row_of: Series,
+        items: Series,
+        rows: usize,
+        frequencies: Option<Series>,
+        limits: &Bound<'_, PyAny>,
+    ) -> PyResult<(Self, Series)> {
+        let (row_of, items) = (optional_ids(&row_of, rows)?, Labels::try_from(items)?);
+        if row_of.len() != items.len() {
+            return Err(InputError::new_err(format!("got {} rows for {} items", row_of.len(), items.len())));
+        }
+        let frequencies = frequencies_of(frequencies, rows)?;
+        run(limits, |job| {
+            let (ids, labels) = items.encode(job.control)?;
+            let rows = Transactions::group_lines(&row_of, ids, rows, job.control)?;
+            Ok((Self(Transactions::new(rows, labels.0.len(), frequencies, job.control)?), labels))
+        })
+    }
+
+    #[getter]
+    fn total(&self) -> u64 {
+        self.0.total()
+    }
+
+    fn __len__(&self) -> usize {
+        self.0.rows().len()
+    }
+
+    fn item_counts(&self) -> Series {
+        self.0.item_counts().to_vec().into()
+    }
+
+    fn sizes(&self) -> Series {
+        self.0.rows().iter().map(|row| row.len() as u64).collect::<Vec<_>>().into()
+    }
+
+    fn slice(&self, start: usize, len: usize) -> (Series, Series) {
+        let rows = start..self.0.rows().len().min(start.saturating_add(len));
+        let lists: Lists = rows.clone().map(|row| self.0.rows().get(row)).collect();
+        (lists.into(), rows.map(|row| self.0.frequency(row)).collect::<Vec<_>>().into())
+    }
+
+    fn count(&self, itemsets: IdLists, limits: &Bound<'_, PyAny>) -> PyResult<Series> {
+        let itemsets = itemsets.below(self.0.item_counts().len())?;
+        run(limits, |job| self.0.count(&itemsets, job.control).map(Series::from))
+    }
+
+    fn matching(&self, itemset: Vec<u32>, limits: &Bound<'_, PyAny>) -> PyResult<Series> {
+        run(limits, |job| self.0.matching(&itemset, job.control).map(Series::from))
+    }
+
+    fn select(&self, rows: Series, limits: &Bound<'_, PyAny>) -> PyResult<Self> {
+        let rows = rows.ids()?;
+        check_ids(rows, self.0.rows().len())?;
+        run(limits, |job| self.0.select(rows.iter().map(|&row| row as usize), &[], job.control).map(Self))
+    }
+
+    fn relabel(&self, new_ids: Series, items: usize, limits: &Bound<'_, PyAny>) -> PyResult<Self> {
+        let new_ids = optional_ids(&new_ids, items)?;
+        if new_ids.len() != self.0.item_counts().len() {
+            return Err(InputError::new_err("expected a new id, or a null, for every item"));
+        }
+        run(limits, |job| self.0.relabel(&new_ids, items, job.control).map(Self))
+    }
+}
+
+#[pyfunction]
+pub fn number_rows(keys: Vec<Series>, limits: &Bound<'_, PyAny>) -> PyResult<(Series, Series)> {
+    let keys: Vec<Labels> = keys.into_iter().map(Labels::try_from).collect::<PyResult<_>>()?;
+    let Some((first, others)) =
+        keys.split_first().filter(|(first, others)| others.iter().all(|key| key.len() == first.len()))
+    else {
+        return Err(InputError::new_err("expected one or more key columns of one length"));
+    };
+    run(limits, |job| {
+        let mut rows = first.number_by_appearance(job.control)?;
+        for key in others {
+            let next = key.number_by_appearance(job.control)?.codes;
+            let both = |at: usize| Some((rows.codes[at], next[at])).filter(|&(a, b)| a != NONE && b != NONE);
+            rows = Dictionary::by_appearance(next.len(), both, job.control)?;
+        }
+        let has_key = NullBuffer::new(BooleanBuffer::collect_bool(rows.codes.len(), |at| rows.codes[at] != NONE));
+        Ok((Series(Arc::new(UInt32Array::new(rows.codes.into(), Some(has_key)))), rows.examples.into()))
+    })
+}

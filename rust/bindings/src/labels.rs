@@ -1,0 +1,158 @@
+//! Between labels, which are strings or integers of any width, and ids.
+
+use std::sync::Arc;
+
+use arrow_array::cast::AsArray;
+use arrow_array::{
+    Array, ArrayRef, ArrowPrimitiveType, BooleanArray, PrimitiveArray, StringViewArray, downcast_integer_array,
+};
+use arrow_schema::DataType;
+use basketry_core::data::{Dictionary, MAX_LINES, NONE, check_capacity, normalise};
+use basketry_core::{Control, Lists, Result};
+use pyo3::prelude::*;
+use rayon::prelude::*;
+
+use crate::arrow::{IdLists, Series};
+use crate::run::{InputError, run};
+
+/// A column that is known to be of strings or integers.
+pub struct Labels(Series);
+
+impl TryFrom<Series> for Labels {
+    type Error = PyErr;
+
+    fn try_from(series: Series) -> PyResult<Self> {
+        match series.0.data_type() {
+            kind if kind.is_integer() || *kind == DataType::Utf8View => Ok(Self(series)),
+            kind => Err(InputError::new_err(format!("expected strings or integers, got {kind}"))),
+        }
+    }
+}
+
+/// Evaluates `$body` with `$key` as a function from a position in `$array` to its key.
+macro_rules! with_keys {
+    ($array:expr, $key:ident => $body:expr) => {{
+        let array: &dyn Array = $array;
+        downcast_integer_array!(
+            array => {
+                let $key = |at: usize| array.is_valid(at).then(|| array.value(at));
+                $body
+            }
+            _ => {
+                let array = array.as_string_view();
+                let $key = |at: usize| array.is_valid(at).then(|| array.value(at));
+                $body
+            }
+        )
+    }};
+}
+
+fn pick<T: ArrowPrimitiveType>(array: &PrimitiveArray<T>, positions: &[u32]) -> PrimitiveArray<T> {
+    PrimitiveArray::from_iter_values(positions.iter().map(|&at| array.value(at as usize)))
+}
+
+impl Labels {
+    pub fn len(&self) -> usize {
+        self.0.0.len()
+    }
+
+    /// The id of each label, and the distinct labels in ascending order.
+    pub fn encode(&self, control: &Control) -> Result<(Vec<u32>, Series)> {
+        let array: &dyn Array = &self.0.0;
+        check_capacity("items over all transactions", array.len() as u128, MAX_LINES)?;
+        let Dictionary { codes, examples } = if array.null_count() == 0 && array.data_type().is_integer() {
+            downcast_integer_array!(array => Dictionary::sorted_integers(array.values(), control), _ => unreachable!())
+        } else {
+            with_keys!(array, key => Dictionary::sorted(array.len(), key, control))
+        }?;
+        // Copied out, so that the labels do not keep the whole column alive.
+        let distinct: ArrayRef = downcast_integer_array!(
+            array => Arc::new(pick(array, &examples)),
+            _ => Arc::new(examples.iter().map(|&at| Some(array.as_string_view().value(at as usize))).collect::<StringViewArray>()),
+        );
+        Ok((codes, Series(distinct)))
+    }
+
+    pub fn number_by_appearance(&self, control: &Control) -> Result<Dictionary> {
+        check_capacity("items over all transactions", self.len() as u128, MAX_LINES)?;
+        with_keys!(&self.0.0, key => Dictionary::by_appearance(self.len(), key, control))
+    }
+
+    /// Where each of these labels is in `known`, which is ascending and of the same type.
+    fn positions_in(&self, known: &Labels) -> Vec<u32> {
+        fn positions<K: Ord>(
+            len: usize,
+            key: impl Fn(usize) -> K,
+            known_len: usize,
+            known: impl Fn(usize) -> K,
+        ) -> Vec<u32> {
+            let known: Vec<K> = (0..known_len).map(known).collect();
+            (0..len).map(|at| known.binary_search(&key(at)).map_or(NONE, |found| found as u32)).collect()
+        }
+        let (ours, theirs): (&dyn Array, &dyn Array) = (&self.0.0, &known.0.0);
+        downcast_integer_array!(
+            (ours, theirs) => positions(ours.len(), |at| ours.value(at), theirs.len(), |at| theirs.value(at)),
+            _ => positions(ours.len(), |at| ours.as_string_view().value(at), theirs.len(), |at| theirs.as_string_view().value(at)),
+        )
+    }
+}
+
+/// Lists of labels, with the offsets that the core uses. A null list is empty.
+pub struct LabelLists {
+    offsets: Vec<usize>,
+    labels: Labels,
+    nulls: Vec<usize>,
+}
+
+impl<'py> FromPyObject<'_, 'py> for LabelLists {
+    type Error = PyErr;
+
+    fn extract(series: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        let series: Series = series.extract()?;
+        let (offsets, values) = series.list_parts()?;
+        let nulls = series.0.nulls().map(|valid| (!valid.inner()).set_indices().collect());
+        Ok(Self {
+            offsets: bytemuck::cast_slice(&offsets).to_vec(),
+            labels: values.try_into()?,
+            nulls: nulls.unwrap_or_default(),
+        })
+    }
+}
+
+impl LabelLists {
+    pub fn len(&self) -> usize {
+        self.offsets.len() - 1
+    }
+
+    /// The lists as ids, and the label of each id.
+    pub fn encode(self, control: &Control) -> Result<(Lists<'static>, Series)> {
+        let (mut ids, labels) = self.labels.encode(control)?;
+        // Arrow lets a null list span values.
+        self.nulls.iter().for_each(|&row| ids[self.offsets[row]..self.offsets[row + 1]].fill(NONE));
+        Ok((Lists::new(self.offsets, ids), labels))
+    }
+}
+
+#[pyfunction]
+pub fn attach_labels(ids: IdLists, labels: Series, limits: &Bound<'_, PyAny>) -> PyResult<Series> {
+    let values = run(limits, |_| Ok(labels.gather(&ids.unchecked().items)))?;
+    let values = values.ok_or_else(|| InputError::new_err(format!("an id is not among the {} items", labels.0.len())))?;
+    Ok(Series::list(ids.offsets(), values))
+}
+
+#[pyfunction]
+pub fn find_ids(lists: LabelLists, labels: Series, limits: &Bound<'_, PyAny>) -> PyResult<(Series, Series)> {
+    let known = Labels::try_from(labels)?;
+    let (ours, theirs) = (lists.labels.0.0.data_type(), known.0.0.data_type());
+    if ours != theirs {
+        return Err(InputError::new_err(format!("expected items of type {theirs}, got {ours}")));
+    }
+    run(limits, |job| {
+        let (mut lists, distinct) = lists.encode(job.control)?;
+        let ids = Labels(distinct).positions_in(&known);
+        let all_known = |list: &[u32]| list.iter().all(|&code| ids.get(code as usize) != Some(&NONE));
+        let is_known: Vec<bool> = lists.par_iter().map(all_known).collect();
+        lists.items.to_mut().par_iter_mut().for_each(|code| *code = ids.get(*code as usize).copied().unwrap_or(NONE));
+        Ok((normalise(lists, job.control)?.into(), Series(Arc::new(BooleanArray::from(is_known)))))
+    })
+}

@@ -1,0 +1,31 @@
+//! `basketry._core`: converts Polars series, releases the GIL and maps errors. No algorithm is here.
+//!
+//! The Python signatures are documented in `python/basketry/_core/_native.pyi`.
+
+#[cfg(target_os = "linux")]
+mod allocator;
+mod arrow;
+mod columns;
+mod data;
+mod labels;
+mod mining;
+mod run;
+mod source;
+
+#[pyo3::pymodule]
+mod _native {
+    #[pymodule_export]
+    use crate::columns::{lifts, list_sizes, nest, quotients, repeated};
+    #[pymodule_export]
+    use crate::data::{Data, number_rows};
+    #[pymodule_export]
+    use crate::labels::{attach_labels, find_ids};
+    #[pymodule_export]
+    use crate::mining::{apriori, apriori_trace, census, counts_from_closed, generate_rules, put_in_order, search};
+    #[pymodule_export]
+    use crate::run::{available_cores, kernels};
+
+    #[pymodule_export]
+    #[allow(non_upper_case_globals)]
+    const __version__: &str = env!("CARGO_PKG_VERSION");
+}

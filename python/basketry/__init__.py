@@ -11,6 +11,7 @@ from basketry.analysis.lattice import apriori_trace, support_from_closed
 from basketry.control import Control, Limits
 from basketry.data import Counter, RowSource, Transactions
 from basketry.errors import BasketryError, BasketryWarning, ConfigError, InputError, LimitError, PluginError
+from basketry.files.read import read
 from basketry.mining.itemsets import mine_itemsets
 from basketry.mining.rules import mine_rules
 from basketry.mining.score import score
@@ -19,7 +20,7 @@ from basketry.plugin.generators import Mine, RuleGenerator, RuleQuery, rule_gene
 from basketry.plugin.hooks import hookimpl
 from basketry.plugin.measures import Contingency, ItemsetCounts, Measure, Patterns, measure
 from basketry.plugin.miners import ItemsetQuery, Miner, miner
-from basketry.plugin.readers import Reader
+from basketry.plugin.readers import Contents, InputFile, Reader, reader
 from basketry.plugin.registry import (
     get_measure,
     get_miner,
@@ -33,10 +34,12 @@ __all__ = [
     "BasketryError",
     "BasketryWarning",
     "ConfigError",
+    "Contents",
     "Contingency",
     "Control",
     "Counter",
     "InputError",
+    "InputFile",
     "ItemsetCounts",
     "ItemsetQuery",
     "LimitError",
@@ -64,6 +67,8 @@ __all__ = [
     "mine_itemsets",
     "mine_rules",
     "miner",
+    "read",
+    "reader",
     "register_plugin",
     "rule_generator",
     "score",

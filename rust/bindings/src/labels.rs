@@ -136,7 +136,8 @@ impl LabelLists {
 #[pyfunction]
 pub fn attach_labels(ids: IdLists, labels: Series, limits: &Bound<'_, PyAny>) -> PyResult<Series> {
     let values = run(limits, |_| Ok(labels.gather(&ids.unchecked().items)))?;
-    let values = values.ok_or_else(|| InputError::new_err(format!("an id is not among the {} items", labels.0.len())))?;
+    let values =
+        values.ok_or_else(|| InputError::new_err(format!("an id is not among the {} items", labels.0.len())))?;
     Ok(Series::list(ids.offsets(), values))
 }
 

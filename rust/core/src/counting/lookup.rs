@@ -55,10 +55,14 @@ impl<'a> Lookup<'a> {
     /// The position of the itemset with this fingerprint that `is_it` accepts.
     #[inline(always)]
     pub fn find_by(&self, fingerprint: u64, is_it: impl Fn(&[u32]) -> bool) -> Option<usize> {
-        let entries = self.probe(fingerprint).map(|slot| slot.load(Relaxed)).take_while(|&entry| entry != 0);
-        let positions =
-            entries.filter(|entry| entry >> 32 == fingerprint & 0xFFFF_FFFF).map(|entry| entry as u32 as usize - 1);
-        positions.into_iter().find(|&position| is_it(self.lists.get(position)))
+        for slot in self.probe(fingerprint) {
+            let entry = slot.load(Relaxed);
+            let position = (entry as u32 as usize).checked_sub(1)?;
+            if entry >> 32 == fingerprint & 0xFFFF_FFFF && is_it(self.lists.get(position)) {
+                return Some(position);
+            }
+        }
+        None
     }
 
     pub fn find(&self, itemset: &[u32]) -> Option<usize> {

@@ -4,8 +4,6 @@
 //! that each itemset can be written straight into its own; then each bucket, small and in cache,
 //! is sorted alone. With at most 128 items an itemset travels as a bit mask until the last step.
 
-use std::cmp::Reverse;
-
 use foldhash::HashMap;
 use rayon::prelude::*;
 
@@ -15,7 +13,7 @@ use crate::bitmap::digits;
 use crate::lists::carve;
 use crate::search::Family;
 use crate::sort::sort_by;
-use crate::{Control, Itemsets, Lists, Result};
+use crate::{Claim, Control, Itemsets, Lists, Result};
 
 /// Sorts each of `itemsets`, none of them empty, and puts them in canonical order.
 pub fn put_in_order(itemsets: &Itemsets, control: &Control) -> Result<Itemsets<'static>> {
@@ -32,11 +30,11 @@ pub fn put_in_order(itemsets: &Itemsets, control: &Control) -> Result<Itemsets<'
 
 /// `items` lists, ascending, every item that the families hold.
 pub(super) fn expand_in_order(families: Vec<Families>, items: &[u32], control: &Control) -> Result<Itemsets<'static>> {
-    let plan = Plan::new(&families, control)?;
+    let mut plan = Plan::new(&families, control)?;
     let ids = match items.len() {
-        0..=64 => expand_as_masks::<u64>(families, &plan, items, control),
-        65..=128 => expand_as_masks::<u128>(families, &plan, items, control),
-        _ => expand_as_rows(families, &plan, items, control),
+        0..=64 => expand_as_masks::<u64>(families, &mut plan, items, control),
+        65..=128 => expand_as_masks::<u128>(families, &mut plan, items, control),
+        _ => expand_as_rows(families, &mut plan, items, control),
     }?;
 
     let mut claim = control.claim::<u32>(ids.len())?;
@@ -67,69 +65,67 @@ impl Bucket {
     }
 }
 
-/// Something for each count and size.
-struct Grid<T>(HashMap<u64, Vec<T>>);
-
-impl<T: Default> Grid<T> {
-    /// The entries of one count, for `smallest` and the `more` sizes above it.
-    #[inline(always)]
-    fn sizes(&mut self, count: u64, smallest: usize, more: usize) -> &mut [T] {
-        let by_size = self.0.entry(count).or_default();
-        if by_size.len() <= smallest + more {
-            by_size.resize_with(smallest + more + 1, T::default);
-        }
-        &mut by_size[smallest..=smallest + more]
-    }
+/// The part of a bucket that one share fills.
+#[derive(Clone, Copy)]
+struct Part {
+    bucket: Bucket,
+    share: u32,
+    /// Its number within the share.
+    number: u32,
 }
 
 /// Where everything goes. The families are dealt into one *share* for each thread.
-struct Plan {
+struct Plan<'c> {
     buckets: Vec<Bucket>,
-    /// The parts of the buckets in order, each with the share that fills it.
-    parts: Vec<(Bucket, usize)>,
-    shares: usize,
+    /// In the order of the buckets.
+    parts: Vec<Part>,
+    /// For each share, the part of each size of each of its families in turn.
+    routes: Vec<(Vec<u32>, Claim<'c>)>,
 }
 
 fn share_of<'a>(families: &'a [Families], share: usize, shares: usize) -> impl Iterator<Item = Run<'a>> {
     families.iter().flat_map(Families::runs).skip(share).step_by(shares)
 }
 
-impl Plan {
-    fn new(families: &[Families], control: &Control) -> Result<Self> {
+impl<'c> Plan<'c> {
+    fn new(families: &[Families], control: &'c Control) -> Result<Self> {
         let shares = rayon::current_num_threads().min(families.iter().flat_map(Families::runs).count()).max(1);
-        let count_share = |share: usize| {
-            let mut grid = Grid::<usize>(HashMap::default());
+        let plan_share = |share: usize| {
+            let (mut parts, mut route, mut claim) = (Vec::new(), Vec::new(), control.empty_claim());
+            let mut numbers: HashMap<(u64, u32), u32> = HashMap::default();
             for run in share_of(families, share, shares) {
                 control.check()?;
                 for Family { count, base, optional } in run {
-                    let ways = &BINOMIALS[optional.len()];
-                    grid.sizes(count, base.len(), optional.len())
-                        .iter_mut()
-                        .zip(ways)
-                        .for_each(|(rows, ways)| *rows += ways);
+                    claim.reserve(&mut route, optional.len() + 1)?;
+                    for (size, ways) in (base.len()..).zip(&BINOMIALS[optional.len()][..=optional.len()]) {
+                        let number = *numbers.entry((count, size as u32)).or_insert_with(|| {
+                            let number = parts.len() as u32;
+                            parts.push(Part { bucket: Bucket { count, size, rows: 0 }, share: share as u32, number });
+                            number
+                        });
+                        parts[number as usize].bucket.rows += ways;
+                        route.push(number);
+                    }
                 }
             }
-            let buckets = grid.0.into_iter().flat_map(|(count, rows)| {
-                rows.into_iter().enumerate().map(move |(size, rows)| Bucket { count, size, rows })
-            });
-            Ok(buckets.filter(|bucket| bucket.rows > 0).map(|bucket| (bucket, share)).collect::<Vec<_>>())
+            Ok((parts, (route, claim)))
         };
-        let mut parts = (0..shares).into_par_iter().map(count_share).collect::<Result<Vec<_>>>()?.concat();
-        let place = |(bucket, _): &(Bucket, usize)| (Reverse(bucket.count), bucket.size);
+        let (parts, routes): (Vec<_>, Vec<_>) = (0..shares).into_par_iter().map(plan_share).collect::<Result<_>>()?;
+        let mut parts = parts.concat();
+        let place = |part: &Part| u128::from(!part.bucket.count) << 64 | part.bucket.size as u128;
         sort_by(&mut parts, &|a, b| place(a).cmp(&place(b)), control)?;
         let whole =
-            |parts: &[(Bucket, usize)]| Bucket { rows: parts.iter().map(|part| part.0.rows).sum(), ..parts[0].0 };
-        Ok(Self { buckets: parts.chunk_by(|a, b| place(a) == place(b)).map(whole).collect(), parts, shares })
+            |parts: &[Part]| Bucket { rows: parts.iter().map(|part| part.bucket.rows).sum(), ..parts[0].bucket };
+        Ok(Self { buckets: parts.chunk_by(|a, b| place(a) == place(b)).map(whole).collect(), parts, routes })
     }
 
     fn rows(&self) -> usize {
         self.buckets.iter().map(|bucket| bucket.rows).sum()
     }
 
-    /// Has `write` put each family into the unfilled ends of its buckets, one for each of its sizes.
-    /// An itemset takes `width(size)` cells.
+    /// Has `write` put each family into its buckets, where an itemset takes `width(size)` cells.
     fn scatter<T, W>(
-        &self,
+        &mut self,
         families: Vec<Families>,
         cells: &mut [T],
         width: fn(usize) -> usize,
@@ -138,22 +134,42 @@ impl Plan {
     ) -> Result<()>
     where
         T: Send,
-        W: Fn(Family, &mut [&mut [T]]) + Sync,
+        W: Fn(Family, &mut Outlets<T>) + Sync,
     {
-        let mut parts: Vec<Vec<(Bucket, &mut [T])>> = (0..self.shares).map(|_| Vec::new()).collect();
-        let pieces = carve(cells, self.parts.iter().map(|(part, _)| part.rows * width(part.size)));
-        self.parts.iter().zip(pieces).for_each(|(&(part, share), piece)| parts[share].push((part, piece)));
-        parts.into_par_iter().enumerate().try_for_each(|(share, parts)| {
-            let mut grid = Grid(HashMap::default());
-            parts.into_iter().rev().for_each(|(part, piece)| grid.sizes(part.count, part.size, 0)[0] = piece);
-            for run in share_of(&families, share, self.shares) {
+        let (routes, parts) = (std::mem::take(&mut self.routes), std::mem::take(&mut self.parts));
+        let mut pieces: Vec<Vec<&mut [T]>> = routes.iter().map(|_| Vec::new()).collect();
+        parts.iter().for_each(|part| pieces[part.share as usize].push(&mut []));
+        for (part, piece) in
+            parts.iter().zip(carve(cells, parts.iter().map(|part| part.bucket.rows * width(part.bucket.size))))
+        {
+            pieces[part.share as usize][part.number as usize] = piece;
+        }
+        (pieces, &routes).into_par_iter().enumerate().try_for_each(|(share, (unfilled, (route, _)))| {
+            let mut outlets = Outlets { unfilled, route };
+            for run in share_of(&families, share, routes.len()) {
                 control.check()?;
-                run.for_each(|family| {
-                    write(family, grid.sizes(family.count, family.base.len(), family.optional.len()))
-                });
+                for family in run {
+                    write(family, &mut outlets);
+                    outlets.route = &outlets.route[family.optional.len() + 1..];
+                }
             }
             Ok(())
         })
+    }
+}
+
+/// Where the members of the current family go.
+struct Outlets<'a, T> {
+    /// By the number of the part.
+    unfilled: Vec<&'a mut [T]>,
+    route: &'a [u32],
+}
+
+impl<'a, T> Outlets<'a, T> {
+    /// The cells for one member with `extra` optional items.
+    #[inline(always)]
+    fn next(&mut self, extra: usize, width: usize) -> &'a mut [T] {
+        self.unfilled[self.route[extra] as usize].split_off_mut(..width).expect("the plan made room")
     }
 }
 
@@ -176,7 +192,12 @@ const BINOMIALS: [[usize; 16]; 16] = {
 };
 
 /// The first item is the highest bit, so among masks of one size the greater comes first.
-fn expand_as_masks<K: Key>(families: Vec<Families>, plan: &Plan, items: &[u32], control: &Control) -> Result<Vec<u32>> {
+fn expand_as_masks<K: Key>(
+    families: Vec<Families>,
+    plan: &mut Plan,
+    items: &[u32],
+    control: &Control,
+) -> Result<Vec<u32>> {
     let mut bit_of = vec![K::default(); items.last().map_or(0, |&item| item as usize + 1)];
     let mut item_of = [0; 256];
     for (position, &item) in (0..).zip(items.iter().rev()) {
@@ -184,10 +205,9 @@ fn expand_as_masks<K: Key>(families: Vec<Families>, plan: &Plan, items: &[u32], 
     }
     let mut claim = control.empty_claim();
     let mut masks: Vec<K> = claim.zeroed(plan.rows())?;
-    let write = |family: Family, buckets: &mut [&mut [K]]| {
+    let write = |family: Family, outlets: &mut Outlets<K>| {
         let mut mask = family.base.iter().fold(K::default(), |mask, &item| mask | bit_of[item as usize]);
-        let mut put = |extra: usize, mask: K| *buckets[extra].split_off_first_mut().expect("the plan made room") = mask;
-        put(0, mask);
+        outlets.next(0, 1)[0] = mask;
         // In Gray-code order each member differs from the last by one item.
         let (mut chosen, mut extra) = (0_u32, 0);
         for step in 1_u32..1 << family.optional.len() {
@@ -195,7 +215,7 @@ fn expand_as_masks<K: Key>(families: Vec<Families>, plan: &Plan, items: &[u32], 
             chosen ^= 1 << changed;
             extra = extra + 2 * (chosen >> changed & 1) as usize - 1;
             mask = mask ^ bit_of[family.optional[changed as usize] as usize];
-            put(extra, mask);
+            outlets.next(extra, 1)[0] = mask;
         }
     };
     plan.scatter(families, &mut masks, |_| 1, write, control)?;
@@ -223,7 +243,7 @@ fn expand_as_masks<K: Key>(families: Vec<Families>, plan: &Plan, items: &[u32], 
     Ok(ids)
 }
 
-fn expand_as_rows(families: Vec<Families>, plan: &Plan, items: &[u32], control: &Control) -> Result<Vec<u32>> {
+fn expand_as_rows(families: Vec<Families>, plan: &mut Plan, items: &[u32], control: &Control) -> Result<Vec<u32>> {
     let mut claim = control.empty_claim();
     let mut ids = claim.zeroed(plan.buckets.iter().map(Bucket::ids).sum())?;
     plan.scatter(families, &mut ids, |size| size, write_rows, control)?;
@@ -237,9 +257,9 @@ fn expand_as_rows(families: Vec<Families>, plan: &Plan, items: &[u32], control: 
 }
 
 /// Writes each member of `family`, sorted, into the bucket of its size.
-fn write_rows(Family { base, optional, .. }: Family, buckets: &mut [&mut [u32]]) {
+fn write_rows(Family { base, optional, .. }: Family, outlets: &mut Outlets<u32>) {
     let largest = base.len() + optional.len();
-    let mut next_row = |extra: usize| buckets[extra].split_off_mut(..base.len() + extra).expect("the plan made room");
+    let mut next_row = |extra: usize| outlets.next(extra, base.len() + extra);
     if optional.is_empty() || largest > 64 {
         for chosen in 0_u64..1 << optional.len() {
             let row = next_row(chosen.count_ones() as usize);

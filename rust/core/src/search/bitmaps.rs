@@ -56,24 +56,23 @@ impl<'a> Bitmaps<'a> {
         let start = found.len();
         found.extend_from_slice(columns);
         let room = &mut found[start..];
-        let kept = self.specialised(
+        let next_slot = self.specialised(
             kernel,
             #[inline(always)]
             |table| {
-                let (cover, mut kept) = (&cover[..table.words], 0);
+                let (cover, mut slot) = (&cover[..table.words], first_slot);
                 for &column in columns {
                     // An infrequent result is overwritten by the next, which spares a branch.
-                    let slot = first_slot + kept;
                     let both = &mut bits[slot * table.words..][..table.words];
                     let count = and_into(both, cover, table.column(column), table.shifts);
-                    room[kept] = Column { count, item: column.item, slot: slot as u32 };
-                    kept += usize::from(count >= min_count);
+                    room[slot - first_slot] = Column { count, item: column.item, slot: slot as u32 };
+                    slot += usize::from(count >= min_count);
                 }
-                kept
+                slot
             },
         );
-        found.truncate(start + kept);
-        first_slot + kept
+        found.truncate(start + next_slot - first_slot);
+        next_slot
     }
 
     /// Is a guard, or an earlier candidate, in every row of this candidate?

@@ -14,13 +14,6 @@ pub(super) struct Shape {
     pub pairs: usize,
 }
 
-pub fn tune(i: usize, d: f64) -> f64 {
-    static T: std::sync::LazyLock<Vec<Option<f64>>> = std::sync::LazyLock::new(|| {
-        (0..16).map(|i| std::env::var(format!("T{i}")).ok().map(|v| v.parse().unwrap())).collect()
-    });
-    T[i].unwrap_or(d)
-}
-
 /// The fewest candidates that a row must hold to matter below a node. The candidates' own counts
 /// are known, so that is two, unless guards must be tested against single candidates.
 pub(super) fn candidates_needed(kind: Kind) -> usize {
@@ -35,19 +28,17 @@ fn child_intersections(columns: &Columns, kind: Kind) -> f64 {
 
 pub(super) fn prefers_bitmaps(shape: Shape, columns: &Columns, kind: Kind) -> bool {
     let words = shape.rows.div_ceil(64) as f64;
-    let as_bitmaps = child_intersections(columns, kind) * (1.0 + tune(0, 0.5) * words);
-    let per_pair = if kind.has_guards() { 6.0 } else { 3.0 };
-    let as_rows = tune(1, 100.0) * columns.candidates.len() as f64
-        + tune(2, 10.0) * shape.cells as f64
-        + tune(3, 1.0) * per_pair * shape.pairs as f64;
-    as_bitmaps < as_rows
+    // Guards go down into every node below, so with them both kinds of work cost double.
+    let (per_intersection, per_pair) = if kind.has_guards() { (2.0, 6.0) } else { (1.0, 3.0) };
+    let as_bitmaps = child_intersections(columns, kind) * (per_intersection + 0.6 * words);
+    as_bitmaps < 50.0 * columns.candidates.len() as f64 + 10.0 * shape.cells as f64 + per_pair * shape.pairs as f64
 }
 
 /// The intersections to expect below a node, unless they are plainly too few to repack for.
 #[inline]
 pub(super) fn repacking_prospect(table: Bitmaps, count: u64, min_count: u64, kind: Kind) -> Option<f64> {
     let candidates = &table.columns.candidates;
-    if table.words == 1 || candidates.len() < tune(4, 6.0) as usize {
+    if table.words == 1 || candidates.len() < 8 {
         return None;
     }
     // Were the candidates independent and equally common, all sets of them up to some size would be
@@ -64,13 +55,12 @@ pub(super) fn repacking_prospect(table: Bitmaps, count: u64, min_count: u64, kin
 }
 
 pub(super) fn merging_pays(table: Bitmaps, rows: usize, work: f64) -> bool {
-    table.columns.len() <= 64 && rows >= tune(5, 1024.0) as usize && work >= tune(6, 20000.0)
+    table.columns.len() <= 64 && rows >= 512 && work >= 20_000.0
 }
 
 pub(super) fn squeezing_pays(table: Bitmaps, rows: usize, work: f64) -> bool {
     let saved = table.words.saturating_sub(rows.div_ceil(64).max(1)) as f64;
-    saved > tune(8, 0.3) * table.words as f64
-        && work * saved * tune(7, 0.4) > (table.columns.len() * table.words) as f64
+    saved > 0.3 * table.words as f64 && work * saved * 0.6 > (table.columns.len() * table.words) as f64
 }
 
 /// How many of a node's first branches are worth the cost of offering them to other threads.

@@ -57,7 +57,7 @@ fn visit_root<'c, S: Sink>(walk: &Walk<'c, S>, worker: &mut Worker<'c, S>, data:
 
     let mut claim = control.claim::<u32>(data.rows().items.len() + data.rows().len())?;
     let flats = flatten(data, &columns, query.kind, control)?;
-    let shape = flats.iter().map(Flat::shape).fold(Shape::default(), |sum, shape| Shape {
+    let shape = flats.iter().map(|flat| flat.shape).fold(Shape::default(), |sum, shape| Shape {
         rows: sum.rows + shape.rows,
         cells: sum.cells + shape.cells,
         pairs: sum.pairs + shape.pairs,
@@ -69,7 +69,11 @@ fn visit_root<'c, S: Sink>(walk: &Walk<'c, S>, worker: &mut Worker<'c, S>, data:
         let shards: Vec<Shard> =
             flats.into_par_iter().map(|flat| Shard::new(&flat, query.kind, control)).collect::<Result<_>>()?;
         drop(claim);
-        walk.expand_rows(worker, &RowTable { columns: &columns, shards: &shards }, extent)
+        walk.expand_rows(
+            worker,
+            &RowTable { columns: &columns, shards: &shards, has_whole_rows: query.kind.has_guards() },
+            extent,
+        )
     }
 }
 

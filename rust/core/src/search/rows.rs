@@ -30,8 +30,22 @@ pub(super) struct Flat {
 }
 
 impl Flat {
-    pub fn shape(&self) -> Shape {
-        self.shape
+    /// Calls `visit` with each cell and the weight of its row.
+    #[inline(always)]
+    fn for_each_cell(&self, control: &Control, mut visit: impl FnMut(u32, u64)) -> Result<()> {
+        let mut row = 0;
+        for block in self.used().chunks(BLOCK) {
+            control.check()?;
+            if self.weights.is_empty() {
+                block.iter().for_each(|&cell| visit(cell, 1));
+            } else {
+                for &cell in block {
+                    visit(cell, self.weights[row]);
+                    row += usize::from(cell == self.marker);
+                }
+            }
+        }
+        Ok(())
     }
 
     fn used(&self) -> &[u32] {
@@ -174,6 +188,8 @@ pub(super) struct RowTable<'a> {
     /// Numbered in order, guards first.
     pub columns: &'a Columns,
     pub shards: &'a [Shard<'a>],
+    /// Whether the spans cover whole rows, as guards need, or just the later slots.
+    pub has_whole_rows: bool,
 }
 
 /// Projects a table onto one candidate, in scratch space that is reused from node to node.
@@ -206,7 +222,14 @@ impl Projector {
         claim.fit(&mut self.new_slots, marker + 1)?;
         self.flat.marker = marker as u32;
         self.gather(table, pivot, claim, control)?;
-        let frequent = self.count(min_count, control)?;
+        // Only later slots occur unless whole rows were gathered.
+        let first = if table.has_whole_rows { 0 } else { pivot.slot as usize };
+        let is_crowded = marker - first < 2 * self.flat.shape.cells;
+        let frequent = if is_crowded {
+            self.count_then_scan(first, min_count, control)
+        } else {
+            self.count_and_note(min_count, control)
+        }?;
 
         found.candidates.clear();
         found.guards.clear();
@@ -215,8 +238,8 @@ impl Projector {
             let side = if slot < pivot.slot { &mut found.guards } else { &mut found.candidates };
             side.push(Column { count: self.counts[slot as usize], ..*column });
         }
-        if marker < 4 * self.flat.shape.cells {
-            self.counts[..=marker].fill(0);
+        if is_crowded {
+            self.counts[first..=marker].fill(0);
         } else {
             self.flat.used().iter().for_each(|&cell| self.counts[cell as usize] = 0);
         }
@@ -246,27 +269,28 @@ impl Projector {
         Ok(())
     }
 
-    /// Counts the slots, lists those that reach `min_count`, and returns how many do.
-    fn count(&mut self, min_count: u64, control: &Control) -> Result<usize> {
-        let (flat, counts, frequent) = (&self.flat, &mut self.counts[..], &mut self.frequent[..]);
-        let (mut found, mut row) = (0, 0);
-        for block in flat.used().chunks(BLOCK) {
-            control.check()?;
-            let mut add = |cell: u32, weight: u64| {
-                let before = counts[cell as usize];
-                counts[cell as usize] = before + weight;
-                frequent[found] = cell;
-                found += usize::from((min_count - 1).wrapping_sub(before) < weight);
-            };
-            if flat.weights.is_empty() {
-                block.iter().for_each(|&cell| add(cell, 1));
-            } else {
-                for &cell in block {
-                    add(cell, flat.weights[row]);
-                    row += usize::from(cell == flat.marker);
-                }
-            }
+    /// Counts the slots, lists those from `first` on that reach `min_count`, and returns how many do.
+    fn count_then_scan(&mut self, first: usize, min_count: u64, control: &Control) -> Result<usize> {
+        let (counts, frequent, mut found) = (&mut self.counts[..], &mut self.frequent[..], 0);
+        self.flat.for_each_cell(control, |cell, weight| counts[cell as usize] += weight)?;
+        for (slot, &count) in (first as u32..self.flat.marker).zip(&counts[first..]) {
+            frequent[found] = slot;
+            found += usize::from(count >= min_count);
         }
+        Ok(found)
+    }
+
+    /// The same for far fewer cells than slots: each slot is noted as it reaches `min_count`.
+    fn count_and_note(&mut self, min_count: u64, control: &Control) -> Result<usize> {
+        let (counts, frequent, mut found) = (&mut self.counts[..], &mut self.frequent[..], 0);
+        self.flat.for_each_cell(control, |cell, weight| {
+            let before = counts[cell as usize];
+            counts[cell as usize] = before + weight;
+            if (min_count - 1).wrapping_sub(before) < weight {
+                frequent[found] = cell;
+                found += 1;
+            }
+        })?;
         Ok(found)
     }
 

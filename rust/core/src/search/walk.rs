@@ -124,13 +124,17 @@ impl<'c, S: Sink> Walk<'c, S> {
             return if is_maximal { worker.emit(pivot.count) } else { Ok(()) };
         }
         let flat = worker.projector.recode(table, columns, kind, self.control)?;
-        if costs::prefers_bitmaps(flat.shape(), columns, kind) {
+        if costs::prefers_bitmaps(flat.shape, columns, kind) {
             let words = flat.write_bitmaps(&mut child.bits, &mut child.shifts, &mut worker.claim, self.control)?;
             let table = Bitmaps { columns, words, bits: &child.bits, shifts: &child.shifts };
             self.expand_bitmaps(worker, table, pivot.count, Extent::Whole)
         } else {
             let shards = [Shard::new(flat, kind, self.control)?];
-            self.expand_rows(worker, &RowTable { columns, shards: &shards }, Extent::Whole)
+            self.expand_rows(
+                worker,
+                &RowTable { columns, shards: &shards, has_whole_rows: kind.has_guards() },
+                Extent::Whole,
+            )
         }
     }
 

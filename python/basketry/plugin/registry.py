@@ -1,7 +1,8 @@
 """Finding plugins, and the things they provide by name.
 
 The built-ins register through the same hooks as any plugin. They come first, and a name can be
-taken only once, so nothing replaces them silently.
+taken only once, so nothing replaces them silently. Installed plugins can therefore wait to be
+imported until a name is not among the built-ins, or everything is listed.
 """
 
 import importlib
@@ -48,6 +49,7 @@ class _Registry:
         self.manager.add_hookspecs(hooks)
         self.entries: dict[tuple[str, str], _Entry] = {}
         self.failures: list[tuple[str, str | None, str]] = []
+        self.has_autoloaded = False
 
     def add(self, plugin: object, name: str | None, version: str | None = None) -> str:
         """Register all that `plugin` provides, or none of it."""
@@ -89,6 +91,9 @@ class _Registry:
 
     def autoload(self) -> None:
         """Register the installed plugins. One that fails is reported, and does not stop the rest."""
+        self.has_autoloaded = True
+        if os.environ.get("BASKETRY_AUTOLOAD", "1").lower() in ("0", "false", "no", "off"):
+            return
         from importlib.metadata import entry_points
 
         for point in sorted(entry_points(group="basketry"), key=lambda point: point.name):
@@ -107,15 +112,16 @@ _current: _Registry | None = None
 _lock = threading.RLock()
 
 
-def _registry() -> _Registry:
+def _registry(sought: tuple[str, object] | None = None) -> _Registry:
+    """The registry with every plugin, or with enough of them to have the kind and name `sought`."""
     global _current
     with _lock:
         if _current is None:
             registry = _Registry()
             registry.add(importlib.import_module("basketry.builtin"), "basketry", _core.__version__)
             _current = registry
-            if os.environ.get("BASKETRY_AUTOLOAD", "1").lower() not in ("0", "false", "no", "off"):
-                registry.autoload()
+        if not _current.has_autoloaded and sought not in _current.entries:
+            _current.autoload()
         return _current
 
 
@@ -170,7 +176,7 @@ def _find(kind: str, wanted: object, component_type: type[C]) -> C:
         return wanted
     if not isinstance(wanted, str):
         raise InputError(f"A {kind} is given by name, or as a {component_type.__name__}; got {wanted!r}.")
-    registry = _registry()
+    registry = _registry((kind, wanted))
     entry = registry.entries.get((kind, wanted))
     if entry is not None and isinstance(entry.component, component_type):
         return entry.component
@@ -196,13 +202,11 @@ def get_measure(measure: str | Measure | MeasureFunction, of: PatternKind = "rul
     if callable(measure) and not isinstance(measure, Measure):
         return Measure(function=measure, of=of)
     other = "itemsets" if of == "rules" else "rules"
-    entries = _registry().entries
-    if (
-        isinstance(measure, str)
-        and (f"{of[:-1]} measure", measure) not in entries
-        and (f"{other[:-1]} measure", measure) in entries
-    ):
-        measure = _find(f"{other[:-1]} measure", measure, Measure)
+    if isinstance(measure, str):
+        kind, other_kind = f"{of[:-1]} measure", f"{other[:-1]} measure"
+        entries = _registry((kind, measure)).entries
+        if (kind, measure) not in entries and (other_kind, measure) in entries:
+            measure = _find(other_kind, measure, Measure)
     found = _find(f"{of[:-1]} measure", measure, Measure)
     if found.of != of:
         raise InputError(

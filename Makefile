@@ -1,5 +1,6 @@
 # Every target builds what it needs, in a virtual environment of its own.
 PYTHON ?= python3
+SUITE ?= mining
 BIN := .venv/bin
 RUST := $(shell find rust -name '*.rs' -o -name Cargo.toml) Cargo.toml Cargo.lock
 
@@ -22,8 +23,8 @@ lint: build .venv/has-lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-bench: build .venv/has-bench
-	$(BIN)/python -m benchmarks.mining $(ARGS)
+bench: build .venv/has-bench $(if $(findstring --peers,$(ARGS)),.venv/has-peers)
+	$(BIN)/python -m benchmarks.$(SUITE) $(ARGS)
 
 .venv/created:
 	$(PYTHON) -m venv .venv

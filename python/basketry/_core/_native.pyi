@@ -1,7 +1,7 @@
 """Ids are UInt32, id lists `List(UInt32)`, counts Int64; a price is bytes per row and per item."""
 
 from collections.abc import Callable, Sequence
-from typing import Protocol, final
+from typing import Literal, Protocol, final
 
 from polars import Series
 
@@ -16,6 +16,10 @@ class _ItemsetFields(Protocol):
 class _RuleFields(Protocol):
     @property
     def min_confidence(self) -> float: ...
+
+class _DiscoveryFields(Protocol):
+    @property
+    def rank_by(self) -> str: ...
 
 @final
 class Data:
@@ -37,6 +41,8 @@ class Data:
     def count(self, itemsets: Series, limits: Control) -> Series: ...
     def matching(self, itemset: Sequence[int], limits: Control) -> Series: ...
     def select(self, rows: Series, limits: Control) -> Data: ...
+    def split(self, share: float, seed: int, limits: Control) -> list[Data]:
+        """The rest, and the transactions that were each held out with probability `share`."""
     def relabel(self, new_ids: Series, items: int, limits: Control) -> Data:
         """The same rows with each id replaced by its entry in `new_ids`, or removed where that is null."""
 
@@ -70,3 +76,25 @@ def generate_rules(
     """Antecedents, consequents, and the counts of both together, of the one and of the other."""
 
 def counts_from_closed(closed: Series, counts: Series, itemsets: Series, items: int, limits: Control) -> Series: ...
+def fisher_log_p(cells: Sequence[Series], less: bool, limits: Control) -> Series:
+    """The logarithm of the upper or lower tail for each f11, f10, f01 and f00; NaN if one is negative."""
+
+def chi_squared_tail(statistic: Series, freedom: Series) -> Series: ...
+def against_generalisations(
+    source: _Source,
+    antecedents: Series,
+    consequents: Series,
+    negated: Sequence[bool],
+    objective: Literal["log_p", "improvement", "improves"],
+    limits: Control,
+) -> Series: ...
+def discover_rules(data: Data, fields: _DiscoveryFields, price: _Price, limits: Control) -> list[Series]:
+    """Antecedents, consequents, whether negated, the three counts, and the logarithm of the p-value."""
+
+def recommend(
+    antecedents: Series, consequents: Series, baskets: Series, items: int, n: int, limits: Control
+) -> list[Series]:
+    """The position of the basket, the rank from 1, the id of the item, and the position of the rule.
+
+    The rules are in order of merit, and each item is credited to the first that gives it.
+    """

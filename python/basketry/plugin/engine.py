@@ -1,7 +1,7 @@
 """The native algorithms, over ids. The built-in plugins are made of these, and any plugin may be."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Literal
 
 import polars as pl
@@ -93,3 +93,27 @@ def native(source: Counter, control: Control) -> _core.Data | tuple[int, list[in
 
 def _itemsets(ids: pl.Series, counts: pl.Series) -> pl.DataFrame:
     return pl.DataFrame({"itemset": ids, "count": counts})
+
+
+def fisher_log_p(cells: Sequence[pl.Series], control: Control, *, less: bool = False) -> pl.Series:
+    """The logarithm of Fisher's one-sided p-value for each table, from its f11, f10, f01 and f00."""
+    return _core.fisher_log_p([cell.cast(pl.Int64, strict=False).fill_null(-1) for cell in cells], less, control)
+
+
+def chi_squared_tail(statistic: pl.Series, freedom: pl.Series) -> pl.Series:
+    """The upper tail of χ² for each statistic and its degrees of freedom; NaN where there are none."""
+    return _core.chi_squared_tail(statistic.cast(pl.Float64).fill_null(math.nan), freedom.cast(pl.Int64).fill_null(0))
+
+
+def against_generalisations(
+    source: Counter, rules: pl.DataFrame, objective: Literal["log_p", "improvement", "improves"], control: Control
+) -> pl.Series:
+    """Each rule X → Y, as ids, against every W → Y with W a proper subset of X, all counted in `source`.
+
+    `log_p` is the logarithm of the largest Fisher p-value, and `improvement` the confidence less the
+    best of theirs. `improves` is positive just where that is, and is quicker to find.
+    """
+    negated = rules["negated"].to_list() if "negated" in rules.columns else []
+    return _core.against_generalisations(
+        native(source, control), rules["antecedent"], rules["consequent"], negated, objective, control
+    )

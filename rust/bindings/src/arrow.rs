@@ -7,7 +7,7 @@ use std::sync::Arc;
 use arrow_array::cast::AsArray;
 use arrow_array::ffi::to_ffi;
 use arrow_array::ffi_stream::{FFI_ArrowArrayStream, RecordBatchStreamReader};
-use arrow_array::types::{Int64Type, UInt32Type};
+use arrow_array::types::{Float64Type, Int64Type, UInt32Type};
 use arrow_array::{
     Array, ArrayRef, Float64Array, Int64Array, LargeListArray, RecordBatchReader, UInt32Array, make_array,
     new_empty_array,
@@ -134,6 +134,11 @@ impl Series {
     pub fn counts(&self) -> PyResult<&[u64]> {
         let counts = self.0.as_primitive_opt::<Int64Type>().filter(|counts| counts.null_count() == 0);
         Ok(bytemuck::cast_slice(counts.ok_or_else(|| mistyped("Int64 counts without nulls", &self.0))?.values()))
+    }
+
+    pub fn floats(&self) -> PyResult<&[f64]> {
+        let floats = self.0.as_primitive_opt::<Float64Type>().filter(|floats| floats.null_count() == 0);
+        Ok(floats.ok_or_else(|| mistyped("Float64 numbers without nulls", &self.0))?.values())
     }
 
     /// The values at `positions`, or None if one is out of range. This column must have no nulls,

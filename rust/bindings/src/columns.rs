@@ -24,7 +24,7 @@ where
 }
 
 /// Count columns of one length.
-fn aligned<const N: usize>(columns: [&Series; N]) -> PyResult<[&[i64]; N]> {
+pub fn aligned<const N: usize>(columns: [&Series; N]) -> PyResult<[&[i64]; N]> {
     let mut counts = [&[][..]; N];
     for (counts, column) in counts.iter_mut().zip(columns) {
         *counts = bytemuck::cast_slice(column.counts()?);

@@ -110,6 +110,13 @@ impl Data {
         run(limits, |job| self.0.select(rows.iter().map(|&row| row as usize), &[], job.control).map(Self))
     }
 
+    fn split(&self, share: f64, seed: u64, limits: &Bound<'_, PyAny>) -> PyResult<[Self; 2]> {
+        if !(0.0..=1.0).contains(&share) {
+            return Err(InputError::new_err(format!("expected a share from 0 to 1, got {share}")));
+        }
+        run(limits, |job| self.0.split(share, seed, job.control).map(|parts| parts.map(Self)))
+    }
+
     fn relabel(&self, new_ids: Series, items: usize, limits: &Bound<'_, PyAny>) -> PyResult<Self> {
         let new_ids = optional_ids(&new_ids, items)?;
         if new_ids.len() != self.0.item_counts().len() {

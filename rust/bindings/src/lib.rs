@@ -7,6 +7,7 @@ mod allocator;
 mod arrow;
 mod columns;
 mod data;
+mod judging;
 mod labels;
 mod mining;
 mod run;
@@ -18,6 +19,8 @@ mod _native {
     use crate::columns::{lifts, list_sizes, nest, quotients, repeated};
     #[pymodule_export]
     use crate::data::{Data, number_rows};
+    #[pymodule_export]
+    use crate::judging::{against_generalisations, chi_squared_tail, discover_rules, fisher_log_p, recommend};
     #[pymodule_export]
     use crate::labels::{attach_labels, find_ids};
     #[pymodule_export]

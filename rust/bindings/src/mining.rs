@@ -66,7 +66,7 @@ impl RuleFields {
     }
 }
 
-fn price_of(price: (f64, f64)) -> Price {
+pub fn price_of(price: (f64, f64)) -> Price {
     Price { per_row: price.0, per_item: price.1 }
 }
 

@@ -6,6 +6,9 @@
 //! 2. [`search`] walks the itemset lattice depth first; [`apriori`] walks it level by level.
 //! 3. [`results`] collects what was found and lays it out in one canonical order.
 //! 4. [`rules`] splits itemsets into rules, with missing counts from [`counting`].
+//! 5. [`statistics`] tests rules, and [`recommend`] applies them.
+//!
+//! [`discover`] is a search of its own, for the rules that pass those tests.
 //!
 //! Counts are integers throughout, and no answer depends on the number of threads or on the CPU.
 //! Parallel work runs in the caller's rayon pool, and everything that can run long takes a
@@ -16,11 +19,14 @@ pub mod bitmap;
 mod control;
 pub mod counting;
 pub mod data;
+pub mod discover;
 mod lists;
+pub mod recommend;
 pub mod results;
 pub mod rules;
 pub mod search;
 mod sort;
+pub mod statistics;
 
 pub use control::{Claim, Control, Error, Price, Result};
 pub use lists::{Itemsets, Lists};

@@ -33,7 +33,7 @@ impl Slots {
 
 /// The positions of the ones in `word`, ascending.
 #[inline(always)]
-pub(crate) fn digits(mut word: u64) -> impl Iterator<Item = usize> {
+pub(crate) fn digits(mut word: u64) -> impl Iterator<Item = usize> + Clone {
     std::iter::from_fn(move || {
         let digit = (word != 0).then_some(word.trailing_zeros() as usize);
         word &= word.wrapping_sub(1);

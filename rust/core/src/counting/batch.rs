@@ -6,8 +6,8 @@
 
 use rayon::prelude::*;
 
-use super::Counter;
-use crate::bitmap::{Slots, and_count};
+use super::{Counter, Neighbours, Projection};
+use crate::bitmap::and_count;
 use crate::data::{Index, MAX_LINES, Transactions, check_capacity};
 use crate::sort::sort_by;
 use crate::{Control, Itemsets, Lists, Result};
@@ -59,27 +59,20 @@ impl Counter for Transactions {
 
     fn frequent_pairs(&self, items: &[u32], min_count: u64, control: &Control) -> Result<Itemsets<'static>> {
         let index = self.index(control)?;
-        let pairs_from = |counts: &mut Vec<u64>, &first: &u32| {
-            let mut seen = Vec::new();
-            for &row in index.rows(first) {
-                control.check()?;
-                let frequency = self.frequency(row as usize);
-                for &second in self.rows().get(row as usize).iter().rev().take_while(|&&second| second > first) {
-                    if counts[second as usize] == 0 {
-                        seen.push(second);
-                    }
-                    counts[second as usize] += frequency;
-                }
-            }
-            let taken = seen.into_iter().map(|second| (second, std::mem::take(&mut counts[second as usize])));
-            let mut frequent: Vec<_> =
-                taken.filter(|(second, count)| *count >= min_count && items.binary_search(second).is_ok()).collect();
-            frequent.sort_unstable();
-            let lists = frequent.iter().map(|&(second, _)| [first, second]).collect();
-            Ok(Itemsets { lists, counts: frequent.iter().map(|pair| pair.1).collect() })
+        let pairs_from = |neighbours: &mut Neighbours, &first: &u32| {
+            neighbours.count(self, index.rows(first), control)?;
+            let is_frequent = |&second: &u32| {
+                second > first && neighbours.count_of(second) >= min_count && items.binary_search(&second).is_ok()
+            };
+            let mut seconds: Vec<u32> = neighbours.items().iter().copied().filter(is_frequent).collect();
+            seconds.sort_unstable();
+            let counts = seconds.iter().map(|&second| neighbours.count_of(second)).collect();
+            Ok(Itemsets { lists: seconds.iter().map(|&second| [first, second]).collect(), counts })
         };
-        let parts: Vec<Itemsets> =
-            items.par_iter().map_init(|| vec![0; self.item_counts().len()], pairs_from).collect::<Result<_>>()?;
+        let parts: Vec<Itemsets> = items
+            .par_iter()
+            .map_init(|| Neighbours::new(self.item_counts().len()), pairs_from)
+            .collect::<Result<_>>()?;
         Itemsets::concat(&parts, &mut control.empty_claim())
     }
 }
@@ -128,19 +121,9 @@ impl<'s> Group<'s> {
             return Ok(counts);
         }
         for rows in rows.chunks(64 * tile) {
-            let mut slots = Slots::new(rows.iter().map(|&row| data.frequency(row as usize)));
-            let words = slots.shifts.len();
-            let mut bits = vec![0_u64; self.items.len() * words];
-            for &row in rows {
-                for position in slots.take(data.frequency(row as usize)) {
-                    // Items outside the group land on the pivot's bitmap, which has every row anyway.
-                    for &item in data.rows().get(row as usize) {
-                        bits[self.slot_of[item as usize] as usize * words + position / 64] |= 1 << (position % 64);
-                    }
-                }
-            }
-            let shifts = if data.is_weighted() { &slots.shifts[..] } else { &[] };
-            self.add_counts(&bits.chunks(words).collect::<Vec<_>>(), shifts, &mut counts, control)?;
+            let table = Projection::new(data, rows, self.slot_of, self.items.len(), control)?;
+            let columns: Vec<&[u64]> = (0..self.items.len()).map(|slot| table.column(slot)).collect();
+            self.add_counts(&columns, &table.shifts, &mut counts, control)?;
         }
         Ok(counts)
     }

@@ -39,7 +39,13 @@ impl<'a> Lookup<'a> {
             for position in block {
                 let fingerprint = fingerprint(lists.get(position));
                 let entry = fingerprint << 32 | (position as u64 + 1);
-                lookup.probe(fingerprint).find(|slot| slot.compare_exchange(0, entry, Relaxed, Relaxed).is_ok());
+                // An itemset that is there already is not entered again.
+                let is_copy = |other: u64| {
+                    other >> 32 == entry >> 32 && lists.get(other as u32 as usize - 1) == lists.get(position)
+                };
+                lookup
+                    .probe(fingerprint)
+                    .any(|slot| slot.compare_exchange(0, entry, Relaxed, Relaxed).map_or_else(is_copy, |_| true));
             }
             control.check()
         })?;

@@ -3,9 +3,13 @@
 mod batch;
 mod closed;
 mod lookup;
+mod memo;
+mod projection;
 
 pub use closed::counts_from_closed;
 pub(crate) use lookup::{Lookup, fingerprint};
+pub(crate) use memo::Memo;
+pub(crate) use projection::{Neighbours, Projection};
 
 use crate::{Control, Itemsets, Lists, Result};
 

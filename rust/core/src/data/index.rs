@@ -1,7 +1,7 @@
 //! The data by item: the rows that hold each, as a list and, for common items, as a bitmap too.
 
 use super::Transactions;
-use crate::bitmap::digits;
+use crate::bitmap::{Kernel, and_count, digits};
 use crate::{Control, Lists, Result};
 
 /// An item gets a bitmap if one row in this many holds it; that at most doubles its list's bytes.
@@ -59,6 +59,38 @@ impl Index {
         items.min_by_key(|&item| self.rows(item).len())
     }
 
+    #[inline]
+    fn holds(&self, data: &Transactions, row: u32, item: u32) -> bool {
+        match self.bitmap(item) {
+            Some(bitmap) => bitmap[row as usize / 64] >> (row % 64) & 1 == 1,
+            None => data.rows().get(row as usize).binary_search(&item).is_ok(),
+        }
+    }
+
+    /// The count of one itemset, for when there is no batch to share work with.
+    pub fn count(&self, data: &Transactions, itemset: &[u32], kernel: Kernel) -> u64 {
+        let Some(rarest) = self.rarest(itemset.iter().copied()) else { return data.total() };
+        let Some(bitmap) = self.bitmap(rarest) else {
+            let holds_all = |&&row: &&u32| itemset.iter().all(|&item| item == rarest || self.holds(data, row, item));
+            return self.rows(rarest).iter().filter(holds_all).map(|&row| data.frequency(row as usize)).sum();
+        };
+        let mut rows = bitmap.to_vec();
+        kernel.run(
+            #[inline(always)]
+            || {
+                for &item in itemset.iter().filter(|&&item| item != rarest) {
+                    rows.iter_mut().zip(&self.bitmaps[item as usize]).for_each(|(rows, word)| *rows &= word);
+                }
+                if !data.is_weighted() {
+                    return and_count(&rows, &rows, &[]);
+                }
+                let positions =
+                    rows.iter().enumerate().flat_map(|(word, &rows)| digits(rows).map(move |bit| 64 * word + bit));
+                positions.map(|row| data.frequency(row)).sum()
+            },
+        )
+    }
+
     /// The first row that holds all of `items` and does not hold `without`.
     pub fn first_row(
         &self,
@@ -66,10 +98,7 @@ impl Index {
         items: impl Iterator<Item = u32> + Clone,
         without: Option<u32>,
     ) -> Option<u32> {
-        let holds = |row: u32, item: u32| match self.bitmap(item) {
-            Some(bitmap) => bitmap[row as usize / 64] >> (row % 64) & 1 == 1,
-            None => data.rows().get(row as usize).binary_search(&item).is_ok(),
-        };
+        let holds = |row: u32, item: u32| self.holds(data, row, item);
         let lacks = |&row: &u32| without.is_none_or(|item| !holds(row, item));
         let Some(rarest) = self.rarest(items.clone()) else { return (0..data.rows().len() as u32).find(lacks) };
         let Some(bitmap) = self.bitmap(rarest) else {

@@ -2,6 +2,7 @@
 
 mod dictionary;
 mod index;
+mod split;
 mod transactions;
 
 pub use dictionary::{Dictionary, NONE};

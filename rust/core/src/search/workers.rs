@@ -29,6 +29,7 @@ pub(super) struct Worker<'c, S> {
     pub projector: Projector,
     pub repacker: Repacker,
     pub claim: Claim<'c>,
+    #[expect(clippy::vec_box, reason = "one is taken and put back at every node, and a pointer moves faster")]
     spare: Vec<Box<Storage>>,
 }
 

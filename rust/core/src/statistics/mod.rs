@@ -1,0 +1,17 @@
+//! Tests of rules: Fisher's exact test, and a rule against all its generalisations.
+
+mod fisher;
+mod generalisations;
+
+pub use fisher::{Table, log_p_greater, log_p_less};
+pub use generalisations::{Objective, RuleSides, against_generalisations};
+
+/// The upper tail of χ² with `freedom` degrees. NaN for none, and for a statistic that is NaN.
+pub fn chi_squared_tail(statistic: f64, freedom: u64) -> f64 {
+    match freedom {
+        _ if statistic.is_nan() || freedom as i64 <= 0 => f64::NAN,
+        _ if statistic <= 1e-300 => 1.0,
+        1 => libm::erfc((statistic / 2.0).sqrt()),
+        _ => statrs::function::gamma::checked_gamma_ur(freedom as f64 / 2.0, statistic / 2.0).unwrap_or(0.0),
+    }
+}

@@ -1,46 +1,107 @@
-"""Frames from any library, and their columns by name."""
+"""Frames from any library, as Polars frames."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
 
 import polars as pl
 
-from basketry.errors import InputError, did_you_mean, some_of
+from basketry.data.columns import find_column
+from basketry.data.labels import from_objects
+from basketry.errors import InputError
+
+AnyFrame = pl.DataFrame | pl.LazyFrame
 
 
-def as_frame(data: object, columns: Sequence[str]) -> pl.DataFrame:
-    """The named columns of an eager or lazy Polars frame, a pandas frame or anything Arrow."""
-    if not isinstance(data, pl.DataFrame | pl.LazyFrame):
+def is_pandas(data: object) -> bool:
+    """Whether `data` is a pandas frame. This does not import pandas."""
+    return hasattr(data, "iloc") and hasattr(data, "columns")
+
+
+@contextmanager
+def polars_errors(what: str) -> Iterator[None]:
+    """Report a failure of Polars as an `InputError` that opens with `what`."""
+    try:
+        yield
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        raise InputError(f"{what}: {first_line(error)}") from error
+
+
+def first_line(error: BaseException) -> str:
+    """The gist of a library's error, which may quote the data, made safe for a terminal."""
+    line = str(error).strip().partition("\n")[0][:200]
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in line).rstrip(".") + "."
+
+
+def as_frame(data: object, columns: Sequence[str] | None = None, item: str | None = None) -> pl.DataFrame:
+    """Some columns, or all, of a Polars frame, a pandas frame or anything Arrow.
+
+    The columns come back under the names in `columns`, however the frame spells them. The column
+    `item` holds items, and so must not mix integers and strings.
+    """
+    if is_pandas(data):
+        present = pandas_columns(data, with_index=columns is not None)
+        names = {name: find_column(name, list(present)) for name in columns or present}
+        return pl.DataFrame([from_pandas(name, present[found], name == item) for name, found in names.items()])
+    frame = data if isinstance(data, AnyFrame) else _from_other(data)
+    with polars_errors("The frame could not be computed"):
+        if columns is None:
+            return frame.collect() if isinstance(frame, pl.LazyFrame) else frame
+        there = frame.collect_schema().names()
+        names = {name: find_column(name, there) for name in columns}
+        if isinstance(frame, pl.LazyFrame):
+            frame = frame.select(pl.nth(sorted({there.index(found) for found in names.values()}))).collect()
+        return pl.DataFrame([frame[found].alias(name) for name, found in names.items()])
+
+
+def _from_other(data: Any) -> pl.DataFrame:
+    problem = f"Expected a Polars, pandas or Arrow frame; got a {type(data).__name__}."
+    if data is None or isinstance(data, str | bytes) or hasattr(data, "__fspath__"):
+        raise InputError(f"{problem} To read a file, use read(path).")
+    try:
+        return pl.DataFrame(data, infer_schema_length=None)
+    except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError) as error:
+        raise InputError(f"{problem} {first_line(error)}") from error
+
+
+def pandas_columns(frame: Any, *, with_index: bool) -> dict[str, Any]:
+    """The columns of a pandas frame by name, and perhaps the named levels of its index."""
+    columns = {str(name): column for name, column in frame.items()}
+    if len(columns) < frame.shape[1]:
+        names = list(map(str, frame.columns))
+        twice = next(name for name in names if names.count(name) > 1)
+        raise InputError(f"The frame has several columns named {twice!r}. Give each its own name.")
+    levels = [name for name in frame.index.names if with_index and name is not None]
+    return {str(name): frame.index.get_level_values(name) for name in levels} | columns
+
+
+def from_pandas(name: str, column: Any, holds_items: bool = False) -> pl.Series:
+    """A pandas column or index as a series. Unlike `pl.from_pandas`, this does not need pyarrow."""
+    if hasattr(column.array, "_pa_array"):
+        return pl.Series(name, column.array.__arrow_array__())
+    if type(column.dtype).__module__.startswith("numpy") and column.dtype.kind in "biufmM":
+        values = column.to_numpy()
+        unit = f"{values.dtype.kind}8[us]" if values.dtype.kind in "mM" else values.dtype
+        return pl.Series(name, values.astype(unit, copy=False), nan_to_null=True)
+    objects = column.astype(object).where(column.notna(), None).tolist()
+    series = from_objects(objects, f"column {name!r}") if holds_items else _any_objects(objects)
+    is_category = column.dtype.name == "category" and not holds_items
+    return (series.cast(pl.String).cast(pl.Categorical) if is_category else series).alias(name)
+
+
+def _any_objects(objects: list[object]) -> pl.Series:
+    """Values of one kind in their own dtype, and a mixture as text."""
+    kinds = set(map(type, objects)) - {type(None)}
+    if len(kinds) == 1 or kinds <= {int, float}:
         try:
-            data = pl.DataFrame(data)  # type: ignore[arg-type]
-        except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
-            raise InputError(f"Expected a Polars, pandas or Arrow frame; got a {type(data).__name__}.") from error
-    present = data.collect_schema().names()
-    for name in columns:
-        if name not in present:
-            raise InputError(
-                f"There is no column {name!r}.{did_you_mean(name, present)} The columns are {some_of(present, 30)}."
-            )
-    wanted = list(dict.fromkeys(columns))
-    return data.select(wanted).collect() if isinstance(data, pl.LazyFrame) else data[wanted]
+            series = pl.Series(objects, strict=len(kinds) == 1)
+            if series.dtype != pl.Object:
+                return series
+        except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError):
+            pass
+    return pl.Series([None if value is None else str(value) for value in objects], dtype=pl.String)
 
 
-def as_names(names: str | Sequence[str]) -> list[str]:
-    """One column name, or several, as a list."""
-    return [names] if isinstance(names, str) else list(names)
-
-
-def as_frequencies(values: pl.Series, what: str) -> pl.Series:
-    """`values` as Int64, if each is a whole number and none is negative."""
-    whole = (
-        values.cast(pl.Int64, strict=False) if values.dtype.is_numeric() else values.clear(len(values)).cast(pl.Int64)
-    )
-    is_bad = whole.is_null() | (whole < 0)
-    if values.dtype.is_numeric():
-        is_bad |= whole != values
-    if is_bad.any():
-        row = int(is_bad.arg_true()[0])
-        raise InputError(
-            f"A frequency is how many times a whole transaction occurred, a whole number from 0 up, "
-            f"but {what} has {values[row]!r} in row {row}."
-        )
-    return whole
+def take(frame: pl.DataFrame, rows: pl.Series) -> pl.DataFrame:
+    """Some rows. A frame's own `gather` needs Polars' thread pool, which hangs in a forked child."""
+    return pl.DataFrame([column.gather(rows) for column in frame])

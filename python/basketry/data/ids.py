@@ -6,6 +6,7 @@ from basketry import _core
 from basketry.control import Control
 from basketry.data.labels import inner_dtype
 from basketry.data.sources import Counter
+from basketry.data.spelling import tidy
 from basketry.errors import InputError
 
 
@@ -27,7 +28,21 @@ def to_ids(lists: pl.Series, labels: pl.Series, control: Control) -> tuple[pl.Se
             )
         else:
             lists, labels = _widen(lists, labels)
-    return _core.find_ids(lists, labels, control)
+    ids, is_known = _core.find_ids(lists, labels, control)
+    if labels.dtype == pl.String and not is_known.all() and (respelt := _respelt(lists, labels, control)) is not None:
+        return _core.find_ids(respelt, labels, control)
+    return ids, is_known
+
+
+def _respelt(lists: pl.Series, labels: pl.Series, control: Control) -> pl.Series | None:
+    """`lists` with their items trimmed as the data's were; None if that changes none."""
+    data, distinct = _core.Data.from_baskets(lists, None, control)
+    given = distinct.to_list()
+    if list(map(tidy, given)) == given:
+        return None
+    known = set(labels)
+    spelt = pl.Series([label if label in known else tidy(label) for label in given])
+    return _core.attach_labels(data.slice(0, len(data))[0], spelt, control)
 
 
 def _widen(lists: pl.Series, labels: pl.Series) -> tuple[pl.Series, pl.Series]:

@@ -9,6 +9,7 @@ from typing import cast
 import polars as pl
 
 from basketry import _core
+from basketry.data.spelling import tidy
 from basketry.errors import InputError
 
 Item = str | int
@@ -50,7 +51,11 @@ def as_label_lists(lists: object, what: str) -> pl.Series:
     if type(lists).__module__.startswith("pyarrow"):
         lists = pl.Series(lists)
     if isinstance(lists, pl.Series) and isinstance(lists.dtype, pl.List | pl.Array):
-        wanted = pl.List(label_dtype(inner_dtype(lists), what))
+        inner = inner_dtype(lists)
+        if inner.is_float():
+            inner = as_labels(lists.explode(empty_as_null=False), what).dtype
+            lists = lists.cast(pl.List(inner), strict=False)
+        wanted = pl.List(label_dtype(inner, what))
         return lists if lists.dtype == wanted else lists.cast(wanted)
     return _from_python(list(lists), what)
 
@@ -61,13 +66,21 @@ def _from_python(lists: list[object], what: str) -> pl.Series:
     for kind in kinds - {NoneType}:
         if issubclass(kind, str | bytes | Mapping) or not issubclass(kind, Iterable):
             example = next(one for one in lists if type(one) is kind)
-            hint = "Split it first, for example with text.split(',')." if kind is str else "Put it in a list."
+            hint = "Split it first, or pass item_separator=',' to from_baskets." if kind is str else "Put it in a list."
             hint = "Pass its keys." if issubclass(kind, Mapping) else hint
             raise InputError(f"Each of {what} must be a list of items, but one is {_brief(example)}. {hint}")
     if not all(issubclass(kind, Sized) for kind in kinds):
         lists = [list(one) if isinstance(one, Iterable) else () for one in lists]
     values: list[object] = list(chain.from_iterable(lists))  # type: ignore[arg-type]
     return _core.nest(_label_series(values, what), list(map(len, lists)))  # type: ignore[arg-type]
+
+
+def from_objects(values: list[object], what: str) -> pl.Series:
+    """The cells of a column of Python objects, as items or as lists of them."""
+    kinds = set(map(type, values)) - {NoneType}
+    if any(issubclass(kind, Iterable) and not issubclass(kind, str | bytes) for kind in kinds):
+        return _from_python(values, what)
+    return pl.Series(values, dtype=pl.Float64) if kinds == {float} else _label_series(values, what)
 
 
 def _label_series(values: list[object], what: str) -> pl.Series:
@@ -102,9 +115,9 @@ def _brief(value: object) -> str:
 
 
 def as_item_list(items: Item | Iterable[Item], what: str) -> pl.Series:
-    """One item, or several, as a series."""
+    """One item, or several, as a series, spelt as the data's labels are."""
     listed = list(items) if isinstance(items, Iterable) and not isinstance(items, str | bytes) else [items]
-    return _label_series(list(listed), what).drop_nulls()
+    return _label_series([tidy(one) if isinstance(one, str) else one for one in listed], what).drop_nulls()
 
 
 def inner_dtype(lists: pl.Series) -> pl.DataType:

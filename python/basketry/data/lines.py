@@ -1,13 +1,50 @@
-"""Grouping a row per line item into transactions."""
+"""Grouping the lines of a frame into transactions. Every layout ends here."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
 from basketry import _core
 from basketry.control import Control
-from basketry.errors import InputError
+from basketry.data.columns import as_name, as_names
+from basketry.data.encoded import Encoded
+from basketry.data.frames import take
+from basketry.data.labels import as_label_lists, as_labels
+from basketry.data.spelling import tidy_column
+from basketry.data.values import as_frequencies
+from basketry.errors import InputError, warn
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The columns of a frame that describe transactions rather than hold items.
+
+    Attributes:
+        keys: Those that say which transaction a line belongs to. With none, each line is one.
+        frequency: The one with how many times the whole transaction occurred.
+        attributes: Those to keep for each transaction.
+        padded: Whether text in these columns is as it was typed, and must be trimmed.
+    """
+
+    keys: Sequence[str] = ()
+    frequency: str | None = None
+    attributes: Sequence[str] = ()
+    padded: bool = False
+
+    @classmethod
+    def named(
+        cls, transaction: str | Sequence[str] | None, frequency: str | None, attributes: str | Sequence[str] = ()
+    ) -> "Roles":
+        """The roles that a user's arguments give."""
+        return cls(
+            as_names(transaction, "transaction"), as_name(frequency, "frequency"), as_names(attributes, "attributes")
+        )
+
+    @property
+    def columns(self) -> list[str]:
+        """All of them."""
+        return list(dict.fromkeys([*self.keys, *self.attributes, *([self.frequency] if self.frequency else [])]))
 
 
 @dataclass(frozen=True)
@@ -17,15 +54,26 @@ class Grouping:
     row_of: pl.Series
     """Null where a key is."""
     first_lines: pl.Series
-    ids: pl.Series
-    """A struct, if the key has several columns."""
+    keys: pl.DataFrame
 
     @classmethod
-    def by(cls, frame: pl.DataFrame, keys: Sequence[str], control: Control) -> "Grouping":
-        """Group the lines of `frame` by the columns `keys`."""
-        row_of, first_lines = _core.number_rows([_comparable(frame[key]) for key in keys], control)
-        ids = pl.DataFrame([frame[key].gather(first_lines) for key in keys])
-        return cls(row_of, first_lines, ids.to_series() if len(keys) == 1 else ids.to_struct("transaction"))
+    def by(cls, keys: pl.DataFrame, control: Control) -> "Grouping":
+        """Group lines by all the columns of `keys`."""
+        row_of, first_lines = _core.number_rows([_comparable(key) for key in keys], control)
+        return cls(row_of, first_lines, take(keys, first_lines))
+
+    def trimmed(self, control: Control) -> "Grouping":
+        """With keys that differ only in padding as one, and blank keys as null."""
+        keys = pl.DataFrame([_trimmed(key) for key in self.keys])
+        if keys.equals(self.keys):
+            return self
+        merged = Grouping.by(keys, control)
+        return Grouping(merged.row_of.gather(self.row_of), self.first_lines.gather(merged.first_lines), merged.keys)
+
+    @property
+    def ids(self) -> pl.Series:
+        """The id of each transaction; a struct, if the key has several columns."""
+        return self.keys.to_series() if self.keys.width == 1 else self.keys.to_struct("transaction")
 
     def per_transaction(self, column: pl.Series, role: str) -> pl.Series:
         """The value of `column` for each transaction, in which it must not vary."""
@@ -39,10 +87,76 @@ class Grouping:
             )
             raise InputError(
                 f"The {role} {column.name!r} varies within transaction {self.ids[row]!r}: it is both {values[row]!r} "
-                "and "
-                f"{column[line]!r}. {advice}Leave it out, or add it to `transaction` if it tells transactions apart."
+                f"and {column[line]!r}. {advice}Leave it out, or add it to `transaction` if it tells transactions "
+                "apart."
             )
         return values
+
+
+def encode_lines(frame: pl.DataFrame, roles: Roles, items: pl.Series, control: Control) -> Encoded:
+    """Transactions from the lines of `frame`, with an item or a list of them for each in `items`.
+
+    The labels are as they were given, and some may not occur.
+    """
+    what = f"column {items.name!r}" if items.name else "baskets"
+    is_nested = isinstance(items.dtype, pl.List | pl.Array)
+    items = as_label_lists(items, what) if is_nested else as_labels(items, what)
+    kept = [_trimmed(frame[name]) if roles.padded else frame[name] for name in roles.attributes]
+    grouping = _grouping(frame, roles, control)
+    frequencies = weights = None
+    if roles.frequency:
+        frequencies = as_frequencies(frame[roles.frequency], f"column {roles.frequency!r}")
+        frequencies = grouping.per_transaction(frequencies, "frequency") if grouping else frequencies
+        # The core takes positive frequencies; rows that never occurred are removed below.
+        weights = frequencies + (frequencies == 0).cast(pl.Int64)
+    if grouping is None:
+        encoded = Encoded(*_core.Data.from_baskets(items, weights, control), attributes=pl.DataFrame(kept))
+    else:
+        encoded = _encode_groups(grouping, items, weights, control)
+        encoded = replace(
+            encoded, attributes=pl.DataFrame([grouping.per_transaction(one, "attribute") for one in kept])
+        )
+    return encoded if frequencies is None else occurring(encoded, frequencies, control)
+
+
+def occurring(encoded: Encoded, frequencies: pl.Series, control: Control) -> Encoded:
+    """Without the rows whose frequency is 0."""
+    if frequencies.min() != 0:
+        return encoded
+    rows = (frequencies > 0).arg_true()
+    return encoded._keeping_rows(rows, control)._noting(
+        f"Left out {rows_text(len(frequencies) - len(rows))} of frequency 0."
+    )
+
+
+def rows_text(number: int) -> str:
+    """A number of rows, in words."""
+    return f"{number:,} {'row' if number == 1 else 'rows'}"
+
+
+def _grouping(frame: pl.DataFrame, roles: Roles, control: Control) -> Grouping | None:
+    if not roles.keys:
+        return None
+    grouping = Grouping.by(pl.DataFrame([frame[key] for key in roles.keys]), control)
+    return grouping.trimmed(control) if roles.padded else grouping
+
+
+def _encode_groups(grouping: Grouping, items: pl.Series, weights: pl.Series | None, control: Control) -> Encoded:
+    row_of, notes = grouping.row_of, []
+    if unkeyed := row_of.null_count():
+        notes.append(f"Dropped {rows_text(unkeyed)} with a null transaction id.")
+        warn(notes[-1])
+    if isinstance(items.dtype, pl.List):
+        if repeats := len(row_of) - unkeyed - grouping.keys.height:
+            notes.append(f"Merged {rows_text(repeats)} into earlier ones with the same transaction id.")
+        lines = pl.DataFrame({"row": row_of, "item": items}).explode("item", empty_as_null=True)
+        row_of, items = lines["row"], lines["item"]
+    data, labels = _core.Data.from_lines(row_of, items, grouping.keys.height, weights, control)
+    return Encoded(data, labels, grouping.ids, notes=tuple(notes))
+
+
+def _trimmed(column: pl.Series) -> pl.Series:
+    return tidy_column(column) if column.dtype == pl.String else column
 
 
 def _comparable(key: pl.Series) -> pl.Series:

@@ -1,7 +1,7 @@
 """Transactions held in memory: encoded once, immutable, and reused by every analysis."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self, Unpack
 
@@ -9,66 +9,62 @@ import polars as pl
 
 from basketry import _core
 from basketry.control import Control, Limits
-from basketry.data.frames import as_frame, as_frequencies, as_names
+from basketry.data.baskets import as_baskets, frequency_column
+from basketry.data.binning import Bins
+from basketry.data.columns import as_name, as_names
+from basketry.data.encoded import Encoded
+from basketry.data.frames import as_frame
 from basketry.data.ids import count_labels, item_table, to_ids
-from basketry.data.labels import Item, as_item_list, as_label_lists, as_labels
-from basketry.data.lines import Grouping
+from basketry.data.labels import Item, as_item_list, as_label_lists
+from basketry.data.lines import Roles, encode_lines
+from basketry.data.onehot import encode_onehot
+from basketry.data.predicates import Predicate, as_expression, passing
 from basketry.data.sources import Counter
 from basketry.data.summary import summarise
-from basketry.errors import InputError, warn
+from basketry.data.table import TableOptions, encode_table
+from basketry.errors import InputError
 
 Baskets = Iterable[Iterable[Item | None]] | pl.Series
 _BATCH_ROWS = 1 << 18
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Transactions:
+class Transactions(Encoded):
     """A collection of baskets, ready to be mined. Make one with a `from_…` method or with `read`.
 
     Items are strings or integers. A repeat inside a basket counts once, a null is no item, and an
-    empty basket counts toward `total`.
+    empty basket counts toward `total`. Labels are trimmed and put in Unicode's NFC form.
 
     >>> tx = Transactions.from_baskets([["tea", "jam"], ["tea"], []])
     >>> tx.total, tx.count([["tea"], ["tea", "jam"], ["gin"]]).to_list()
     (3, [2, 1, 0])
     """
 
-    _data: _core.Data
-    _labels: pl.Series
-    """The label of each id. Every one occurs."""
-    _ids: pl.Series | None = None
-    """The id of each row, unless that is its position."""
-    attributes: pl.DataFrame = field(default_factory=pl.DataFrame)
-    """What is known of each transaction besides its items, a row for each."""
-    notes: tuple[str, ...] = ()
-    """All that was guessed, merged or dropped on the way in."""
-    _absent: frozenset[Item] = frozenset()
-    """Items that were in the data before some of it was left out. Naming one is no mistake."""
-
     @classmethod
     def from_baskets(
-        cls, baskets: Baskets, *, frequency: Iterable[int] | None = None, **limits: Unpack[Limits]
+        cls,
+        baskets: Baskets | Iterable[str],
+        *,
+        frequency: Iterable[int] | None = None,
+        item_separator: str | None = None,
+        merge_case: bool | None = None,
+        **limits: Unpack[Limits],
     ) -> Self:
         """Transactions from lists of items. Their ids are their positions.
 
         Args:
             baskets: An iterable of iterables, or a Polars List series.
             frequency: How many times each whole basket occurred.
+            item_separator: If given, each basket is one text: a JSON or Python list, or items with this between them.
+            merge_case: Whether labels that differ only in case are one item. By default they are not, with a warning.
             **limits: See `Limits`.
         """
-        lists, frequencies, ids = as_label_lists(baskets, "baskets"), None, None
-        if frequency is not None:
-            if isinstance(frequency, str) or not isinstance(frequency, Iterable):
-                raise InputError(f"frequency must hold a number for each basket; got {frequency!r}.")
-            given = frequency if isinstance(frequency, pl.Series) else pl.Series(list(frequency), strict=False)
-            frequencies = as_frequencies(given, "frequency")
-            if len(frequencies) != len(lists):
-                raise InputError(f"frequency has {len(frequencies):,} numbers for {len(lists):,} baskets.")
-            if frequencies.min() == 0:
-                ids = (frequencies > 0).arg_true().cast(pl.Int64).alias("transaction")
-                lists, frequencies = lists.gather(ids), frequencies.gather(ids)
         with Control(**limits) as control:
-            return cls(*_core.Data.from_baskets(lists, frequencies, control), ids)._compacted(control)
+            lists, notes = as_baskets(baskets, item_separator, control)
+            frame, roles = pl.DataFrame(), Roles()
+            if frequency is not None:
+                frame, roles = frequency_column(frequency, len(lists)).to_frame(), Roles(frequency="frequency")
+            return cls._of(encode_lines(frame, roles, lists, control)._noting(*notes)._respelt(merge_case, control))
 
     @classmethod
     def from_long(
@@ -79,6 +75,7 @@ class Transactions:
         item: str,
         frequency: str | None = None,
         attributes: str | Sequence[str] = (),
+        merge_case: bool | None = None,
         **limits: Unpack[Limits],
     ) -> Self:
         """Transactions from a row per line item, in any order.
@@ -86,33 +83,89 @@ class Transactions:
         Args:
             frame: A Polars (eager or lazy), pandas or Arrow frame.
             transaction: The column, or columns, that say which transaction a line belongs to.
-            item: The column of items.
+            item: The column of items, or of lists of items.
             frequency: A column with how many times the whole transaction occurred; never a quantity.
             attributes: Columns to keep for each transaction, such as the store.
+            merge_case: Whether labels that differ only in case are one item. By default they are not, with a warning.
             **limits: See `Limits`.
         """
-        keys, kept = as_names(transaction), as_names(attributes)
-        if not keys or item in keys:
-            raise InputError(f"transaction must name one or more columns other than the item's; got {transaction!r}.")
-        lines = as_frame(frame, [*keys, item, *kept, *([frequency] if frequency else [])])
+        roles = Roles.named(transaction, frequency, attributes)
+        if not roles.keys or as_name(item, "item") in (None, *roles.keys):
+            raise InputError(
+                f"transaction and item must name different columns; got transaction={transaction!r}, item={item!r}."
+            )
+        lines = as_frame(frame, [*roles.columns, item], item)
         with Control(**limits) as control:
-            grouping, frequencies = Grouping.by(lines, keys, control), None
-            if frequency:
-                column = as_frequencies(lines[frequency], f"column {frequency!r}")
-                frequencies = grouping.per_transaction(column, "frequency")
-                if frequencies.min() == 0:
-                    occurred = lines.filter(column > 0)
-                    return cls.from_long(
-                        occurred, transaction=keys, item=item, frequency=frequency, attributes=kept, **limits
-                    )
-            notes: tuple[str, ...] = ()
-            if unkeyed := grouping.row_of.null_count():
-                notes = (f"Dropped {unkeyed:,} {'row' if unkeyed == 1 else 'rows'} with a null transaction id.",)
-                warn(notes[0])
-            items = as_labels(lines[item], f"column {item!r}")
-            data, labels = _core.Data.from_lines(grouping.row_of, items, len(grouping.ids), frequencies, control)
-            table = pl.DataFrame([grouping.per_transaction(lines[name], "attribute") for name in dict.fromkeys(kept)])
-            return cls(data, labels, grouping.ids, table, notes)._compacted(control)
+            return cls._of(encode_lines(lines, roles, lines[item], control)._respelt(merge_case, control))
+
+    @classmethod
+    def from_onehot(
+        cls,
+        data: object,
+        *,
+        transaction: str | Sequence[str] | None = None,
+        items: Iterable[Item] | None = None,
+        frequency: str | None = None,
+        attributes: str | Sequence[str] = (),
+        merge_case: bool | None = None,
+        **limits: Unpack[Limits],
+    ) -> Self:
+        """Transactions from a column per item. True, yes, t and any positive quantity say that it is there.
+
+        Args:
+            data: A frame (sparse pandas too), a NumPy array or a SciPy sparse matrix.
+            transaction: The column, or columns, of ids. By default a first column that is plainly one, or the index.
+            items: For a frame, the columns that are items; by default all others. For an array, the name of each
+                column; by default its number.
+            frequency: A column with how many times the whole transaction occurred.
+            attributes: Columns to keep for each transaction.
+            merge_case: Whether labels that differ only in case are one item. By default they are not, with a warning.
+            **limits: See `Limits`.
+        """
+        roles = Roles.named(transaction, frequency, attributes)
+        with Control(**limits) as control:
+            return cls._of(encode_onehot(data, roles, items, control)._respelt(merge_case, control))
+
+    @classmethod
+    def from_table(
+        cls,
+        frame: object,
+        *,
+        bins: Bins = None,
+        frequency: str | None = None,
+        transaction: str | Sequence[str] | None = None,
+        flags: str | Sequence[str] = (),
+        missing: str | Sequence[str] | None = None,
+        decimal: str | None = None,
+        merge_case: bool | None = None,
+        **limits: Unpack[Limits],
+    ) -> Self:
+        """Transactions from a table of attributes. Items are `column=value`, and every column is also an attribute.
+
+        Args:
+            frame: A Polars (eager or lazy), pandas or Arrow frame.
+            bins: How numbers are binned: a number of quantile bins, `"quantile"` or `"width"` (with a number, as in
+                `"width:5"`), a list of edges, or False; or a mapping of these by column, with `"*"` for the rest.
+                By default a column of more than 10 distinct numbers is cut at its quartiles.
+            frequency: A column with how many times the whole row occurred.
+            transaction: The column, or columns, of ids, which are not mined. By default one that is plainly an id.
+            flags: One-hot columns, whose item is their bare name.
+            missing: The texts that give no item, besides a blank. By default `NA`, `?`, `N/A`, `NULL` and the like.
+            decimal: `"."` or `","`, for numbers in text that leave it open, such as 1,234.
+            merge_case: Whether values that differ only in case are one item. By default they are not, with a warning.
+            **limits: See `Limits`.
+
+        >>> tx = Transactions.from_table({"age": [25, 47, None], "pet": ["cat", "?", "cat"]}, bins={"age": [30]})
+        >>> tx.items["item"].to_list(), tx.filter("age > 40").total
+        (['age=(-inf, 30]', 'age=(30, inf)', 'pet=cat'], 1)
+        """
+        options = TableOptions(bins, as_names(flags, "flags"), missing, decimal, merge_case)
+        with Control(**limits) as control:
+            return cls._of(encode_table(as_frame(frame), Roles.named(transaction, frequency), options, control))
+
+    @classmethod
+    def _of(cls, encoded: Encoded) -> Self:
+        return cls(**vars(encoded))
 
     @property
     def total(self) -> int:
@@ -121,12 +174,33 @@ class Transactions:
 
     @property
     def items(self) -> pl.DataFrame:
-        """`id`, `item`, `count` and `support` of the items that occur, in ascending order."""
+        """`id`, `item`, `count` and `support` of the items that occur, ascending; for a table, `column` too."""
         return self._items.clone()
 
     @cached_property
     def _items(self) -> pl.DataFrame:
-        return item_table(self._labels, self._data.item_counts(), self.total, Control(threads=1))
+        items = item_table(self._labels, self._data.item_counts(), self.total, Control(threads=1))
+        return items if self._columns is None else items.hstack([self._columns])
+
+    @property
+    def bins(self) -> dict[str, list[float]]:
+        """The inner edges of each binned column. Pass it as `bins=` to bin other data alike."""
+        return {column: list(edges) for column, edges in self._edges.items()}
+
+    def filter(self, predicate: Predicate, **limits: Unpack[Limits]) -> Self:
+        """The transactions whose attributes pass, with the same ids and bins.
+
+        Args:
+            predicate: A Polars expression, or its SQL text. A binned column can be compared with a number
+                (`age > 30`) or with a label (`age = '(30, 40]'`), and so can numbers and dates in text.
+            **limits: See `Limits`.
+        """
+        expression = as_expression(predicate, "The filter")
+        if not self.attributes.width:
+            raise InputError("These transactions have no attributes to filter by. Name columns to keep in attributes=.")
+        with Control(**limits) as control:
+            rows = passing(expression, self.attributes, "The filter", self._numbers).arg_true()
+            return self._keeping_rows(rows, control)
 
     def count(self, itemsets: Baskets, **limits: Unpack[Limits]) -> pl.Series:
         """The exact count of each itemset. One with an unknown item counts 0."""
@@ -157,21 +231,6 @@ class Transactions:
             "size", "index", descending=[True, False]
         )
         return pl.DataFrame({"transaction": self._ids_of(longest["index"]), "size": longest["size"]})
-
-    def _ids_of(self, rows: pl.Series) -> pl.Series:
-        return rows.cast(pl.Int64).alias("transaction") if self._ids is None else self._ids.gather(rows)
-
-    def _keeping_items(self, is_kept: pl.Series, control: Control) -> Self:
-        """The same transactions with only some of the items, whose ids are renumbered."""
-        new_ids = (is_kept.cum_sum() - 1).cast(pl.UInt32).set(~is_kept, None)
-        labels = self._labels.filter(is_kept)
-        absent = self._absent.union(self._labels.filter(~is_kept))
-        return replace(self, _data=self._data.relabel(new_ids, len(labels), control), _labels=labels, _absent=absent)
-
-    def _compacted(self, control: Control) -> Self:
-        """Without the ids of items that no transaction holds."""
-        counts = self._data.item_counts()
-        return self._keeping_items(counts > 0, control) if counts.min() == 0 else self
 
     def __repr__(self) -> str:
         return summarise(self.total, self._items, self.longest(), self.notes)

@@ -1,20 +1,171 @@
-"""Transactions from a file."""
+"""Transactions from files."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import IO, Unpack
 
+import polars as pl
+
+from basketry.control import Control, Limits
 from basketry.data import Transactions
-from basketry.errors import InputError
-from basketry.plugin.readers import InputFile, Reader
-from basketry.plugin.registry import registered
+from basketry.data.binning import Bins
+from basketry.data.columns import as_name, as_names
+from basketry.data.predicates import as_expression
+from basketry.data.table import TableOptions
+from basketry.errors import InputError, some_of, warn
+from basketry.files.building import encode, joined, selected
+from basketry.files.opening import Location, choose_reader, locate, name_of, reading, source_of
+from basketry.files.request import Request
+from basketry.files.shaping import Shaped, shape
+from basketry.plugin.readers import InputFile, Layout, Reader
+
+_LAYOUTS = {
+    "baskets": "a basket per row",
+    "long": "a row per line item",
+    "onehot": "a column per item",
+    "table": "a table of attributes",
+}
 
 
-def read(path: str | Path, *, separator: str | None = None) -> Transactions:
-    """Transactions from a file with a basket a line."""
-    file = InputFile(Path(path), separator)
-    for reader in registered(Reader):
-        if set(file.path.suffixes) & set(reader.extensions):
-            try:
-                return Transactions.from_baskets(reader.function(file).frame.to_series())
-            except OSError as error:
-                raise InputError(f"Cannot read {str(path)!r}: {error.strerror}.") from error
-    raise InputError(f"No reader knows the extension of {str(path)!r}.")
+def read(
+    path: Location | Sequence[Location],
+    *,
+    layout: Layout | None = None,
+    transaction: str | Sequence[str] | None = None,
+    item: str | None = None,
+    basket: str | None = None,
+    items: str | Sequence[str] = (),
+    frequency: str | None = None,
+    attributes: str | Sequence[str] = (),
+    where: str | pl.Expr | None = None,
+    drop: str | Sequence[str] = (),
+    bins: Bins = None,
+    flags: str | Sequence[str] = (),
+    missing: str | Sequence[str] | None = None,
+    decimal: str | None = None,
+    merge_case: bool | None = None,
+    format: str | Reader | None = None,
+    header: bool | None = None,
+    skip_rows: int | None = None,
+    separator: str | None = None,
+    item_separator: str | None = None,
+    encoding: str | None = None,
+    sheet: str | int | None = None,
+    **limits: Unpack[Limits],
+) -> Transactions:
+    r"""Transactions from a file, or from several.
+
+    The layout is guessed only where the file leaves no doubt; otherwise an `InputError` shows the
+    arguments for each plausible reading. `repr` of the result lists all that was guessed, merged and
+    dropped. Columns are found whatever their case and spacing; without a header they are `column_1`, ….
+
+    Args:
+        path: A path, a glob, a binary file object, or a list of these. gzip, bzip2 and xz are undone.
+        layout: `baskets` (a basket per row), `long` (a row per line item), `onehot` (a column per
+            item) or `table` (items are `column=value`).
+        transaction: The column, or columns, of transaction ids. An empty list says that there is none.
+        item: The column of items, for a row per line item.
+        basket: The column whose cells each hold a whole basket: a list, a list's text or delimited text.
+        items: The columns of a one-hot file that are items. By default all that have no other role.
+        frequency: A column with how many times the whole transaction occurred; never a quantity.
+        attributes: Columns to keep for each transaction, such as the store. They are not mined.
+        where: The rows to keep, as a Polars expression or its SQL text, such as `"quantity > 0"`.
+        drop: Columns to leave out.
+        bins: How a table's numbers are binned: a number of quantile bins, `"quantile"` or `"width"` (with
+            a number, as in `"width:5"`), a list of edges, or False; or a mapping of these by column, with
+            `"*"` for the rest. By default a column of more than 10 distinct numbers is cut at its quartiles.
+        flags: One-hot columns of a table, whose item is their bare name.
+        missing: The texts that give no item in a table, besides a blank. By default `NA`, `?`, `N/A`,
+            `NULL` and the like.
+        decimal: `"."` or `","`, for numbers that leave it open, such as 1,234.
+        merge_case: Whether labels that differ only in case are one item. By default they are not, with a warning.
+        format: The reader: `csv`, `parquet`, `arrow`, `json`, `excel`, `fimi`, `spmf`, `arff` or a
+            plugin's. By default it follows from the extension, or else from the content.
+        header: Whether the first row names the columns.
+        skip_rows: How many rows at the top to pass over. By default those that are plainly titles.
+        separator: What separates the cells of a text file. By default one of `,` `;` `|` and `tab`.
+        item_separator: What separates the items within one cell; an empty text says that a cell is one item.
+        encoding: That of a text file, such as `cp1252`. By default it is detected.
+        sheet: The name of a workbook's sheet, or its number from 1. It is needed if several have data.
+        **limits: See `Limits`.
+
+    >>> import io
+    >>> lines = io.BytesIO(b"Receipt;Product\n7;tea\n7;jam\n8;tea\n")
+    >>> read(lines, transaction="receipt", item="product").matching("tea").to_list()
+    ['7', '8']
+    """
+    request = Request(
+        layout=layout,
+        transaction=None if transaction is None else as_names(transaction, "transaction"),
+        item=as_name(item, "item"),
+        basket=as_name(basket, "basket"),
+        items=as_names(items, "items"),
+        frequency=as_name(frequency, "frequency"),
+        attributes=as_names(attributes, "attributes"),
+        where=None if where is None else as_expression(where, "where"),
+        drop=as_names(drop, "drop"),
+        header=header,
+        skip_rows=skip_rows,
+        item_separator=item_separator,
+        table=TableOptions(bins, as_names(flags, "flags"), missing, decimal, merge_case),
+    )
+    for argument, value in {"item_separator": item_separator, "encoding": encoding, "separator": separator}.items():
+        if value is not None and not isinstance(value, str):
+            raise InputError(f"{argument} must be a text; got {value!r}.")
+    with Control(**limits) as control:
+        return _read(locate(path), InputFile("", b"", separator, encoding, sheet), format, request, control)
+
+
+def _read(
+    locations: list[Path | IO[bytes]],
+    template: InputFile,
+    format: str | Reader | None,
+    request: Request,
+    control: Control,
+) -> Transactions:
+    """Read each file with the options of `template`. What is guessed for the first holds for the others."""
+    frames: list[tuple[str, pl.DataFrame]] = []
+    notes, formats, rows = [], [], 0
+    for done, location in enumerate(locations):
+        control.check(done, len(locations))
+        with reading(name := name_of(location)):
+            file = replace(template, name=name, source=source_of(location, control), notes=[])
+            reader = choose_reader(file, format)
+            shaped = _shaped(file, reader, request)
+            frame, height = selected(file, shaped, control)
+        request, rows = shaped.request, rows + height
+        frames.append((name, frame))
+        formats.append(reader.name)
+        notes += file.notes
+        del file, shaped
+    what = (
+        repr(frames[0][0])
+        if len(frames) == 1
+        else f"{len(frames):,} files ({some_of((name for name, _ in frames), 3)})"
+    )
+    if not rows:
+        raise InputError(f"Cannot read {what}: there are no rows of data.")
+    frame = joined(frames, request)
+    notes.insert(0, f"Read {what} as {' and '.join(dict.fromkeys(formats))}, {_LAYOUTS[str(request.layout)]}.")
+    if request.where is not None:
+        notes.append(f"where kept {frame.height:,} of {rows:,} rows.")
+        if not frame.height:
+            warn(notes[-1])
+    control.require(frame.estimated_size())
+    encoded = encode(frame, request, control)
+    return Transactions._of(replace(encoded, notes=(*dict.fromkeys(notes), *encoded.notes)))
+
+
+def _shaped(file: InputFile, reader: Reader, request: Request) -> Shaped:
+    if not file.head:
+        raise file.error("it is empty")
+    with reader.blamed(), reading(file.name):
+        contents = reader.contents(file)
+    shaped = shape(file, contents, request)
+    request = shaped.request
+    flags = [name for name in contents.flags if name not in request.drop] if request.layout == "table" else []
+    table = replace(
+        request.table, flags=[*request.table.flags, *flags], decimal=request.table.decimal or contents.decimal
+    )
+    return replace(shaped, request=replace(request, table=table))

@@ -1,0 +1,149 @@
+"""A column for each item, whose cells say whether a transaction holds it."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
+
+from basketry import _core
+from basketry.control import Control
+from basketry.data.columns import as_names, find_column
+from basketry.data.encoded import Encoded
+from basketry.data.frames import as_frame, from_pandas, is_pandas, pandas_columns
+from basketry.data.identifiers import is_row_id
+from basketry.data.labels import Item, as_item_list
+from basketry.data.lines import Roles, encode_lines
+from basketry.data.spelling import tidy_column
+from basketry.data.values import MISSING, to_flags, to_numbers
+from basketry.errors import InputError
+
+Names = Iterable[Item] | None
+
+
+def encode_onehot(data: Any, roles: Roles, items: Names, control: Control) -> Encoded:
+    """Transactions from a frame, a NumPy array or a SciPy sparse matrix. The labels are as they were given."""
+    if is_pandas(data):
+        return _from_pandas(data, roles, items, control)
+    if isinstance(data, list | tuple) and not all(isinstance(row, dict) for row in data[:1]):
+        raise InputError(
+            "from_onehot takes a frame, an array or a sparse matrix. For lists of items, use from_baskets."
+        )
+    if hasattr(data, "nonzero") and hasattr(data, "shape"):
+        if roles.columns:
+            raise InputError(f"An array has no column {roles.columns[0]!r}. Pass a frame.")
+        return _from_matrix(data, items, control)
+    frame = as_frame(data)
+    return _from_columns({column.name: column for column in frame}, frame.height, roles, items, control)
+
+
+def presence(column: pl.Series) -> pl.Series:
+    """Where a column says yes or holds a positive quantity."""
+    if column.dtype in (pl.Boolean, pl.Null):
+        return column.cast(pl.Boolean).fill_null(False)
+    if column.dtype.is_numeric():
+        return ((column.fill_nan(None) if column.dtype.is_float() else column) > 0).fill_null(False)
+    if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        raise _not_onehot(column.name, f"is {column.dtype}")
+    cells = column.cast(pl.String)
+    distinct = cells.unique(maintain_order=True).drop_nulls()
+    meanings = meanings_of(distinct)
+    if meanings.has_nulls():
+        raise _not_onehot(column.name, f"holds {distinct.filter(meanings.is_null())[0][:60]!r}")
+    return cells.is_in(distinct.filter(meanings).implode()).fill_null(False)
+
+
+def meanings_of(cells: pl.Series) -> pl.Series:
+    """Whether each text says that an item is there; null if it says neither that nor the opposite."""
+    texts = tidy_column(cells)
+    is_missing = texts.is_null() | texts.is_in(MISSING)
+    return to_flags(texts).fill_null(to_numbers(texts, ".") > 0).set(is_missing, False)
+
+
+def _not_onehot(name: str, problem: str) -> InputError:
+    return InputError(
+        f"A one-hot column holds true or false, yes or no, or quantities, but {name!r} {problem}. If it is no item, "
+        "name it in transaction= or attributes=, or leave it out. If its values are the items, read the data as a "
+        "table."
+    )
+
+
+def _from_pandas(frame: Any, roles: Roles, items: Names, control: Control) -> Encoded:
+    columns = pandas_columns(frame, with_index=False)
+    levels = pandas_columns(frame.iloc[:, :0], with_index=True)
+    named = {find_column(name, [*columns, *levels]) for name in roles.columns}
+    columns |= {name: level for name, level in levels.items() if name in named and name not in columns}
+    are_integers = frame.columns.dtype.kind in "iu"
+    items = items if items is None or not are_integers else list(map(str, items))
+    encoded = _from_columns(columns, len(frame), roles, items, control)
+    if are_integers:
+        encoded = encoded._relabelled(encoded._labels.cast(pl.Int64), control)
+    if encoded._ids is None and frame.index.nlevels == 1:
+        encoded = replace(encoded, _ids=from_pandas(str(frame.index.name or "transaction"), frame.index))
+    return encoded
+
+
+def _from_columns(columns: dict[str, Any], height: int, roles: Roles, items: Names, control: Control) -> Encoded:
+    """From Polars or pandas columns, which are converted one at a time: a sparse frame may be very wide."""
+    present, notes = list(columns), []
+    taken = {name: find_column(name, present) for name in roles.columns}
+    if items is not None:
+        names = [find_column(name, present) for name in as_names(items, "items")]  # type: ignore[arg-type]
+    else:
+        names = [name for name in present if name not in taken.values()]
+        if len(names) > 1 and not roles.keys and is_row_id(_series(names[0], columns[names[0]])):
+            notes.append(f"The column {names[0]!r} identifies the rows, and is no item.")
+            taken[names[0]], roles, names = names[0], replace(roles, keys=names[:1]), names[1:]
+    if not names:
+        raise InputError("There is no column of items.")
+    rows = []
+    for done, name in enumerate(names):
+        control.check(done, len(names))
+        rows.append(_rows_with(name, columns[name]))
+    places = pl.concat([pl.repeat(at, len(one), dtype=pl.UInt32, eager=True) for at, one in enumerate(rows)])
+    frame = pl.DataFrame([_series(name, columns[found]) for name, found in taken.items()])
+    return _from_pairs(pl.concat(rows), places, height, pl.Series(names), frame, roles, control)._noting(*notes)
+
+
+def _series(name: str, column: Any) -> pl.Series:
+    return column.alias(name) if isinstance(column, pl.Series) else from_pandas(name, column)
+
+
+def _rows_with(name: str, column: Any) -> pl.Series:
+    fill = getattr(column.dtype, "fill_value", True)
+    if str(fill) in ("False", "0", "0.0", "nan") and column.dtype.subtype.kind in "biuf":
+        is_there = presence(pl.Series(name, column.array.sp_values))
+        return pl.Series(column.array.sp_index.to_int_index().indices).cast(pl.UInt32).filter(is_there)
+    return presence(_series(name, column)).arg_true().alias("")
+
+
+def _from_matrix(matrix: Any, items: Names, control: Control) -> Encoded:
+    if len(matrix.shape) != 2 or matrix.dtype.kind not in "biuf":
+        raise InputError(
+            f"A one-hot array has two dimensions and holds Booleans or numbers; this one has shape {matrix.shape} "
+            f"and dtype {matrix.dtype}. For rows of items, use from_baskets."
+        )
+    height, width = matrix.shape
+    labels = pl.int_range(width, eager=True) if items is None else as_item_list(items, "items")
+    if len(labels) != width:
+        raise InputError(f"items has {len(labels):,} names for {width:,} columns.")
+    rows, places = (pl.Series(axis).cast(pl.UInt32) for axis in (matrix > 0).nonzero())
+    return _from_pairs(rows, places, height, labels, pl.DataFrame(), Roles(), control)
+
+
+def _from_pairs(
+    rows: pl.Series,
+    places: pl.Series,
+    height: int,
+    labels: pl.Series,
+    frame: pl.DataFrame,
+    roles: Roles,
+    control: Control,
+) -> Encoded:
+    """From the row of each cell that says yes, and the place of its item in `labels`."""
+    encoded = Encoded(*_core.Data.from_lines(rows, places, height, None, control))
+    if roles.columns:
+        lists = _core.attach_labels(encoded._data.slice(0, height)[0], encoded._labels, control)
+        encoded = encode_lines(frame, roles, lists, control)
+    encoded = encoded._relabelled(labels.gather(encoded._labels), control)
+    return replace(encoded, _absent=frozenset(labels).difference(encoded._labels))

@@ -1,0 +1,82 @@
+"""From the shaped frames of one or more files to transactions."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from basketry.control import Control
+from basketry.data.cells import split_cells
+from basketry.data.columns import find_column, folded
+from basketry.data.encoded import Encoded
+from basketry.data.frames import polars_errors
+from basketry.data.lines import Roles, encode_lines, rows_text
+from basketry.data.onehot import encode_onehot
+from basketry.data.predicates import passing
+from basketry.data.table import encode_table
+from basketry.errors import InputError, some_of
+from basketry.files.request import Request
+from basketry.files.shaping import ITEMS, Shaped
+from basketry.plugin.readers import InputFile
+
+
+def selected(file: InputFile, shaped: Shaped, control: Control) -> tuple[pl.DataFrame, int]:
+    """The rows that pass `where`, with only the columns that are needed; and how many rows there were."""
+    request, present = shaped.request, shaped.frame.collect_schema().names()
+    try:
+        found = {name: find_column(name, present) for name in request.named}
+    except InputError as error:
+        raise file.error(f"{str(error)[0].lower()}{str(error)[1:]}") from None
+    if request.layout in ("table", "onehot") and not request.items:
+        kept = {name: name for name in present if name not in {found[dropped] for dropped in request.drop}}
+    else:
+        kept = {name: found[name] for name in request.used} | ({ITEMS: ITEMS} if ITEMS in present else {})
+    needed = {*kept.values(), *(found[name] for name in request.tested)}
+    if unused := [name for name in present if name not in kept.values()]:
+        file.notes.append(f"Left out the {'column' if len(unused) == 1 else 'columns'} {some_of(unused, 10)}.")
+    frame = shaped.frame.lazy().select(pl.nth(sorted(map(present.index, needed)))).collect()
+    rows = frame.height
+    if request.where is not None:
+        frame = frame.filter(passing(request.where, frame, "where", decimal=request.table.decimal))
+    frame = pl.DataFrame([frame[column].alias(name) for name, column in kept.items()])
+    if request.layout == "baskets":
+        name = request.basket or ITEMS
+        baskets, notes = split_cells(frame[name], request.item_separator, control)
+        frame = frame.with_columns(baskets.alias(name).cast(pl.List(baskets.dtype.inner)))  # type: ignore[attr-defined]
+        file.notes.extend(notes)
+    return frame, rows
+
+
+def joined(frames: Sequence[tuple[str, pl.DataFrame]], request: Request) -> pl.DataFrame:
+    """The frames of several files, by name, as one. Columns are matched whatever their order, case and spacing."""
+    (first_name, first), *others = frames
+    spellings = {folded(column): column for column in first.columns}
+    aligned = [first]
+    for name, frame in others:
+        frame = frame.rename(
+            {one: spellings.setdefault(folded(one), one) for one in frame.columns if one not in first.columns}
+        )
+        # A one-hot file has no column for an item that nobody bought.
+        if request.layout != "onehot" and (odd := set(frame.columns) ^ set(first.columns)):
+            raise InputError(
+                f"Only one of {first_name!r} and {name!r} has the column {some_of(sorted(odd))}. Name it in drop=."
+            )
+        aligned.append(frame)
+    with polars_errors("The files hold different kinds of values in one column"):
+        return pl.concat(aligned, how="diagonal_relaxed") if others else first
+
+
+def encode(frame: pl.DataFrame, request: Request, control: Control) -> Encoded:
+    """The transactions in `frame`, by the layout of `request`."""
+    roles, merge_case = (
+        Roles(request.transaction or (), request.frequency, request.attributes, padded=True),
+        request.table.merge_case,
+    )
+    if request.layout == "table":
+        return encode_table(frame, roles, request.table, control)
+    if request.layout == "onehot":
+        return encode_onehot(frame, roles, request.items or None, control)._respelt(merge_case, control)
+    items = frame[request.item or request.basket or ITEMS]
+    encoded = encode_lines(frame, roles, items, control)
+    if request.item and (blank := items.null_count() + ((items == "").sum() if items.dtype == pl.String else 0)):
+        encoded = encoded._noting(f"There is no item in {rows_text(int(blank))}.")
+    return encoded._respelt(merge_case, control)

@@ -1,0 +1,153 @@
+"""Telling the rows of data from the title and the header above them, and the totals below."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import chain
+
+from basketry.data.columns import folded, is_heading, suggests
+from basketry.files.grid import Row, filled
+
+_MAX_TITLE_ROWS = 30
+# A first row that would be this unlikely as a basket is suspected of being a header.
+_UNLIKELY = 0.05
+_COMMENT = re.compile(r"#(?: |$|#)|```|// ")
+_TITLE = re.compile(
+    r"(?i)\b(report|export(ed)?|generated|created|source|data ?set|transactions|baskets|sales)\b|:( |$)"
+)
+_TOTAL = re.compile(r"(?i)(grand |sub)?totals?:?|sum:?|summe:?|gesamt:?|合计|总计")
+
+
+def is_number(cell: str) -> bool:
+    """Whether a cell is a number, an amount, a date or a time."""
+    return bool(re.fullmatch(r"[-+$€£]?\d[\d.,:/ T-]*(?:[eE][-+]?\d+)? ?[%€]?", cell))
+
+
+def is_generic(name: str) -> bool:
+    """Whether `name` is one that a column gets when the file gives it none."""
+    return bool(re.fullmatch(r"column[1-9]\d{0,3}", folded(name)))
+
+
+def column_names(header: Row, width: int) -> list[str]:
+    """A distinct name for each of `width` columns: `column_3` for an unnamed one, and `name_2` for a repeat."""
+    names: dict[str, None] = {}
+    for position in range(width):
+        name = stem = (
+            " ".join("".join(header[position : position + 1]).replace("\0", "").split()) or f"column_{position + 1}"
+        )
+        copies = 1
+        while name in names:
+            copies += 1
+            name = f"{stem}_{copies}"
+        names[name] = None
+    return list(names)
+
+
+def row_with_names(rows: Sequence[Row], names: Sequence[str]) -> int | None:
+    """The first row near the top that has the most of these names among its cells, if any has one."""
+    wanted = set(map(folded, names))
+    found = [len(wanted.intersection(map(folded, filled(row)))) for row in rows[: _MAX_TITLE_ROWS * 3]]
+    return found.index(max(found)) if any(found) else None
+
+
+def table_start(rows: Sequence[Row]) -> int:
+    """The header of a table: the first row that is not a title, a comment or a row of group names."""
+    data = [row for row in rows if any(row)]
+    used = {position for row in data[len(data) // 2 :] for position, cell in enumerate(row) if cell}
+    for number, row in enumerate(rows[: min(_MAX_TITLE_ROWS, len(rows) - 1)]):
+        cells, below = filled(row), rows[number + 1]
+        if not cells or _COMMENT.match(cells[0]) or (cells[0].endswith(":") and len(cells) <= 2):
+            continue
+        if _fills(row, used - {0}) and len(cells) >= len(used) - 1:
+            return number
+        is_above_header = not any(below) or (_fills(below, used) and not _is_data(below, rows[number + 2 :]))
+        if len(cells) > 1 and not is_above_header and 2 * len(cells) > len(used):
+            return number
+    return next((number for number, row in enumerate(rows) if any(row)), 0)
+
+
+def _fills(row: Row, positions: set[int]) -> bool:
+    return all(position < len(row) and row[position] for position in positions)
+
+
+def _is_data(row: Row, below: Sequence[Row]) -> bool:
+    return any(map(is_number, row)) or own_column_share(row, below) > 0
+
+
+def own_column_share(row: Row, below: Sequence[Row]) -> float:
+    """The share of a row's cells that occur again in their own column. In a header it is about 0."""
+    others = [other for other in below if other != row]
+    again = [any(other[at : at + 1] == [cell] for other in others) for at, cell in enumerate(row) if cell]
+    return sum(again) / max(len(again), 1)
+
+
+def baskets_start(rows: Sequence[Row]) -> int:
+    """The first row after the titles of a basket file. Only what cannot be a basket is passed over."""
+    counts = Counter(chain.from_iterable(rows))
+    for number, row in enumerate(rows[:_MAX_TITLE_ROWS]):
+        cells = filled(row)
+        if not cells or (_COMMENT.match(cells[0]) and counts[cells[0]] == 1):
+            continue
+        below = rows[number + 1 : number + 2]
+        is_alone = len(cells) <= 2 and counts[cells[0]] == 1 and bool(below)
+        is_title = " " in cells[0] and _TITLE.search(cells[0]) and not is_heading(cells[0])
+        if not (is_alone and (is_title or (is_header(_after(rows, number)) and not is_header(rows[number:])))):
+            return number
+    return 0
+
+
+def _after(rows: Sequence[Row], number: int) -> list[Row]:
+    return [row for row in rows[number + 1 :] if any(row)]
+
+
+def numbered_positions(header: Row) -> list[int]:
+    """The positions of a run of names such as Item 1, Item 2, …, that makes up most of a header.
+
+    >>> numbered_positions(["id", "Item 1", "Item 2"]), numbered_positions(["7up", "A4", "B5"])
+    ([1, 2], [])
+    """
+    parts = {at: match for at, cell in enumerate(header) if (match := re.fullmatch(r"(\D*)(\d{1,6})", cell))}
+    numbers = [int(match[2]) for match in parts.values()]
+    is_run = len(numbers) > 1 and numbers[0] <= 1 and numbers == list(range(numbers[0], numbers[0] + len(numbers)))
+    is_alike = len({folded(match[1]) for match in parts.values()}) == 1
+    return list(parts) if is_run and is_alike and 2 * len(parts) >= len(filled(header)) else []
+
+
+def is_header(rows: Sequence[Row]) -> bool:
+    """Whether the first of these rows, which may be baskets, plainly names columns."""
+    if not rows or not (first := filled(rows[0])):
+        return False
+    below = {cell for row in rows[1:] if row != rows[0] for cell in row if cell}
+    if not below and len(rows) > 1:
+        return False
+    if positions := numbered_positions(rows[0]):
+        stem = rows[0][positions[0]].rstrip("0123456789")
+        alike = sum(cell.rstrip("0123456789") == stem for cell in below)
+        return alike == 0 or (not stem and 2 * alike < len(below) and below.isdisjoint(first))
+    return below.isdisjoint(first) and 2 * sum(map(is_heading, first)) >= len(first)
+
+
+def may_be_header(rows: Sequence[Row]) -> bool:
+    """Whether the first row is suspect as a basket: none of its cells occurs again, though most others do."""
+    first, counts = (
+        filled(rows[0]),
+        Counter(chain.from_iterable(set(filled(row)) for row in rows[1:] if row != rows[0])),
+    )
+    if not counts or not counts.keys().isdisjoint(first) or rows[0] in rows[1:4]:
+        return False
+    if any(is_heading(cell) or suggests(cell, "id") for cell in first):
+        return True
+    if all(map(is_number, first)) and all(map(is_number, counts)):
+        return False
+    # Good and Turing's estimate of the chance that a cell holds an item that was never seen before.
+    novelty = (list(counts.values()).count(1) + 1) / (counts.total() + 1)
+    return novelty ** len(first) < _UNLIKELY and counts.total() >= 10
+
+
+def is_footer(row: Row, above: Sequence[Row], *, has_header: bool) -> bool:
+    """Whether the last row of a file is a total, a row count or the end of a code fence."""
+    first, *others = filled(row)
+    if first == "```" or (not others and re.fullmatch(r"\(\d+ rows?( affected)?\)", first)):
+        return True
+    is_total = _TOTAL.fullmatch(first) and all(map(is_number, others)) and (has_header or others)
+    return bool(is_total) and not any(first in other for other in above)

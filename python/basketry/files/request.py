@@ -1,0 +1,80 @@
+"""What the arguments of `read` say about the layout of a file, checked against each other."""
+
+from dataclasses import dataclass
+from typing import get_args
+
+import polars as pl
+
+from basketry.control import whole_number
+from basketry.data.table import TableOptions
+from basketry.errors import InputError, did_you_mean, some_of
+from basketry.plugin.readers import Layout
+
+
+@dataclass(frozen=True)
+class Request:
+    """The arguments of `read` of the same names. `transaction` is None where it is left to be guessed."""
+
+    layout: Layout | None
+    transaction: list[str] | None
+    item: str | None
+    basket: str | None
+    items: list[str]
+    frequency: str | None
+    attributes: list[str]
+    where: pl.Expr | None
+    drop: list[str]
+    header: bool | None
+    skip_rows: int | None
+    item_separator: str | None
+    table: TableOptions
+
+    def __post_init__(self) -> None:
+        layouts = get_args(Layout)
+        if self.layout is not None and self.layout not in layouts:
+            raise InputError(
+                f"There is no layout {self.layout!r}.{did_you_mean(self.layout, layouts)} There are {some_of(layouts)}."
+            )
+        if self.header is not None and not isinstance(self.header, bool):
+            raise InputError(f"header is True or False; got {self.header!r}. To pass over title rows, use skip_rows=.")
+        if self.skip_rows is not None:
+            whole_number("skip_rows", self.skip_rows, least=0)
+        reason = f"layout={self.layout!r}"
+        for argument, layout in self._implied():
+            if self.layout is None:
+                object.__setattr__(self, "layout", layout)
+                reason = f"{argument}="
+            elif layout != self.layout:
+                raise InputError(f"{argument}= is for layout={layout!r}, and does not go with {reason}.")
+        for name in {self.item, self.basket} & set(self.transaction or ()):
+            raise InputError(f"The column {name!r} cannot hold both the transaction ids and the items.")
+        for name in set(self.drop) & set(self.used):
+            raise InputError(f"The column {name!r} is in drop, but another argument needs it.")
+
+    def _implied(self) -> list[tuple[str, Layout]]:
+        """The arguments that were given and belong to one layout."""
+        owners: list[tuple[str, object, Layout]] = [
+            ("item", self.item, "long"),
+            ("basket", self.basket, "baskets"),
+            ("items", self.items or None, "onehot"),
+            ("bins", self.table.bins, "table"),
+            ("flags", self.table.flags or None, "table"),
+            ("missing", self.table.missing, "table"),
+        ]
+        return [(argument, layout) for argument, value, layout in owners if value is not None]
+
+    @property
+    def used(self) -> list[str]:
+        """The columns that have a role."""
+        single = [name for name in (self.item, self.basket, self.frequency) if name is not None]
+        return list(dict.fromkeys([*(self.transaction or ()), *single, *self.items, *self.attributes]))
+
+    @property
+    def tested(self) -> list[str]:
+        """The columns that `where` looks at."""
+        return [] if self.where is None else self.where.meta.root_names()
+
+    @property
+    def named(self) -> list[str]:
+        """Every column that an argument names."""
+        return list(dict.fromkeys([*self.used, *self.drop, *self.table.flags, *self.tested]))

@@ -1,0 +1,183 @@
+"""From what a reader found to a frame with named columns and a known layout."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from basketry.data.cells import guess_separator, is_list_text
+from basketry.data.columns import find_column
+from basketry.data.frames import AnyFrame
+from basketry.data.lines import rows_text
+from basketry.data.spelling import tidy, tidy_column
+from basketry.errors import warn
+from basketry.files import headers
+from basketry.files.grid import SAMPLE_ROWS, Grid, Row, filled, shown
+from basketry.files.guessing import guess_layout, non_items
+from basketry.files.readings import undecided
+from basketry.files.request import Request
+from basketry.files.tabulating import tabulate
+from basketry.plugin.readers import Contents, InputFile
+
+ITEMS = "(items)"
+"""The column that the items of a row are gathered in, where the file has them side by side."""
+
+
+@dataclass(frozen=True)
+class Shaped:
+    """The data of one file, and the request with all that was guessed filled in."""
+
+    frame: AnyFrame
+    request: Request
+
+
+def shape(file: InputFile, contents: Contents, request: Request) -> Shaped:
+    """Settle the layout and the columns. What is guessed or dropped goes to the file's notes."""
+    if request.layout is None and contents.layout is not None:
+        request = replace(request, layout=contents.layout)
+    data = contents.data
+    if contents.raw:
+        assert not isinstance(data, pl.LazyFrame)
+        return _shape_rows(file, Grid.of(data)[request.skip_rows or 0 :], request)
+    assert not isinstance(data, pl.Series)
+    if request.header is False or request.skip_rows:
+        raise file.error("its format names the columns itself, so header= and skip_rows= do not apply")
+    return _shape_frame(file, data, request)
+
+
+def _shape_frame(file: InputFile, frame: AnyFrame, request: Request) -> Shaped:
+    schema = frame.collect_schema()
+    if not schema:
+        raise file.error("it has no data")
+    if request.basket or request.layout in ("onehot", "table") or (request.item and request.transaction):
+        return Shaped(frame, request)
+    head = frame.lazy().head(SAMPLE_ROWS).collect()
+    lists = [
+        name for name, dtype in schema.items() if isinstance(dtype, pl.List | pl.Array) and name not in request.drop
+    ]
+    if len(lists) == 1 and request.layout != "long":
+        return Shaped(frame, replace(request, basket=lists[0]))
+    rows = [head.columns, *(["" if cell is None else tidy(str(cell)) for cell in row] for row in head.rows())]
+    request = guess_layout(file, rows, replace(request, header=True))
+    if request.layout != "baskets":
+        return Shaped(frame, request)
+    request, taken = non_items(file, head.columns, rows[0], rows[1:], request)
+    rest = [name for position, name in enumerate(head.columns) if position not in taken]
+    if len(rest) == 1:
+        return Shaped(frame, replace(request, basket=rest[0]))
+    return Shaped(
+        frame.with_columns(pl.concat_list(pl.nth([head.columns.index(name) for name in rest])).alias(ITEMS)), request
+    )
+
+
+def _shape_rows(file: InputFile, grid: Grid, request: Request) -> Shaped:
+    grid = _unwrapped(file, grid, request)
+    rows = grid.sample()
+    if not any(map(any, rows)):
+        grid = grid.keeping(grid.has_cells_from(0))
+        rows = grid.sample()
+    if not rows:
+        raise file.error("it has no data")
+    request = guess_layout(file, rows, request)
+    are_baskets = request.layout == "baskets" and request.basket is None
+    start, has_header = _start(file, rows, request, are_baskets=are_baskets)
+    if titles := [row for row in rows[:start] if any(row)]:
+        file.notes.append(f"Skipped {rows_text(len(titles))} above the data, starting with {shown(titles[0])!r}.")
+    header = rows[start] if has_header else []
+    body = _body(file, grid[start + has_header :], header)
+    if not are_baskets:
+        return Shaped(tabulate(file, body, header, request), request)
+    sample = body.sample()
+    names = headers.column_names(header, max(map(len, [header, *sample])))
+    request, taken = non_items(file, names, header, sample, request)
+    wanted = {names.index(find_column(name, names)) for name in request.named}
+    columns = [body.column(position).alias(names[position]) for position in sorted(wanted)]
+    return Shaped(pl.DataFrame([*columns, _items(file, body, taken, request).alias(ITEMS)]), request)
+
+
+def _unwrapped(file: InputFile, grid: Grid, request: Request) -> Grid:
+    """The grid with its cells split again, if each row was quoted whole or put in one cell of a sheet."""
+    if request.basket or request.item_separator == "" or any(any(row[1:]) for row in grid[:20].sample()):
+        return grid
+    if not len(grid) or grid.has_cells_from(1).any():
+        return grid
+    cells = tidy_column(grid.column(0).alias(file.name))
+    separator = None if is_list_text(cells) else request.item_separator or guess_separator(cells)
+    if separator is None:
+        return grid
+    if request.item_separator is None:
+        if 4 * cells.str.contains(separator, literal=True).sum() < cells.count():
+            readings = [
+                ({"item_separator": separator}, "several items"),
+                ({"layout": "baskets", "item_separator": ""}, "one item"),
+            ]
+            raise undecided(file.name, f"a few quoted lines have {separator!r} in them", grid.sample(), readings)  # type: ignore[arg-type]
+        file.notes.append(f"Each row was one cell, and was split at {separator!r}.")
+    return replace(grid, cells=cells.str.split(separator).to_frame())
+
+
+def _start(file: InputFile, rows: Sequence[Row], request: Request, *, are_baskets: bool) -> tuple[int, bool]:
+    """The first row after the titles, and whether it is a header."""
+    names = [name for name in request.named if not headers.is_generic(name)]
+    if request.header is not False and (found := headers.row_with_names(rows, names or request.named)) is not None:
+        return found, True
+    is_headerless = request.header is False or (request.header is None and bool(request.named) and not names)
+    if request.skip_rows is not None:
+        start = next(number for number, row in enumerate(rows) if any(row))
+    else:
+        start = headers.baskets_start(rows) if are_baskets or is_headerless else headers.table_start(rows)
+    data = [row for row in rows[start:] if any(row)]
+    if request.header is not None or names:
+        return start, request.header is not False
+    if are_baskets or (is_headerless and (request.item or request.basket)):
+        return start, _baskets_have_header(file, data)
+    if headers.own_column_share(data[0], data[1:]) >= 0.5:
+        readings = [({"header": False}, "it is data"), ({"header": True}, "it names the columns")]
+        raise undecided(file.name, "its first row looks like the others", data, readings)  # type: ignore[arg-type]
+    return start, True
+
+
+def _baskets_have_header(file: InputFile, rows: Sequence[Row]) -> bool:
+    texts = pl.Series([row[0] for row in rows], dtype=pl.String)
+    if headers.is_header(rows) or (is_list_text(texts[1:]) and not is_list_text(texts[:1])):
+        file.notes.append(f"Took the first row to be a header: {shown(rows[0])!r}.")
+        return True
+    if not is_list_text(texts) and headers.may_be_header(rows):
+        file.notes.append(
+            f"The first row of {file.name!r} was read as data, but nothing in it occurs in the next rows: "
+            f"{shown(rows[0])!r}. If it is a header pass header=True, and otherwise header=False."
+        )
+        warn(file.notes[-1])
+    return False
+
+
+def _body(file: InputFile, grid: Grid, header: Row) -> Grid:
+    """The rows of data: without blank rows, copies of the header and a footer."""
+    body = grid.keeping(grid.has_cells_from(0))
+    if blank := len(grid) - len(body):
+        file.notes.append(f"Skipped {rows_text(blank)} with nothing in {'it' if blank == 1 else 'them'}.")
+    if len(filled(header)) > 1 and (is_copy := body.matches(header)).any():
+        file.notes.append(f"Skipped {rows_text(int(is_copy.sum()))} with a copy of the header.")
+        body = body.keeping(~is_copy)
+    if len(body) > 1 and headers.is_footer(
+        last := body[-1:].sample()[0], body[:-1][-200:].sample(), has_header=bool(header)
+    ):
+        file.notes.append(f"Skipped the last row, which is no data: {shown(last)!r}.")
+        body = body[:-1]
+    return body
+
+
+def _items(file: InputFile, body: Grid, taken: set[int], request: Request) -> pl.Series:
+    """The items of each row. Where they are all in one cell, that cell, to be split later."""
+    first = min(set(range(len(taken) + 1)) - taken)
+    if max(taken, default=0) <= first and not any(any(row[first + 1 :]) for row in body[:20].sample()):
+        cells = tidy_column(body.column(first).alias(file.name))
+        is_cell = (
+            request.item_separator
+            or is_list_text(cells)
+            or (taken and guess_separator(cells))
+            or not (taken or file.separator)
+        )
+        if is_cell and not body.has_cells_from(first + 1).any():
+            return cells
+    return body.lists(taken)

@@ -1,0 +1,77 @@
+"""Rows of text as a frame with named columns. A row that does not fit the header is an error."""
+
+import polars as pl
+
+from basketry.data.columns import find_column
+from basketry.data.lines import rows_text
+from basketry.data.spelling import is_blank
+from basketry.files.grid import Grid, Row, shown
+from basketry.files.headers import column_names, is_generic
+from basketry.files.request import Request
+from basketry.plugin.readers import InputFile
+
+# Where more rows than this share end early, leaving out trailing blanks is the writer's habit.
+_FAULTY_SHARE = 0.01
+
+
+def tabulate(file: InputFile, body: Grid, header: Row, request: Request) -> pl.DataFrame:
+    """The rows of `body` under the names in `header`, which is empty if the file has none."""
+    sample = body.sample()
+    if request.basket is None and _has_row_names(header, sample):
+        header = ["", *header]
+    width = len(header) or max(map(len, sample), default=0)
+    names = column_names(header, width)
+    last = max((position for position, cell in enumerate(header) if cell), default=width - 1)
+    is_open_ended = request.basket is not None and find_column(request.basket, names) == names[last]
+    columns = [body.column(position).alias(name) for position, name in enumerate(names)]
+    if is_open_ended and body.has_cells_from(last + 1).any():
+        # The basket was not quoted, so its items run on into further cells.
+        columns[last:] = [_rejoined(body.lists(range(last))).alias(names[last])]
+    elif (is_long := body.has_cells_from(width)).any():
+        raise file.error(
+            f"{_first(body, is_long)} has more than the {width:,} cells of "
+            f"{'the header' if header else 'the first rows'}. "
+            "Put quotes around a cell that has the separator in it; for a basket per line, pass layout='baskets'"
+        )
+    elif columns:
+        _check_short_rows(file, body, columns[last].is_null())
+    is_unnamed = [is_generic(name) and name not in header and name not in request.named for name in names]
+    return pl.DataFrame(
+        [one for one, unnamed in zip(columns, is_unnamed, strict=False) if not (unnamed and _is_empty(one))]
+    )
+
+
+def _has_row_names(header: Row, rows: list[Row]) -> bool:
+    """Whether each row starts with a name that has no heading, as R writes tables."""
+    is_wider = bool(header) and len(rows) > 1 and all(len(row) == len(header) + 1 for row in rows)
+    return (
+        is_wider
+        and any(row[-1] for row in rows)
+        and [row[0] for row in rows] == [str(at + 1) for at in range(len(rows))]
+    )
+
+
+def _rejoined(cells: pl.Series) -> pl.Series:
+    """Lists as they are, unless they are the pieces of a list's text."""
+    is_text = cells.list.first().str.contains(r"^\s*[\[{]").mean()
+    return cells.list.join(",").str.strip_chars_end(", ") if isinstance(is_text, float) and is_text > 0.5 else cells
+
+
+def _check_short_rows(file: InputFile, body: Grid, is_short: pl.Series) -> None:
+    short = int(is_short.sum())
+    if 0 < short <= max(1, _FAULTY_SHARE * len(body)):
+        raise file.error(
+            f"{_first(body, is_short)} has fewer cells than the others. The file may be damaged or cut short. "
+            "If the row is right, add the separators of its blank cells"
+        )
+    if short:
+        file.notes.append(f"Took the cells that are missing at the end of {rows_text(short)} to be blank.")
+
+
+def _first(body: Grid, is_faulty: pl.Series) -> str:
+    at = int(is_faulty.arg_true()[0])
+    return f"row {body.numbers[at]:,} ({shown(body[at : at + 1].sample()[0])!r})"
+
+
+def _is_empty(column: pl.Series) -> bool:
+    return bool(pl.select(is_blank(pl.lit(column)).all()).item())

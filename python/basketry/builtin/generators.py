@@ -2,6 +2,8 @@
 
 import polars as pl
 
+from basketry.builtin.discovery import discover
+from basketry.builtin.negative import negative_rules
 from basketry.control import Control
 from basketry.data import Counter
 from basketry.plugin import engine
@@ -11,7 +13,11 @@ from basketry.plugin.generators import Mine, RuleGenerator, RuleQuery, rule_gene
 @rule_generator(applies=RuleGenerator.constraints, ordered=True)
 def confidence(source: Counter, query: RuleQuery, control: Control, mine: Mine) -> pl.DataFrame:
     """Every split of the miner's itemsets that reaches the minimum confidence."""
-    return engine.split_itemsets(source, mine(query.itemsets()), query, control)
+    if query.negatable is None:
+        return engine.split_itemsets(source, mine(query.itemsets()), query, control)
+    negative = negative_rules(source, query, control, mine).with_columns(negated=True)
+    positive = engine.split_itemsets(source, mine(query.itemsets()), query, control).with_columns(negated=False)
+    return engine.sort_rules(pl.concat([positive, negative]), control)
 
 
-GENERATORS = [confidence]
+GENERATORS = [confidence, discover]

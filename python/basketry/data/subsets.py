@@ -1,6 +1,7 @@
-"""Any source with some of its items removed."""
+"""Parts of the data: some of its items, or a random share of its transactions."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import polars as pl
 
@@ -18,6 +19,12 @@ def without_items(source: Counter, ids: tuple[int, ...], control: Control) -> Co
     if isinstance(source, Transactions):
         return source._keeping_items(is_kept, control)
     return _RowSubset(source, is_kept) if isinstance(source, RowSource) else _Subset(source, is_kept)
+
+
+def split(source: Transactions, share: float, seed: int, control: Control) -> list[Transactions]:
+    """The rest, and a random `share` of the transactions. Both keep every item's id, and no attributes."""
+    bare = replace(source, _ids=None, attributes=pl.DataFrame(), _numbers=pl.DataFrame())
+    return [replace(bare, _data=part) for part in source._data.split(share, seed, control)]
 
 
 class _Subset:

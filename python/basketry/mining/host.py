@@ -1,8 +1,8 @@
 """The host's side of the contracts: call a plugin, check what it returns, and do what it left."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
-from typing import Literal, TypeVar
+from dataclasses import dataclass, replace
+from typing import Any, Literal, TypeVar
 
 import polars as pl
 
@@ -11,15 +11,15 @@ from basketry.control import Control
 from basketry.data import Counter
 from basketry.data.labels import inner_dtype
 from basketry.data.sources import ID_LISTS
-from basketry.errors import some_of
+from basketry.errors import InputError, some_of
 from basketry.plugin import engine
 from basketry.plugin.component import Algorithm
 from basketry.plugin.generators import Mine, RuleGenerator, RuleQuery
 from basketry.plugin.miners import ItemsetQuery, Miner
+from basketry.plugin.registry import get_miner
 
 Q = TypeVar("Q", ItemsetQuery, RuleQuery)
 ITEMSET_SCHEMA = pl.Schema({"itemset": ID_LISTS, "count": pl.Int64()})
-RULE_SCHEMA = pl.Schema(zip(engine.RULE_COLUMNS, [ID_LISTS, ID_LISTS, pl.Int64(), pl.Int64(), pl.Int64()], strict=True))
 
 
 def run_miner(miner: Miner, source: Counter, query: ItemsetQuery, control: Control) -> pl.DataFrame:
@@ -30,7 +30,7 @@ def run_miner(miner: Miner, source: Counter, query: ItemsetQuery, control: Contr
     asked = query if "top_k" in miner.applies and not left else replace(query, top_k=None)
     with miner.blamed():
         found = miner.function(source, asked, control)
-    found = _conform(found, ITEMSET_SCHEMA, miner, source, "itemsets", control)
+    found = _conform(found, ITEMSET_SCHEMA, miner, source, "itemsets", control)["itemset", "count"]
     if not miner.ordered:
         _check_lists(found, [["itemset"]], miner, source)
         _check(found, pl.col("count").is_between(0, source.total), "a count outside 0 to the total", miner)
@@ -47,36 +47,56 @@ def run_generator(
 ) -> pl.DataFrame:
     """The rules of `query`, as ids, in canonical order."""
     generator.check_source(source)
+    if query.negatable is not None and "negatable" not in generator.applies:
+        raise InputError(f"The generator {generator.name!r} makes no negative rules; 'confidence' does.")
     with generator.blamed():
         found = generator.function(source, query, control, mine)
-    found = _conform(found, RULE_SCHEMA, generator, source, "rules", control)
+    found = _conform(found, rule_schema(query), generator, source, "rules", control)
+    found = found.drop("negated") if query.negatable is None and "negated" in found.columns else found
     if not generator.ordered:
         _check_lists(found, [["antecedent"], ["consequent"], ["antecedent", "consequent"]], generator, source)
         count, x, y = (pl.col(name) for name in engine.RULE_COLUMNS[2:])
         is_table = (count >= 0) & (x >= count) & (y >= count) & (x > 0) & (x + y - count <= source.total)
         _check(found, is_table, "counts that no 2×2 table has", generator)
         found = found.with_columns(pl.col("antecedent", "consequent").list.sort())
-        _check(found, pl.struct("antecedent", "consequent").is_first_distinct(), "the same rule twice", generator)
+        _check(
+            found,
+            pl.struct("antecedent", "consequent", pl.col("^negated$")).is_first_distinct(),
+            "the same rule twice",
+            generator,
+        )
     left = _left_to_host(generator, _rule_tests, query)
-    if generator.ordered and not left:
-        return found
-    found = found.with_columns(confidence=_core.quotients(found["count"], found["antecedent_count"], control))
-    found = found.filter(left) if left else found
-    return (found if generator.ordered else sort_rules(found)).drop("confidence")
+    if left:
+        is_kept = found.with_columns(confidence=engine.confidences(found, control)).select(pl.all_horizontal(left))
+        found = found.filter(is_kept.to_series())
+    return found if generator.ordered else engine.sort_rules(found, control)
 
 
-def sort_rules(rules: pl.DataFrame) -> pl.DataFrame:
-    """Rules with a `confidence` column, in canonical order."""
-    whole, consequent = pl.concat_list("antecedent", "consequent").list.sort(), pl.col("consequent")
-    return rules.sort(
-        -pl.col("confidence"),
-        -pl.col("count"),
-        whole.list.len(),
-        whole,
-        consequent.list.len(),
-        consequent,
-        maintain_order=True,
-    )
+def rule_schema(query: RuleQuery) -> pl.Schema:
+    """The columns that a generator must return for `query`."""
+    negated = {} if query.negatable is None else {"negated": pl.Boolean()}
+    counts = dict.fromkeys(engine.RULE_COLUMNS[2:], pl.Int64())
+    return pl.Schema({"antecedent": ID_LISTS, "consequent": ID_LISTS, **negated, **counts})
+
+
+@dataclass
+class Mining:
+    """A generator's way to the miner. It keeps the last itemsets, to explain a failure by."""
+
+    miner: Miner
+    options: Any
+    source: Counter
+    control: Control
+    itemsets: pl.DataFrame | None = None
+
+    def __call__(self, query: ItemsetQuery, miner: str | Miner | None = None) -> pl.DataFrame:
+        """See `Mine`."""
+        chosen = self.miner if miner is None else get_miner(miner)
+        if query.options is None:
+            query = replace(query, options=self.options if chosen is self.miner else chosen.validated_options(None))
+        self.itemsets = None
+        self.itemsets = run_miner(chosen, self.source, query, self.control)
+        return self.itemsets
 
 
 def _itemset_tests(query: ItemsetQuery) -> dict[str, pl.Expr | None]:
@@ -130,7 +150,7 @@ def _conform(
     of: Literal["itemsets", "rules"],
     control: Control,
 ) -> pl.DataFrame:
-    """`found` with exactly the contract's columns and dtypes, if it is within the run's limits."""
+    """`found` with the contract's columns first and in its dtypes, if it is within the run's limits."""
     control.check()
     if not isinstance(found, pl.DataFrame):
         raise algorithm.breach(f"returned a {type(found).__name__}, not a Polars DataFrame")
@@ -140,11 +160,14 @@ def _conform(
         for name, dtype in schema.items():
             given = inner_dtype(found[name]) if isinstance(found.schema[name], pl.List) else found.schema[name]
             is_shaped = isinstance(found.schema[name], pl.List) == (dtype == ID_LISTS)
-            if found.height and not (is_shaped and (given.is_integer() or given == pl.Null)):
-                wanted = "lists of item ids (not labels)" if dtype == ID_LISTS else "integers"
+            is_typed = given == pl.Boolean if dtype == pl.Boolean else given.is_integer() or given == pl.Null
+            if found.height and not (is_shaped and is_typed):
+                wanted = "lists of item ids (not labels)" if dtype == ID_LISTS else dtype
                 raise algorithm.breach(f"returned {name!r} as {found.schema[name]}, which must be {wanted}")
-        found = found.select(*schema).cast(schema, strict=False) if found.height else pl.DataFrame(schema=schema)
-    if any(column.has_nulls() for column in found):
+        extra = found.select(pl.exclude(*schema)).get_columns()
+        standard = found.select(*schema).cast(schema, strict=False) if found.height else pl.DataFrame(schema=schema)
+        found = standard.hstack(extra)
+    if any(found[name].has_nulls() for name in schema):
         raise algorithm.breach("returned nulls")
     if not algorithm.ordered:
         per_row, per_item = engine.price(source, of)

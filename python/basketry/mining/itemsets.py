@@ -70,21 +70,23 @@ def mine_itemsets(
         source, required = selection.source, selection.required(contains)
         threshold = resolve_threshold(min_support, min_count, source.total)
         query = ItemsetQuery(threshold, min_size, max_size, required or (), top_k, options=options)
-        try:
-            found = (
-                pl.DataFrame(schema=ITEMSET_SCHEMA) if required is None else run_miner(chosen, source, query, control)
-            )
-            found = with_labels(found, source, control)
-        except LimitError as error:
-            raise advice.explain_itemsets(error, source, query, chosen, control) from None
-        if found.is_empty():
-            why = (
-                "No transaction holds all of `contains`."
-                if required is None
-                else shortfall.of_itemsets(source, query, control)
-            )
-            warn(f"No itemset was found. {why}")
+        if required is None:
+            warn("No itemset was found. No transaction holds all of `contains`.")
+            found = with_labels(pl.DataFrame(schema=ITEMSET_SCHEMA), source, control)
+        else:
+            found = _mine(chosen, source, query, control)
         return with_measures(complete(found, source.total, control), wanted, source, control)
+
+
+def _mine(miner: Miner, source: Counter, query: ItemsetQuery, control: Control) -> pl.DataFrame:
+    """The labelled itemsets, with advice if there are too many or none."""
+    try:
+        found = with_labels(run_miner(miner, source, query, control), source, control)
+    except LimitError as error:
+        raise advice.explain_itemsets(error, source, query, miner, control) from None
+    if found.is_empty():
+        warn(f"No itemset was found. {shortfall.of_itemsets(source, query, control)}")
+    return found
 
 
 def sizes(min_size: object, max_size: object) -> tuple[int, int | None]:

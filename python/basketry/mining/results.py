@@ -41,7 +41,7 @@ def with_labels(patterns: pl.DataFrame, source: Counter, control: Control) -> pl
 
 
 def complete(counted: pl.DataFrame, total: int, control: Control) -> pl.DataFrame:
-    """The whole standard result, from its item and count columns."""
+    """The whole standard result, from its item and count columns. Columns after the counts come last."""
     count, totals = counted["count"], _core.repeated(total, counted.height, control)
     shares = {"total": totals, "support": _core.quotients(count, totals, control)}
     if kind_of(counted) == "itemsets":
@@ -49,4 +49,7 @@ def complete(counted: pl.DataFrame, total: int, control: Control) -> pl.DataFram
         return pl.DataFrame({"itemset": itemset, "size": _core.list_sizes(itemset, control), "count": count, **shares})
     x, y = counted["antecedent_count"], counted["consequent_count"]
     strength = {"confidence": _core.quotients(count, x, control), "lift": _core.lifts(count, x, y, totals, control)}
-    return pl.DataFrame({**counted.to_dict(), **shares, **strength})
+    given = counted.to_dict()
+    table = {name: given.pop(name) for name in counted.columns[: counted.columns.index("consequent_count") + 1]}
+    derived = shares | strength
+    return pl.DataFrame(table | derived | {name: column for name, column in given.items() if name not in derived})

@@ -1,8 +1,7 @@
 """Mining rules by support and confidence."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import Any, Unpack
+from typing import Unpack
 
 import polars as pl
 
@@ -11,12 +10,12 @@ from basketry.data import Baskets, Counter, as_source
 from basketry.errors import LimitError, warn
 from basketry.mining import advice, shortfall
 from basketry.mining.constraints import Items, Selection
-from basketry.mining.host import RULE_SCHEMA, run_generator, run_miner
+from basketry.mining.host import Mining, rule_schema, run_generator
 from basketry.mining.measuring import Measures, resolve_measures, with_measures
 from basketry.mining.results import complete, with_labels
 from basketry.mining.thresholds import optional_size, resolve_threshold
 from basketry.plugin.generators import RuleGenerator, RuleQuery
-from basketry.plugin.miners import ItemsetQuery, Miner
+from basketry.plugin.miners import Miner
 from basketry.plugin.registry import get_miner, get_rule_generator
 
 
@@ -34,6 +33,7 @@ def mine_rules(
     consequent: Items | None = None,
     contains: Items = (),
     exclude: Items = (),
+    negative: bool = False,
     measures: Measures = (),
     miner_options: Mapping[str, object] | None = None,
     generator_options: Mapping[str, object] | None = None,
@@ -54,9 +54,11 @@ def mine_rules(
         max_antecedent_size: The most items in X.
         max_consequent_size: The most items in Y.
         antecedent: The items allowed in X. The name of a table's column stands for all its items.
-        consequent: The items allowed in Y, likewise.
+        consequent: The items allowed in Y, likewise. Rows where a column named here is null are left out.
         contains: Items that every rule must hold, on either side.
         exclude: Items, or columns of a table, to remove from the data first.
+        negative: Whether to add the rules X → not y, for a frequent item y, that pass the same thresholds
+            and have lift above 1. A Boolean `negated` then follows `consequent`.
         measures: Measures of rules to add.
         miner_options: The miner's own options.
         generator_options: The generator's own options.
@@ -69,55 +71,34 @@ def mine_rules(
     chosen_miner, chosen, wanted = get_miner(miner), get_rule_generator(generator), resolve_measures(measures, "rules")
     options = chosen_miner.validated_options(miner_options)
     with Control(**limits) as control:
-        selection = Selection(as_source(tx, control), exclude, control)
+        selection = Selection(as_source(tx, control), exclude, control, consequent=consequent)
         source, required = selection.source, selection.required(contains)
         query = RuleQuery(
             min_count=resolve_threshold(min_support, min_count, source.total),
             min_confidence=fraction("min_confidence", min_confidence),
             max_antecedent_size=optional_size("max_antecedent_size", max_antecedent_size),
             max_consequent_size=optional_size("max_consequent_size", max_consequent_size),
-            antecedent=selection.allowed("antecedent", antecedent),
-            consequent=selection.allowed("consequent", consequent),
             contains=required or (),
             options=chosen.validated_options(generator_options),
         )
-        mine = _Mine(chosen_miner, options, source, control)
-        try:
-            found = (
-                pl.DataFrame(schema=RULE_SCHEMA)
-                if required is None
-                else run_generator(chosen, source, query, mine, control)
-            )
-            found = with_labels(found, source, control)
-        except LimitError as error:
-            if mine.itemsets is None:
-                raise advice.explain_itemsets(
-                    error, source, query.itemsets(), chosen_miner, control, for_rules=True
-                ) from None
-            raise advice.explain_rules(error, source, mine.itemsets, query, control) from None
-        if found.is_empty():
-            why = (
-                "No transaction holds all of `contains`."
-                if required is None
-                else shortfall.of_rules(source, mine.itemsets, query, control)
-            )
-            warn(f"No rule was found. {why}")
+        query = selection.sides(query, antecedent, negative=negative)
+        if required is None:
+            warn("No rule was found. No transaction holds all of `contains`.")
+            found = with_labels(pl.DataFrame(schema=rule_schema(query)), source, control)
+        else:
+            found = _generate(chosen, Mining(chosen_miner, options, source, control), query)
         return with_measures(complete(found, source.total, control), wanted, source, control)
 
 
-@dataclass
-class _Mine:
-    """The generator's way to the miner. It keeps the last itemsets, to explain a failure by."""
-
-    miner: Miner
-    options: Any
-    source: Counter
-    control: Control
-    itemsets: pl.DataFrame | None = None
-
-    def __call__(self, query: ItemsetQuery, miner: str | Miner | None = None) -> pl.DataFrame:
-        chosen = self.miner if miner is None else get_miner(miner)
-        if query.options is None:
-            query = replace(query, options=self.options if chosen is self.miner else chosen.validated_options(None))
-        self.itemsets = run_miner(chosen, self.source, query, self.control)
-        return self.itemsets
+def _generate(generator: RuleGenerator, mine: Mining, query: RuleQuery) -> pl.DataFrame:
+    """The labelled rules, with advice if there are too many or none."""
+    source, control = mine.source, mine.control
+    try:
+        found = with_labels(run_generator(generator, source, query, mine, control), source, control)
+    except LimitError as error:
+        if mine.itemsets is not None:
+            raise advice.explain_rules(error, source, mine.itemsets, query, control) from None
+        raise advice.explain_itemsets(error, source, query.itemsets(), mine.miner, control, for_rules=True) from None
+    if found.is_empty():
+        warn(f"No rule was found. {shortfall.of_rules(source, mine.itemsets, query, control)}")
+    return found

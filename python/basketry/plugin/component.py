@@ -52,7 +52,7 @@ class Algorithm(Component):
         needs: The protocol that the data must meet: `Counter`, `RowSource` or `Transactions`.
         options: A dataclass or pydantic model of the algorithm's own options.
         applies: The constraints of the query that it applies itself. The host applies the rest.
-        ordered: Whether its result is valid and in canonical order, so that the host need not see to that.
+        ordered: Whether its result is valid and in its final order, so that the host need not see to that.
     """
 
     constraints: ClassVar[tuple[str, ...]]

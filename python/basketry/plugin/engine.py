@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Literal
 
 import polars as pl
@@ -14,6 +15,8 @@ from basketry.plugin.generators import RuleQuery
 from basketry.plugin.miners import ItemsetQuery
 
 Kind = Literal["frequent", "closed", "maximal", "free"]
+Ranking = Literal["leverage", "lift", "confidence", "fisher_p"]
+LONGEST_DISCOVERY = 62
 RULE_COLUMNS = ("antecedent", "consequent", "count", "antecedent_count", "consequent_count")
 
 # Eight bytes for each column and for each list's offset; a rule takes 24 more while it is sorted.
@@ -68,6 +71,70 @@ def split_itemsets(source: Counter, itemsets: pl.DataFrame, query: RuleQuery, co
         native(source, control), itemsets["itemset"], itemsets["count"], query, price(source, "rules"), control
     )
     return pl.DataFrame(dict(zip(RULE_COLUMNS, columns, strict=True)))
+
+
+def count_rules(source: Counter, rules: pl.DataFrame, control: Control) -> pl.DataFrame:
+    """The three counts of rules, as ids, in one pass over `source`. Honours a `negated` column."""
+    both = rules.select(pl.concat_list("antecedent", "consequent").list.sort()).to_series()
+    counts = source.count_ids(pl.concat([both, rules["antecedent"], rules["consequent"]]), control)
+    count, x, y = (counts.slice(part * rules.height, rules.height) for part in range(3))
+    if "negated" in rules.columns:
+        count, y = (x - count).zip_with(rules["negated"], count), (source.total - y).zip_with(rules["negated"], y)
+    return pl.DataFrame({"count": count, "antecedent_count": x, "consequent_count": y})
+
+
+def confidences(rules: pl.DataFrame, control: Control) -> pl.Series:
+    """`count / antecedent_count`, correctly rounded, which Polars' own division is not always."""
+    return _core.quotients(rules["count"], rules["antecedent_count"], control)
+
+
+def sort_rules(rules: pl.DataFrame, control: Control) -> pl.DataFrame:
+    """Rules, as ids, in canonical order."""
+    whole, consequent = pl.concat_list("antecedent", "consequent").list.sort(), pl.col("consequent")
+    strength = [pl.lit(-confidences(rules, control)), -pl.col("count")]
+    return rules.sort(*strength, whole.list.len(), whole, consequent.list.len(), consequent, pl.col("^negated$"))
+
+
+def attributes(source: Counter) -> pl.Series:
+    """By id, a number that the items of one table column share. Any other item has one of its own."""
+    items = source.items
+    if "column" not in items.columns:
+        return items["id"]
+    first_id = pl.when(pl.col("column").is_null()).then("id").otherwise(pl.col("id").min().over("column"))
+    return items.select(first_id).to_series()
+
+
+def map_ids(lists: pl.Series, values: pl.Series, control: Control) -> pl.Series:
+    """Lists of ids with each id replaced by its entry in `values`, which are numbers or strings."""
+    return _core.attach_labels(lists, values, control)
+
+
+@dataclass(frozen=True, kw_only=True)
+class DiscoveryQuery:
+    """What the search for significant rules is asked for.
+
+    Attributes:
+        log_critical: ln of the critical value for 1, 2, … up to `LONGEST_DISCOVERY` antecedent items.
+        targets: Each allowed consequent, as an id and whether it is negated.
+        attributes: By id, as `attributes` gives them. No negated rule stays within one.
+        known: Rules to leave out: ascending antecedent, consequent, and whether it is negated.
+    """
+
+    rank_by: Ranking
+    top_k: int | None
+    log_critical: Sequence[float]
+    min_count: int
+    min_confidence: float
+    antecedent: Sequence[int]
+    targets: Sequence[tuple[int, bool]]
+    attributes: Sequence[int]
+    known: Sequence[tuple[Sequence[int], int, bool]]
+
+
+def discover(source: Transactions, query: DiscoveryQuery, control: Control) -> pl.DataFrame:
+    """The best rules that are productive at the critical values, with `negated` and their `log_p`."""
+    columns = _core.discover_rules(source._data, query, price(source, "rules"), control)
+    return pl.DataFrame(dict(zip([*RULE_COLUMNS[:2], "negated", *RULE_COLUMNS[2:], "log_p"], columns, strict=True)))
 
 
 def native(source: Counter, control: Control) -> _core.Data | tuple[int, list[int], Callable[[pl.Series], pl.Series]]:

@@ -23,6 +23,7 @@ class RuleQuery:
         antecedent: The items allowed on the left, unless all are.
         consequent: The same on the right.
         contains: Items that every rule must hold, on either side.
+        negatable: If negative rules are wanted, the items y that a rule X → not y may be about.
         options: The generator's own options, validated.
     """
 
@@ -33,6 +34,7 @@ class RuleQuery:
     antecedent: tuple[int, ...] | None = None
     consequent: tuple[int, ...] | None = None
     contains: tuple[int, ...] = ()
+    negatable: tuple[int, ...] | None = None
     options: Any = None
 
     def itemsets(self) -> ItemsetQuery:
@@ -66,6 +68,9 @@ class RuleGenerator(Algorithm):
     of `antecedent` and `consequent` (lists of ids), `count`, `antecedent_count` and
     `consequent_count`. The canonical order is by descending confidence, then as for the rules'
     itemsets, then by the size and the ids of the consequent.
+
+    One that `applies` `negatable` also returns a Boolean `negated`; in a negated row every count
+    describes X → not y. Any further columns are kept in the result.
     """
 
     role: ClassVar[str] = "rule generator"
@@ -77,6 +82,7 @@ class RuleGenerator(Algorithm):
         "antecedent",
         "consequent",
         "contains",
+        "negatable",
     )
     function: GeneratorFunction
 

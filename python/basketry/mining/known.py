@@ -1,0 +1,101 @@
+"""Rules that the user already knows: they are left out, and what contradicts them is marked."""
+
+from collections.abc import Iterable
+
+import polars as pl
+
+from basketry.control import Control
+from basketry.data import Counter
+from basketry.data.ids import to_ids
+from basketry.data.labels import as_label_lists
+from basketry.errors import InputError, some_of, warn
+from basketry.mining.constraints import Items, Selection
+from basketry.plugin import engine
+
+Known = pl.DataFrame | Iterable[tuple[Items, Items]]
+_SIDES = ("antecedent", "consequent")
+
+
+def resolve_known(known: Known, selection: Selection, control: Control) -> pl.DataFrame:
+    """`antecedent` and `consequent` as ids, and `negated`, of the known rules that the data can have."""
+    frame = known if isinstance(known, pl.DataFrame) else _from_pairs(known)
+    if not set(_SIDES) <= set(frame.columns):
+        raise InputError("known must be a frame with 'antecedent' and 'consequent', or a list of such pairs.")
+    # A product table gives a single item for each side, not a list.
+    frame = frame.with_columns(pl.concat_list(side) for side in _SIDES if not frame.schema[side].is_nested())
+    lists = [as_label_lists(frame[side], f"the {side}s of known") for side in _SIDES]
+    (left, has_left), (right, has_right) = (to_ids(side, selection.source.items["item"], control) for side in lists)
+    negated = frame["negated"] if "negated" in frame.columns else pl.repeat(False, frame.height, eager=True)
+    is_usable = has_left & has_right & (left.list.len() > 0) & (right.list.len() > 0)
+    if not is_usable.all():
+        named = pl.concat(
+            [side.filter(~is_usable).explode(empty_as_null=False) for side in lists], how="vertical"
+        ).drop_nulls()
+        _report(selection.strangers(named.unique(maintain_order=True)), selection, any_usable=is_usable.any())
+    return pl.DataFrame({"antecedent": left, "consequent": right, "negated": negated.fill_null(False)}).filter(
+        is_usable
+    )
+
+
+def _from_pairs(pairs: Iterable[tuple[Items, Items]]) -> pl.DataFrame:
+    listed = list(pairs) if isinstance(pairs, Iterable) else [pairs]
+    for pair in listed:
+        if not isinstance(pair, tuple | list) or len(pair) != 2:
+            raise InputError(f"Each known rule is a pair (antecedent, consequent); got {pair!r}.")
+    sides = (
+        [
+            one if isinstance(one, Iterable) and not isinstance(one, str) else [one]
+            for one in (pair[side] for pair in listed)
+        ]
+        for side in (0, 1)
+    )
+    return pl.DataFrame(
+        {name: as_label_lists(side, f"the {name}s of known") for name, side in zip(_SIDES, sides, strict=True)}
+    )
+
+
+def _report(strangers: list[object], selection: Selection, *, any_usable: bool) -> None:
+    # A catalogue may well list products that were never sold, but if no rule fits, something is misspelt.
+    if strangers:
+        message = (
+            f"known names items that are not in the data: {some_of(strangers)}.{selection.suggestion(strangers[0])}"
+        )
+        if not any_usable:
+            raise InputError(message)
+        warn(message)
+
+
+def to_leave_out(known: pl.DataFrame) -> tuple[tuple[tuple[int, ...], int, bool], ...]:
+    """The known rules and their mirror images that have one consequent, as the search takes them."""
+    mirrored = known.select(antecedent="consequent", consequent="antecedent", negated="negated")
+    # The mirror of a → not b is b → not a; a longer negated rule has none.
+    mirrored = mirrored.filter(~pl.col("negated") | (pl.col("antecedent").list.len() == 1))
+    rules = pl.concat([known, mirrored]).filter(pl.col("consequent").list.len() == 1)
+    return tuple(rules.with_columns(pl.col("consequent").list.first()).rows())
+
+
+def unexpected(rules: pl.DataFrame, known: pl.DataFrame, source: Counter) -> pl.Series:
+    """Whether each rule, as ids, holds a known antecedent and yet predicts what that rules out."""
+    attribute = engine.attributes(source).gather(pl.col("consequent")).alias("attribute")
+    ours = rules.with_row_index().select(
+        "index",
+        "antecedent",
+        pl.col("consequent").list.first(),
+        negated=pl.col("negated") if "negated" in rules.columns else pl.lit(False),
+        item="antecedent",
+    )
+    theirs = known.explode("consequent", empty_as_null=False).with_columns(
+        attribute, item=pl.col("antecedent").list.first()
+    )
+    same_item = pl.col("consequent") == pl.col("consequent_known")
+    is_opposite = same_item & (pl.col("negated") != pl.col("negated_known"))
+    is_other_value = ~same_item & ~pl.col("negated") & ~pl.col("negated_known")
+    contradictions = (
+        ours.with_columns(attribute)
+        .explode("item", empty_as_null=False)
+        .join(theirs, on=["item", "attribute"], suffix="_known")
+        .filter(
+            is_opposite | is_other_value, pl.col("antecedent_known").list.set_difference("antecedent").list.len() == 0
+        )
+    )
+    return ours["index"].is_in(contradictions["index"].implode()).alias("unexpected")

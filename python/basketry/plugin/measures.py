@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, ClassVar, Literal, Self, TypedDict, Unpack, overload
 
 import polars as pl
@@ -15,8 +16,19 @@ from basketry.plugin.component import Component
 PatternKind = Literal["rules", "itemsets"]
 
 
-class Contingency:
-    """The 2×2 table of a rule X → Y, as Float64 expressions.
+@dataclass(frozen=True, eq=False)
+class _Batch:
+    """What a measure's function is given. It remembers the measures computed on it, so that others can share them."""
+
+    _values: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Contingency(_Batch):
+    """The 2×2 tables of a batch of rules X → Y.
+
+    Most measures are formulas in the Float64 expressions `f11` to `delta`. One that is not computes a
+    series from `cells`, and hands `control` to what it calls: `engine.fisher_log_p(t.cells, t.control)`.
 
     Attributes:
         f11: The transactions with both sides.
@@ -25,28 +37,65 @@ class Contingency:
         f00: Those with neither.
         x: Those with X.
         y: Those with Y.
+        not_x: Those without X.
+        not_y: Those without Y.
         n: All of them.
         delta: f11·f00 − f10·f01, computed in 128-bit integers, so 0 exactly at independence.
+        cells: f11, f10, f01 and f00 as Int64 series, with a value for each rule.
+        control: The run's limits.
     """
 
+    cells: tuple[pl.Series, pl.Series, pl.Series, pl.Series]
+    control: Control
+
     f11, f10, f01, f00 = pl.col("f11"), pl.col("f10"), pl.col("f01"), pl.col("f00")
-    x, y, n, delta = pl.col("x"), pl.col("y"), pl.col("n"), pl.col("delta")
+    x, y, not_x, not_y = pl.col("x"), pl.col("y"), pl.col("not_x"), pl.col("not_y")
+    n, delta = pl.col("n"), pl.col("delta")
+
+    @classmethod
+    def from_counts(cls, count: pl.Series, x: pl.Series, y: pl.Series, n: pl.Series, control: Control) -> Self:
+        """The tables of rules with these counts of both sides, of X, of Y and of all transactions."""
+        count, x, y, n = (column.cast(pl.Int64) for column in (count, x, y, n))
+        return cls((count, x - count, y - count, (n - x) - (y - count)), control)
+
+    @cached_property
+    def frame(self) -> pl.DataFrame:
+        """The columns that the expressions refer to."""
+        # Built from series: Polars would divide by a constant column through its inexact reciprocal.
+        f11, f10, f01, f00 = self.cells
+        wide = [cell.cast(pl.Int128) for cell in self.cells]
+        columns = {"f11": f11, "f10": f10, "f01": f01, "f00": f00}
+        columns |= {"x": f11 + f10, "y": f11 + f01, "not_x": f01 + f00, "not_y": f10 + f00}
+        columns |= {"n": columns["x"] + columns["not_x"], "delta": wide[0] * wide[3] - wide[1] * wide[2]}
+        return pl.DataFrame({name: column.cast(pl.Float64) for name, column in columns.items()})
+
+    def evaluate(self, expression: pl.Expr) -> pl.Series:
+        """The value of an expression for each table."""
+        return _evaluate(self.frame, expression)
 
 
-class ItemsetCounts:
-    """The counts of an itemset, as Float64 expressions.
+@dataclass(frozen=True, eq=False)
+class ItemsetCounts(_Batch):
+    """The counts of a batch of itemsets, as Float64 expressions.
 
     Attributes:
         count: The transactions with the whole itemset.
         n: All the transactions.
         item_supports: A list with the support of each of its items.
+        frame: The columns that these expressions refer to.
     """
+
+    frame: pl.DataFrame
 
     count, n, item_supports = pl.col("count"), pl.col("n"), pl.col("item_supports")
 
+    def evaluate(self, expression: pl.Expr) -> pl.Series:
+        """The value of an expression for each itemset."""
+        return _evaluate(self.frame, expression)
 
-@dataclass(frozen=True)
-class Patterns:
+
+@dataclass(frozen=True, eq=False)
+class Patterns(_Batch):
     """A whole table of patterns and their data, for a measure that must count other itemsets.
 
     Attributes:
@@ -59,7 +108,17 @@ class Patterns:
     source: Counter
     control: Control
 
+    def evaluate(self, expression: pl.Expr) -> pl.Series:
+        """The value of an expression in the columns of `frame`, for each pattern."""
+        return _evaluate(self.frame, expression)
 
+
+def _evaluate(frame: pl.DataFrame, expression: pl.Expr) -> pl.Series:
+    # Added and not selected, so that a constant is repeated for each row.
+    return frame.with_columns(expression.alias(" "))[" "]
+
+
+Batch = Contingency | ItemsetCounts | Patterns
 MeasureFunction = Callable[..., pl.Expr | pl.Series]
 
 
@@ -68,8 +127,9 @@ class Measure(Component):
     """A number for each rule or itemset.
 
     Its function takes a `Contingency` (or, if it is `of` itemsets, an `ItemsetCounts`) and returns a
-    Polars expression. If it `needs_data` it takes `Patterns` and returns a series. A struct becomes
-    a column for each field, named `measure_field`. Further keyword arguments are its parameters.
+    Polars expression, or a series with a value for each pattern. If it `needs_data` it takes `Patterns`.
+    A struct becomes a column for each field, named `measure_field`. Further keyword arguments are its
+    parameters.
 
     Attributes:
         of: What it measures. Names are per kind: there is a `lift` of each.
@@ -98,13 +158,35 @@ class Measure(Component):
         if self.of not in ("rules", "itemsets") or self.direction not in ("higher", "lower"):
             raise self.breach("must be of 'rules' or 'itemsets', in the direction 'higher' or 'lower'")
 
-    def __call__(self, counts: Contingency | ItemsetCounts | Patterns) -> Any:
-        """The measure's expression, so that one measure can be built from another."""
-        return self.function(counts, **self.parameters)
+    def __call__(self, batch: Batch) -> Any:
+        """What the function returns, so that one measure can be built from another. It runs once for a batch."""
+        if self.parameters:
+            return self.function(batch, **self.parameters)
+        # By identity, since a callable object need not be hashable. The entry keeps the function alive.
+        if id(self.function) not in batch._values:
+            batch._values[id(self.function)] = (self.function, self.function(batch))
+        return batch._values[id(self.function)][1]
+
+    def columns(self, batch: Batch) -> list[pl.Series]:
+        """The measure's column for `batch`, or one for each field if it is a struct."""
+        with self.blamed():
+            value = self(batch)
+            if isinstance(value, pl.Expr):
+                value = batch.evaluate(value)
+        if not isinstance(value, pl.Series) or len(value) != batch.frame.height:
+            raise self.breach("must return a Polars expression, or a series with a value for each pattern")
+        if isinstance(value.dtype, pl.Struct):
+            return [part.alias(f"{self.name}_{part.name}") for part in value.struct.unnest()]
+        return [value.alias(self.name)]
+
+    @property
+    def parameter_names(self) -> list[str]:
+        """What `with_parameters` can set."""
+        return list(inspect.signature(self.function).parameters)[1:]
 
     def with_parameters(self, **parameters: object) -> Self:
         """The same measure with some of its parameters set."""
-        known = list(inspect.signature(self.function).parameters)[1:]
+        known = self.parameter_names
         for name in parameters.keys() - known:
             raise InputError(f"The measure {self.name!r} has no parameter {name!r}.{did_you_mean(name, known)}")
         return replace(self, parameters={**self.parameters, **parameters})

@@ -1,6 +1,11 @@
 """The standard measures."""
 
-from basketry.builtin.measures import table
+from basketry.builtin.measures import generalisations, information, intervals, itemsets, significance, table
 from basketry.plugin.measures import Measure
 
-MEASURES = [value for module in [table] for value in vars(module).values() if isinstance(value, Measure)]
+MEASURES = [
+    value
+    for module in [table, information, significance, intervals, generalisations, itemsets]
+    for value in vars(module).values()
+    if isinstance(value, Measure)
+]

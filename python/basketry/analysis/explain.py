@@ -1,0 +1,173 @@
+"""All that the data says about one rule."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Unpack
+
+import polars as pl
+
+from basketry.analysis import prose, rendering
+from basketry.analysis.contingency import subsets
+from basketry.analysis.named import named_items
+from basketry.control import Control, Limits
+from basketry.data import Baskets, Counter, as_source
+from basketry.data.ids import to_labels
+from basketry.data.labels import Item
+from basketry.data.sources import ID_LISTS
+from basketry.errors import InputError, some_of
+from basketry.mining.constraints import Items
+from basketry.mining.located import Located, locate
+from basketry.mining.measuring import Measures, resolve_measures, tables_of, with_measures
+from basketry.mining.missing import Missing, populations
+from basketry.mining.results import complete
+from basketry.plugin import engine
+
+if TYPE_CHECKING:
+    from rich.text import Text
+
+MAX_LISTED_SIZE = 12
+_ALWAYS = (
+    *("confidence_interval", "leverage", "conviction", "odds_ratio", "odds_ratio_interval", "relative_risk"),
+    *("relative_risk_interval", "phi", "cosine", "kulczynski", "imbalance_ratio", "fisher_p", "fisher_p_less"),
+    *("improvement", "productivity_p", "productivity_log_p"),
+)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Explanation:
+    """One rule, laid out. Print it, or leave it as the last line of a notebook's cell.
+
+    Attributes:
+        rule: One row: the standard columns of a rule, and its measures.
+        generalisations: A row for each W → Y, with W the antecedent less some or all of its items, the
+            hardest to beat first. It has `antecedent` (W), its `confidence`, the cells `f11` to `f00` of the
+            rule among the transactions with W, and that table's `p_value` and `log_p`. For an antecedent of
+            over 12 items it has only the empty W and those that lack one item; the measures still cover all.
+        left_out: The rows of a table that were not counted, since a column of the consequent is null there.
+    """
+
+    rule: pl.DataFrame
+    generalisations: pl.DataFrame
+    left_out: int
+
+    @property
+    def antecedent(self) -> list[Item]:
+        """The items of X."""
+        return list(self.rule["antecedent"][0])
+
+    @property
+    def consequent(self) -> list[Item]:
+        """The items of Y."""
+        return list(self.rule["consequent"][0])
+
+    @property
+    def negated(self) -> bool:
+        """Whether the rule is X → not Y."""
+        return "negated" in self.rule.columns
+
+    @property
+    def table(self) -> dict[str, int]:
+        """`f11`, `f10`, `f01` and `f00`."""
+        overall = self.generalisations.filter(pl.col("antecedent").list.len() == 0)
+        return overall["f11", "f10", "f01", "f00"].row(0, named=True)
+
+    @property
+    def measures(self) -> dict[str, Any]:
+        """The value of each measure, by name."""
+        return self.rule[:, self.rule.get_column_index("support") :].row(0, named=True)
+
+    @property
+    def sentence(self) -> str:
+        """What the counts say, and whether chance or a shorter rule could account for it."""
+        row = self.rule.row(0, named=True)
+        return f"{prose.rule_sentence(row)} {prose.evidence_sentence(row)}".strip()
+
+    def __repr__(self) -> str:
+        return rendering.as_text(self._page())
+
+    def _repr_html_(self) -> str:
+        return rendering.as_html(self._page())
+
+    def __rich__(self) -> "Text":
+        from rich.text import Text
+
+        return Text(repr(self))
+
+    def _page(self) -> rendering.Page:
+        row = self.rule.row(0, named=True)
+        return rendering.lay_out(row, self.sentence, self.table, self.measures, self.generalisations, self.left_out)
+
+
+def explain(
+    tx: Counter | Baskets,
+    antecedent: Items,
+    consequent: Items,
+    *,
+    negated: bool = False,
+    measures: Measures = (),
+    missing: Missing = "auto",
+    **limits: Unpack[Limits],
+) -> Explanation:
+    """Any one rule, mined or not: its table, its measures, its test against each generalisation, and a sentence.
+
+    Args:
+        tx: The transactions, or a list of baskets.
+        antecedent: The item or items of X.
+        consequent: Those of Y.
+        negated: Whether the rule is X → not Y.
+        measures: Measures to add to the usual ones.
+        missing: The rows of a table where a column of the consequent is null are left out, unless this is
+            `keep`, which counts them as lacking the consequent.
+        **limits: See `Limits`.
+
+    >>> baskets = [["tea", "coffee"]] * 150 + [["tea"]] * 50 + [["coffee"]] * 650 + [[]] * 150
+    >>> explanation = explain(baskets, "tea", "coffee")
+    >>> explanation.table, explanation.measures["lift"]
+    ({'f11': 150, 'f10': 50, 'f01': 650, 'f00': 150}, 0.9375)
+    """
+    if negated not in (True, False):
+        raise InputError(f"negated must be True or False; got {negated!r}.")
+    asked = (*resolve_measures(_ALWAYS, "rules"), *resolve_measures(measures, "rules"))
+    wanted = resolve_measures(asked, "rules")
+    with Control(**limits) as control:
+        source = as_source(tx, control)
+        x = named_items(antecedent, "antecedent", source, control)["item"]
+        y = named_items(consequent, "consequent", source, control)["item"]
+        if shared := sorted(set(x) & set(y)):
+            raise InputError(f"{some_of(shared)} cannot be on both sides of a rule.")
+        rule = pl.DataFrame({"antecedent": x.sort().implode(), "consequent": y.sort().implode()})
+        (located,) = populations(rule.with_columns(negated=True) if negated else rule, source, missing, control)
+        counted = complete(located.counted(control), located.source.total, control)
+        return Explanation(
+            with_measures(counted, wanted, located, control),
+            _generalisations(located, counted, control),
+            source.total - located.source.total,
+        )
+
+
+def _generalisations(rule: Located, counted: pl.DataFrame, control: Control) -> pl.DataFrame:
+    ids, source = rule.ids["antecedent"][0].to_list(), rule.source
+    if len(ids) <= MAX_LISTED_SIZE:
+        shorter = subsets(ids, source, control).head(-1)
+    else:
+        shorter = pl.Series([[], *([other for other in ids if other != gap] for gap in ids)], dtype=ID_LISTS)
+    rules = rule.labels.drop("antecedent")[[0] * len(shorter)].with_columns(
+        antecedent=to_labels(shorter, source, control)
+    )
+    general = locate(rules, source, control).counted(control)
+    hits, size = general["count"], general["antecedent_count"]
+    # Among the transactions with W, the rule's own counts stand as they are, and W → Y gives the margins.
+    within = general.with_columns(
+        count=counted["count"][0], antecedent_count=counted["antecedent_count"][0], consequent_count=hits, total=size
+    )
+    cells = tables_of(within, control).cells
+    log_p = engine.fisher_log_p(cells, control)
+    tests = pl.DataFrame(
+        {
+            "antecedent": general["antecedent"],
+            "confidence": hits / size,
+            **dict(zip(("f11", "f10", "f01", "f00"), cells, strict=True)),
+            "p_value": log_p.exp(),
+            "log_p": log_p,
+        }
+    )
+    return tests.sort("log_p", pl.col("antecedent").list.len(), descending=[True, False], maintain_order=True)

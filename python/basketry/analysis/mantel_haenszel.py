@@ -1,0 +1,77 @@
+"""One odds ratio from a 2×2 table in each stratum, and the tests that go with it.
+
+The estimate and the CMH test are those of Mantel and Haenszel (1959), with no continuity correction;
+the variance is that of Robins, Breslow and Greenland (1986), and the test of equal odds ratios that
+of Breslow and Day (1980), without Tarone's adjustment. A stratum with an empty margin says nothing
+about association, and adds to no sum.
+"""
+
+import math
+from statistics import NormalDist
+
+import polars as pl
+
+from basketry.plugin import engine
+from basketry.plugin.measures import Contingency
+
+# A sum that is this small beside its terms is rounding, and has no sign.
+_ROUNDING = 1e-13
+
+
+def combine(t: Contingency, width: int, level: float) -> pl.DataFrame:
+    """A row for each rule, from its `width` consecutive tables.
+
+    It has the numbers of `strata` that are informative, and of those that are `rising` and `falling`; the
+    `direction` (−1, 0 or 1) of the common odds ratio; and the estimates and tests, which are NaN with
+    fewer than two informative strata.
+    """
+    margins = (t.x * t.not_x) * (t.y * t.not_y)
+
+    def summed(term: pl.Expr) -> pl.Series:
+        # As rows of an array, so that the order of the additions never depends on the threads.
+        terms = t.evaluate(pl.when(margins > 0).then(term).otherwise(0))
+        return terms.reshape((len(terms) // width, width)).arr.sum()
+
+    strata = summed(pl.lit(1, pl.Int64))
+    agreeing, differing = t.f11 * t.f00 / t.n, t.f10 * t.f01 / t.n
+    p, q = (t.f11 + t.f00) / t.n, (t.f10 + t.f01) / t.n
+    r, s, excess = summed(agreeing), summed(differing), summed(t.delta / t.n)
+    ratio = r / s
+    variance = (
+        summed(p * agreeing) / (r * r)
+        + summed(p * differing + q * agreeing) / (r * s)
+        + summed(q * differing) / (s * s)
+    ) / 2
+    factor = (variance.sqrt() * -NormalDist().inv_cdf((1 - level) / 2)).exp()
+    cmh = excess * excess / summed(margins / (t.n * t.n * (t.n - 1)))
+    each = ratio.gather(pl.int_range(len(ratio) * width, eager=True) // width)
+    breslow_day = summed(_heterogeneity(t, pl.lit(each)))
+    estimates = {
+        "adjusted_odds_ratio": ratio,
+        "adjusted_odds_ratio_low": ratio / factor,
+        "adjusted_odds_ratio_high": ratio * factor,
+        "cmh_statistic": cmh,
+        "cmh_p": engine.chi_squared_tail(cmh, strata.clip(1, 1)),
+        "breslow_day_statistic": breslow_day,
+        "breslow_day_p": engine.chi_squared_tail(breslow_day, (strata - 1).clip(1)),
+    }
+    return pl.DataFrame(
+        {
+            **{name: column.set(strata < 2, math.nan) for name, column in estimates.items()},
+            "strata": strata,
+            "rising": summed((t.delta > 0).cast(pl.Int64)),
+            "falling": summed((t.delta < 0).cast(pl.Int64)),
+            "direction": excess.sign() * (excess.abs() > summed(t.delta.abs() / t.n) * _ROUNDING),
+        }
+    )
+
+
+def _heterogeneity(t: Contingency, ratio: pl.Expr) -> pl.Expr:
+    """A stratum's term of the Breslow–Day statistic; NaN if the common `ratio` is 0 or infinite."""
+    # With these margins and that odds ratio, f11 would exceed x·y/n by the root of a·e² − b·e + c.
+    # Solving for that excess, and not for f11, loses no digits to a large count.
+    free = [t.x * t.y / t.n, t.x * t.not_y / t.n, t.not_x * t.y / t.n, t.not_x * t.not_y / t.n]
+    a, b, c = ratio - 1, free[0] + free[3] + ratio * (free[1] + free[2]), (ratio - 1) * free[0] * free[3]
+    excess = pl.lit(t.evaluate(2 * c / (b + (b * b - 4 * a * c).clip(0).sqrt())))
+    precision = 1 / (free[0] + excess) + 1 / (free[1] - excess) + 1 / (free[2] - excess) + 1 / (free[3] + excess)
+    return pl.when(ratio > 0).then((t.delta / t.n - excess).pow(2) * precision).otherwise(math.nan)

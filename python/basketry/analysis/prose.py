@@ -1,0 +1,172 @@
+"""Rules and verdicts in plain words, which claim no cause.
+
+Each function takes a row of a result, as `iter_rows(named=True)` gives it, and returns one line of
+text with no control character in it. The text holds labels, so whatever puts it in HTML or in Rich
+markup must still escape it.
+"""
+
+import math
+import unicodedata
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+Row = Mapping[str, Any]
+# Some scripts and emoji cannot be written without the joiners.
+_JOINERS = "\u200c\u200d"
+
+
+def printable(label: object) -> str:
+    r"""`label` as text, with each character that could steer a terminal or reorder a line spelt out.
+
+    >>> print(printable("red\x1b[31m"))
+    red\x1b[31m
+    """
+    return "".join(
+        char if char.isprintable() or char in _JOINERS or unicodedata.category(char) == "Zs" else repr(char)[1:-1]
+        for char in str(label)
+    )
+
+
+def rule_text(rule: Row) -> str:
+    """A rule in symbols.
+
+    >>> rule_text({"antecedent": ["jam", "tea"], "consequent": ["gin"], "negated": True})
+    '{jam, tea} → not {gin}'
+    """
+    return f"{set_text(rule['antecedent'])} → {'not ' if rule.get('negated') else ''}{set_text(rule['consequent'])}"
+
+
+def set_text(items: Iterable[object]) -> str:
+    """Items in braces."""
+    return f"{{{', '.join(map(printable, items))}}}"
+
+
+def rule_sentence(rule: Row) -> str:
+    """What the counts of a rule say, beside those of the transactions that it does not apply to.
+
+    >>> counts = {"count": 150, "antecedent_count": 200, "consequent_count": 800, "total": 1000}
+    >>> rule_sentence({"antecedent": ["tea"], "consequent": ["coffee"], **counts})
+    'Of the 200 transactions with tea, 150 (75%) have coffee: a smaller share than the 81% among the other 800.'
+    """
+    count, x, y, total = (rule[name] for name in ("count", "antecedent_count", "consequent_count", "total"))
+    antecedent = _listed(rule["antecedent"])
+    if x == 0:
+        return f"No transaction has {antecedent}, so the data says nothing about this rule."
+    own, others = _percents(count / x, (y - count) / max(total - x, 1))
+    opening = f"Of the {_transactions(x)} with {antecedent}, {count:,} ({own}) {_outcome(rule, plural=count != 1)}"
+    if x == total:
+        return f"{opening}; there are no others to compare them with."
+    excess = count * total - x * y
+    relation = "a larger share than" if excess > 0 else "a smaller share than" if excess < 0 else "the same share as"
+    return f"{opening}: {relation} the {others} among the other {total - x:,}."
+
+
+def evidence_sentence(rule: Row, alpha: float = 0.05) -> str:
+    """Whether chance, or a shorter rule, could account for a rule's confidence. Empty if there is nothing to test.
+
+    Besides its counts the rule needs `fisher_p` and `fisher_p_less`, and if its antecedent has several
+    items, `improvement` and `productivity_p`.
+    """
+    x, y, total = rule["antecedent_count"], rule["consequent_count"], rule["total"]
+    excess = rule["count"] * total - x * y
+    if excess == 0:
+        return ""
+    p = rule["fisher_p" if excess > 0 else "fisher_p_less"]
+    odds = "would seldom give" if p <= alpha else "could well give"
+    sentence = f"Chance alone {odds} such a difference (one-sided p {p_text(p, '= ')}, not corrected for any search)."
+    if excess < 0 or len(rule["antecedent"]) < 2:
+        return sentence
+    if rule["improvement"] <= 0:
+        return f"{sentence} The rule is redundant: one with fewer items is at least as confident."
+    p = rule["productivity_p"]
+    gain = "significantly more confident than every" if p <= alpha else "not significantly more confident than some"
+    return f"{sentence} The rule is {gain} shorter one (p {p_text(p, '= ')})."
+
+
+def verdict_sentence(row: Row) -> str:
+    """What a row of `simpson` says. It speaks of a reversal only if that is `significant`."""
+    attribute, verdict = printable(row["attribute"]), row["verdict"]
+    if verdict == "uninformative":
+        return (
+            f"Splitting by {attribute} says nothing about this rule: fewer than two of its groups have transactions "
+            "both with and without each side."
+        )
+    pooled, adjusted = row["odds_ratio"], row["adjusted_odds_ratio"]
+    low, high = row["adjusted_odds_ratio_low"], row["adjusted_odds_ratio_high"]
+    interval = f"interval {number_text(low)} to {number_text(high)}; " if math.isfinite(low * high) else ""
+    figures = (
+        f"the odds ratio is {number_text(pooled)} overall and {number_text(adjusted)} within the groups "
+        f"({interval}p {p_text(row['cmh_p'], '= ')})"
+    )
+    within = f"within the groups of {attribute}"
+    if verdict.startswith("reversed") and row["significant"]:
+        groups = "all" if verdict == "reversed" else f"{row['reversed_strata']:,} of the"
+        return (
+            f"The association reverses {within}, in {groups} {row['strata']:,} that can be compared: {figures}. "
+            f"Which figure to trust depends on how {attribute} bears on the two sides, and counts cannot tell that."
+        )
+    if verdict == "no_association":
+        return f"There is no clear association, either overall or {within}: {figures}."
+    if verdict != "holds":
+        return f"The association is not supported {within}: {figures}. That does not prove that there is none."
+    caution = "" if row["significant"] else " Among so many checks, that could be chance."
+    claim = "holds" if pooled != 1 else "appears only"
+    return f"The {'' if adjusted > 1 else 'negative '}association {claim} {within}: {figures}.{caution}"
+
+
+def number_text(value: float) -> str:
+    """A number to three digits or so.
+
+    >>> [number_text(value) for value in (0.9375, 12345.6, 1.0004, math.inf, math.nan)]
+    ['0.938', '12,346', '1.0004', '∞', 'undefined']
+    """
+    if not math.isfinite(value):
+        return "undefined" if math.isnan(value) else "∞" if value > 0 else "−∞"
+    if 999.5 <= abs(value) < 1e15:
+        return f"{value:,.0f}"
+    # Whether a ratio is above or below 1 matters more than its length.
+    return next((text for digits in range(3, 8) if (text := f"{value:.{digits}g}") != "1"), "1")
+
+
+def p_text(p: float, equals: str = "") -> str:
+    """A p-value to two digits, after `equals` unless it is too small to hold.
+
+    >>> p_text(0.0321, "= "), p_text(0.0, "= ")
+    ('= 0.032', '< 1e-300')
+    """
+    return "< 1e-300" if p < 1e-300 else f"{equals}{p:.2g}"
+
+
+def percent_text(share: float, decimals: int = 0) -> str:
+    """A share as a percentage, which is 0% or 100% only if the share is just that.
+
+    >>> percent_text(0.8125), percent_text(0.9996), percent_text(0.00012)
+    ('81%', '99.96%', '0.012%')
+    """
+    if math.isnan(share):
+        return "undefined"
+    if 0 < share < 1:
+        decimals = max(decimals, -math.floor(math.log10(share)) - 1, -math.floor(math.log10(1 - share)) - 2)
+    return f"{share:.{decimals if 0 < share < 1 else 0}%}"
+
+
+def _percents(first: float, second: float) -> tuple[str, str]:
+    """Two shares, with enough digits to tell them apart."""
+    texts = [(percent_text(first, decimals), percent_text(second, decimals)) for decimals in range(5)]
+    return next((pair for pair in texts if float(pair[0][:-1]) != float(pair[1][:-1])), texts[0])
+
+
+def _listed(items: Iterable[object]) -> str:
+    *firsts, final = (f"item {item}" if isinstance(item, int) else printable(item) for item in items)
+    return f"{', '.join(firsts)} and {final}" if firsts else final
+
+
+def _outcome(rule: Row, *, plural: bool) -> str:
+    items = rule["consequent"]
+    if not rule.get("negated"):
+        return f"{'have' if plural else 'has'} {_listed(items)}"
+    return f"{'do' if plural else 'does'} not have {'all of ' if len(items) > 1 else ''}{_listed(items)}"
+
+
+def _transactions(count: int) -> str:
+    return f"{count:,} transaction{'' if count == 1 else 's'}"

@@ -1,0 +1,117 @@
+"""Simpson's paradox: rules that hold overall, and not within the values of an attribute."""
+
+from typing import Unpack
+
+import polars as pl
+
+from basketry.analysis.mantel_haenszel import combine
+from basketry.analysis.strata import By, Strata, stratified
+from basketry.control import Control, Limits, fraction
+from basketry.data import Baskets, Counter, as_source
+from basketry.mining.given import checked_rules
+from basketry.mining.located import TABLE_COLUMNS, in_order
+from basketry.mining.measuring import resolve_measures, tables_of, with_measures
+from basketry.mining.missing import Missing
+
+_TABLES_AT_ONCE = 1 << 18
+
+
+def simpson(
+    rules: pl.DataFrame,
+    tx: Counter | Baskets,
+    by: By = None,
+    *,
+    alpha: float = 0.05,
+    level: float = 0.95,
+    missing: Missing = "auto",
+    **limits: Unpack[Limits],
+) -> pl.DataFrame:
+    """A row for each rule and attribute: does the association survive among transactions that are alike in it?
+
+    After the rule's items and `attribute` come the pooled counts; `left_out`, the transactions where
+    the attribute is null; the pooled `odds_ratio` and `chi_squared_p`; the Mantel–Haenszel
+    `adjusted_odds_ratio` with `_low` and `_high`; `cmh_statistic`, `cmh_p`, `breslow_day_statistic` and
+    `breslow_day_p`; the number of informative `strata` and of `reversed_strata`; `verdict` and `significant`.
+
+    The verdict is the first of these that applies:
+
+    - `uninformative`: fewer than two strata have transactions with and without each side.
+    - `reversed`: every such stratum opposes the pooled direction.
+    - `reversed_on_average`: the adjusted and the pooled odds ratio lie on opposite sides of 1.
+    - `holds`: `cmh_p` is at most `alpha`.
+    - `vanishes`: only `chi_squared_p` is.
+    - `no_association`: neither is.
+
+    A reversal is a matter of signs, and so may be chance. It is `significant` only if `cmh_p` survives
+    Holm's correction over all the rows of the result.
+
+    Args:
+        rules: The rules; their item columns are enough.
+        tx: The transactions, with attributes.
+        by: The attributes, as in `stratify`. By default each one that has 2 to 20 values.
+        alpha: The level of the tests.
+        level: The coverage of the interval.
+        missing: What to do with the rows of a table where the consequent's column is null; see `score`.
+        **limits: See `Limits`.
+
+    The kidney stones of Charig, Webb, Payne and Wickham (1986):
+
+    >>> import basketry as bk
+    >>> table = {"size": list("SSSSLLLL"), "treatment": list("AABBAABB"), "success": ["yes", "no"] * 4}
+    >>> tx = bk.Transactions.from_table(table | {"n": [81, 6, 234, 36, 192, 71, 55, 25]}, frequency="n")
+    >>> rule = pl.DataFrame({"antecedent": [["treatment=B"]], "consequent": [["success=yes"]]})
+    >>> simpson(rule, tx, by="size")["verdict", "significant"].rows()
+    [('reversed', False)]
+    """
+    checked = checked_rules(rules, "simpson")
+    alpha, level = fraction("alpha", alpha, ends=False), fraction("level", level, ends=False)
+    with Control(**limits) as control:
+        parts = [
+            (strata.rules.rows, _judge(strata, alpha, level, control))
+            for strata in stratified(checked, as_source(tx, control), by, missing, control)
+        ]
+        judged = in_order(parts)
+    return judged.with_columns(significant=_survives_holm(judged["cmh_p"], alpha))
+
+
+def _judge(strata: Strata, alpha: float, level: float, control: Control) -> pl.DataFrame:
+    height, width = strata.rules.ids.height, max(len(strata.values), 1)
+    step, pooled, within = max(_TABLES_AT_ONCE // width, 1), [], []
+    for start in range(0, max(height, 1), step):
+        control.check(start, height)
+        stop = min(start + step, height)
+        if len(strata.values):
+            tables = strata.tables(*strata.positions(start, stop))
+        else:
+            tables = pl.DataFrame(dict.fromkeys(TABLE_COLUMNS, pl.zeros(stop - start, pl.Int64, eager=True)))
+        pooled.append(pl.DataFrame([column.reshape((stop - start, width)).arr.sum() for column in tables]))
+        within.append(combine(tables_of(tables, control), width, level))
+    overall = pl.concat(pooled).with_columns(left_out=pl.lit(strata.left_out, pl.Int64))
+    overall = with_measures(overall, resolve_measures(["odds_ratio", "chi_squared_p"], "rules"), None, control)
+    sign = pl.lit(tables_of(overall, control).frame["delta"].sign())
+    opposing = pl.when(sign > 0).then("falling").when(sign < 0).then("rising").otherwise(0)
+    return (
+        strata.rules.labels.with_columns(attribute=pl.lit(strata.attribute))
+        .hstack([*overall, *pl.concat(within)])
+        .with_columns(reversed_strata=opposing, verdict=_verdict(sign, opposing, alpha))
+        .drop("rising", "falling", "direction")
+    )
+
+
+def _verdict(sign: pl.Expr, opposing: pl.Expr, alpha: float) -> pl.Expr:
+    tests = {
+        "uninformative": pl.col("strata") < 2,
+        "reversed": opposing == pl.col("strata"),
+        "reversed_on_average": sign * pl.col("direction") < 0,
+        "holds": pl.col("cmh_p") <= alpha,
+        "vanishes": pl.col("chi_squared_p") <= alpha,
+    }
+    return pl.coalesce(*(pl.when(test).then(pl.lit(name)) for name, test in tests.items()), pl.lit("no_association"))
+
+
+def _survives_holm(p_values: pl.Series, alpha: float) -> pl.Series:
+    """Whether each p-value, and every smaller one, is at most alpha over the number that are not smaller."""
+    p_values = p_values.fill_nan(1.0)
+    ascending = p_values.sort()
+    failing = ascending.filter(ascending * pl.int_range(len(ascending), 0, -1, eager=True) > alpha)
+    return p_values < (failing[0] if len(failing) else float("inf"))

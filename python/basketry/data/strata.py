@@ -1,0 +1,89 @@
+"""Counting by an attribute: the protocol for sources that can, and how transactions in memory do it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol, runtime_checkable
+
+import polars as pl
+
+from basketry import _core
+from basketry.control import Control
+from basketry.data.frames import take
+from basketry.data.sources import Counter
+from basketry.data.transactions import Transactions
+from basketry.errors import InputError, some_of
+
+MAX_STRATA = 10_000
+
+
+@runtime_checkable
+class AttributeCounter(Protocol):
+    """What a `Counter` adds so that `stratify` and `simpson` work on it."""
+
+    def attribute_sizes(self, control: Control) -> Mapping[str, int]:
+        """The number of distinct values of each attribute, null aside."""
+
+    def count_ids_by(
+        self, itemsets: pl.Series, attributes: Sequence[str], control: Control
+    ) -> tuple[pl.DataFrame, Sequence[pl.Series]]:
+        """The strata, and for each of them what `count_ids` would give there, in one pass over the data.
+
+        The strata are the combinations of values that occur, in any order: a row for each and a column for
+        each attribute. Transactions with a null in one of the attributes belong to none. The empty
+        itemset counts all the transactions of a stratum.
+        """
+
+
+def by_attribute(source: Counter) -> AttributeCounter:
+    """`source` as something that counts by an attribute, or an `InputError` if it cannot."""
+    if isinstance(source, Transactions):
+        return _InMemory(source)
+    if isinstance(source, AttributeCounter):
+        return source
+    raise InputError(
+        f"A {type(source).__name__} cannot count by an attribute. Load the data with read(…, attributes=[…]) or "
+        "Transactions.from_long(…, attributes=[…]), or give the source the methods of AttributeCounter."
+    )
+
+
+def check_strata(strata: int, attributes: Sequence[str]) -> None:
+    """Raise `InputError` if there are more than `MAX_STRATA`."""
+    if strata > MAX_STRATA:
+        raise InputError(
+            f"{some_of(attributes)} would make {strata:,} strata, and at most {MAX_STRATA:,} are allowed. "
+            "Group the values first: days into months, say."
+        )
+
+
+def as_categories(column: pl.Series) -> pl.Series:
+    """`column` with NaN as null, if its values can be grouped and sorted."""
+    if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary):
+        raise InputError(f"{column.name!r} is {column.dtype}, and cannot be grouped by. Use text, numbers or dates.")
+    return column.fill_nan(None) if column.dtype.is_float() else column
+
+
+@dataclass(frozen=True)
+class _InMemory:
+    tx: Transactions
+
+    def attribute_sizes(self, control: Control) -> dict[str, int]:
+        plain = (
+            one for one in self.tx.attributes if not one.dtype.is_nested() and one.dtype not in (pl.Object, pl.Binary)
+        )
+        return {column.name: as_categories(column).drop_nulls().n_unique() for column in plain}
+
+    def count_ids_by(
+        self, itemsets: pl.Series, attributes: Sequence[str], control: Control
+    ) -> tuple[pl.DataFrame, list[pl.Series]]:
+        values = pl.DataFrame([as_categories(self.tx.attributes[name]) for name in attributes])
+        codes, firsts = _core.number_rows([column.rank("dense") for column in values], control)
+        check_strata(len(firsts), attributes)
+        control.require(8 * len(firsts) * len(itemsets))
+        members = (
+            codes.alias("code").to_frame().with_row_index().drop_nulls().group_by("code").agg("index").sort("code")
+        )
+        counts: list[pl.Series] = []
+        for rows in members["index"]:
+            control.check(len(counts), len(firsts))
+            counts.append(self.tx._data.select(rows, control).count(itemsets, control))
+        return take(values, firsts), counts

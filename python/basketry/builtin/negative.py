@@ -16,7 +16,7 @@ def negative_rules(source: Counter, query: RuleQuery, control: Control, mine: Mi
     """The rules about a frequent item's absence that pass the thresholds and have lift above 1."""
     items, attributes = source.items, engine.attributes(source)
     targets = items.filter(pl.col("id").is_in(query.negatable or ()), pl.col("count") >= query.min_count).select(
-        item="id", attribute=attributes.gather(pl.col("id")), consequent_count=source.total - pl.col("count")
+        item="id", attribute=pl.lit(attributes).gather("id"), consequent_count=source.total - pl.col("count")
     )
     itemsets = mine(ItemsetQuery(query.min_count, max_size=query.max_antecedent_size, within=query.antecedent))
     antecedents = itemsets.select(antecedent="itemset", antecedent_count="count")

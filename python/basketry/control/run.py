@@ -1,5 +1,6 @@
 """The limits that a caller sets, and the object that enforces them during one run."""
 
+import inspect
 import math
 import time
 from numbers import Real
@@ -38,7 +39,10 @@ class Control:
 
     def __init__(self, **limits: Unpack[Limits]) -> None:
         for name in limits.keys() - Limits.__optional_keys__:
-            raise InputError(f"There is no argument {name!r}.{did_you_mean(name, Limits.__optional_keys__)}")
+            # A misspelt keyword of the calling function ends up here, so its keywords are offered too.
+            caller = inspect.stack(0)[1].frame.f_code
+            known = [*Limits.__optional_keys__, *caller.co_varnames[: caller.co_argcount + caller.co_kwonlyargcount]]
+            raise InputError(f"There is no argument {name!r}.{did_you_mean(name, known)}")
         max_memory, timeout, threads = limits.get("max_memory"), limits.get("timeout"), limits.get("threads")
         self.max_memory = machine.usable_memory() // 2 if max_memory is None else _byte_size(max_memory)
         self.timeout = math.inf if timeout is None else _seconds(timeout)

@@ -15,7 +15,7 @@ def without_items(source: Counter, ids: tuple[int, ...], control: Control) -> Co
     """`source` as if the items with these ids had never been in it. The others are renumbered."""
     if not ids:
         return source
-    is_kept = ~source.items["id"].is_in(ids)
+    is_kept = pl.Series([True]).new_from_index(0, source.items.height).scatter(ids, False)
     if isinstance(source, Transactions):
         return source._keeping_items(is_kept, control)
     return _RowSubset(source, is_kept) if isinstance(source, RowSource) else _Subset(source, is_kept)

@@ -71,18 +71,18 @@ def _advice(lines: list[str], offers: list[str], control: Control) -> LimitError
 def _causes(source: Counter) -> list[str]:
     causes, items = [], source.items
     if isinstance(source, Transactions) and items.height:
-        longest, typical = source.longest(), float(items["support"].sum())
-        long = longest.filter(pl.col("size") >= (_LONG if source.total <= longest.height else max(_LONG, 2 * typical)))
-        if long.height:
-            named = ", ".join(f"transaction {id!r} has {size:,} items" for id, size in long.rows())
-            causes.append(f"Long baskets have very many subsets: {named}.")
+        longest, typical = source.longest().rows(), float(items["support"].sum())
+        least = _LONG if source.total <= len(longest) else max(_LONG, 2 * typical)
+        if long := [f"transaction {id!r} has {size:,} items" for id, size in longest if size >= least]:
+            causes.append(f"Long baskets have very many subsets: {', '.join(long)}.")
         elif typical >= _LONG:
             causes.append(f"The baskets are long, {typical:,.0f} items on average, and so have very many subsets.")
-    constant = items.filter(pl.col("support") >= _NEARLY_ALWAYS).sort("count", descending=True, maintain_order=True)
-    if constant.height and source.total > 1:
+    is_constant = items["support"] >= _NEARLY_ALWAYS
+    if is_constant.any() and source.total > 1:
+        counts = dict(zip(items["item"].filter(is_constant), items["count"].filter(is_constant), strict=True))
         causes.append(
             f"Each item that is in {_NEARLY_ALWAYS:.0%} of the transactions or more nearly doubles the result; "
-            f"exclude= removes them: {some_of(constant['item'], 8)}."
+            f"exclude= removes them: {some_of(sorted(counts, key=counts.__getitem__, reverse=True), 8)}."
         )
     return causes
 

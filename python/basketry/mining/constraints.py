@@ -119,5 +119,5 @@ class Selection:
 def _ids(labels: set[Item], source: Counter) -> tuple[int, ...]:
     if not labels:
         return ()
-    items = source.items
-    return tuple(items["id"].filter(items["item"].is_in(list(labels))))
+    # Not `is_in`, which would need Polars' threads, and a forked child has none.
+    return tuple(id for id, item in enumerate(source.items["item"].to_list()) if item in labels)

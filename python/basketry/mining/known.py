@@ -76,7 +76,7 @@ def to_leave_out(known: pl.DataFrame) -> tuple[tuple[tuple[int, ...], int, bool]
 
 def unexpected(rules: pl.DataFrame, known: pl.DataFrame, source: Counter) -> pl.Series:
     """Whether each rule, as ids, holds a known antecedent and yet predicts what that rules out."""
-    attribute = engine.attributes(source).gather(pl.col("consequent")).alias("attribute")
+    attribute = pl.lit(engine.attributes(source)).gather("consequent").alias("attribute")
     ours = rules.with_row_index().select(
         "index",
         "antecedent",

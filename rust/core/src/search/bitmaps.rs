@@ -85,7 +85,7 @@ impl<'a> Bitmaps<'a> {
             #[inline(always)]
             |table| {
                 for columns in [guards, &candidates[..branch]] {
-                    for &column in columns {
+                    for &column in columns.iter().rev() {
                         if column.count >= pivot.count && is_subset(table.column(pivot), table.column(column)) {
                             return true;
                         }

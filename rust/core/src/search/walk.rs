@@ -56,10 +56,14 @@ impl<'c, S: Sink> Walk<'c, S> {
             });
             self.control.check()?;
         }
-        if !kind.has_guards() && (candidates.len() == 1 || worker.path.base.len() + 1 == *self.query.sizes.end()) {
-            // The children are leaves whose counts are known, so they need no table.
-            for candidate in candidates.drain(..) {
-                worker.with_item(candidate.item, |worker| worker.emit(candidate.count))?;
+        if !kind.has_guards() {
+            // Children that are leaves have known counts, and need no table. A free itemset at the
+            // threshold is one, and is of no use to its siblings: a superset would need a lower count.
+            let all_are_leaves = candidates.len() == 1 || worker.path.base.len() + 1 == *self.query.sizes.end();
+            if all_are_leaves || kind == Kind::Free {
+                for leaf in candidates.extract_if(.., |child| all_are_leaves || child.count == self.query.min_count) {
+                    worker.with_item(leaf.item, |worker| worker.emit(leaf.count))?;
+                }
             }
         }
         candidates.sort_unstable_by_key(|candidate| candidate.count);

@@ -6,6 +6,7 @@ import judging
 import pytest
 from judging import CELLS, OnlyCounts, generalisations, random_case
 from rich.console import Console
+from statsmodels.stats.proportion import proportion_confint
 
 TEA = bk.Transactions.from_baskets([["tea", "coffee"], ["tea"], ["coffee"], []], frequency=[150, 50, 650, 150])
 
@@ -91,7 +92,10 @@ def test_a_long_antecedent_lists_some_and_tests_all():
     assert "2^30" in repr(explanation)
 
 
-def test_further_measures():
+def test_further_measures_and_another_level():
+    wide = bk.explain(TEA, "tea", "coffee", level=0.99)
+    assert wide.measures["confidence_interval_low"] == pytest.approx(proportion_confint(150, 200, 0.01, "wilson")[0])
+    assert "99% interval" in repr(wide)
     assert bk.explain(TEA, "tea", "coffee", measures=["jaccard", "phi"]).measures["jaccard"] == pytest.approx(15 / 85)
 
 

@@ -51,7 +51,7 @@ def test_a_broken_measure_does_not_break_the_list():
         return t.f12
 
     with pytest.warns(bk.BasketryWarning, match="'broken'"):
-        assert bk.list_measures([broken, "phi"])["symmetric"].to_list() == [None, True]
+        assert bk.list_measures([broken, "cross_support"])["symmetric"].to_list() == [None, True]
 
 
 def test_the_reference_page_is_current():

@@ -8,6 +8,7 @@ import pytest
 from basketry.analysis.prose import verdict_sentence
 from judging import cells_of, from_strata, rule
 from polars.testing import assert_frame_equal
+from scipy import stats
 from statsmodels.stats.contingency_tables import StratifiedTable
 from statsmodels.stats.multitest import multipletests
 
@@ -88,21 +89,37 @@ def test_a_negated_rule_mirrors_the_rule():
     assert_frame_equal(negated[:, 3:], bk.simpson(rule("x=yes", "y=no"), tx, by="group")[:, 2:])
 
 
-def confounded(random_numbers, effects, size=400):
-    """Synthetic baskets. A store makes every item commoner or rarer; within it, x raises y by `effects` alone."""
+def confounded(random_numbers, effects, size, rarity=1):
+    """Synthetic baskets. A store makes every item commoner or rarer; within it, x raises each y by its effect alone."""
     store = random_numbers.integers(3, size=size)
-    share = np.array([0.2, 0.5, 0.7])[store]
+    share = np.array([0.2, 0.5, 0.7])[store] / rarity
     x = random_numbers.random(size) < share
     columns = {f"y{place}": random_numbers.random(size) < share + effect * x for place, effect in enumerate(effects)}
     tx = bk.Transactions.from_onehot(pl.DataFrame({"store": store, "x": x, **columns}), attributes="store")
-    return bk.simpson(pl.concat([rule("x", name) for name in columns]), tx)
+    return bk.simpson(pl.DataFrame({"antecedent": [["x"]] * len(columns), "consequent": [[y] for y in columns]}), tx)
 
 
-def test_pure_confounding_is_seldom_significant():
-    random_numbers, runs = np.random.default_rng(0), 200
-    results = [confounded(random_numbers, [0] * 5) for _ in range(runs)]
-    assert 0.4 < pl.concat(results)["verdict"].str.starts_with("reversed").mean() < 0.6
-    assert sum(result["significant"].any() for result in results) <= runs * 0.05 + 2.5 * math.sqrt(runs * 0.05 * 0.95)
+@pytest.mark.parametrize(("rarity", "rules"), [(1, 5), (50, 40)])
+def test_pure_confounding_is_seldom_significant(rarity, rules):
+    random_numbers, runs = np.random.default_rng(0), 100
+    results = [confounded(random_numbers, [0] * rules, 1000, rarity) for _ in range(runs)]
+    assert sum(result["significant"].any() for result in results) <= runs * 0.05 + 2 * math.sqrt(runs * 0.05 * 0.95)
+    if rarity == 1:
+        assert 0.4 < pl.concat(results)["verdict"].str.starts_with("reversed").mean() < 0.6
+    else:
+        # The plain CMH test would not have done.
+        assert sum(result["cmh_p"].min() <= 0.05 / rules for result in results) > runs * 0.25
+
+
+@pytest.mark.parametrize("cells", [(1, 9, 9, 9000), (2, 20, 30, 5000), (8, 90, 90, 9000), (3, 0, 0, 3), (0, 30, 3, 2)])
+def test_the_cautious_p_is_near_the_exact_tail(cells):
+    f11, f10, f01, _ = cells
+    one = stats.hypergeom(sum(cells), f11 + f10, f11 + f01)
+    chances = one.pmf(range(f11 + f10 + 1))
+    both = np.convolve(chances, chances)
+    exact = both[2 * f11 :].sum() if f11 > one.mean() else both[: 2 * f11 + 1].sum()
+    # It may err on the safe side, as it does where the counts are as low as they can be.
+    assert exact / 3 < judged(cells, cells)["cautious_p"] < exact * (10 if f11 else 30)
 
 
 def test_significant_is_holms_method():

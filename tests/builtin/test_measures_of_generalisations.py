@@ -81,7 +81,7 @@ def test_income(shared):
 
 def test_pruning_drops_a_tie_and_keeps_the_columns():
     baskets = [list("abz")] * 2 + [list("az")] * 2 + [["c"]]
-    rules = pl.concat([judging.rule("a|b", "z"), judging.rule("a", "z"), judging.rule("a|unseen", "z")])
+    rules = pl.concat([judging.rule("a|b", "z"), judging.rule("a", "z"), judging.rule("unseen", "z")])
     assert bk.prune_redundant(rules.with_columns(note=pl.int_range(3)), baskets).rows() == [(["a"], ["z"], 1)]
 
 

@@ -172,4 +172,6 @@ def _cases(data: object, a: str, b: str, frequency: str | None, control: Control
     if frequency is not None:
         observed = as_frequencies(frame[frequency], f"column {frequency!r}").cast(pl.Int64)
     cases = pl.DataFrame({"row": as_categories(frame[a]), "column": as_categories(frame[b]), "observed": observed})
+    if observed.cast(pl.Float64).sum() >= 2.0**63:
+        raise InputError(f"The frequencies in {frequency!r} must sum to less than 2⁶³.")
     return cases, int(observed.sum())

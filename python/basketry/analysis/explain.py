@@ -8,7 +8,7 @@ import polars as pl
 from basketry.analysis import prose, rendering
 from basketry.analysis.contingency import subsets
 from basketry.analysis.named import named_items
-from basketry.control import Control, Limits
+from basketry.control import Control, Limits, fraction
 from basketry.data import Baskets, Counter, as_source
 from basketry.data.ids import to_labels
 from basketry.data.labels import Item
@@ -25,11 +25,9 @@ if TYPE_CHECKING:
     from rich.text import Text
 
 MAX_LISTED_SIZE = 12
-_ALWAYS = (
-    *("confidence_interval", "leverage", "conviction", "odds_ratio", "odds_ratio_interval", "relative_risk"),
-    *("relative_risk_interval", "phi", "cosine", "kulczynski", "imbalance_ratio", "fisher_p", "fisher_p_less"),
-    *("improvement", "productivity_p", "productivity_log_p"),
-)
+_INTERVALS = ("confidence_interval", "odds_ratio_interval", "relative_risk_interval")
+_EFFECTS = ("leverage", "conviction", "odds_ratio", "relative_risk", "phi", "cosine", "kulczynski", "imbalance_ratio")
+_TESTS = ("fisher_p", "fisher_p_less", "improvement", "productivity_p", "productivity_log_p")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -43,11 +41,13 @@ class Explanation:
             rule among the transactions with W, and that table's `p_value` and `log_p`. For an antecedent of
             over 12 items it has only the empty W and those that lack one item; the measures still cover all.
         left_out: The rows of a table that were not counted, since a column of the consequent is null there.
+        level: The coverage of the intervals.
     """
 
     rule: pl.DataFrame
     generalisations: pl.DataFrame
     left_out: int
+    level: float
 
     @property
     def antecedent(self) -> list[Item]:
@@ -94,7 +94,12 @@ class Explanation:
 
     def _page(self) -> rendering.Page:
         row = self.rule.row(0, named=True)
-        return rendering.lay_out(row, self.sentence, self.table, self.measures, self.generalisations, self.left_out)
+        grids = [
+            rendering.counts(row, self.table, self.left_out),
+            rendering.measures(self.measures, self.level),
+            rendering.rivals(row, self.generalisations),
+        ]
+        return rendering.Page(prose.rule_text(row), self.sentence, grids)
 
 
 def explain(
@@ -104,6 +109,7 @@ def explain(
     *,
     negated: bool = False,
     measures: Measures = (),
+    level: float = 0.95,
     missing: Missing = "auto",
     **limits: Unpack[Limits],
 ) -> Explanation:
@@ -115,6 +121,7 @@ def explain(
         consequent: Those of Y.
         negated: Whether the rule is X → not Y.
         measures: Measures to add to the usual ones.
+        level: The coverage of the intervals.
         missing: The rows of a table where a column of the consequent is null are left out, unless this is
             `keep`, which counts them as lacking the consequent.
         **limits: See `Limits`.
@@ -126,8 +133,11 @@ def explain(
     """
     if negated not in (True, False):
         raise InputError(f"negated must be True or False; got {negated!r}.")
-    asked = (*resolve_measures(_ALWAYS, "rules"), *resolve_measures(measures, "rules"))
-    wanted = resolve_measures(asked, "rules")
+    level, further = fraction("level", level, ends=False), resolve_measures(measures, "rules")
+    wanted = [
+        measure.with_parameters(level=level) if measure.name in _INTERVALS else measure
+        for measure in resolve_measures((*_EFFECTS, *_INTERVALS, *_TESTS, *further), "rules")
+    ]
     with Control(**limits) as control:
         source = as_source(tx, control)
         x = named_items(antecedent, "antecedent", source, control)["item"]
@@ -141,6 +151,7 @@ def explain(
             with_measures(counted, wanted, located, control),
             _generalisations(located, counted, control),
             source.total - located.source.total,
+            level,
         )
 
 

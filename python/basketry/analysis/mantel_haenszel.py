@@ -16,6 +16,8 @@ from basketry.plugin.measures import Contingency
 
 # A sum that is this small beside its terms is rounding, and has no sign.
 _ROUNDING = 1e-13
+# Less skew than this changes nothing, and the formula for it would divide 0 by 0.
+_LEAST_SKEW = 1e-6
 
 
 def combine(t: Contingency, width: int, level: float) -> pl.DataFrame:
@@ -43,7 +45,12 @@ def combine(t: Contingency, width: int, level: float) -> pl.DataFrame:
         + summed(q * differing) / (s * s)
     ) / 2
     factor = (variance.sqrt() * -NormalDist().inv_cdf((1 - level) / 2)).exp()
-    cmh = excess * excess / summed(margins / (t.n * t.n * (t.n - 1)))
+    spread = margins / (t.n * t.n * (t.n - 1))
+    null_variance = summed(spread)
+    third_moment = summed(spread * (t.not_x - t.x) * (t.not_y - t.y) / (t.n * (t.n - 2).clip(1)))
+    cmh, one = excess * excess / null_variance, strata.clip(1, 1)
+    cmh_p = engine.chi_squared_tail(cmh, one)
+    one_tail = engine.chi_squared_tail(_skewed_statistic(excess, null_variance, third_moment), one) / 2
     each = ratio.gather(pl.int_range(len(ratio) * width, eager=True) // width)
     breslow_day = summed(_heterogeneity(t, pl.lit(each)))
     estimates = {
@@ -51,7 +58,8 @@ def combine(t: Contingency, width: int, level: float) -> pl.DataFrame:
         "adjusted_odds_ratio_low": ratio / factor,
         "adjusted_odds_ratio_high": ratio * factor,
         "cmh_statistic": cmh,
-        "cmh_p": engine.chi_squared_tail(cmh, strata.clip(1, 1)),
+        "cmh_p": cmh_p,
+        "cautious_p": one_tail.zip_with(one_tail > cmh_p, cmh_p),
         "breslow_day_statistic": breslow_day,
         "breslow_day_p": engine.chi_squared_tail(breslow_day, (strata - 1).clip(1)),
     }
@@ -64,6 +72,18 @@ def combine(t: Contingency, width: int, level: float) -> pl.DataFrame:
             "direction": excess.sign() * (excess.abs() > summed(t.delta.abs() / t.n) * _ROUNDING),
         }
     )
+
+
+def _skewed_statistic(excess: pl.Series, variance: pl.Series, third_moment: pl.Series) -> pl.Series:
+    """The CMH statistic, made smaller for the skew and the steps of a small count.
+
+    CMH takes the sum of f11 to be normal. Where 0.1 is expected and 3 are seen it gives a p of 1e-20, and
+    the truth is 1e-4. This is the deviance of a scaled Poisson variable with the sum's first three moments,
+    after a continuity correction. It tends to the CMH statistic as the counts grow.
+    """
+    gap = (excess.abs() - 0.5).clip(0)
+    skew = ((third_moment * excess.sign()).clip(0) * gap / (variance * variance)).clip(_LEAST_SKEW)
+    return gap * gap / variance * 2 * ((1 + skew) * skew.log1p() - skew) / (skew * skew)
 
 
 def _heterogeneity(t: Contingency, ratio: pl.Expr) -> pl.Expr:

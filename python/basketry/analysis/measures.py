@@ -11,7 +11,7 @@ from basketry.control import Control, Limits
 from basketry.data.frames import as_frame
 from basketry.errors import InputError, PluginError, some_of, warn
 from basketry.mining.given import checked_counts
-from basketry.mining.measuring import Measures, resolve_measures, with_columns
+from basketry.mining.measuring import MeasureLike, Measures, resolve_measures, with_columns
 from basketry.plugin.measures import Contingency, Measure
 from basketry.plugin.registry import get_measure, registered
 
@@ -32,7 +32,8 @@ def list_measures(measures: Measures | None = None) -> pl.DataFrame:
     itemsets is tried on pairs of items. One that needs the data has null properties.
 
     Args:
-        measures: Names of rule measures, or measures themselves, registered or not. By default all registered ones.
+        measures: Names, or measures themselves, registered or not; by default all that are registered. A name
+            that both kinds have stands for the measure of rules.
 
     >>> list_measures(["lift", "cosine"])["name", "null_invariant"].rows()
     [('lift', False), ('cosine', True)]
@@ -41,7 +42,7 @@ def list_measures(measures: Measures | None = None) -> pl.DataFrame:
         listed = registered(Measure)
     else:
         given = measures if isinstance(measures, Iterable) and not isinstance(measures, str) else [measures]
-        listed = [one if isinstance(one, Measure) else get_measure(one) for one in given]
+        listed = list(map(_of_either_kind, given))
     rows = []
     for measure in listed:
         row = {name: getattr(measure, name) for name in _DECLARED}
@@ -51,6 +52,13 @@ def list_measures(measures: Measures | None = None) -> pl.DataFrame:
             warn(f"{error} Its properties are unknown.")
             rows.append(row)
     return pl.DataFrame(rows, schema=_DECLARED | dict.fromkeys(PROPERTIES, pl.Boolean), strict=False)
+
+
+def _of_either_kind(measure: MeasureLike) -> Measure:
+    if isinstance(measure, Measure):
+        return measure
+    kinds = {one.of for one in registered(Measure) if one.name == measure}
+    return get_measure(measure, "itemsets" if kinds == {"itemsets"} else "rules")
 
 
 def score_tables(tables: object, measures: Measures | None = None, **limits: Unpack[Limits]) -> pl.DataFrame:
@@ -103,7 +111,7 @@ def _cells(table: Any) -> list[Real]:
     else:
         rows = table if isinstance(table, Iterable) else ()
         cells = [cell for row in rows for cell in (row if isinstance(row, Iterable) else [row])]
-    numbers = [cell for cell in cells if isinstance(cell, Real) and abs(cell) < 2**63]
+    numbers = [cell for cell in cells if isinstance(cell, Real) and cell < 2**63 and -cell < 2**63]
     if not len(cells) == len(numbers) == 4:
         raise InputError(
             f"Each table is four counts, (f11, f10, f01, f00); got {table!r}. Put a single table in a list."

@@ -79,8 +79,9 @@ def evidence_sentence(rule: Row, alpha: float = 0.05) -> str:
     if rule["improvement"] <= 0:
         return f"{sentence} The rule is redundant: one with fewer items is at least as confident."
     p = rule["productivity_p"]
-    gain = "significantly more confident than every" if p <= alpha else "not significantly more confident than some"
-    return f"{sentence} The rule is {gain} shorter one (p {p_text(p, '= ')})."
+    if p <= alpha:
+        return f"{sentence} The rule is significantly more confident than every shorter one (p {p_text(p, '= ')})."
+    return f"{sentence} But its lead over a rule with fewer items could be chance (p {p_text(p, '= ')})."
 
 
 def verdict_sentence(row: Row) -> str:
@@ -96,7 +97,7 @@ def verdict_sentence(row: Row) -> str:
     interval = f"interval {number_text(low)} to {number_text(high)}; " if math.isfinite(low * high) else ""
     figures = (
         f"the odds ratio is {number_text(pooled)} overall and {number_text(adjusted)} within the groups "
-        f"({interval}p {p_text(row['cmh_p'], '= ')})"
+        f"({interval}p {p_text(row['cautious_p'], '= ')})"
     )
     within = f"within the groups of {attribute}"
     if verdict.startswith("reversed") and row["significant"]:
@@ -109,7 +110,7 @@ def verdict_sentence(row: Row) -> str:
         return f"There is no clear association, either overall or {within}: {figures}."
     if verdict != "holds":
         return f"The association is not supported {within}: {figures}. That does not prove that there is none."
-    caution = "" if row["significant"] else " Among so many checks, that could be chance."
+    caution = "" if row["significant"] else " Given the counts and the number of checks, that could be chance."
     claim = "holds" if pooled != 1 else "appears only"
     return f"The {'' if adjusted > 1 else 'negative '}association {claim} {within}: {figures}.{caution}"
 

@@ -7,7 +7,6 @@ import polars as pl
 from basketry.control import Control, Limits
 from basketry.data import Baskets, Counter, as_source
 from basketry.mining.given import checked_rules
-from basketry.mining.located import in_order
 from basketry.mining.missing import Missing, populations
 from basketry.plugin import engine
 
@@ -33,8 +32,9 @@ def prune_redundant(
     """
     checked = checked_rules(rules, "prune_redundant")
     with Control(**limits) as control:
-        parts = []
+        is_kept = pl.repeat(False, rules.height, eager=True)
         for part in populations(checked, as_source(tx, control), missing, control):
-            gain = engine.against_generalisations(part.source, part.ids, "improves", control)
-            parts.append((part.rows, ((gain.fill_nan(0) > 0) & part.is_known).alias("improves").to_frame()))
-        return rules.filter(in_order(parts)["improves"])
+            known = part if part.is_known.all() else part.take(part.is_known.arg_true())
+            gain = engine.against_generalisations(known.source, known.ids, "improves", control)
+            is_kept = is_kept.scatter(known.rows.filter(gain.fill_nan(0) > 0), True)
+        return rules.filter(is_kept)

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 import polars as pl
 from rich.cells import cell_len
 
-from basketry.analysis.prose import Row, number_text, p_text, percent_text, printable, rule_text, set_text
+from basketry.analysis.prose import Row, number_text, p_text, percent_text, printable, set_text
 
 _WIDTH = 80
+_LONGEST_HEADING = 22
 _GENERALISATIONS_SHOWN = 8
 
 
@@ -31,17 +32,12 @@ class Page:
     grids: list[Grid]
 
 
-def lay_out(
-    rule: Row, sentence: str, table: Mapping[str, int], measures: Row, generalisations: pl.DataFrame, left_out: int
-) -> Page:
-    """The page of an `Explanation` with these parts."""
-    return Page(
-        rule_text(rule), sentence, [_counts(rule, table, left_out), _measures(measures), _tests(rule, generalisations)]
+def counts(rule: Row, table: Mapping[str, int], left_out: int) -> Grid:
+    """The 2×2 table of a rule, with its margins."""
+    x, y = (
+        text if len(text := set_text(rule[side])) <= _LONGEST_HEADING else f"the {side}"
+        for side in ("antecedent", "consequent")
     )
-
-
-def _counts(rule: Row, table: Mapping[str, int], left_out: int) -> Grid:
-    x, y = set_text(rule["antecedent"]), set_text(rule["consequent"])
     outcomes = [f"with {y}", "without"] if not rule.get("negated") else [f"without {y}", "with"]
     f11, f10, f01, f00 = table.values()
     rows = {f"with {x}": (f11, f10), "without": (f01, f00), "all": (f11 + f01, f10 + f00)}
@@ -50,12 +46,13 @@ def _counts(rule: Row, table: Mapping[str, int], left_out: int) -> Grid:
     return Grid([["transactions", *outcomes, "all"], *body], note)
 
 
-def _measures(measures: Row) -> Grid:
-    rows, shown = [["measure", "value", "95% interval"]], {"productivity_log_p"}
-    for name, value in measures.items():
-        ends = [end for end in (f"{name}_interval_low", f"{name}_interval_high") if end in measures]
+def measures(values: Row, level: float) -> Grid:
+    """A row for each measure, with its interval beside it."""
+    rows, shown = [["measure", "value", f"{100 * level:g}% interval"]], {"productivity_log_p"}
+    for name, value in values.items():
+        ends = [end for end in (f"{name}_interval_low", f"{name}_interval_high") if end in values]
         if name not in shown:
-            rows.append([printable(name), _value(name, value), " to ".join(_value(end, measures[end]) for end in ends)])
+            rows.append([printable(name), _value(name, value), " to ".join(_value(end, values[end]) for end in ends)])
         shown.update(ends)
     return Grid(rows)
 
@@ -66,11 +63,11 @@ def _value(name: str, value: object) -> str:
     return p_text(value) if name in ("fisher_p", "fisher_p_less", "productivity_p") else number_text(value)
 
 
-def _tests(rule: Row, generalisations: pl.DataFrame) -> Grid:
-    rows = [["against the shorter rule", "its confidence", "p"]]
+def rivals(rule: Row, generalisations: pl.DataFrame) -> Grid:
+    """The generalisations that are hardest to beat."""
+    rows = [["against the shorter antecedent", "confidence", "p"]]
     for test in generalisations.head(_GENERALISATIONS_SHOWN).iter_rows(named=True):
-        shorter = rule_text({**rule, "antecedent": test["antecedent"]})
-        rows.append([shorter, percent_text(test["confidence"], 1), p_text(test["p_value"])])
+        rows.append([set_text(test["antecedent"]), percent_text(test["confidence"], 1), p_text(test["p_value"])])
     note = f"A small p says that the rule, at {percent_text(rule['confidence'], 1)}, is the more confident of the two."
     size = len(rule["antecedent"])
     if generalisations.height < 2**size - 1:

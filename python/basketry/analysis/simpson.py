@@ -30,8 +30,9 @@ def simpson(
 
     After the rule's items and `attribute` come the pooled counts; `left_out`, the transactions where
     the attribute is null; the pooled `odds_ratio` and `chi_squared_p`; the Mantel–Haenszel
-    `adjusted_odds_ratio` with `_low` and `_high`; `cmh_statistic`, `cmh_p`, `breslow_day_statistic` and
-    `breslow_day_p`; the number of informative `strata` and of `reversed_strata`; `verdict` and `significant`.
+    `adjusted_odds_ratio` with `_low` and `_high`; `cmh_statistic`, `cmh_p` and `cautious_p`;
+    `breslow_day_statistic` and `breslow_day_p`; the number of informative `strata` and of `reversed_strata`;
+    `verdict` and `significant`.
 
     The verdict is the first of these that applies:
 
@@ -42,8 +43,9 @@ def simpson(
     - `vanishes`: only `chi_squared_p` is.
     - `no_association`: neither is.
 
-    A reversal is a matter of signs, and so may be chance. It is `significant` only if `cmh_p` survives
-    Holm's correction over all the rows of the result.
+    A reversal is a matter of signs, and so may be chance. It is `significant` only if `cautious_p` survives
+    Holm's correction over all the rows of the result. That is `cmh_p`, raised where the counts are too
+    small for the χ² approximation.
 
     Args:
         rules: The rules; their item columns are enough.
@@ -71,7 +73,7 @@ def simpson(
             for strata in stratified(checked, as_source(tx, control), by, missing, control)
         ]
         judged = in_order(parts)
-    return judged.with_columns(significant=_survives_holm(judged["cmh_p"], alpha))
+    return judged.with_columns(significant=_survives_holm(judged["cautious_p"], alpha))
 
 
 def _judge(strata: Strata, alpha: float, level: float, control: Control) -> pl.DataFrame:

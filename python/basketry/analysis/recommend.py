@@ -1,0 +1,108 @@
+"""Applying rules: what to offer for each basket."""
+
+from typing import Unpack
+
+import polars as pl
+
+from basketry import _core
+from basketry.analysis.ranking import merit
+from basketry.control import Control, Limits, whole_number
+from basketry.data import Baskets, Transactions
+from basketry.data.binning import check_same_bins
+from basketry.data.ids import to_ids
+from basketry.errors import InputError, did_you_mean, warn
+from basketry.mining.given import check_tables, checked_rules
+from basketry.mining.located import TABLE_COLUMNS
+from basketry.mining.measuring import MeasureLike
+
+
+def recommend(
+    rules: pl.DataFrame,
+    baskets: Transactions | Baskets,
+    n: int = 5,
+    rank_by: MeasureLike = "confidence",
+    **limits: Unpack[Limits],
+) -> pl.DataFrame:
+    """The best items for each basket, from the rules whose whole antecedent it holds.
+
+    No item is offered to a basket that has it. Negated rules, and those with a lift of 1 or less, offer
+    nothing. An item's score is that of its best rule; ties go to the rule with the larger count, then to
+    the shorter, then to the earlier. A basket that meets no rule has no row.
+
+    The result has `transaction`, `rank` (from 1), `item` and `score`, and then the reason: the rule's
+    `antecedent`, `consequent`, `count`, `confidence` and `lift`.
+
+    Args:
+        rules: The rules, with their counts.
+        baskets: Transactions, whose ids are reported, or a list of baskets, whose positions are.
+        n: The most items for a basket.
+        rank_by: A column of the rules, or a measure. Lower is better for a p-value.
+        **limits: See `Limits`.
+
+    >>> import basketry as bk
+    >>> rules = bk.mine_rules([["tea", "jam"], ["tea", "jam"], ["tea"], ["gin"]], min_count=2)
+    >>> recommend(rules, [["gin"], ["jam", "rum"]])["transaction", "item", "score"].rows()
+    [(1, 'tea', 1.0)]
+    """
+    rules, n = checked_rules(rules, "recommend"), whole_number("n", n)
+    with Control(**limits) as control:
+        tx = baskets if isinstance(baskets, Transactions) else _as_transactions(baskets, control)
+        useful = _by_merit(rules, rank_by, control)
+        sides = [useful[side].explode(empty_as_null=False) for side in ("antecedent", "consequent")]
+        labels = pl.concat([side.unique() for side in sides], how="vertical_relaxed").unique().sort().alias("item")
+        antecedents, consequents = (to_ids(useful[side], labels, control)[0] for side in ("antecedent", "consequent"))
+        held = _as_ids(tx, labels, control)
+        basket, rank, item, rule = _core.recommend(
+            antecedents, consequents, held, len(labels), min(n, len(labels)), control
+        )
+        control.require(len(rule) * useful.estimated_size() / max(useful.height, 1), len(rule))
+        offers = {"transaction": tx._ids_of(basket), "rank": rank.cast(pl.Int64), "item": labels.gather(item)}
+        return pl.DataFrame(offers | {column.name: column.gather(rule) for column in useful})
+
+
+def _as_transactions(baskets: Baskets, control: Control) -> Transactions:
+    return Transactions.from_baskets(baskets, merge_case=False, threads=control.threads, progress=False)
+
+
+def _by_merit(rules: pl.DataFrame, rank_by: MeasureLike, control: Control) -> pl.DataFrame:
+    """The rules that may recommend, the best first, with the columns that the result takes from them."""
+    check_tables(rules)
+    count, x, y, total = (rules[name].cast(pl.Int64) for name in TABLE_COLUMNS)
+    score, is_descending = merit(rules, rank_by, control)
+    # In integers: a lift that is just above 1 may round to 1.
+    helps = count.cast(pl.Int128) * total.cast(pl.Int128) > x.cast(pl.Int128) * y.cast(pl.Int128)
+    if "negated" in rules.columns:
+        helps &= ~rules["negated"]
+    if not helps.any():
+        warn("Nothing is recommended: there is no rule that has a lift above 1 and is not negated.")
+    reasons = {
+        "score": score.cast(pl.Float64),
+        **rules["antecedent", "consequent"].to_dict(),
+        "count": count,
+        "confidence": _core.quotients(count, x, control),
+        "lift": _core.lifts(count, x, y, total, control),
+    }
+    order = [pl.col("score").fill_nan(None), pl.col("count"), pl.col("antecedent").list.len()]
+    return (
+        pl.DataFrame(reasons)
+        .filter(helps)
+        .sort(order, descending=[is_descending, True, False], nulls_last=True, maintain_order=True)
+    )
+
+
+def _as_ids(tx: Transactions, labels: pl.Series, control: Control) -> pl.Series:
+    """Each basket as positions in `labels`, without the items that no rule has."""
+    check_same_bins(labels, tx)
+    theirs = tx.items["item"]
+    if len(labels) and len(theirs) and labels.dtype.is_integer() != theirs.dtype.is_integer():
+        raise InputError(
+            f"The rules' items are {labels.dtype}, such as {labels[0]!r}, but the baskets' are {theirs.dtype}, such as "
+            f"{theirs[0]!r}. Cast one of them, or read both sets of data the same way."
+        )
+    positions = to_ids(_core.nest(theirs, [1] * len(theirs)), labels, control)[0].list.first()
+    if len(labels) and len(theirs) and not positions.count():
+        warn(
+            f"No basket has any item of the rules; one has {theirs[0]!r}.{did_you_mean(theirs[0], labels.head(20_000))}"
+        )
+    relabelled = tx._data.relabel(positions, len(labels), control)
+    return relabelled.slice(0, len(relabelled))[0]

@@ -1,0 +1,47 @@
+"""The arguments that the library's messages suggest, such as `item='product'`, as data and as flags."""
+
+import ast
+import json
+import re
+import shlex
+from collections.abc import Collection
+from typing import Any
+
+_TEXT = r"""'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*\""""
+_VALUE = rf"{_TEXT}|\[(?:{_TEXT}|[-\d., ])*\]|True|False|-?\d+(?:,\d{{3}})*(?:\.\d+)?(?:e-?\d+)?"
+# A quoted label comes first, so that `'count=3'` is passed over whole.
+_ARGUMENT = re.compile(rf"(?<!\w)(?:{_TEXT})|(?<![\w.(-])(\w+)(?:=({_VALUE})(, (?=\w+=))?|(=)(?![\w{{])|(?![\w=(]))")
+
+
+def offered_readings(message: str) -> list[tuple[dict[str, Any], str]]:
+    """The arguments and the meaning of each reading that the error for a file of doubtful layout offers."""
+    offers = re.findall(r"(?m)^    (\w+=.*?) +# ([^#]*)$", message.rpartition("\nAdd the arguments that fit:")[2])
+    return [
+        ({found[1]: ast.literal_eval(found[2]) for found in _ARGUMENT.finditer(call) if found[2]}, meaning)
+        for call, meaning in offers
+    ]
+
+
+def as_flags(message: str, names: Collection[str]) -> str:
+    """`message` with the arguments of these names spelt as they are typed in a shell.
+
+    >>> as_flags("Pass min_count=5, or item='a b', header=False.", ["min_count", "item", "header"])
+    "Pass --min-count 5, or --item 'a b' --no-header."
+    """
+
+    def spelt(found: re.Match[str]) -> str:
+        name, written, comma, equals = found.groups()
+        # Alone, a name of one word may just be a word.
+        if name not in names or not (written or equals or "_" in name):
+            return found[0]
+        flag = name.replace("_", "-")
+        if not written:
+            return f"--{flag}"
+        value = ast.literal_eval(written) if written[0] in "'\"[" or written.isalpha() else written.replace(",", "")
+        if isinstance(value, bool):
+            return f"--{'no-' * (not value)}{flag}{' ' * bool(comma)}"
+        values = (value or ["[]"]) if isinstance(value, list) else [value]
+        texts = [one if str(one).isprintable() else "tab" if one == "\t" else json.dumps(one) for one in values]
+        return " ".join(f"--{flag} {shlex.quote(str(one))}" for one in texts) + " " * bool(comma)
+
+    return _ARGUMENT.sub(spelt, message)

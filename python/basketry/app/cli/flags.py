@@ -1,0 +1,113 @@
+"""Commands whose flags, help and choices are made from `Parameter`s, and so from the library's own signatures."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperCommand
+
+from basketry.app.cli.messages import reporting
+from basketry.app.parameters import REQUIRED, Parameter
+from basketry.app.steps import Settings
+from basketry.errors import InputError
+
+_SHORT = {"output": "-o"}
+_METAVARS = {dict: "KEY=VALUE", float: "NUMBER", int: "N"}
+
+
+@dataclass(frozen=True)
+class Command:
+    """One command. Its function takes the values that were given, by name, and its docstring is the help.
+
+    Attributes:
+        arguments: What is given by position.
+        panels: The flags, under the headings that the help gives them.
+        of: Whether its measures are of rules or of itemsets.
+    """
+
+    name: str
+    function: Callable[[Settings], None]
+    arguments: tuple[Parameter, ...]
+    panels: Mapping[str, Mapping[str, Parameter]]
+    help: str = ""
+    of: str = "rules"
+
+    @property
+    def flags(self) -> dict[str, Parameter]:
+        """All of the flags."""
+        return {name: parameter for panel in self.panels.values() for name, parameter in panel.items()}
+
+
+def add_command(app: typer.Typer, command: Command) -> None:
+    """Register a command with Typer, which wants a function with a signature to look at."""
+
+    def invoke(**given: Any) -> None:
+        typed = {name: value for name, value in given.items() if value not in (None, [], ())}
+        settings = {one.name: typed.pop(one.name) for one in command.arguments if one.name in typed}
+        settings |= {name: _value(command.flags[name], value) for name, value in typed.items()}
+        with reporting(command.flags):
+            command.function(settings)
+
+    class WithChoices(TyperCommand):
+        def format_help(self, *arguments: Any) -> None:  # type: ignore[override]
+            # Only now, since listing names imports every installed plugin.
+            for option in self.params:
+                if (flag := command.flags.get(option.name or "")) and (choices := flag.choices(command.of)):
+                    option.help = f"{flag.help} {_listed(choices, flag)}"  # type: ignore[attr-defined]
+            super().format_help(*arguments)
+
+    options = [_option(one, panel, command.of) for panel, flags in command.panels.items() for one in flags.values()]
+    invoke.__signature__ = inspect.Signature([*map(_argument, command.arguments), *options])  # type: ignore[attr-defined]
+    invoke.__annotations__ = {}
+    app.command(command.name, cls=WithChoices, help=command.help or inspect.getdoc(command.function))(invoke)
+
+
+def _listed(choices: list[str], flag: Parameter) -> str:
+    others = [name for name in choices if name not in flag.help]
+    if len(others) > 12:
+        return "`basketry measures` lists them."
+    return f"{'Also' if len(others) < len(choices) else 'One of'}: {', '.join(others)}." if others else ""
+
+
+def _value(flag: Parameter, given: bool | list[str]) -> Any:
+    if isinstance(given, bool):
+        return given
+    try:
+        # As is usual, the last wins where a flag takes only one value.
+        return flag.from_text(given if {list, dict} & set(flag.shapes) else given[-1:])
+    except InputError as error:
+        problem = str(error).removeprefix(f"{flag.name} ")
+        raise typer.BadParameter(f"it {problem}", param_hint=f"--{flag.name.replace('_', '-')}") from None
+
+
+def _argument(argument: Parameter) -> inspect.Parameter:
+    kind: Any = list[str] if list in argument.shapes else str
+    described = typer.Argument(help=argument.help, metavar=argument.name.upper(), show_default=False)
+    return _keyword(argument, Annotated[kind, described])
+
+
+def _option(flag: Parameter, panel: str, of: str) -> inspect.Parameter:
+    name = flag.name.replace("_", "-")
+    has_default = flag.default not in (None, REQUIRED, []) and flag.kinds != (bool,)
+    option = partial(
+        typer.Option, help=flag.help, rich_help_panel=panel, show_default=has_default and str(flag.default)
+    )
+    if flag.kinds == (bool,):
+        return _keyword(flag, Annotated[bool | None, option(f"--{name}" + f"/--no-{name}" * (flag.default is None))])
+
+    def complete(incomplete: str) -> list[str]:
+        return [choice for choice in flag.choices(of) if choice.startswith(incomplete)]
+
+    metavar = "ITEM" if flag.takes_items else "NAME" if flag.component else _METAVARS.get(flag.shapes[0], "TEXT")
+    short = [_SHORT[flag.name]] if flag.name in _SHORT else []
+    described = option(f"--{name}", *short, metavar=metavar + "..." * (list in flag.shapes), autocompletion=complete)
+    return _keyword(flag, Annotated[list[str] | None, described])
+
+
+def _keyword(parameter: Parameter, annotation: Any) -> inspect.Parameter:
+    # Defaults are left to the library, so that a value is passed on only if it was typed.
+    default = REQUIRED if parameter.default is REQUIRED else None
+    return inspect.Parameter(parameter.name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)

@@ -1,0 +1,54 @@
+"""Standard error: notes, warnings and errors, with no traceback, and the exit code that goes with each."""
+
+import os
+import sys
+import warnings
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+
+import typer
+
+from basketry.analysis.prose import printable
+from basketry.app.advice import as_flags
+from basketry.errors import BasketryError, BasketryWarning, LimitError, PluginError
+
+_EXIT_CODES = {LimitError: 3, PluginError: 4}
+
+
+def say(message: str, label: str = "", colour: str | None = None) -> None:
+    """Write to standard error. Messages quote labels, so no control code gets through."""
+    sys.stdout.flush()
+    prefix = typer.style(f"{label}: ", fg=colour, bold=True) if label else ""
+    typer.echo(
+        prefix + "\n".join(map(printable, message.split("\n"))),
+        err=True,
+        color=False if os.getenv("NO_COLOR") else None,
+    )
+
+
+@contextmanager
+def reporting(flags: Collection[str]) -> Iterator[None]:
+    """Run a command that has these flags, and tell the user what goes wrong in their terms."""
+
+    def show(message: Warning | str, *_: object, **__: object) -> None:
+        say(as_flags(str(message), flags), "warning", "yellow")
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("default", BasketryWarning)
+        warnings.showwarning = show
+        try:
+            yield
+            sys.stdout.flush()
+        except BasketryError as error:
+            say(as_flags(str(error), flags), "error", "red")
+            raise typer.Exit(_EXIT_CODES.get(type(error), 1)) from None
+        except MemoryError:
+            say("The machine ran out of memory.", "error", "red")
+            raise typer.Exit(_EXIT_CODES[LimitError]) from None
+        except OSError as error:
+            # Python flushes standard output once more as it exits, and would complain again.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            if isinstance(error, BrokenPipeError):
+                raise typer.Exit(0) from None
+            say(f"{error.strerror or error}{f': {error.filename!r}' if error.filename else ''}.", "error", "red")
+            raise typer.Exit(1) from None

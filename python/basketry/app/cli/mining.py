@@ -1,0 +1,107 @@
+"""The commands that work on a file of transactions."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from basketry.analysis.explain import explain
+from basketry.analysis.forecast import forecast
+from basketry.analysis.prose import printable
+from basketry.app.cli.flags import Command
+from basketry.app.cli.streams import FILE, OUTPUT, READING, STANDARD_STREAM, check_output, deliver, transactions
+from basketry.app.parameters import Parameter, parameters_of, summary_of
+from basketry.app.refining import compared
+from basketry.app.steps import LIMITS, REFINEMENTS, STEPS, Settings, Step, arguments_for
+from basketry.data import Counter
+
+DATA_PANELS = {"Reading the data": READING, "Limits": LIMITS}
+
+
+def _describe(settings: Settings) -> None:
+    """Show how a file is read: its size, its commonest items, and all that was guessed, merged or dropped.
+
+    With --output, every item is also saved with its count.
+    """
+    check_output(settings)
+    tx = transactions(settings)
+    if settings.get("output") != STANDARD_STREAM:
+        print("\n".join(map(printable, repr(tx).split("\n"))))
+    if "output" in settings:
+        deliver(tx.items.drop("id").sort("count", descending=True, maintain_order=True), "items", settings)
+
+
+def _forecast(settings: Settings) -> None:
+    check_output(settings)
+    tx = transactions({name: value for name, value in settings.items() if name != "timeout"})
+    deliver(forecast(tx, **arguments_for(forecast, settings, tx, "itemsets")), "thresholds", settings, whole=True)
+
+
+def _mine(step: Step, settings: Settings) -> None:
+    check_output(settings)
+    step.check(settings)
+    deliver(step.run(transactions(settings), settings), step.of, settings, wanted=asked_for(settings))
+
+
+def asked_for(settings: Settings) -> list[str]:
+    """The columns that the user named, and so wants to see."""
+    measures = settings.get("measures", [])
+    names = (
+        [measures]
+        if isinstance(measures, str)
+        else [one if isinstance(one, str) else one.get("name") for one in measures]
+    )
+    columns = [f"{name}{field}" for name in names for field in ("", "_low", "_high")]
+    return [*compared(**{name: settings[name] for name in REFINEMENTS if name in settings}), *columns]
+
+
+def flags_beside_data(function: Callable[..., Any]) -> dict[str, Parameter]:
+    """The flags of a function. One that `read` has too, as it does `missing`, gets the prefix `rule-`."""
+    names = {name: f"rule_{name}" if name in READING else name for name in parameters_of(function)}
+    return {names[name]: replace(one, name=names[name]) for name, one in parameters_of(function).items()}
+
+
+def arguments_beside_data(function: Callable[..., Any], settings: Settings, tx: Counter) -> dict[str, Any]:
+    """The arguments that were given by `flags_beside_data`."""
+    own = {name.removeprefix("rule_"): value for name, value in settings.items() if name not in READING}
+    return arguments_for(function, own, tx, "rules")
+
+
+def _explain(settings: Settings) -> None:
+    check_output(settings)
+    tx = transactions(settings)
+    explanation = explain(tx, **arguments_beside_data(explain, settings, tx))
+    if "output" in settings:
+        deliver(explanation.rule, "rules", settings)
+    else:
+        print(explanation)
+
+
+COMMANDS = [
+    Command("describe", _describe, (FILE,), {"Options": OUTPUT, **DATA_PANELS}),
+    Command(
+        "forecast",
+        _forecast,
+        (FILE,),
+        {"Options": parameters_of(forecast) | OUTPUT, **DATA_PANELS},
+        summary_of(forecast),
+    ),
+    *(
+        Command(
+            name,
+            partial(_mine, step),
+            (FILE,),
+            {"Options": step.parameters | OUTPUT, **DATA_PANELS},
+            summary_of(step.function),
+            step.of,
+        )
+        for name, step in STEPS.items()
+    ),
+    Command(
+        "explain",
+        _explain,
+        (FILE,),
+        {"Options": flags_beside_data(explain) | OUTPUT, **DATA_PANELS},
+        summary_of(explain),
+    ),
+]

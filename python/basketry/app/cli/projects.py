@@ -1,0 +1,100 @@
+"""The commands that work with configs. What they need is imported when they run, to keep the others quick."""
+
+import json
+import os
+import shlex
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from basketry.app.cli.flags import Command
+from basketry.app.cli.messages import say
+from basketry.app.cli.mining import DATA_PANELS, asked_for
+from basketry.app.cli.stored import VERDICTS
+from basketry.app.cli.streams import FILE, READING, STANDARD_STREAM, check_output, counted, show
+from basketry.app.parameters import REQUIRED, Parameter
+from basketry.app.steps import Settings, limits_in
+from basketry.errors import InputError
+from basketry.files.storage import as_path
+from basketry.files.storage.atomic import replacing, writing
+
+if TYPE_CHECKING:
+    from basketry.app.runner import Run
+
+_DEFAULT_CONFIG = "analysis.toml"
+_BEST_ROWS = 20
+_DOUBTFUL_ROWS = 6
+
+
+def _init(settings: Settings) -> None:
+    """Write a commented config that fits a file of data."""
+    from basketry.app.starter import starter_config
+
+    output = settings.get("output", _DEFAULT_CONFIG)
+    file = as_path(_DEFAULT_CONFIG if output == STANDARD_STREAM else output)
+    if STANDARD_STREAM in settings["file"]:
+        raise InputError("A config needs a file to come back to, so save standard input to one first.")
+    if output != STANDARD_STREAM and os.path.lexists(file):
+        raise InputError(f"{str(file)!r} exists, and will not be overwritten. Choose another name with output=.")
+    check_output(settings, is_table=False)
+    flags = {name: settings[name] for name in READING if name in settings}
+    text = starter_config({"path": settings["file"], **flags, **limits_in(settings)}, file)
+    if output == STANDARD_STREAM:
+        print(text, end="")
+        return
+    with writing(file), replacing(file) as draft:
+        draft.write_text(text, encoding="utf-8")
+    say(f"Wrote {file}. Look it over, and then: basketry run {shlex.quote(str(file))}")
+
+
+def _run(settings: Settings) -> None:
+    """Run the analysis in a config: write its tables, report and manifest, and print the best rules."""
+    from basketry.app.runner import run
+
+    done = run(settings["config"], settings.get("set", ()))
+    _print_best(done)
+    sizes = ", ".join(f"{name} ({counted(table.height, 'rows')})" for name, table in done.tables.items())
+    report = " Open report.html there." if "report.html" in done.manifest["outputs"] else ""
+    say(f"Wrote {sizes} to {done.directory}.{report}")
+
+
+def _print_best(done: "Run") -> None:
+    best, noun = done[done.best], "itemsets" if done.best == "itemsets" else "rules"
+    if best.height:
+        of = f"The best {_BEST_ROWS} of " if best.height > _BEST_ROWS else ""
+        print(
+            f"{of}{counted(best.height, noun)} from [{done.best}], in "
+            f"{counted(done.transactions.total, 'transactions')}:\n"
+        )
+        show(best, _BEST_ROWS, asked_for(done.manifest["settings"][done.best]))
+        print()
+    if "simpson" in done.tables:
+        doubtful = done["simpson"].filter(pl.col("verdict").is_in(["reversed", "reversed_on_average", "vanishes"]))
+        if doubtful.height:
+            print(
+                f"Not supported within the strata ({doubtful.height:,} of "
+                f"{counted(done['simpson'].height, 'checks')}):\n"
+            )
+            show(
+                doubtful.select("antecedent", "consequent", pl.col("^negated$"), *VERDICTS),
+                _DOUBTFUL_ROWS,
+                VERDICTS[-2:],
+            )
+            print()
+
+
+def _schema(_: Settings) -> None:
+    """Print the JSON schema of a config, for an editor to check and complete it."""
+    from basketry.app.schema import json_schema
+
+    print(json.dumps(json_schema(), indent=2))
+
+
+_CONFIG = Parameter("config", (str,), REQUIRED, "A TOML file, such as init writes.")
+_SET = Parameter("set", (list[str],), None, "Override a key, as in rules.min_support=0.01. An empty value removes it.")
+_TARGET = Parameter("output", (str,), _DEFAULT_CONFIG, "The config to write; - prints it.")
+COMMANDS = [
+    Command("init", _init, (FILE,), {"Options": {"output": _TARGET}, **DATA_PANELS}),
+    Command("run", _run, (_CONFIG,), {"Options": {"set": _SET}}),
+    Command("schema", _schema, (), {}),
+]

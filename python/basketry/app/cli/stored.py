@@ -1,0 +1,81 @@
+"""The commands that work on stored results."""
+
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
+
+from basketry.analysis.recommend import recommend
+from basketry.analysis.simpson import simpson
+from basketry.app.cli.flags import Command
+from basketry.app.cli.mining import DATA_PANELS, arguments_beside_data, asked_for, flags_beside_data
+from basketry.app.cli.streams import FILE, OUTPUT, STORED, check_output, deliver, stored_frame, transactions
+from basketry.app.parameters import parameters_of, summary_of
+from basketry.app.refining import refine
+from basketry.app.selecting import select
+from basketry.app.steps import REFINEMENTS, Settings, as_measures, keeping
+from basketry.control import Control
+from basketry.data import Transactions
+from basketry.errors import InputError
+from basketry.mining.results import kind_of
+from basketry.mining.score import score
+
+VERDICTS = ("attribute", "odds_ratio", "adjusted_odds_ratio", "verdict", "significant")
+_SELECTING = parameters_of(select)
+
+
+def _show(settings: Settings) -> None:
+    """Look at stored rules or itemsets, select among them, or convert them to another format.
+
+    For example: basketry show rules.sqlite --consequent beer --min lift=2
+    """
+    check_output(settings)
+    frame = stored_frame(settings)
+    frame = select(frame, **{name: settings[name] for name in _SELECTING if name in settings})
+    if "measures" in settings:
+        frame = score(frame, as_measures(settings["measures"], kind_of(frame)))
+    refinement: Any = {name: settings[name] for name in REFINEMENTS if name in settings}
+    wanted = [*asked_for(settings), *(VERDICTS if "verdict" in frame.columns else ())]
+    deliver(refine(frame, Control(), **refinement), _noun(frame), settings, wanted=wanted)
+
+
+def _noun(frame: pl.DataFrame) -> str:
+    if {"attribute", "rank"} & set(frame.columns) or not {"itemset", "antecedent"} & set(frame.columns):
+        return "rows"
+    return "itemsets" if "itemset" in frame.columns else "rules"
+
+
+def _recommend(settings: Settings) -> None:
+    check_output(settings)
+    rules, tx = stored_frame(settings), transactions(settings)
+    if not isinstance(tx, Transactions):
+        raise InputError("recommend needs the baskets in memory. Leave out scan=.")
+    offers = recommend(rules, tx, **arguments_beside_data(recommend, settings, tx))
+    deliver(offers, "recommendations", settings, wanted=["rank", "item", "score", "antecedent"])
+
+
+def _simpson(settings: Settings) -> None:
+    check_output(settings)
+    rules, tx = stored_frame(settings), transactions(keeping(settings, settings.get("by", [])))
+    verdicts = simpson(rules, tx, **arguments_beside_data(simpson, settings, tx))
+    deliver(verdicts, "verdicts", settings, wanted=VERDICTS)
+
+
+_MEASURES = replace(parameters_of(score)["measures"], help="Measures to add, of those that need only a rule's counts.")
+COMMANDS = [
+    Command("show", _show, (STORED,), {"Options": _SELECTING | {"measures": _MEASURES} | REFINEMENTS | OUTPUT}),
+    Command(
+        "simpson",
+        _simpson,
+        (STORED, FILE),
+        {"Options": flags_beside_data(simpson) | OUTPUT, **DATA_PANELS},
+        "Check stored rules for Simpson's paradox: do they hold within each value of an attribute?",
+    ),
+    Command(
+        "recommend",
+        _recommend,
+        (STORED, FILE),
+        {"Options": flags_beside_data(recommend) | OUTPUT, **DATA_PANELS},
+        summary_of(recommend),
+    ),
+]

@@ -1,0 +1,103 @@
+"""Where a command's input comes from and its result goes: a terminal, a pipe or a file."""
+
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+from rich.console import Console
+
+from basketry.app.cli.messages import say
+from basketry.app.cli.tables import print_table
+from basketry.app.parameters import REQUIRED, Parameter
+from basketry.app.steps import DATA, Settings, limits_in, open_data
+from basketry.data import Counter
+from basketry.errors import InputError
+from basketry.files.opening import locate, reading
+from basketry.files.storage import FORMATS, as_path, delimited, format_of, load, save
+from basketry.files.storage.atomic import writing
+from basketry.plugin.readers import InputFile
+
+STANDARD_STREAM = "-"
+FILE = Parameter("file", (list[str],), REQUIRED, "The data: files or globs, or - for standard input.")
+STORED = Parameter("stored", (str,), REQUIRED, "A file that --output or save() wrote, or - for CSV on standard input.")
+READING = {name: parameter for name, parameter in DATA.items() if name != "path"}
+OUTPUT = {
+    "output": Parameter(
+        "output", (str,), None, f"Save every row to a file ({', '.join(FORMATS)}), by its extension; - prints CSV."
+    )
+}
+
+
+def transactions(settings: Settings) -> Counter:
+    """The data in `file`, read as the flags say."""
+    paths = [_standard_input() if path == STANDARD_STREAM else path for path in settings["file"]]
+    flags = {name: settings[name] for name in READING if name in settings}
+    return open_data({"path": paths[0] if len(paths) == 1 else paths, **flags, **limits_in(settings)})
+
+
+def stored_frame(settings: Settings) -> pl.DataFrame:
+    """The result in `stored`."""
+    if settings["stored"] != STANDARD_STREAM:
+        return load(settings["stored"])
+    with reading("<stdin>"):
+        data = _standard_input().read()
+        if not data.strip():
+            raise InputError("Standard input is empty.")
+        return delimited.parse(InputFile("<stdin>", data))
+
+
+def _standard_input() -> Any:
+    if sys.stdin is None or sys.stdin.isatty():
+        raise InputError("- stands for standard input, but nothing is piped in.")
+    return sys.stdin.buffer
+
+
+def check_output(settings: Settings, *, is_table: bool = True) -> None:
+    """Raise `InputError`, before any work, if `output` cannot be written or is an input."""
+    if settings.get("output", STANDARD_STREAM) == STANDARD_STREAM:
+        return
+    target = as_path(settings["output"])
+    if is_table:
+        format_of(target)
+    with writing(target):
+        target.parent.stat()
+        named = [*settings.get("file", ()), settings.get("stored"), settings.get("known")]
+        for path in (path for path in named if isinstance(path, str) and target.exists()):
+            states = [os.fstat(0)] if path == STANDARD_STREAM else [Path(str(one)).stat() for one in locate(path)]
+            if any(os.path.samestat(state, target.stat()) for state in states):
+                raise InputError(f"{str(target)!r} is an input, and will not be overwritten. Choose another output=.")
+
+
+def deliver(
+    frame: pl.DataFrame, noun: str, settings: Settings, *, whole: bool = False, wanted: Sequence[str] = ()
+) -> None:
+    """Save a result, or print it: as a table on a terminal, and otherwise as CSV with every row."""
+    total, output = counted(frame.height, noun), settings.get("output")
+    if output not in (None, STANDARD_STREAM):
+        save(frame, str(output))
+        say(f"{total} saved to {output}")
+    elif output is None and sys.stdout.isatty():
+        left_out = show(frame, frame.height if whole or "top_k" in settings else None, wanted)
+        say(f"{total}; {left_out}. --output or a pipe gives all." if left_out else total)
+    else:
+        for piece in delimited.pieces(frame):
+            sys.stdout.buffer.write(piece.encode())
+        say(total)
+
+
+def show(frame: pl.DataFrame, rows: int | None, wanted: Sequence[str] = ()) -> str:
+    """Print a table to standard output, and return what it leaves out."""
+    console = Console() if sys.stdout.isatty() else Console(width=120, color_system=None)
+    return print_table(frame, console, rows, wanted) if frame.height else ""
+
+
+def counted(number: int, noun: str) -> str:
+    """A number of things.
+
+    >>> counted(1, "rules"), counted(14946, "rules")
+    ('1 rule', '14,946 rules')
+    """
+    return f"{number:,} {noun.removesuffix('s') if number == 1 else noun}"

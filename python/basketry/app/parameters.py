@@ -1,0 +1,203 @@
+"""The arguments of the library's functions as data: what a config's keys and the command line's flags are made from.
+
+A function is declared once, by its signature and its docstring. Of each argument's type only the part
+that can be written down is kept: `str | Miner` becomes `str`, and `Iterable[Item]` a list.
+"""
+
+import inspect
+import operator
+import re
+import tomllib
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache, cached_property, reduce
+from types import NoneType, UnionType
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+
+from pydantic import TypeAdapter, ValidationError
+
+from basketry.errors import InputError, did_you_mean, some_of
+from basketry.plugin.generators import RuleGenerator
+from basketry.plugin.measures import Measure
+from basketry.plugin.miners import Miner
+from basketry.plugin.readers import Reader
+from basketry.plugin.registry import registered
+
+REQUIRED = inspect.Parameter.empty
+ALL = "all"
+"""Stands for None where that is not the default, as in `top_k`: TOML has no null."""
+
+_WORDS = {
+    bool: "true or false",
+    int: "a whole number",
+    float: "a number",
+    str: "a text",
+    list: "a list",
+    dict: "a table",
+}
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """One argument.
+
+    Attributes:
+        kinds: The types that its value may have, each of which TOML can express.
+        component: If it names a miner, generator, measure or reader, which.
+    """
+
+    name: str
+    kinds: tuple[Any, ...]
+    default: Any
+    help: str
+    component: type | None = None
+
+    @property
+    def annotation(self) -> Any:
+        """The union of `kinds`."""
+        return reduce(operator.or_, self.kinds)
+
+    @property
+    def shapes(self) -> list[Any]:
+        """`kinds`, without the types of what is in them."""
+        return [get_origin(kind) or kind for kind in self.kinds]
+
+    @property
+    def takes_items(self) -> bool:
+        """Whether it names items of the data."""
+        return list[str | int] in self.kinds
+
+    @property
+    def expected(self) -> str:
+        """What its value may be, in words."""
+        return " or ".join(dict.fromkeys(map(_in_words, self.kinds)))
+
+    def choices(self, of: str = "rules") -> list[str]:
+        """The names that it may be given, plugins' among them. Measures are those `of` rules or itemsets."""
+        found: list[Any] = registered(self.component) if self.component else []
+        literals = [value for kind in self.kinds if get_origin(kind) is Literal for value in get_args(kind)]
+        return literals + [one.name for one in found if getattr(one, "of", of) == of]
+
+    @cached_property
+    def _adapter(self) -> TypeAdapter[Any]:
+        return TypeAdapter(self.annotation)
+
+    def accepts(self, value: object) -> bool:
+        """Whether `value` has one of the `kinds`."""
+        try:
+            self._adapter.validate_python(value, strict=True)
+        except ValidationError:
+            return False
+        return True
+
+    def complaint(self, value: object) -> str:
+        """What is wrong with a value that it does not accept, to follow its name."""
+        choices = [value for kind in self.kinds for value in _literals(kind)]
+        strangers = [one for one in (value if isinstance(value, list) else [value]) if one not in choices]
+        hint = did_you_mean(strangers[0], choices) if strangers else ""
+        if isinstance(value, str) and self.accepts(toml_value(value)):
+            hint = " Leave out the quotes."
+        return f"must be {self.expected}; got {value!r}.{hint}"
+
+    def from_text(self, texts: Sequence[str]) -> Any:
+        """The value that was typed in a shell, where each repeat of a flag adds to a list or a table."""
+        if self.component is Measure and list in self.shapes:
+            texts = [one for text in texts for one in ([text] if text[:1] in "[{" else text.replace(",", " ").split())]
+        values = [toml_value(text) for text in texts]
+        if dict in self.shapes and all(re.match(r"[^{].*?=", text) for text in texts):
+            candidates: list[Any] = [
+                {key.strip(): toml_value(one) for key, _, one in (t.rpartition("=") for t in texts)}
+            ]
+        elif len(texts) > 1:
+            candidates = [values, list(texts)] if not self.takes_items else [list(texts)]
+        elif self.takes_items or self.kinds == (str,):
+            # The item 007 is not 7, and only the data knows whether its items are numbers.
+            candidates = [*(one for one in values if isinstance(one, str | list)), *texts]
+        else:
+            candidates = [*values, *texts, list(texts), texts[0].split(","), toml_value(f"[{texts[0]}]")]
+        for candidate in filter(self.accepts, candidates):
+            return candidate
+        raise InputError(f"{self.name} {self.complaint(candidates[0])}")
+
+
+def toml_value(text: str) -> Any:
+    """What `text` means in TOML, or else the text itself.
+
+    >>> toml_value("0.5"), toml_value("[1, 2]"), toml_value("whole milk"), toml_value(".5")
+    (0.5, [1, 2], 'whole milk', 0.5)
+    """
+    spelt = text.lower() if text in ("True", "False") else re.sub(r"^(-?)\.(?=\d+$)", r"\g<1>0.", text)
+    with suppress(tomllib.TOMLDecodeError):
+        # In a list, so that a comment or a second line after the value is an error and is not lost.
+        (value,) = values if len(values := tomllib.loads(f"value = [{spelt}]")["value"]) == 1 else [text]
+        return value
+    return text
+
+
+@cache
+def parameters_of(documented: Callable[..., Any]) -> dict[str, Parameter]:
+    """The arguments of a function, or the keys of a TypedDict, that can be given as data."""
+    hints, helps = get_type_hints(documented), _helps(documented)
+    if inspect.isclass(documented):
+        defaults = dict.fromkeys(hints)
+    else:
+        listed = inspect.signature(documented).parameters.values()
+        defaults = {one.name: one.default for one in listed if one.kind is not one.VAR_KEYWORD}
+    found = {}
+    for name, default in defaults.items():
+        members = _members(hints[name])
+        component = next((one for one in (Miner, RuleGenerator, Measure, Reader) if one in members), None)
+        kinds = _writable(hints[name])
+        if component is Measure and list[str] in kinds:
+            kinds = (str, list[str | dict[str, Any]])
+        if NoneType in members and default is not None and default is not REQUIRED:
+            kinds = (*kinds, Literal["all"])
+        if kinds and name not in ("tx", "rules", "baskets"):
+            help = re.sub(r"\bNone\b", f"`{ALL}`", helps.get(name, ""))
+            found[name] = Parameter(name, kinds, [] if default == () else default, help, component)
+    return found
+
+
+def summary_of(documented: Callable[..., Any]) -> str:
+    """The first paragraph of a docstring."""
+    return " ".join((inspect.getdoc(documented) or "").partition("\n\n")[0].split())
+
+
+def _helps(documented: Callable[..., Any]) -> dict[str, str]:
+    entries = re.findall(r"(?m)^    (\w+): (.*(?:\n {8}.*)*)", inspect.getdoc(documented) or "")
+    return {name: " ".join(text.split()) for name, text in entries}
+
+
+def _members(annotation: Any) -> tuple[Any, ...]:
+    return get_args(annotation) if get_origin(annotation) in (Union, UnionType) else (annotation,)
+
+
+def _writable(annotation: Any) -> tuple[Any, ...]:
+    kinds: list[Any] = []
+    for member in _members(annotation):
+        origin, inner = get_origin(member), get_args(member)
+        if member in (str, int, float, bool) or origin is Literal:
+            kinds.append(member)
+        elif member in (object, Any):
+            kinds.append(Any)
+        elif origin in (Mapping, dict) and (values := _writable(inner[1])):
+            kinds.append(dict[str, reduce(operator.or_, values)])  # type: ignore[misc]
+        elif isinstance(origin, type) and issubclass(origin, Iterable) and (values := _writable(inner[0])):
+            kinds.append(list[reduce(operator.or_, values)])  # type: ignore[misc]
+    return tuple(dict.fromkeys(kinds))
+
+
+def _literals(kind: Any) -> list[Any]:
+    if get_origin(kind) is Literal:
+        return list(get_args(kind))
+    return [value for inner in get_args(kind) for value in _literals(inner)]
+
+
+def _in_words(kind: Any) -> str:
+    origin, literals = get_origin(kind) or kind, _literals(kind)
+    if origin is Literal:
+        return f"{'one of ' * (len(literals) > 1)}{some_of(literals, 20)}"
+    if kind == dict[str, float]:
+        return "a table of numbers, such as lift=2"
+    return f"a list of {some_of(literals, 20)}" if literals else _WORDS.get(origin, "anything")

@@ -1,0 +1,150 @@
+"""A first config for a file of data: working values, and every other key as a comment."""
+
+import os
+import textwrap
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+import tomli_w
+
+from basketry.analysis.forecast import forecast
+from basketry.analysis.prose import printable
+from basketry.analysis.strata import FEW_VALUES
+from basketry.app.advice import offered_readings
+from basketry.app.parameters import REQUIRED, Parameter
+from basketry.app.schema import SECTIONS, VERSION
+from basketry.app.steps import LIMITS, Settings, open_data
+from basketry.data import Counter, Transactions
+from basketry.data.columns import as_names, find_column, folded
+from basketry.errors import BasketryWarning, InputError, warn
+from basketry.files.read import read
+
+_WIDTH = 100
+_ITEMSETS = 2_000
+_LEAST_COUNT = 5
+
+
+def starter_config(data: Settings, file: Path) -> str:
+    """The text of a config, to be saved as `file`, for the data that these arguments of `read` describe."""
+    tx, reading, others = _read_somehow(data)
+    paths = [_relative(path, file.parent) for path in data["path"]]
+    given = {name: value for name, value in {**data, **reading}.items() if name not in LIMITS}
+    by = _attributes(tx, given)
+    values: dict[str, Settings] = {
+        "data": given | {"path": paths[0] if len(paths) == 1 else paths},
+        "rules": {"min_support": _min_support(tx), "min_confidence": 0.5, "rank_by": "lift"},
+        **({"discover": {"top_k": 100, "rank_by": "leverage"}} if isinstance(tx, Transactions) else {}),
+        **({"simpson": {"by": by}} if by else {}),
+        "output": {"directory": f"{file.stem}-output", "formats": ["parquet", "csv"]},
+    }
+    lines = [
+        *_comment(f"Run this with: basketry run {file.name}"),
+        *_comment(f"The data had {tx.total:,} transactions and {tx.items.height:,} items."),
+        *(line for other in others for line in _comment(f"It could also be read as {other}.")),
+        f"version = {VERSION}",
+    ]
+    for name in SECTIONS:
+        lines += ["", "", *_section(name, values.get(name))]
+    return "\n".join(lines) + "\n"
+
+
+def _read_somehow(data: Settings) -> tuple[Counter, Settings, list[str]]:
+    """The data, the arguments that it took besides, and the other ways in which it could be read."""
+    try:
+        return open_data(data), {}, []
+    except InputError as error:
+        readings = offered_readings(str(error))
+        for arguments, meaning in readings:
+            with suppress(InputError):
+                tx = open_data({**data, **arguments})
+                warn(f"The layout is in doubt, and was taken to be {meaning} ({_pairs(arguments)}). Check [data].")
+                return tx, arguments, [f"{what} ({_pairs(other)})" for other, what in readings if other != arguments]
+        raise
+
+
+def _attributes(tx: Counter, data: Settings) -> list[str]:
+    """The attributes with a few values. For line items, columns that could be attributes are tried too."""
+    if not isinstance(tx, Transactions):
+        return []
+    if "item" in data and "attributes" not in data:
+        return _constant_columns(data)
+    mined = set(tx.items["column"]) if "column" in tx.items.columns else set()
+    return [
+        one.name
+        for one in tx.attributes
+        if one.name not in mined and one.name != data.get("frequency") and _is_few(one)
+    ]
+
+
+def _is_few(column: pl.Series) -> bool:
+    return 2 <= column.drop_nulls().n_unique() <= FEW_VALUES
+
+
+def _constant_columns(data: Settings) -> list[str]:
+    """The columns of a few values that no transaction has two of."""
+    of_file = ("path", "where", "format", "header", "skip_rows", "separator", "encoding", "sheet", "decimal")
+    with warnings.catch_warnings(), suppress(InputError):
+        warnings.simplefilter("ignore", BasketryWarning)
+        lines = read(**{key: data[key] for key in of_file if key in data}, layout="table", bins=False).attributes
+        keys = [find_column(name, lines.columns) for name in as_names(data.get("transaction"), "transaction")]
+        taken = [*keys, data["item"], data.get("frequency") or "", *as_names(data.get("drop"), "drop")]
+        few = [one.name for one in lines if folded(one.name) not in map(folded, taken) and _is_few(one)]
+        varies = lines.group_by(keys).agg(pl.col(few).n_unique() > 1) if keys else pl.DataFrame()
+        return [name for name in few if keys and not varies[name].any()]
+    return []
+
+
+def _min_support(tx: Counter) -> float:
+    """The lowest threshold that gives a result of a size to look through."""
+    if not isinstance(tx, Transactions) or not tx.items.height:
+        return 0.01
+    levels = forecast(tx, min_size=2, timeout=1)
+    modest = levels.filter(pl.col("itemsets") <= _ITEMSETS, pl.col("min_count") >= min(_LEAST_COUNT, tx.total // 5 + 1))
+    return float(f"{modest['min_support'][-1]:.2g}") if modest.height else 1.0
+
+
+def _relative(path: str, folder: Path) -> str:
+    if Path(path).is_absolute() or path.startswith("~"):
+        return path
+    return Path(os.path.relpath(os.path.realpath(path), os.path.realpath(folder))).as_posix()
+
+
+def _section(name: str, values: Settings | None) -> Iterator[str]:
+    section = SECTIONS[name]
+    yield from _comment(section.summary)
+    yield f"[{name}]" if values is not None else f"# [{name}]"
+    for key in [*(values or ()), *(key for key in section.own if key not in (values or ()))]:
+        yield ""
+        yield from _comment(section.own[key].help)
+        yield _pair(key, values[key]) if values and key in values else _unset(section.own[key])
+
+
+def _unset(parameter: Parameter) -> str:
+    if parameter.default in (None, REQUIRED):
+        return f"# {parameter.name} = <{parameter.expected}>"
+    return f"# {_pair(parameter.name, parameter.default)}"
+
+
+def _comment(text: str) -> Sequence[str]:
+    return textwrap.wrap(printable(text), _WIDTH, initial_indent="## ", subsequent_indent="## ")
+
+
+def _pairs(table: Mapping[str, Any]) -> str:
+    return ", ".join(_pair(key, value) for key, value in table.items())
+
+
+def _pair(key: str, value: Any) -> str:
+    return f"{tomli_w.dumps({key: 0}).removesuffix('0' + chr(10))}{_inline(value)}"
+
+
+def _inline(value: Any) -> str:
+    """A value on one line, which tomli-w does not offer for lists and tables."""
+    if isinstance(value, dict):
+        return f"{{ {_pairs(value)} }}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_inline, value))}]"
+    return tomli_w.dumps({"v": value}).removeprefix("v = ").removesuffix("\n")

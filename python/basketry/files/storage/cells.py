@@ -1,0 +1,158 @@
+"""Values as text that a person can read, that a spreadsheet leaves alone, and that gives the value back.
+
+A list is written `{beer, chips}`. A label that could be taken for anything else (a formula, two labels,
+a number, a control code) is written as a JSON string. So no cell of text starts as a formula does, and
+the braces keep a spreadsheet from turning the item 00123 into 123, or 1/2 into a date.
+"""
+
+import json
+import re
+from collections.abc import Mapping
+
+import polars as pl
+
+from basketry.data.labels import inner_dtype
+from basketry.errors import InputError
+
+ITEM_COLUMNS = ("itemset", "antecedent", "consequent")
+STANDARD: dict[str, pl.DataType] = {
+    **dict.fromkeys(ITEM_COLUMNS, pl.List(pl.String)),
+    "negated": pl.Boolean(),
+    **dict.fromkeys(["size", "count", "antecedent_count", "consequent_count", "total"], pl.Int64()),
+    **dict.fromkeys(["support", "confidence", "lift"], pl.Float64()),
+}
+
+# Where the separator is taken to be a semicolon, a spreadsheet starts a new cell after each.
+_AWKWARD_TEXT = r'^$|^[\s"=+\-@＝＋－＠]|\s$|[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]|;[\s"]*[=+\-@]|_x[0-9A-Fa-f]{4}_|^basketry='
+_AWKWARD_ITEM = rf'{_AWKWARD_TEXT}|[,{{}}"]|^\d+$'
+_QUOTED = r'"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*"'
+_ITEM = rf'{_QUOTED}|[^\s,{{}}"](?:[^,{{}}"]*[^\s,{{}}"])?'
+_LIST = rf"^\{{\s*(?:(?:{_ITEM})\s*(?:,\s*(?:{_ITEM})\s*)*)?\}}$"
+_INTEGERS = r"^\{\s*(?:(?:0|-?[1-9]\d*)\s*,?\s*)*\}$"
+
+
+def is_text(dtype: pl.DataType) -> bool:
+    """Whether values of this dtype are labels."""
+    return dtype in (pl.String, pl.Categorical, pl.Enum)
+
+
+def to_text(column: pl.Series) -> pl.Series:
+    """The cell of each value; null for a null."""
+    if isinstance(column.dtype, pl.List):
+        return ("{" + joined(column, _AWKWARD_ITEM) + "}").alias(column.name)
+    texts = column.cast(pl.String)
+    return texts.replace(_quotations(texts, _AWKWARD_TEXT)) if is_text(column.dtype) else texts
+
+
+def joined(lists: pl.Series, awkward: str = _AWKWARD_ITEM) -> pl.Series:
+    """The items of each list with commas between them, and those that match `awkward` in quotes."""
+    items = lists.explode(empty_as_null=False, keep_nulls=False)
+    if items.has_nulls():
+        raise InputError(f"The column {lists.name!r} has a null item. Remove it with list.drop_nulls().")
+    quotations = _quotations(items, awkward) if items.dtype == pl.String else {}
+    spelt = lists.list.eval(pl.element().replace(quotations)) if quotations else lists.cast(pl.List(pl.String))
+    return spelt.list.join(", ")
+
+
+def _quotations(texts: pl.Series, awkward: str) -> dict[str, str]:
+    distinct = texts.unique()
+    return {text: quoted(text) for text in distinct.filter(distinct.str.contains(awkward))}
+
+
+def quoted(text: str) -> str:
+    r"""`text` as a JSON string with only visible characters in it.
+
+    >>> print(quoted("é\x9b"))
+    "é\u009b"
+    """
+    literal = "".join(
+        one if one.isprintable() else json.dumps(one)[1:-1] for one in json.dumps(text, ensure_ascii=False)
+    )
+    # A workbook reads _x0041_ as A.
+    return re.sub(r';(?=[\s"\\]*[=+\-@])|_(?=x[0-9A-Fa-f]{4}_)', lambda found: f"\\u{ord(found[0]):04x}", literal)
+
+
+def from_text(cells: pl.Series, dtype: pl.DataType, first_row: int = 1) -> pl.Series:
+    """The inverse of `to_text`. An error counts the rows from `first_row`."""
+    if isinstance(dtype, pl.List):
+        bare = cells.set(~cells.str.contains(_LIST).fill_null(True), None).str.slice(1).str.strip_suffix("}")
+        items = bare.str.extract_all(_ITEM)
+        items = items.list.eval(_unquoted(pl.element())) if bare.str.contains('"').any() else items
+        values = items.cast(dtype, strict=False)
+        is_bad = values.list.contains(None).fill_null(True)
+        _refuse(cells, is_bad, f"a list of {inner_dtype(values)} items, such as {{1, 2}}", first_row)
+        return values
+    if is_text(dtype):
+        cells = cells.to_frame("cell").select(_unquoted(pl.col("cell"))).to_series().alias(cells.name)
+    return parsed(cells, dtype, first_row)
+
+
+def _unquoted(text: pl.Expr) -> pl.Expr:
+    literal = pl.when(text.str.contains(f"^{_QUOTED}$")).then(text)
+    return literal.str.json_decode(pl.String).fill_null(text)
+
+
+def parsed(texts: pl.Series, dtype: pl.DataType, first_row: int = 1) -> pl.Series:
+    """The values that were cast to these texts."""
+    if dtype == pl.Boolean:
+        values = texts.str.to_lowercase().replace_strict(["true", "false", "1", "0"], [True, False] * 2, default=None)
+    elif isinstance(dtype, pl.Datetime):
+        pattern = "%Y-%m-%d %H:%M:%S%.f" + ("%:z" if dtype.time_zone else "")
+        values = texts.str.to_datetime(pattern, time_unit=dtype.time_unit, time_zone=dtype.time_zone, strict=False)
+    elif dtype == pl.Date:
+        values = texts.str.to_date("%Y-%m-%d", strict=False)
+    else:
+        values = (texts.str.replace(r"\.0+$", "") if dtype.is_integer() else texts).cast(dtype, strict=False)
+    _refuse(texts, values.is_null(), f"of the type {dtype}", first_row)
+    return values.cast(dtype)
+
+
+def _refuse(cells: pl.Series, is_bad: pl.Series, expected: str, first_row: int) -> None:
+    for row in (is_bad & cells.is_not_null()).arg_true().head(1):
+        raise InputError(f"Row {row + first_row:,} has {cells[row][:60]!r} in {cells.name!r}, which is not {expected}.")
+
+
+def unusual_dtypes(frame: pl.DataFrame) -> dict[str, pl.DataType]:
+    """The dtypes that a stamp must declare: all but those of standard columns, and of measures."""
+    return {
+        column.name: column.dtype
+        for column in frame
+        if column.dtype != STANDARD.get(column.name, pl.Float64 if column.count() else None)
+    }
+
+
+def column_names(header: pl.Series) -> list[str]:
+    """The names in the cells of a header. A standard one is known in any case and spacing."""
+    names = from_text(header, pl.String()).fill_null("").to_list()
+    plain = [re.sub(r"\s+", "_", name.casefold()) for name in names]
+    return [new if new in STANDARD and new not in names else old for old, new in zip(names, plain, strict=True)]
+
+
+def from_table(cells: list[pl.Series], declared: Mapping[str, pl.DataType] | None, first_row: int) -> pl.DataFrame:
+    """The frame that columns of cells stand for. `declared` is None if the file has no stamp."""
+    names = [column.name for column in cells]
+    for name in {name for name in names if names.count(name) > 1}:
+        raise InputError(f"It has several columns called {name!r}.")
+    has_integers = all(column.str.contains(_INTEGERS).all() for column in cells if column.name in ITEM_COLUMNS)
+    columns = []
+    for column in cells:
+        if declared is None and column.name in ITEM_COLUMNS and column.count():
+            is_list = column.str.contains("{", literal=True).any()
+            dtype = pl.List(pl.Int64 if has_integers else pl.String) if is_list else pl.String()
+        else:
+            whole = [pl.Int64(), pl.Int128()] if declared is None else []
+            dtype = {**STANDARD, **(declared or {})}.get(column.name) or _likeliest(column, whole)
+        columns.append(from_text(column, dtype, first_row))
+    is_filled = pl.select(pl.any_horizontal(*(column.is_not_null() for column in cells), False)).to_series()
+    return pl.DataFrame(columns).filter(is_filled) if len(cells) > 1 else pl.DataFrame(columns)
+
+
+def _likeliest(cells: pl.Series, whole: list[pl.DataType]) -> pl.DataType:
+    """The dtype of a column that nothing declares."""
+    if cells.count() and cells.str.contains("(?i)^(true|false)$").all():
+        return pl.Boolean()
+    if cells.count() and not cells.str.contains(r"^0\d").any():
+        for dtype in [*whole, pl.Float64()]:
+            if cells.cast(dtype, strict=False).count() == cells.count():
+                return dtype
+    return pl.String()

@@ -80,7 +80,7 @@ def test_ways_to_give_tables(tables):
         ((1, 2, 3, 4), "lift", "single table in a list"),
         ([(1, 2, 3)], "lift", "four counts"),
         ([(1, 2, 3, 10**400)], "lift", "four counts"),
-        ([(1, 2, 3, -4)], "lift", "whole number"),
+        ([(1, 2, 3, -4)], "lift", "four counts"),
         ([(1, 2, 3, 4), (0.1, 0.2, 0.3, 0.4)], "lift", "whole number"),
         ([(2**62,) * 4], "lift", "sum to less"),
         ({"f11": [1]}, "lift", "no column 'f10'"),

@@ -111,7 +111,7 @@ def _cells(table: Any) -> list[Real]:
     else:
         rows = table if isinstance(table, Iterable) else ()
         cells = [cell for row in rows for cell in (row if isinstance(row, Iterable) else [row])]
-    numbers = [cell for cell in cells if isinstance(cell, Real) and cell < 2**63 and -cell < 2**63]
+    numbers = [cell for cell in cells if isinstance(cell, Real) and cell < 2**63 and not cell < 0]
     if not len(cells) == len(numbers) == 4:
         raise InputError(
             f"Each table is four counts, (f11, f10, f01, f00); got {table!r}. Put a single table in a list."

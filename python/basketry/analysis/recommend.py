@@ -14,6 +14,7 @@ from basketry.errors import InputError, did_you_mean, warn
 from basketry.mining.given import check_tables, checked_rules
 from basketry.mining.located import TABLE_COLUMNS
 from basketry.mining.measuring import MeasureLike
+from basketry.mining.results import item_columns
 
 
 def recommend(
@@ -48,8 +49,7 @@ def recommend(
     with Control(**limits) as control:
         tx = baskets if isinstance(baskets, Transactions) else _as_transactions(baskets, control)
         useful = _by_merit(rules, rank_by, control)
-        sides = [useful[side].explode(empty_as_null=False) for side in ("antecedent", "consequent")]
-        labels = pl.concat([side.unique() for side in sides], how="vertical_relaxed").unique().sort().alias("item")
+        labels = items_in(useful)
         antecedents, consequents = (to_ids(useful[side], labels, control)[0] for side in ("antecedent", "consequent"))
         held = _as_ids(tx, labels, control)
         basket, rank, item, rule = _core.recommend(
@@ -58,6 +58,12 @@ def recommend(
         control.require(len(rule) * useful.estimated_size() / max(useful.height, 1), len(rule))
         offers = {"transaction": tx._ids_of(basket), "rank": rank.cast(pl.Int64), "item": labels.gather(item)}
         return pl.DataFrame(offers | {column.name: column.gather(rule) for column in useful})
+
+
+def items_in(patterns: pl.DataFrame) -> pl.Series:
+    """The distinct items of rules or itemsets, ascending."""
+    sides = [patterns[name].explode(empty_as_null=False).unique().to_frame("item") for name in item_columns(patterns)]
+    return pl.concat(sides, how="vertical_relaxed")["item"].drop_nulls().unique().sort()
 
 
 def _as_transactions(baskets: Baskets, control: Control) -> Transactions:

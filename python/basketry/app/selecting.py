@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from basketry.analysis.recommend import items_in
 from basketry.app.steps import as_items
 from basketry.data.labels import inner_dtype
 from basketry.data.spelling import tidy
@@ -50,10 +51,7 @@ def _holds_any(frame: pl.DataFrame, columns: list[str], items: list[str | int]) 
         raise InputError(
             f"This file has no such column of items to look for {items[0]!r} in. For itemsets, use contains=."
         )
-    sides = [
-        frame[name].explode(empty_as_null=False).unique() for name in ITEM_COLUMNS if frame.schema.get(name) == pl.List
-    ]
-    labels = set(pl.concat(sides, how="vertical_relaxed").drop_nulls())
+    labels = set(items_in(frame))
     meant = []
     for item in as_items(items, inner_dtype(frame[columns[0]])):
         spellings = {item, tidy(item)} if isinstance(item, str) else {item}

@@ -23,7 +23,7 @@ STANDARD: dict[str, pl.DataType] = {
 }
 
 # Where the separator is taken to be a semicolon, a spreadsheet starts a new cell after each.
-_AWKWARD_TEXT = r'^$|^[\s"=+\-@＝＋－＠]|\s$|[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]|;[\s"]*[=+\-@]|_x[0-9A-Fa-f]{4}_|^basketry='
+_AWKWARD_TEXT = r'^$|^[\s"{=+\-@＝＋－＠]|\s$|[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]|;[\s"]*[=+\-@]|_x[0-9A-Fa-f]{4}_|^basketry='
 _AWKWARD_ITEM = rf'{_AWKWARD_TEXT}|[,{{}}"]|^\d+$'
 _QUOTED = r'"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*"'
 _ITEM = rf'{_QUOTED}|[^\s,{{}}"](?:[^,{{}}"]*[^\s,{{}}"])?'
@@ -39,17 +39,16 @@ def is_text(dtype: pl.DataType) -> bool:
 def to_text(column: pl.Series) -> pl.Series:
     """The cell of each value; null for a null."""
     if isinstance(column.dtype, pl.List):
-        return ("{" + joined(column, _AWKWARD_ITEM) + "}").alias(column.name)
+        return ("{" + _joined(column) + "}").alias(column.name)
     texts = column.cast(pl.String)
     return texts.replace(_quotations(texts, _AWKWARD_TEXT)) if is_text(column.dtype) else texts
 
 
-def joined(lists: pl.Series, awkward: str = _AWKWARD_ITEM) -> pl.Series:
-    """The items of each list with commas between them, and those that match `awkward` in quotes."""
+def _joined(lists: pl.Series) -> pl.Series:
     items = lists.explode(empty_as_null=False, keep_nulls=False)
     if items.has_nulls():
         raise InputError(f"The column {lists.name!r} has a null item. Remove it with list.drop_nulls().")
-    quotations = _quotations(items, awkward) if items.dtype == pl.String else {}
+    quotations = _quotations(items, _AWKWARD_ITEM) if items.dtype == pl.String else {}
     spelt = lists.list.eval(pl.element().replace(quotations)) if quotations else lists.cast(pl.List(pl.String))
     return spelt.list.join(", ")
 
@@ -118,18 +117,22 @@ def unusual_dtypes(frame: pl.DataFrame) -> dict[str, pl.DataType]:
         column.name: column.dtype
         for column in frame
         if column.dtype != STANDARD.get(column.name, pl.Float64 if column.count() else None)
+        or column.name != _standard_spelling(column.name)
     }
 
 
-def column_names(header: pl.Series) -> list[str]:
-    """The names in the cells of a header. A standard one is known in any case and spacing."""
-    names = from_text(header, pl.String()).fill_null("").to_list()
-    plain = [re.sub(r"\s+", "_", name.casefold()) for name in names]
-    return [new if new in STANDARD and new not in names else old for old, new in zip(names, plain, strict=True)]
+def _standard_spelling(name: str) -> str:
+    plain = re.sub(r"\s+", "_", name.casefold())
+    return plain if plain in STANDARD else name
 
 
-def from_table(cells: list[pl.Series], declared: Mapping[str, pl.DataType] | None, first_row: int) -> pl.DataFrame:
-    """The frame that columns of cells stand for. `declared` is None if the file has no stamp."""
+def from_table(
+    header: list[str | None], cells: list[pl.Series], declared: Mapping[str, pl.DataType] | None, first_row: int
+) -> pl.DataFrame:
+    """The frame that a header and its columns of cells stand for. `declared` is None if the file has no stamp."""
+    written = from_text(pl.Series(header, dtype=pl.String), pl.String()).fill_null("")
+    names = [name if name in (declared or ()) else _standard_spelling(name) for name in written]
+    cells = [column.alias(name) for name, column in zip(names, cells, strict=True) if name or column.count()]
     names = [column.name for column in cells]
     for name in {name for name in names if names.count(name) > 1}:
         raise InputError(f"It has several columns called {name!r}.")

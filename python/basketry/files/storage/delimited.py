@@ -8,7 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from basketry.errors import InputError
-from basketry.files.storage.cells import ITEM_COLUMNS, column_names, from_table, to_text, unusual_dtypes
+from basketry.files.storage.cells import ITEM_COLUMNS, from_table, to_text, unusual_dtypes
 from basketry.files.storage.stamp import PREFIX, read_stamp, write_stamp
 from basketry.plugin.readers import InputFile
 
@@ -58,6 +58,5 @@ def parse(file: InputFile) -> pl.DataFrame:
         grid = grid.select(pl.all().str.replace(r"^(-?\d+),(\d+(?:[eE][+-]?\d+)?)$", "${1}.${2}"))
     stamps = [column for column in grid if str(column[0]).startswith(PREFIX)]
     declared = read_stamp(stamps[0][0]) if stamps else None
-    kept = [column for column in grid.drop(one.name for one in stamps) if column.count()]
-    names = column_names(pl.Series([column[0] for column in kept], dtype=pl.String))
-    return from_table([column[1:].alias(name) for name, column in zip(names, kept, strict=True)], declared, above + 2)
+    grid = grid.drop(stamp.name for stamp in stamps)
+    return from_table(list(grid.row(0)), grid[1:].get_columns(), declared, above + 2)

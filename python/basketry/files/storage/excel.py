@@ -10,7 +10,7 @@ import polars as pl
 
 from basketry.data.frames import first_line
 from basketry.errors import InputError
-from basketry.files.storage.cells import column_names, from_table, to_text, unusual_dtypes
+from basketry.files.storage.cells import from_table, to_text, unusual_dtypes
 from basketry.files.storage.stamp import read_stamp, write_stamp
 
 MAX_ROWS = 1_048_575
@@ -108,12 +108,11 @@ def read(path: Path) -> pl.DataFrame:
         raise InputError("It is empty.")
     filled = texts.head(100).select(pl.sum_horizontal(pl.all().is_not_null())).to_series()
     top = (2 * filled > filled.max()).arg_max() or 0
-    names, columns = column_names(pl.Series(texts.row(top), dtype=pl.String).str.strip_chars()), []
+    names, columns = [name and name.strip() for name in texts.row(top)], []
     for name, text, number in zip(names, texts[top + 1 :], numbers[top + 1 :], strict=True):
         # As text, a number comes rounded to nine places; as a number, a text of digits loses some.
         is_rounded = text.str.contains(r"^-?(\d+\.\d+|0|[1-9]\d{0,14})$").fill_null(False) & number.is_not_null()
         is_float = (declared or {}).get(name, pl.Float64()).is_float()
         exact = number.cast(pl.String).str.strip_suffix(".0").zip_with(is_rounded & is_float, text.str.strip_chars())
-        if name or text.count():
-            columns.append(exact.alias(name))
-    return from_table(columns, declared, top + 2)
+        columns.append(exact)
+    return from_table(names, columns, declared, top + 2)

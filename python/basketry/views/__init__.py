@@ -1,0 +1,1 @@
+"""Results for people to look at: the plots and the report."""

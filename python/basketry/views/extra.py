@@ -1,0 +1,20 @@
+"""Whether the optional plotting libraries are installed."""
+
+from importlib.util import find_spec
+
+from basketry.errors import BasketryError
+
+
+class MissingExtraError(BasketryError, ImportError):
+    """Plots were asked for, and their libraries are not installed."""
+
+
+def has_plot() -> bool:
+    """Whether the extra `plot` is installed."""
+    return all(find_spec(module) for module in ("altair", "vl_convert"))
+
+
+def require_plot() -> None:
+    """Raise an error with the install command unless it is."""
+    if not has_plot():
+        raise MissingExtraError('Plots need the extra "plot". In a clone of basketry, run: pip install ".[plot]"')

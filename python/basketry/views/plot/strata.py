@@ -1,0 +1,118 @@
+"""A rule within each stratum, beside the same rule in all of them together."""
+
+from typing import Any, Unpack
+
+import altair as alt
+import polars as pl
+
+from basketry.analysis.prose import Row, number_text, percent_text
+from basketry.analysis.simpson import simpson
+from basketry.analysis.strata import By, stratify
+from basketry.control import Control, Limits, whole_number
+from basketry.data import Baskets, Counter, as_source
+from basketry.errors import InputError, some_of
+from basketry.mining.given import checked_rules
+from basketry.mining.located import TABLE_COLUMNS
+from basketry.views.plot import look
+from basketry.views.plot.text import fitted, inert, side_text
+from basketry.views.rules import limits_left, with_negated
+
+_ROW = 32
+
+
+def strata(
+    rules: pl.DataFrame,
+    tx: Counter | Baskets,
+    by: By = None,
+    *,
+    top_k: int = 12,
+    width: int = look.WIDTH,
+    **limits: Unpack[Limits],
+) -> alt.LayerChart:
+    """How often a rule's consequent holds with its antecedent and without, pooled and in each stratum.
+
+    In Simpson's paradox the two dots of the pooled row are in one order, and those of the strata in the other.
+
+    Args:
+        rules: The rule is the first row; its item columns are enough.
+        tx: The transactions, with attributes.
+        by: One attribute, or one tuple of them in a list, as in `stratify`.
+        top_k: How many strata to draw, the largest. The pooled row counts them all.
+        width: In pixels.
+        **limits: See `Limits`.
+    """
+    top_k, width = whole_number("top_k", top_k), look.checked_width(width)
+    first = with_negated(checked_rules(rules, "plot.strata").head(1))
+    if first.is_empty():
+        raise InputError("plot.strata draws the first rule, and there is none.")
+    with Control(**limits) as control:
+        source = as_source(tx, control)
+        judged = simpson(first, source, by, **limits_left(control))
+        if judged.height > 1:
+            raise InputError(f"plot.strata draws one attribute. Name one of {some_of(judged['attribute'])} in by=.")
+        pooled = judged.row(0, named=True)
+        groups = stratify(first, source, by, **limits_left(control)).with_row_index()
+    drawn = groups.sort("total", descending=True, maintain_order=True).head(top_k).sort("index")
+    rule = first.row(0, named=True)
+    antecedent, consequent = (side_text(rule, side) for side in ("antecedent", "consequent"))
+    series = [f"with {fitted(antecedent, width - 130)}", "all others"]
+    tables = [("All together", pooled), *((str(one["stratum"]), one) for one in drawn.iter_rows(named=True))]
+    rows = [look.keyed(place, fitted(name, 0.3 * width, lines=2)) for place, (name, _) in enumerate(tables)]
+    dots = [
+        dot | {"row": row}
+        for row, (name, table) in zip(rows, tables, strict=True)
+        for dot in _dots(name, table, series)
+    ]
+    attribute = pooled["attribute"]
+    notes = [
+        f"How often the right side is true, in all together and within each group of {attribute}.",
+        f"The odds ratio is {number_text(pooled['odds_ratio'])} overall and "
+        f"{number_text(pooled['adjusted_odds_ratio'])} within the groups.",
+        look.share_of(drawn.height, groups.height, "groups", "largest") if drawn.height < groups.height else "",
+        f"Transactions in no group are left out: {pooled['left_out']:,}." if pooled["left_out"] else "",
+    ]
+    title = f"{antecedent} → {consequent}, by {attribute}"
+    return look.finished(_layers(dots, rows, series, width), title, notes, width, _ROW * len(rows))
+
+
+def _dots(name: str, table: Row, series: list[str]) -> list[dict[str, Any]]:
+    """The share with the antecedent and the share without, where there are such transactions."""
+    count, x, y, total = (table[column] for column in TABLE_COLUMNS)
+    parts = [
+        (which, hits, size)
+        for which, hits, size in zip(series, (count, y - count), (x, total - x), strict=True)
+        if size
+    ]
+    shares = [hits / size for _, hits, size in parts]
+    return [
+        {
+            "series": which,
+            "share": shares[place],
+            "other": shares[-1 - place],
+            "text": percent_text(shares[place]),
+            "is_left": len(parts) == 2 and place == shares.index(min(shares)),
+            "about": f"{inert(name)}, {which}: {hits:,} of {size:,} ({percent_text(shares[place])})",
+        }
+        for place, (which, hits, size) in enumerate(parts)
+    ]
+
+
+def _layers(dots: look.Marks, rows: list[str], series: list[str], width: int) -> list[alt.Chart]:
+    bold = alt.ExprRef("datum.index == 0 ? 'bold' : 'normal'")
+    y = alt.Y("row:O", scale=alt.Scale(domain=rows), axis=look.label_axis(title=None, labelFontWeight=bold))
+    # The range leaves room for the figures beside a dot at either end.
+    scale = alt.Scale(zero=True, range=[alt.ExprRef("38"), alt.ExprRef("width - 38")])
+    x = alt.X("share:Q", scale=scale, axis=alt.Axis(format="~%", tickCount=width // 130, title=None))
+    base = look.chart_of(dots).encode(x=x, y=y)
+    colour = alt.Color(
+        "series:N",
+        scale=alt.Scale(domain=series, range=[look.BLUE, look.GREY]),
+        legend=alt.Legend(title=None, orient="top", columns=1 if width < look.WIDTH else 2),
+    )
+    beside = {"align": alt.ExprRef("datum.is_left ? 'right' : 'left'"), "dx": alt.ExprRef("datum.is_left ? -10 : 10")}
+    return [
+        look.chart_of([{"row": rows[0]}]).mark_rect(color=look.BLUE, opacity=0.08, aria=False).encode(y=y),
+        base.mark_rule(color=look.GREY, strokeWidth=2, aria=False).encode(x2="other:Q"),
+        base.mark_circle(size=150, opacity=1, stroke="white").encode(color=colour, **look.described()),
+        base.mark_text(color=look.FAINT, aria=False, **beside).encode(text="text:N"),
+    ]

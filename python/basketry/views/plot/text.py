@@ -1,0 +1,47 @@
+"""Labels in a chart. They are only ever data, never part of an expression, and never a key by themselves."""
+
+import textwrap
+
+from basketry.analysis.prose import Row, number_text, percent_text, printable
+
+# The mean width of a character in pixels, with room for labels in capitals.
+CHARACTER = 7.2
+LINE_BREAK = "\n"
+
+
+def inert(text: object) -> str:
+    """`text` as it looks, but safe in the script element where a notebook or `save` puts a chart's JSON.
+
+    An invisible word joiner follows each `<`, so that no `</script>` or `<!--` is left.
+    """
+    return printable(text).replace("<", "<\u2060")
+
+
+def fitted(text: object, pixels: float, lines: int = 1) -> str:
+    r"""`text` on at most so many lines of that width. It is cut in the middle, since labels often differ at the end.
+
+    >>> fitted("LUNCH BAG RED RETROSPOT", 110), fitted("LUNCH BAG RED RETROSPOT", 110, lines=2)
+    ('LUNCH B…TROSPOT', 'LUNCH BAG RED\nRETROSPOT')
+    """
+    whole, room = printable(text), max(int(pixels / CHARACTER), 5)
+    parts = textwrap.wrap(whole, room, break_on_hyphens=False) or [whole]
+    if len(parts) > lines:
+        rest = " ".join(parts[lines - 1 :]) if lines > 1 else whole
+        parts[lines - 1 :] = [f"{rest[: room // 2]}…{rest[-((room - 1) // 2) :]}"]
+    return LINE_BREAK.join(map(inert, parts))
+
+
+def side_text(rule: Row, side: str) -> str:
+    """The antecedent or the consequent in words."""
+    text = " + ".join(map(str, rule[side]))
+    if side == "antecedent" or not rule["negated"]:
+        return text
+    return f"not {text}" if len(rule[side]) == 1 else f"not ({text})"
+
+
+def rule_summary(rule: Row) -> str:
+    """A rule and its figures on one line, for a tooltip."""
+    return inert(
+        f"{side_text(rule, 'antecedent')} → {side_text(rule, 'consequent')}: {rule['count']:,} of "
+        f"{rule['antecedent_count']:,} ({percent_text(rule['confidence'])}), lift {number_text(rule['lift'])}"
+    )

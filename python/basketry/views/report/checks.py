@@ -1,0 +1,112 @@
+"""What became of the report's rules within strata."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from basketry.analysis.prose import Row
+from basketry.analysis.simpson import simpson
+from basketry.analysis.strata import FEW_VALUES
+from basketry.control import Control
+from basketry.data import Counter, Transactions
+from basketry.data.strata import AttributeCounter, by_attribute
+from basketry.errors import InputError, some_of
+from basketry.mining.given import checked_rules
+from basketry.views.rules import KEYS, identity, limits_left, with_negated
+
+# An attribute of baskets was kept on purpose, and stores or countries are often more than `FEW_VALUES`.
+_MOST_GROUPS = 100
+_FIGURES = [
+    "odds_ratio",
+    "adjusted_odds_ratio",
+    "adjusted_odds_ratio_low",
+    "adjusted_odds_ratio_high",
+    "cautious_p",
+    "strata",
+    "reversed_strata",
+]
+_SCHEMA = pl.Schema(
+    {"attribute": pl.String, "verdict": pl.String, "significant": pl.Boolean}
+    | {name: pl.Int64 if name.endswith("strata") else pl.Float64 for name in _FIGURES}
+)
+# From the gravest down. Only a significant reversal is called one.
+OUTCOMES = ["reverses", "not supported", "unclear", "holds", "cannot tell"]
+
+
+@dataclass(frozen=True)
+class Checks:
+    """Rows of `simpson`, each with the `row` of its rule and an `outcome`: rule by rule, the gravest first."""
+
+    frame: pl.DataFrame
+
+    @property
+    def attributes(self) -> list[str]:
+        """The attributes within which some rule could be judged."""
+        return self.frame.filter(pl.col("outcome") != "cannot tell")["attribute"].unique().sort().to_list()
+
+    @property
+    def gravest(self) -> pl.DataFrame:
+        """One check for each rule that has any."""
+        return self.frame.unique("row", keep="first", maintain_order=True)
+
+    @property
+    def warnings(self) -> pl.DataFrame:
+        """The gravest check of each rule that is not supported."""
+        return self.gravest.filter(pl.col("outcome").is_in(OUTCOMES[:2]))
+
+    @property
+    def tally(self) -> dict[str, int]:
+        """The number of rules by their gravest outcome."""
+        return dict.fromkeys(OUTCOMES, 0) | dict(self.gravest["outcome"].value_counts().rows())
+
+    def of(self, row: int) -> list[Row]:
+        """The checks that say something about one rule."""
+        return [*self.frame.filter(pl.col("row") == row, pl.col("outcome") != "cannot tell").iter_rows(named=True)]
+
+
+def checks_of(rules: pl.DataFrame, judged: pl.DataFrame | None, source: Counter | None, control: Control) -> Checks:
+    """The rows of `judged` that are about `rules`; without it, what `simpson` finds by the attributes of `source`."""
+    if judged is None and source is not None and rules.height and (by := _attributes(source, control)):
+        judged = simpson(rules, source, by, **limits_left(control))
+    rows = rules.select(identity()).with_row_index("row")
+    if judged is None or (isinstance(judged, pl.DataFrame) and judged.is_empty()):
+        matched = rows.clear().hstack(_SCHEMA.to_frame())
+    else:
+        matched = rows.join(_checked(judged), on=KEYS, maintain_order="left_right")
+        if rules.height and matched.is_empty():
+            raise InputError("simpson has no row about these rules. Pass what simpson(rules, …) returned for them.")
+    return Checks(matched.drop(KEYS).with_columns(outcome=_outcome()).sort("row", "outcome", maintain_order=True))
+
+
+def _attributes(source: Counter, control: Control) -> list[str]:
+    if not isinstance(source, Transactions | AttributeCounter):
+        return []
+    sizes, items = by_attribute(source).attribute_sizes(control), source.items
+    if "column" not in items.columns:
+        return [name for name, size in sizes.items() if 2 <= size <= _MOST_GROUPS]
+    mined = {*items["column"], *items["item"]}
+    return [name for name, size in sizes.items() if 2 <= size <= FEW_VALUES and name in mined]
+
+
+def _checked(judged: pl.DataFrame) -> pl.DataFrame:
+    columns = judged.columns if isinstance(judged, pl.DataFrame) else []
+    if missing := [name for name in [*KEYS[:2], *_SCHEMA] if name not in columns]:
+        raise InputError(f"simpson must be the frame that simpson() returned; this has no column {some_of(missing)}.")
+    figures = (pl.col(name).cast(dtype, strict=False) for name, dtype in _SCHEMA.items())
+    checked = with_negated(checked_rules(judged, "report")).select(*identity(), *figures)
+    checked = checked.with_columns(pl.col(pl.Float64).fill_null(float("nan")))
+    if broken := [column.name for column in checked if column.has_nulls()]:
+        raise InputError(f"simpson must be the frame that simpson() returned; this has gaps in {some_of(broken)}.")
+    return checked
+
+
+def _outcome() -> pl.Expr:
+    verdict = pl.col("verdict")
+    tests = {
+        "reverses": verdict.str.starts_with("reversed") & pl.col("significant"),
+        "unclear": (verdict == "no_association") | ((verdict == "holds") & ~pl.col("significant")),
+        "holds": verdict == "holds",
+        "cannot tell": verdict == "uninformative",
+    }
+    cases = (pl.when(test).then(pl.lit(name)) for name, test in tests.items())
+    return pl.coalesce(*cases, pl.lit("not supported")).cast(pl.Enum(OUTCOMES))

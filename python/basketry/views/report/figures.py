@@ -1,0 +1,68 @@
+"""The report's plots as SVG, which needs no script, prints well, and is a small part of a plotting library's size."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+import polars as pl
+from markupsafe import Markup
+
+from basketry.control import Control
+from basketry.data import Counter
+from basketry.errors import InputError
+from basketry.views.extra import has_plot
+from basketry.views.report.findings import Finding
+from basketry.views.rules import limits_left
+
+# Each plot is drawn for both, since one that is shrunk to fit a phone cannot be read.
+_WIDTHS = {"wide": 800, "narrow": 340}
+# The sentences say all that a picture of fewer rules could.
+_FEWEST_RULES = 3
+
+
+@dataclass(frozen=True)
+class Figures:
+    """Draws when the template asks. A figure is an SVG for each width, or empty if it cannot be drawn."""
+
+    rules: pl.DataFrame
+    source: Counter | None
+    control: Control
+
+    @property
+    def can_draw(self) -> bool:
+        """Whether the extra `plot` is installed."""
+        return has_plot()
+
+    def of_items(self) -> dict[str, Markup]:
+        """The most frequent items."""
+        if self.source is None or self.source.items.is_empty():
+            return {}
+        return self._drawn("items", self.source, top_k=12)
+
+    def of_rules(self, name: str) -> dict[str, Markup]:
+        """The `scatter`, `matrix` or `network`."""
+        return self._drawn(name, self.rules) if self.rules.height >= _FEWEST_RULES else {}
+
+    def of_strata(self, finding: Finding) -> dict[str, Markup]:
+        """A rule within the attribute of its gravest check."""
+        if self.source is None:
+            return {}
+        rule, attribute = self.rules.slice(finding.rule["row"], 1), finding.checks[0]["attribute"]
+        # The check may have been made by several attributes together, or on data that had others.
+        for by in (attribute, [tuple(attribute.split(" × "))]):
+            with suppress(InputError):
+                return self._drawn("strata", rule, self.source, by, **limits_left(self.control))
+        return {}
+
+    def _drawn(self, name: str, *data: object, **options: object) -> dict[str, Markup]:
+        if not self.can_draw:
+            return {}
+        import vl_convert
+
+        from basketry.views import plot
+
+        drawn = {}
+        for size, width in _WIDTHS.items():
+            self.control.check()
+            spec = getattr(plot, name)(*data, width=width, **options).to_dict(validate=False)
+            drawn[size] = Markup(vl_convert.vegalite_to_svg(spec, allowed_base_urls=[]))
+        return drawn

@@ -1,0 +1,163 @@
+// The report's table, and the tooltips of its plots. Only one page of rows is ever in the document, so the number of
+// rules hardly matters. Labels are only ever set as text.
+"use strict";
+
+const PAGE = 25;
+const SIDES = ["antecedent", "consequent"];
+const byId = (id) => document.getElementById(id);
+
+function element(tag, properties, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
+// Numbers are written as in the sentences: a share is 100%, and a ratio 1, only if it is just that.
+const FORMATS = {
+  count: (value) => value.toLocaleString("en"),
+  percent(share) {
+    if (share <= 0 || share >= 1) return `${100 * share}%`;
+    const decimals = Math.max(1, -Math.floor(Math.log10(share)) - 1, -Math.floor(Math.log10(1 - share)) - 2);
+    return `${(100 * share).toFixed(decimals)}%`;
+  },
+  number(value) {
+    if (Math.abs(value) >= 999.5 && Math.abs(value) < 1e15) return Math.round(value).toLocaleString("en");
+    return [3, 4, 5, 6, 7].map((digits) => value.toPrecision(digits)).find((text) => Number(text) !== 1) ?? "1";
+  },
+  p: (p) => (p < 1e-300 ? "< 1e-300" : p < 1e-4 ? p.toExponential(1) : p.toPrecision(2)),
+};
+
+function numberText(value, kind) {
+  if (Number.isNaN(value)) return "–";
+  return Number.isFinite(value) ? FORMATS[kind](value) : value > 0 ? "∞" : "−∞";
+}
+
+// A column has a heading, a key for each row to sort by (NaN if there is none), and the contents of a row's cell.
+function columnsOf(data, pickItem) {
+  const sideColumn = (side, heading) => {
+    const isNegated = (row) => side === "consequent" && data.negated[row];
+    const item = (id) => element("button", { type: "button", onclick: () => pickItem(id) }, data.labels[id]);
+    return {
+      heading,
+      term: side,
+      style: "items",
+      keys: data[side].map((ids, row) => (isNegated(row) ? "not " : "") + ids.map((id) => data.labels[id]).join(" + ")),
+      cell: (row) => [
+        ...(isNegated(row) ? [element("b", { className: "not" }, "not ")] : []),
+        ...data[side][row].flatMap((id, place) => (place ? [" + ", item(id)] : [item(id)])),
+      ],
+    };
+  };
+  const valueColumn = ({ heading, term, kind, values }) => {
+    if (kind in FORMATS) {
+      const keys = values.map((text) => Number(text ?? NaN));
+      return { heading, term, keys, startsHigh: kind !== "p", cell: (row) => [numberText(keys[row], kind)] };
+    }
+    const badge = (text) => {
+      const made = element("span", { className: "outcome" }, text);
+      made.dataset.outcome = text;
+      return made;
+    };
+    const cell = (row) => [values[row] === null ? "–" : kind === "outcome" ? badge(values[row]) : values[row]];
+    return { heading, term, style: kind === "text" ? "text" : "", keys: values.map((text) => text ?? NaN), cell };
+  };
+  return [
+    valueColumn({ heading: "#", term: "", kind: "count", values: data.negated.map((_, row) => row + 1) }),
+    sideColumn("antecedent", "If"),
+    sideColumn("consequent", "Then"),
+    ...data.columns.map(valueColumn),
+  ];
+}
+
+const collator = new Intl.Collator("en", { numeric: true });
+
+function sorted(keys, isDescending) {
+  const compare = (a, b) => (typeof a === "string" ? collator.compare(a, b) : (a > b) - (a < b));
+  const rows = [...keys.keys()];
+  const known = rows.filter((row) => !Number.isNaN(keys[row]));
+  known.sort((a, b) => (isDescending ? -1 : 1) * compare(keys[a], keys[b]));
+  return known.concat(rows.filter((row) => Number.isNaN(keys[row])));
+}
+
+function setUpTable(data) {
+  const [search, item, side] = ["search", "item", "side"].map(byId);
+  const columns = columnsOf(data, (id) => {
+    item.value = data.labels[id];
+    filter();
+  });
+  const folded = (text) => text.normalize("NFC").toLowerCase();
+  const labels = data.labels.map(folded);
+  const worded = columns.filter(({ keys }) => keys.some((key) => typeof key === "string"));
+  const words = data.negated.map((_, row) => folded(worded.map(({ keys }) => keys[row] || "").join("\n")));
+  let order = [...words.keys()];
+  let matching = order;
+  let start = 0;
+
+  // A whole label means that item alone; a part of one, every item that has it.
+  function chosenItems() {
+    const typed = folded(item.value.trim());
+    const tests = [(id) => data.labels[id] === item.value, (id) => labels[id] === typed, (id) => labels[id].includes(typed)];
+    return new Set(tests.map((test) => [...labels.keys()].filter(test)).find((ids) => ids.length));
+  }
+
+  function filter() {
+    const sides = side.value === "either" ? SIDES : [side.value];
+    const wanted = folded(search.value).split(/\s+/).filter(Boolean);
+    const items = item.value.trim() ? chosenItems() : null;
+    const hasItem = (row) => !items || sides.some((name) => data[name][row].some((id) => items.has(id)));
+    matching = order.filter((row) => hasItem(row) && wanted.every((word) => words[row].includes(word)));
+    show(0);
+  }
+
+  function show(first) {
+    start = first;
+    const rows = matching.slice(start, start + PAGE);
+    const cells = (row) => columns.map(({ style, cell }) => element("td", { className: style ?? "" }, ...cell(row)));
+    byId("rules").tBodies[0].replaceChildren(...rows.map((row) => element("tr", {}, ...cells(row))));
+    const [from, to, found, all] = [start + 1, start + rows.length, matching.length, order.length].map(FORMATS.count);
+    const among = found === all ? "" : ` that match, among ${all}`;
+    byId("status").textContent = rows.length ? `Rules ${from}–${to} of ${found}${among}` : "No rule matches.";
+    byId("previous").disabled = start === 0;
+    byId("next").disabled = start + PAGE >= matching.length;
+  }
+
+  const headers = columns.map((column, place) => {
+    const button = element("button", { type: "button" }, element("span", {}, column.heading), element("small", {}, column.term));
+    const header = element("th", { scope: "col", className: column.style ?? "" }, button);
+    header.onclick = () => {
+      const current = header.getAttribute("aria-sort");
+      const isDescending = current ? current === "ascending" : place > 0 && Boolean(column.startsHigh);
+      headers.forEach((other) => other.removeAttribute("aria-sort"));
+      header.setAttribute("aria-sort", isDescending ? "descending" : "ascending");
+      order = sorted(column.keys, isDescending);
+      filter();
+    };
+    return header;
+  });
+  headers[0].setAttribute("aria-sort", "ascending");
+  byId("rules").tHead.rows[0].append(...headers);
+  data.labels.forEach((label) => byId("items").append(element("option", { value: label })));
+  byId("filters").oninput = filter;
+  byId("filters").onsubmit = (event) => event.preventDefault();
+  // The fields are emptied only after the event.
+  byId("filters").onreset = () => setTimeout(filter);
+  byId("previous").onclick = () => show(start - PAGE);
+  byId("next").onclick = () => show(start + PAGE);
+  filter();
+}
+
+// Each mark of a plot describes itself for screen readers, and that text serves as its tooltip.
+function showTip(event) {
+  const tip = byId("tip");
+  const text = event.target.matches("figure .role-mark > [aria-label]") && event.target.getAttribute("aria-label");
+  tip.hidden = !text;
+  if (!text) return;
+  tip.textContent = text;
+  tip.style.left = "0";
+  tip.style.left = `${Math.max(0, Math.min(event.clientX + 12, document.body.clientWidth - tip.offsetWidth - 8))}px`;
+  tip.style.top = `${Math.min(event.clientY + 14, innerHeight - tip.offsetHeight - 8)}px`;
+}
+
+if (byId("rules")) setUpTable(JSON.parse(byId("table").textContent));
+document.addEventListener("pointerover", showTip);
+document.addEventListener("scroll", () => (byId("tip").hidden = true));

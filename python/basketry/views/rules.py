@@ -1,0 +1,59 @@
+"""Rules as every view takes them: valid, with their standard columns, and best first as they came."""
+
+import math
+
+import polars as pl
+
+from basketry.control import Control, Limits
+from basketry.mining.given import check_tables, checked_rules
+from basketry.mining.located import TABLE_COLUMNS
+from basketry.mining.measuring import resolve_measures, with_measures
+
+KEYS = ["antecedent", "consequent", "negated"]
+_SHARES = ["support", "confidence", "lift"]
+
+
+def prepared(rules: pl.DataFrame, function: str, control: Control) -> pl.DataFrame:
+    """The valid `rules`, with `negated`, and with a support, confidence and lift that agree with their counts."""
+    rules = checked_rules(rules, function)
+    check_tables(rules)
+    counted = with_negated(rules).with_columns(pl.col(*TABLE_COLUMNS).cast(pl.Int64)).drop(_SHARES, strict=False)
+    return with_measures(counted, resolve_measures(_SHARES, "rules"), None, control)
+
+
+def with_negated(rules: pl.DataFrame) -> pl.DataFrame:
+    """`rules` with a column `negated`, whether or not any is."""
+    return rules if "negated" in rules.columns else rules.with_columns(negated=pl.lit(False))
+
+
+def identity() -> list[pl.Expr]:
+    """What tells a rule from another, whatever the dtype and the order of its items."""
+    return [pl.col(side).cast(pl.List(pl.String)).list.sort() for side in KEYS[:2]] + [pl.col("negated")]
+
+
+def unmirrored(rules: pl.DataFrame, most: int | None = None) -> pl.DataFrame:
+    """The first `most` rules, with only the first of a pair X → Y and Y → X, and the row of the other as `mirror`."""
+    first = rules if most is None else rules.head(2 * most)
+    # A mirror image has the same count, which spares sorting the items of millions of rules.
+    near = rules.select(*KEYS, "count").with_row_index("mirror").filter(pl.col("count").is_in(first["count"].implode()))
+    turned = near.select("mirror", *identity()).rename({"antecedent": "consequent", "consequent": "antecedent"})
+    pairs = first.select(identity()).join(turned.unique(KEYS, keep="first"), on=KEYS, how="left", maintain_order="left")
+    return first.with_columns(pairs["mirror"]).filter(
+        pl.col("mirror").is_null() | (pl.int_range(pl.len()) < pl.col("mirror"))
+    )[:most]
+
+
+def counted(number: int, noun: str) -> str:
+    """A number with its noun.
+
+    >>> counted(1, "rule"), counted(1200, "rule")
+    ('1 rule', '1,200 rules')
+    """
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def limits_left(control: Control) -> Limits:
+    """The limits of a silent call that is one step of `control`'s run."""
+    control.check()
+    timeout = max(control.seconds_left, 1e-9) if math.isfinite(control.timeout) else None
+    return Limits(max_memory=control.max_memory, timeout=timeout, threads=control.threads, progress=False)

@@ -171,7 +171,8 @@ def test_plain_sql_finds_rules_by_item_through_an_index(tmp_path):
         }
     )
     bk.save(rules, tmp_path / "rules.sqlite")
-    query = "SELECT antecedent FROM rules JOIN rule_items USING (rule_id) WHERE item = 'beer' AND side = 'consequent' AND lift > 2"
+    query = """SELECT antecedent FROM rules JOIN rule_items USING (rule_id)
+               WHERE item = 'beer' AND side = 'consequent' AND lift > 2"""
     with closing(sqlite3.connect(tmp_path / "rules.sqlite")) as database:
         assert database.execute(query).fetchall() == [("{a}",), ("{d}",)]
         assert "SCAN" not in str(database.execute(f"EXPLAIN QUERY PLAN {query}").fetchall())
@@ -254,7 +255,8 @@ def test_a_file_that_was_cut_short_is_an_error(five_baskets, tmp_path, extension
 
 
 def test_a_csv_that_a_spreadsheet_saved_again_loads(tmp_path):
-    text = 'My rules;;;;\r\nAntecedent;Consequent;negated;lift;basketry=1;note\r\n{café, b};"{""1""}";FALSE;1,5E+00;;good\r\n;;;;;\r\n'
+    text = "My rules;;;;\r\nAntecedent;Consequent;negated;lift;basketry=1;note\r\n"
+    text += '{café, b};"{""1""}";FALSE;1,5E+00;;good\r\n;;;;;\r\n'
     (tmp_path / "rules.csv").write_bytes(text.encode("utf-16"))
     assert bk.load(tmp_path / "rules.csv").rows() == [(["café", "b"], ["1"], False, 1.5, "good")]
 

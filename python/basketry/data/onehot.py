@@ -8,7 +8,7 @@ import polars as pl
 
 from basketry import _core
 from basketry.control import Control
-from basketry.data.columns import as_names, find_column
+from basketry.data.columns import as_names, find_column, suggests
 from basketry.data.encoded import Encoded
 from basketry.data.frames import as_frame, from_pandas, is_pandas, pandas_columns
 from basketry.data.identifiers import is_row_id
@@ -37,8 +37,8 @@ def encode_onehot(data: Any, roles: Roles, items: Names, control: Control) -> En
     return _from_columns({column.name: column for column in frame}, frame.height, roles, items, control)
 
 
-def presence(column: pl.Series) -> pl.Series:
-    """Where a column says yes or holds a positive quantity."""
+def presence(column: pl.Series, known: dict[str, bool | None]) -> pl.Series:
+    """Where a column says yes or holds a positive quantity. `known` has the texts met so far, and is added to."""
     if column.dtype in (pl.Boolean, pl.Null):
         return column.cast(pl.Boolean).fill_null(False)
     if column.dtype.is_numeric():
@@ -46,14 +46,15 @@ def presence(column: pl.Series) -> pl.Series:
     if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
         raise _not_onehot(column.name, f"is {column.dtype}")
     cells = column.cast(pl.String)
-    distinct = cells.unique(maintain_order=True).drop_nulls()
-    meanings = meanings_of(distinct)
-    if meanings.has_nulls():
-        raise _not_onehot(column.name, f"holds {distinct.filter(meanings.is_null())[0][:60]!r}")
-    return cells.is_in(distinct.filter(meanings).implode()).fill_null(False)
+    distinct = cells.unique(maintain_order=True).drop_nulls().to_list()
+    if new := [text for text in distinct if text not in known]:
+        known.update(zip(new, _meanings(pl.Series(new)), strict=True))
+    for text in (text for text in distinct if known[text] is None):
+        raise _not_onehot(column.name, f"holds {text[:60]!r}")
+    return cells.is_in(list(filter(known.get, distinct))).fill_null(False)
 
 
-def meanings_of(cells: pl.Series) -> pl.Series:
+def _meanings(cells: pl.Series) -> pl.Series:
     """Whether each text says that an item is there; null if it says neither that nor the opposite."""
     texts = tidy_column(cells)
     is_missing = texts.is_null() | texts.is_in(MISSING)
@@ -91,30 +92,39 @@ def _from_columns(columns: dict[str, Any], height: int, roles: Roles, items: Nam
         names = [find_column(name, present) for name in as_names(items, "items")]  # type: ignore[arg-type]
     else:
         names = [name for name in present if name not in taken.values()]
-        if len(names) > 1 and not roles.keys and is_row_id(_series(names[0], columns[names[0]])):
-            notes.append(f"The column {names[0]!r} identifies the rows, and is no item.")
-            taken[names[0]], roles, names = names[0], replace(roles, keys=names[:1]), names[1:]
+        for name in _row_ids(names, columns):
+            notes.append(f"The column {name!r} identifies the rows, and is no item.")
+            names.remove(name)
+            if not roles.keys:
+                taken[name], roles = name, replace(roles, keys=[name])
     if not names:
         raise InputError("There is no column of items.")
-    rows = []
+    rows, known = [], dict[str, bool | None]()
     for done, name in enumerate(names):
         control.check(done, len(names))
-        rows.append(_rows_with(name, columns[name]))
+        rows.append(_rows_with(name, columns[name], known))
     places = pl.concat([pl.repeat(at, len(one), dtype=pl.UInt32, eager=True) for at, one in enumerate(rows)])
     frame = pl.DataFrame([_series(name, columns[found]) for name, found in taken.items()])
     return _from_pairs(pl.concat(rows), places, height, pl.Series(names), frame, roles, control)._noting(*notes)
+
+
+def _row_ids(names: list[str], columns: dict[str, Any]) -> list[str]:
+    """The columns that plainly identify the rows: by their names, or as the first."""
+    suspects = [name for name in names if name == names[0] or suggests(name, "id") or suggests(name, "transaction")]
+    found = [name for name in suspects if is_row_id(_series(name, columns[name]))]
+    return found if len(found) < len(names) else []
 
 
 def _series(name: str, column: Any) -> pl.Series:
     return column.alias(name) if isinstance(column, pl.Series) else from_pandas(name, column)
 
 
-def _rows_with(name: str, column: Any) -> pl.Series:
+def _rows_with(name: str, column: Any, known: dict[str, bool | None]) -> pl.Series:
     fill = getattr(column.dtype, "fill_value", True)
     if str(fill) in ("False", "0", "0.0", "nan") and column.dtype.subtype.kind in "biuf":
-        is_there = presence(pl.Series(name, column.array.sp_values))
+        is_there = presence(pl.Series(name, column.array.sp_values), known)
         return pl.Series(column.array.sp_index.to_int_index().indices).cast(pl.UInt32).filter(is_there)
-    return presence(_series(name, column)).arg_true().alias("")
+    return presence(_series(name, column), known).arg_true().alias("")
 
 
 def _from_matrix(matrix: Any, items: Names, control: Control) -> Encoded:

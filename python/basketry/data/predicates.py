@@ -6,7 +6,6 @@ with a number. So the meanings are tried in turn, the most specific first.
 """
 
 import re
-from collections.abc import Iterator
 from itertools import islice, product
 
 import polars as pl
@@ -14,7 +13,7 @@ import polars as pl
 from basketry.data.columns import find_column
 from basketry.data.frames import first_line, polars_errors
 from basketry.data.spelling import tidy_column
-from basketry.data.values import to_numbers, to_times, without_missing
+from basketry.data.values import to_flags, to_numbers, to_times, without_missing, without_unit
 from basketry.errors import InputError
 
 Predicate = pl.Expr | str
@@ -43,12 +42,12 @@ def passing(
     for name in dict.fromkeys(expression.meta.root_names()):
         found = find_column(name, frame.columns)
         binned = [numbers[found]] if numbers is not None and found in numbers.columns else []
-        columns = [*binned, frame[found]] if binned else _meanings(frame[found], str(expression), decimal)
+        columns = [*binned, frame[found]] if binned else _meanings(frame[found].alias(name), str(expression), decimal)
         meanings.append([column.alias(name) for column in columns])
     failure: BaseException | None = None
-    for columns in islice(product(*meanings), _MAX_TRIALS):
+    for trial in islice(product(*meanings), _MAX_TRIALS):
         try:
-            result = frame.with_columns(columns).with_columns(passes=expression)["passes"]
+            result = frame.with_columns(trial).with_columns(passes=expression)["passes"]
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
             failure = error
             continue
@@ -61,42 +60,67 @@ def passing(
 
 
 def _meanings(column: pl.Series, predicate: str, decimal: str | None) -> list[pl.Series]:
-    if column.dtype.is_temporal():
-        return [column, _iso(column)] if column.dtype in (pl.Date, pl.Datetime) else [column]
+    """What a column can stand for in a predicate, which is given as Polars prints it."""
+    if column.dtype in (pl.Date, pl.Datetime):
+        return [column, _iso(column)]
     if column.dtype != pl.String:
         return [column]
+    if column.null_count() == len(column):
+        return [column.cast(pl.Null), column]
     distinct = column.unique(maintain_order=True)
     texts = tidy_column(distinct)
-    return [
-        column.replace_strict(distinct, meaning, return_dtype=meaning.dtype)
-        for meaning in _parsed(texts, predicate, decimal)
-    ]
-
-
-def _parsed(texts: pl.Series, predicate: str, decimal: str | None) -> Iterator[pl.Series]:
-    """Each thing that the distinct `texts` of a column can all be read as."""
     values = without_missing(texts)
-    words = values.str.to_lowercase()
-    if (
-        values.count()
-        and words.drop_nulls().is_in(["true", "false"]).all()
-        and not re.search(r'(?i)"(true|false)"', predicate)
-    ):
-        yield words == "true"
+    meanings = [*_booleans(values, predicate), *_numbers(values, predicate, decimal), *_times(values, predicate), texts]
+    return [column.replace_strict(distinct, meaning, return_dtype=meaning.dtype) for meaning in meanings]
+
+
+def _booleans(values: pl.Series, predicate: str) -> list[pl.Series]:
+    # Polars does compare a text with a Boolean, so here the predicate's own wording must decide.
+    if any(re.match(r'\) [=!]= \("|\.\w*is_in|\.str\.', use) for use in _uses(values.name, predicate)):
+        return []
+    flags = to_flags(values)
+    return [flags] if values.count() and flags.count() == values.count() else []
+
+
+def _numbers(values: pl.Series, predicate: str, decimal: str | None) -> list[pl.Series]:
     # Only a predicate with a number of its own, or with two columns, can want numbers.
-    if re.search(r"\d|col\(.*col\(", re.sub(r'"[^"]*"', "", predicate)):
-        numbers = to_numbers(values.str.replace(r"^0+(\d)", "${1}"), decimal)
-        if numbers.null_count() == values.null_count():
-            whole = numbers.cast(pl.Int64, strict=False)
-            yield from [whole, numbers] if whole.eq_missing(numbers).all() else [numbers]
-    if re.search(r"\d{4}-\d\d|\.dt\.|col\(.*[<>].*col\(", predicate) and (readings := to_times(values)):
-        if not readings[0].equals(readings[-1]):
-            raise InputError(
-                f"The dates in {texts.name!r}, such as {values.drop_nulls()[0]!r}, may have the day or the month "
-                f"first. Write them as 2024-01-31, or convert them: pl.col({texts.name!r}).str.to_date('%d/%m/%Y')."
-            )
-        yield from [readings[0], _iso(readings[0])]
-    yield texts
+    if not re.search(r"\d|col\(.*col\(", re.sub(r'"[^"]*"', "", predicate)):
+        return []
+    numbers = to_numbers(without_unit(values).str.replace(r"^0+(\d)", "${1}"), decimal)
+    if numbers.count() < values.count():
+        return []
+    whole = numbers.cast(pl.Int64, strict=False)
+    return [whole, numbers] if whole.eq_missing(numbers).all() else [numbers]
+
+
+def _times(values: pl.Series, predicate: str) -> list[pl.Series]:
+    """The column as dates, if the predicate treats it so. Text such as 31/01/2024 would compare wrongly."""
+    uses = _uses(values.name, predicate)
+    has_date = any(re.match(r'(\) [<>=!]+ \(|\.\w*is_\w+\(\[+)"?\d{4}-\d\d', use) for use in uses)
+    is_ordered = any(re.match(r"\) [<>]|\.is_between", use) for use in uses)
+    if not (has_date or is_ordered or any(re.match(r"\.dt\.|\)\]", use) for use in uses)) or not values.count():
+        return []
+    readings, example = to_times(values), values.drop_nulls()[0][:40]
+    advice = f"convert them, as in pl.col({values.name!r}).str.to_date('%d/%m/%Y')."
+    if readings and not readings[0].equals(readings[-1]):
+        raise InputError(
+            f"The dates in {values.name!r}, such as {example!r}, may have the day or the month first. Write them as "
+            f"2024-01-31, or {advice}"
+        )
+    if readings and any(re.match(r'\) [<>]=? \("(?!\d{4}\b)', use) for use in uses):
+        raise InputError(f"To compare the dates in {values.name!r} with one, write it as '2024-01-31'.")
+    if not readings and has_date and is_ordered and not values.str.contains(r"^\d{4}-\d\d").all():
+        odd = values.filter(~values.str.contains(r"^\d{4}-\d\d"))[0][:40]
+        raise InputError(
+            f"The column {values.name!r} is compared with a date, but it has {odd!r}. Write its dates as 2024-01-31, "
+            f"or {advice}"
+        )
+    return [readings[0], _iso(readings[0])] if readings else []
+
+
+def _uses(name: str, predicate: str) -> list[str]:
+    """What follows each mention of a column, such as `) > ("2024-01-31")` or `.is_in([...])`."""
+    return predicate.split(f'col("{name}")')[1:]
 
 
 def _iso(times: pl.Series) -> pl.Series:
@@ -110,5 +134,7 @@ def _fault(column: pl.Series) -> str:
     if column.dtype != pl.String:
         return ""
     values = without_missing(column).drop_nulls()
-    others = values.filter(to_numbers(values, ".").is_null())
-    return f" The column {column.name!r} is text: it has {others[0][:40]!r}." if len(others) else ""
+    others = values.filter(to_numbers(without_unit(values), ".").is_null())
+    return (
+        f" The column {column.name!r} is text: it has {others[0][:40]!r}." if 0 < 2 * len(others) < len(values) else ""
+    )

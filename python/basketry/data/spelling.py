@@ -44,7 +44,7 @@ def respell(labels: Sequence[str], counts: Sequence[int], merge_case: bool | Non
     """
     if merge_case is not None and not isinstance(merge_case, bool):
         raise InputError(f"merge_case must be True or False; got {merge_case!r}.")
-    spelt, notes = list(map(tidy, labels)), []
+    spelt, notes = list(map(tidy, labels)), list[str]()
     if len(set(map(str.casefold, spelt))) == len(spelt):
         return spelt, notes
     totals: dict[str, int] = {}

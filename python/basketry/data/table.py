@@ -111,7 +111,7 @@ def _is_id(column: pl.Series, options: TableOptions, roles: Roles) -> bool:
 
 
 def _flag(column: pl.Series) -> _Column:
-    is_there = presence(column)
+    is_there = presence(column, {})
     return _Column(is_there, pl.Series([None, column.name]).gather(is_there.cast(pl.UInt32)))
 
 
@@ -123,7 +123,7 @@ def _mined(
         raise InputError(f"A cell of a table holds one value, but the column {name!r} is {dtype}. Leave it out.")
     if not plan.named and suggests(name, "id"):
         plan = Binning("none")
-    numbers, notes = None, []
+    numbers, notes = None, list[str]()
     if dtype.is_numeric():
         # Through text, so that the Float32 0.1 stays 0.1 and not 0.10000000149.
         numbers = (column.cast(pl.String) if dtype == pl.Float32 else column).cast(pl.Float64).fill_nan(None)
@@ -173,7 +173,7 @@ def _numbers_in(texts: pl.Series, plan: Binning, decimal: str | None) -> pl.Seri
         plain = plain.str.replace(r"^0+(\d)", "${1}")
     parsed = to_numbers(plain, decimal if is_cut else decimal or ".")
     if not parsed.has_nulls():
-        # Few values are kept as they are written if their meaning is unclear (1,234) or would merge them (1.1, 1.10).
+        # Few values are kept as they are written if their meaning is unclear, as that of 1,234 is.
         is_clear = is_cut or not (distinct.str.contains(r",\d{3}$").any() and decimal is None)
         return texts.replace_strict(distinct, parsed, default=None, return_dtype=pl.Float64) if is_clear else None
     others = distinct.filter(parsed.is_null())

@@ -114,7 +114,7 @@ class Transactions(Encoded):
 
         Args:
             data: A frame (sparse pandas too), a NumPy array or a SciPy sparse matrix.
-            transaction: The column, or columns, of ids. By default a first column that is plainly one, or the index.
+            transaction: The column, or columns, of ids. By default one that is plainly so, or pandas' index.
             items: For a frame, the columns that are items; by default all others. For an array, the name of each
                 column; by default its number.
             frequency: A column with how many times the whole transaction occurred.
@@ -233,7 +233,7 @@ class Transactions(Encoded):
         return pl.DataFrame({"transaction": self._ids_of(longest["index"]), "size": longest["size"]})
 
     def __repr__(self) -> str:
-        return summarise(self.total, self._items, self.longest(), self.notes)
+        return summarise(self.total, self._items, self.longest(), self.attributes.columns, self.notes)
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_data": self._data.slice(0, len(self._data))}

@@ -16,9 +16,10 @@ NO = ("false", "f", "no", "n", "-", "falsch", "nein", "faux", "non", "falso", "n
 
 # A leading zero, or more digits than a double holds, marks a code such as a postcode or a card number.
 _NUMBER = (
-    r"^[+-]?(?:(?:0|[1-9]\d{{0,14}}|[1-9]\d{{0,2}}(?:[{group} '’]\d{{3}})+)(?:[{point}]\d*)?|[{point}]\d+)"
-    r"(?:[eE][+-]?\d+)?$|^[+-]?(?i:inf|infinity)$"
+    r"^[+-]?(?:(?:(?:0|[1-9]\d{{0,14}})(?:[{point}]\d*)?|[{point}]\d+)(?:[eE][+-]?\d+)?"
+    r"|[1-9]\d{{0,2}}(?:[{group} '’]\d{{3}})+(?:[{point}]\d*)?|(?i:inf|infinity))$"
 )
+_NAMED_MONTHS = ("%d %b %Y", "%d-%b-%Y", "%b %d, %Y", "%d %B %Y", "%B %d, %Y")
 _UNIT = r"^[$€£¥₹] ?| ?[$€£¥₹%]$| [\pL°][\pL/²³.]{0,5}$"
 _DATE = r"^(\d{1,4})[-/.](\d{1,2})[-/.](\d{1,4})(?:[ T](\d{1,2}):(\d\d)(?::(\d\d))?(\.\d+)?)?$"
 
@@ -76,8 +77,11 @@ def to_flags(texts: pl.Series) -> pl.Series:
 def to_times(texts: pl.Series) -> list[pl.Series]:
     """Each way to read all of `texts` as dates: none, one, or two if day and month could be either way round."""
     first = texts.drop_nulls().first()
-    if not isinstance(first, str) or not (match := re.match(_DATE, first)):
+    if not isinstance(first, str):
         return []
+    if not (match := re.match(_DATE, first)):
+        named = [texts.str.to_datetime(form, strict=False) for form in _NAMED_MONTHS]
+        return [times for times in named if times.null_count() == texts.null_count()][:1]
     clock = "${4}:${5}:${6}${7}"
     orders = ["${1}-${2}-${3}"] if len(match[1]) == 4 else ["${3}-${2}-${1}", "${3}-${1}-${2}"]
     readings = [

@@ -107,8 +107,8 @@ def columns_of(header: Row, body: Sequence[Row]) -> list[Column]:
 
 
 def is_onehot(columns: Sequence[Column]) -> bool:
-    """Whether all of these columns, but for a leading id, say yes or no under names that do not."""
-    flags = columns[1:] if columns and columns[0].is_row_id else columns
+    """Whether all of these columns, but for an id, say yes or no under names that do not."""
+    flags = [one for one in columns if one.is_flag or not (one.is_row_id and (one is columns[0] or one.key_score))]
     is_named = not all(column.name.lower() in _FLAGS for column in flags)
     has_values = any(column.values for column in flags)
     return len(flags) > 1 and is_named and has_values and all(column.is_flag for column in flags)
@@ -193,7 +193,9 @@ def doubt_about_baskets(rows: Sequence[Row], *, are_items: bool = False) -> str 
     shared = [sum(positions[value] > 1 for value in column.values) / len(column.values) for column in common]
     if is_regular and length > 1 and (min(shared) < 0.1 or columns[0].is_numeric):
         return "its rows have the same columns"
-    if len(rows) >= 8 and shared and shared[0] < 0.05 and 2 * len(positions) < sum(map(len, baskets)):
+    others = [cell for basket in baskets for cell in basket[1:]]
+    is_telling = len(rows) >= (4 if columns[0].is_unique else 8) and 3 * len(set(others)) <= 2 * len(others)
+    if is_telling and shared and shared[0] < 0.05:
         return "the values of the first column occur in no other"
     return None
 

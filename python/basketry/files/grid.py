@@ -30,7 +30,7 @@ class Grid:
 
     @property
     def _is_ragged(self) -> bool:
-        return self.cells.dtypes == [pl.List(pl.String)]
+        return self.cells.width == 1 and self.cells.dtypes == [pl.List(pl.String)]
 
     def __len__(self) -> int:
         return self.cells.height
@@ -52,7 +52,11 @@ class Grid:
         """The cells at a position; null where a row has ended before it."""
         if self._is_ragged:
             return self.cells.to_series().list.get(position, null_on_oob=True)
-        return self.cells[:, position] if position < self.cells.width else pl.Series(dtype=pl.String).clear(len(self))
+        return (
+            self.cells.to_series(position)
+            if position < self.cells.width
+            else pl.Series(dtype=pl.String).clear(len(self))
+        )
 
     def lists(self, without: Collection[int] = ()) -> pl.Series:
         """The cells of each row as a list, but for those at some positions."""

@@ -60,9 +60,11 @@ def _doubt(file: InputFile, rows: Sequence[Row], table: Sequence[Row], request: 
         keys = [names.index(find_column(name, names)) for name in request.transaction]
         if len({tuple(row[key] for key in keys if key < len(row)) for row in body}) < len(body):
             return "its transaction ids repeat"
-    if request.header is None and not has_header and headers.may_be_header(rows):
+    if request.header is None and not has_header and (headers.may_be_header(rows) or headers.spans_columns(rows)):
         return "its first row may be a header"
-    if request.header is None and any(headers.is_header(rows[at:]) for at in range(1, min(len(rows) - 1, 6))):
+    if request.header is None and any(
+        headers.is_header([rows[at], *rows[:at], *rows[at + 1 :]]) for at in range(1, min(len(rows) - 1, 6))
+    ):
         return "one of its first rows looks like a header"
     is_titled_table = 2 < len(table) < len(rows) and len(set(map(len, table))) == 1 and all(map(all, table))
     return evidence.doubt_about_baskets(table) if is_titled_table and not taken else None

@@ -15,6 +15,7 @@ _COMMENT = re.compile(r"#(?: |$|#)|```|// ")
 _TITLE = re.compile(
     r"(?i)\b(report|export(ed)?|generated|created|source|data ?set|transactions|baskets|sales)\b|:( |$)"
 )
+_UNIT = re.compile(r"[-–$€£¥%]|\(\D*\)|\[\D*\]|(?i:[kmc]?[gml]|pcs|units?|years?|days?|eur|usd|gbp)")
 _TOTAL = re.compile(r"(?i)(grand |sub)?totals?:?|sum:?|summe:?|gesamt:?|合计|总计")
 
 
@@ -36,7 +37,8 @@ def column_names(header: Row, width: int) -> list[str]:
             " ".join("".join(header[position : position + 1]).replace("\0", "").split()) or f"column_{position + 1}"
         )
         copies = 1
-        while name in names:
+        # Polars would take a name such as ^a$ for a regular expression.
+        while name in names or (name.startswith("^") and name.endswith("$")):
             copies += 1
             name = f"{stem}_{copies}"
         names[name] = None
@@ -44,10 +46,19 @@ def column_names(header: Row, width: int) -> list[str]:
 
 
 def row_with_names(rows: Sequence[Row], names: Sequence[str]) -> int | None:
-    """The first row near the top that has the most of these names among its cells, if any has one."""
+    """The first row near the top that has the most of these names among its cells, unless data comes before it."""
     wanted = set(map(folded, names))
     found = [len(wanted.intersection(map(folded, filled(row)))) for row in rows[: _MAX_TITLE_ROWS * 3]]
-    return found.index(max(found)) if any(found) else None
+    if not any(found):
+        return None
+    best = found.index(max(found))
+    return best if recurring_share(list(chain.from_iterable(rows[:best])), rows[best + 1 :]) <= 0.5 else None
+
+
+def recurring_share(row: Row, below: Sequence[Row]) -> float:
+    """The share of a row's cells that occur again anywhere, other than in a copy of the row."""
+    cells, others = filled(row), set(chain.from_iterable(other for other in below if other != row))
+    return sum(cell in others for cell in cells) / max(len(cells), 1)
 
 
 def table_start(rows: Sequence[Row]) -> int:
@@ -123,7 +134,8 @@ def is_header(rows: Sequence[Row]) -> bool:
     if positions := numbered_positions(rows[0]):
         stem = rows[0][positions[0]].rstrip("0123456789")
         alike = sum(cell.rstrip("0123456789") == stem for cell in below)
-        return alike == 0 or (not stem and 2 * alike < len(below) and below.isdisjoint(first))
+        # pandas numbers its columns from 0, and may number the rows in a first column without a name.
+        return alike == 0 or (not stem and not any(cell.isdigit() for row in rows[1:] for cell in row[positions[0] :]))
     return below.isdisjoint(first) and 2 * sum(map(is_heading, first)) >= len(first)
 
 
@@ -137,11 +149,33 @@ def may_be_header(rows: Sequence[Row]) -> bool:
         return False
     if any(is_heading(cell) or suggests(cell, "id") for cell in first):
         return True
-    if all(map(is_number, first)) and all(map(is_number, counts)):
-        return False
+    if all(map(is_number, counts)):
+        return not any(map(is_number, first))
     # Good and Turing's estimate of the chance that a cell holds an item that was never seen before.
     novelty = (list(counts.values()).count(1) + 1) / (counts.total() + 1)
     return novelty ** len(first) < _UNLIKELY and counts.total() >= 10
+
+
+def spans_columns(rows: Sequence[Row]) -> bool:
+    """Whether the first row is like the header of a table: as wide as any, with nothing that occurs again."""
+    first, cells = filled(rows[0]), [cell for row in rows[1:] for cell in row if cell]
+    is_widest = len(first) > 1 and not any(any(row[len(rows[0]) :]) for row in rows) and all(rows[0][1:])
+    is_regular = len(set(map(len, rows))) == 1 or len(set(cells)) < len(cells)
+    return is_widest and is_regular and set(first).isdisjoint(cells)
+
+
+def novel_rows(rows: Sequence[Row]) -> int:
+    """How many rows at the top have nothing that occurs again."""
+    counts = Counter(chain.from_iterable(map(set, rows)))
+    return next((number for number, row in enumerate(rows) if any(counts[cell] > 1 for cell in filled(row))), len(rows))
+
+
+def is_units(row: Row, below: Sequence[Row]) -> bool:
+    """Whether the row under a header gives the units of the numbers below it."""
+    cells = [(at, cell) for at, cell in enumerate(row) if cell]
+    if len(below) < 2 or not all(_UNIT.fullmatch(cell) for _, cell in cells) or own_column_share(row, below):
+        return False
+    return any(all(is_number(other[at]) for other in below if any(other[at : at + 1])) for at, _ in cells)
 
 
 def is_footer(row: Row, above: Sequence[Row], *, has_header: bool) -> bool:

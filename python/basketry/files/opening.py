@@ -36,7 +36,8 @@ def locate(path: Location | Sequence[Location]) -> list[Path | IO[bytes]]:
     if isinstance(path, list | tuple) and path:
         return [found for one in path for found in locate(one)]
     if hasattr(path, "read"):
-        return [getattr(path, "buffer", path)]  # type: ignore[list-item]
+        stream: Any = path
+        return [getattr(stream, "buffer", stream)]
     if not isinstance(path, str | os.PathLike) or not os.fspath(path) or "\0" in str(path):
         raise InputError(
             f"read takes a path, a glob or a binary file object; got {type(path).__name__} {str(path)[:40]!r}. For "

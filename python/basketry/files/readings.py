@@ -6,7 +6,15 @@ from basketry.data.columns import suggests
 from basketry.errors import InputError
 from basketry.files.evidence import Column, columns_of
 from basketry.files.grid import Row, filled, shown
-from basketry.files.headers import is_header, is_number, own_column_share, table_start
+from basketry.files.headers import (
+    baskets_start,
+    column_names,
+    is_header,
+    is_number,
+    novel_rows,
+    own_column_share,
+    table_start,
+)
 
 Reading = tuple[dict[str, object], str]
 _SHOWN_ROWS = 5
@@ -47,7 +55,7 @@ def plausible_readings(rows: Sequence[Row], header: bool | None, layout: str | N
         column.distinct for column in columns
     ]
     is_shared = 1.2 * len(frozenset().union(*values)) < sum(map(len, values)) or len(table) < _FEW_ROWS
-    return readings + (list(_baskets(table, columns, header, has_header)) if is_shared or not readings else [])
+    return readings + (list(_baskets(rows, columns, header)) if is_shared or not readings else [])
 
 
 def _by_column(columns: list[Column]) -> Iterator[Reading]:
@@ -63,7 +71,7 @@ def _by_column(columns: list[Column]) -> Iterator[Reading]:
     counts = [column for column in columns if column.is_frequency]
     for column in counts[:1]:
         yield {"layout": "table", "frequency": column.name}, "a table with a count for each row"
-    if not counts and not cells:
+    if not counts and (not cells or any(column.key_score and not column.is_unique for column in columns)):
         yield from _line_items(columns, forced=len(columns) <= 4)
     others = [column for column in columns if not column.is_quantity and column not in ids[:1]]
     if 2 * len(others) < len(columns) - len(ids[:1]):
@@ -90,14 +98,16 @@ def _line_items(columns: list[Column], *, forced: bool) -> Iterator[Reading]:
             )
 
 
-def _baskets(rows: Sequence[Row], columns: list[Column], header: bool | None, has_header: bool) -> Iterator[Reading]:
+def _baskets(rows: Sequence[Row], columns: list[Column], header: bool | None) -> Iterator[Reading]:
     if len(columns) == 1 and any(" " in cell for row in rows for cell in row):
         yield {"layout": "baskets", "separator": " "}, "a basket per line, with spaces between the items"
         yield {"layout": "baskets", "item_separator": ""}, "one item per line"
         return
-    cells = [cell for row in rows for cell in filled(row)]
+    data = [row for row in rows[baskets_start(rows) :] if any(row)]
+    has_header = header if header is not None else is_header(data) or novel_rows(data) > 0
+    cells = [cell for row in data for cell in filled(row)]
     for separator in ";|\t":
-        if 4 * sum(separator in cell for cell in cells) > len(rows) and not has_header:
+        if 4 * sum(separator in cell for cell in cells) > len(data) and not is_header(data):
             yield (
                 {"layout": "baskets", "separator": separator},
                 f"a basket per line, with {separator!r} between the items",
@@ -105,6 +115,9 @@ def _baskets(rows: Sequence[Row], columns: list[Column], header: bool | None, ha
     for value in [header] if header is not None else [True, False] if has_header else [False]:
         below = ", below a header" if value else ""
         yield {"layout": "baskets", "header": value}, f"a basket per line{below}"
+    if 1 < novel_rows(data) < len(data) / 2:
+        yield {"layout": "baskets", "skip_rows": novel_rows(rows)}, "a basket per line, below some titles"
     if len(columns) > 2 and len(columns[0].values) == len(columns[0].cells):
         base: dict[str, object] = {"layout": "baskets", "header": has_header}
-        yield base | {"drop": [columns[0].name]}, "the same, without the first column"
+        first = column_names(data[0] if has_header else [], 1)
+        yield base | {"drop": first}, "a basket per line, after a first column that is no item"

@@ -119,7 +119,13 @@ def _unwrapped(file: InputFile, grid: Grid, request: Request) -> Grid:
 def _start(file: InputFile, rows: Sequence[Row], request: Request, *, are_baskets: bool) -> tuple[int, bool]:
     """The first row after the titles, and whether it is a header."""
     names = [name for name in request.named if not headers.is_generic(name)]
-    if request.header is not False and (found := headers.row_with_names(rows, names or request.named)) is not None:
+    found = None if request.header is False else headers.row_with_names(rows, names or request.named)
+    if are_baskets and names and request.header is None and headers.recurring_share(rows[found or 0], rows) > 0.5:
+        raise file.error(
+            f"it has no header, so there is no column {names[0]!r}. Its columns are 'column_1', 'column_2' and so on. "
+            "To leave out an item, pass exclude= when mining"
+        )
+    if found is not None:
         return found, True
     is_headerless = request.header is False or (request.header is None and bool(request.named) and not names)
     if request.skip_rows is not None:
@@ -152,13 +158,16 @@ def _baskets_have_header(file: InputFile, rows: Sequence[Row]) -> bool:
 
 
 def _body(file: InputFile, grid: Grid, header: Row) -> Grid:
-    """The rows of data: without blank rows, copies of the header and a footer."""
+    """The rows of data: without blank rows, units, copies of the header and a footer."""
     body = grid.keeping(grid.has_cells_from(0))
     if blank := len(grid) - len(body):
         file.notes.append(f"Skipped {rows_text(blank)} with nothing in {'it' if blank == 1 else 'them'}.")
     if len(filled(header)) > 1 and (is_copy := body.matches(header)).any():
         file.notes.append(f"Skipped {rows_text(int(is_copy.sum()))} with a copy of the header.")
         body = body.keeping(~is_copy)
+    if header and len(top := body[:50].sample()) > 1 and headers.is_units(top[0], top[1:]):
+        file.notes.append(f"Skipped the units below the header: {shown(top[0])!r}.")
+        body = body[1:]
     if len(body) > 1 and headers.is_footer(
         last := body[-1:].sample()[0], body[:-1][-200:].sample(), has_header=bool(header)
     ):

@@ -19,11 +19,11 @@ from basketry.plugin.component import Component
 Layout = Literal["baskets", "long", "onehot", "table"]
 
 _HEAD_BYTES = 1 << 16
-# Left to choose among all that it knows, chardet reads short Western files as exotic code pages.
+# Left to choose among all that it knows, chardet reads short Western files as exotic code pages, or as Big5.
 _ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp874"),
-    *("gb18030", "big5hkscs", "cp932", "euc_jis_2004", "cp949"),
+    *("cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "iso8859-9", "cp1255", "cp1256", "cp874"),
+    *("gb18030", "cp932", "euc_jis_2004", "cp949"),
 )
 
 

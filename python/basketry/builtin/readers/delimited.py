@@ -13,6 +13,7 @@ from dataclasses import replace
 import polars as pl
 
 from basketry.builtin.readers.dialect import Dialect, detect_dialect
+from basketry.data.labels import as_label_lists
 from basketry.errors import InputError
 from basketry.plugin.readers import Contents, InputFile, reader
 
@@ -115,7 +116,7 @@ def _quoted_rows(file: InputFile, text: str, dialect: Dialect) -> pl.Series:
         strict=True,
     )
     try:
-        return pl.Series(list(rows), dtype=pl.List(pl.String))
+        return as_label_lists(list(rows), "the rows")
     except csv.Error as error:
         raise file.error(
             f"a quote is not closed, or is in the wrong place, at or before line {rows.line_num:,}. The file may have "

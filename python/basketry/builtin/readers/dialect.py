@@ -40,5 +40,5 @@ def _most_consistent(sample: str, separators: list[str], quote: str, escape: str
     from clevercsv.dialect import SimpleDialect
 
     dialects = [SimpleDialect(separator, quote, escape) for separator in separators]
-    scores = ConsistencyDetector(skip=False).compute_consistency_scores(sample, dialects)
+    scores = ConsistencyDetector(skip=False).compute_consistency_scores(sample.replace("\0", ""), dialects)
     return str(max(dialects, key=lambda dialect: (scores[dialect].Q or 0, scores[dialect].P)).delimiter)

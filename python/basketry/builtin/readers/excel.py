@@ -7,6 +7,8 @@ from basketry.data.frames import first_line
 from basketry.errors import some_of
 from basketry.plugin.readers import Contents, InputFile, reader
 
+_LINES_OF_REMARKS = 10
+
 
 def _is_workbook(file: InputFile) -> bool:
     is_zipped = file.head.startswith(b"PK\x03\x04") and (b"xl/" in file.head or b"spreadsheet" in file.head)
@@ -22,6 +24,8 @@ def excel(file: InputFile) -> Contents:
         book = fastexcel.read_excel(file.data())
         sheets = [book.load_sheet(name, header_row=None, dtypes="string") for name in _wanted(file, book.sheet_names)]
         filled = [sheet for sheet in sheets if sheet.height and (sheet.visible == "visible" or len(sheets) == 1)]
+        tables = [sheet for sheet in filled if sheet.width > 1 or sheet.height > _LINES_OF_REMARKS]
+        filled = tables or filled
         if not filled:
             raise file.error("it has no data")
         if len(filled) > 1:
@@ -31,7 +35,9 @@ def excel(file: InputFile) -> Contents:
     except fastexcel.FastExcelError as error:
         raise file.error(f"it is damaged, is protected by a password or is no workbook. {first_line(error)}") from error
     if len(sheets) > 1:
-        file.notes.append(f"Read the sheet {filled[0].name!r}; the others are empty or hidden.")
+        file.notes.append(
+            f"Read the sheet {filled[0].name!r}; the others are empty, hidden or hold a few lines of text."
+        )
     return Contents(cells.fill_null(""), raw=True)
 
 

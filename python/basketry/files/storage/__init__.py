@@ -16,7 +16,7 @@ class Format(Protocol):
     """A module that stores frames."""
 
     def write(self, frame: pl.DataFrame, path: Path) -> None:
-        """Fill the new, empty file at `path`."""
+        """Write a new file, or fill an empty one."""
 
     def read(self, path: Path) -> pl.DataFrame:
         """The frame that was written, with its dtypes."""

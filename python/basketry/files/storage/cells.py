@@ -136,26 +136,25 @@ def from_table(
     names = [column.name for column in cells]
     for name in {name for name in names if names.count(name) > 1}:
         raise InputError(f"It has several columns called {name!r}.")
-    has_integers = all(column.str.contains(_INTEGERS).all() for column in cells if column.name in ITEM_COLUMNS)
-    columns = []
-    for column in cells:
-        if declared is None and column.name in ITEM_COLUMNS and column.count():
-            is_list = column.str.contains("{", literal=True).any()
-            dtype = pl.List(pl.Int64 if has_integers else pl.String) if is_list else pl.String()
-        else:
-            whole = [pl.Int64(), pl.Int128()] if declared is None else []
-            dtype = {**STANDARD, **(declared or {})}.get(column.name) or _likeliest(column, whole)
-        columns.append(from_text(column, dtype, first_row))
+    known = {**STANDARD, **(declared or {})} if declared is not None else STANDARD | _item_dtypes(cells)
+    columns = [from_text(one, known.get(one.name) or _likeliest(one, declared is None), first_row) for one in cells]
     is_filled = pl.select(pl.any_horizontal(*(column.is_not_null() for column in cells), False)).to_series()
     return pl.DataFrame(columns).filter(is_filled) if len(cells) > 1 else pl.DataFrame(columns)
 
 
-def _likeliest(cells: pl.Series, whole: list[pl.DataType]) -> pl.DataType:
-    """The dtype of a column that nothing declares."""
+def _item_dtypes(cells: list[pl.Series]) -> dict[str, pl.DataType]:
+    """Those of the item columns of a file with no stamp. A text that looks like an integer is in quotes."""
+    sides = [column for column in cells if column.name in ITEM_COLUMNS and column.count()]
+    lists = pl.List(pl.Int64 if all(side.str.contains(_INTEGERS).all() for side in sides) else pl.String)
+    return {side.name: lists if side.str.starts_with("{").any() else pl.String() for side in sides}
+
+
+def _likeliest(cells: pl.Series, may_be_whole: bool) -> pl.DataType:
+    """The dtype of a column that nothing declares. A stamp would have declared one of integers."""
     if cells.count() and cells.str.contains("(?i)^(true|false)$").all():
         return pl.Boolean()
     if cells.count() and not cells.str.contains(r"^0\d").any():
-        for dtype in [*whole, pl.Float64()]:
+        for dtype in [pl.Int64(), pl.Int128(), pl.Float64()] if may_be_whole else [pl.Float64()]:
             if cells.cast(dtype, strict=False).count() == cells.count():
                 return dtype
     return pl.String()

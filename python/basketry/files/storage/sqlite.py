@@ -52,7 +52,7 @@ def write(frame: pl.DataFrame, path: Path) -> None:
     ids = pl.int_range(1, frame.height + 1, eager=True).alias(f"{noun}_id")
     if ids.name in frame.columns:
         raise InputError(f"SQLite's table has a column {ids.name!r} of its own. Rename this frame's.")
-    with _connected(path, "rw") as database:
+    with _connected(path, "rwc") as database:
         database.executescript(
             f"PRAGMA journal_mode = OFF; PRAGMA application_id = {_APPLICATION_ID}; PRAGMA user_version = {VERSION};"
         )

@@ -115,23 +115,26 @@ class Parameter:
             # The item 007 is not 7, and only the data knows whether its items are numbers.
             candidates = [*(one for one in values if isinstance(one, str | list)), *texts]
         else:
-            candidates = [*values, *texts, list(texts), texts[0].split(","), toml_value(f"[{texts[0]}]")]
+            candidates = [*values, values, *texts, texts[0].split(",")]
         for candidate in filter(self.accepts, candidates):
             return candidate
         raise InputError(f"{self.name} {self.complaint(candidates[0])}")
 
 
 def toml_value(text: str) -> Any:
-    """What `text` means in TOML, or else the text itself.
+    """What `text` means in TOML, where a list of numbers needs no brackets; or else the text itself.
 
-    >>> toml_value("0.5"), toml_value("[1, 2]"), toml_value("whole milk"), toml_value(".5")
+    >>> toml_value("0.5"), toml_value("1,2"), toml_value("whole milk"), toml_value(".5")
     (0.5, [1, 2], 'whole milk', 0.5)
     """
     spelt = text.lower() if text in ("True", "False") else re.sub(r"^(-?)\.(?=\d+$)", r"\g<1>0.", text)
     with suppress(tomllib.TOMLDecodeError):
         # In a list, so that a comment or a second line after the value is an error and is not lost.
-        (value,) = values if len(values := tomllib.loads(f"value = [{spelt}]")["value"]) == 1 else [text]
-        return value
+        values = tomllib.loads(f"value = [{spelt}]")["value"]
+        if len(values) == 1 and not text.endswith(","):
+            return values[0]
+        if len(values) > 1 and all(type(value) in (int, float) for value in values):
+            return values
     return text
 
 

@@ -11,11 +11,12 @@ from basketry.analysis.simpson import simpson
 from basketry.app import manifest
 from basketry.app.config import Config, ConfigLike, Overrides, load_config
 from basketry.app.publishing import check_directory, publishing
-from basketry.app.steps import STEPS, arguments_for, open_data
+from basketry.app.steps import STEPS, arguments_for, limits_in, open_data
 from basketry.data import Counter
 from basketry.errors import InputError
 from basketry.files.opening import locate, reading
 from basketry.files.storage import FORMATS, load
+from basketry.views.report import report
 
 REPORT = "report.html"
 
@@ -137,4 +138,7 @@ def _simpson(config: Config, tx: Counter, rules: pl.DataFrame) -> pl.DataFrame:
 
 
 def _write_report(config: Config, tx: Counter, tables: Mapping[str, pl.DataFrame], path: Path) -> None:
-    pass
+    if config.best_rules:
+        title = config.settings("output").get("title")
+        limits = limits_in(config.settings("limits"))
+        report(tables[config.best_rules], path, transactions=tx, simpson=tables.get("simpson"), title=title, **limits)

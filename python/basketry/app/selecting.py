@@ -52,7 +52,7 @@ def _holds_any(frame: pl.DataFrame, columns: list[str], items: list[str | int]) 
             f"This file has no such column of items to look for {items[0]!r} in. For itemsets, use contains=."
         )
     labels = set(items_in(frame))
-    meant = []
+    meant: list[str | int] = []
     for item in as_items(items, inner_dtype(frame[columns[0]])):
         spellings = {item, tidy(item)} if isinstance(item, str) else {item}
         found = spellings & labels or [label for label in labels if str(label).startswith(f"{item}=")]

@@ -15,6 +15,7 @@ import polars as pl
 
 import basketry as bk
 from basketry.analysis.ranking import measure_for
+from basketry.analysis.redundancy import prune_redundant
 from basketry.app.parameters import ALL, Parameter, parameters_of
 from basketry.app.refining import Refinement, compared, refine
 from basketry.control import Control, Limits
@@ -35,14 +36,14 @@ DATA = parameters_of(bk.read) | {"scan": SCAN}
 PRUNE = Parameter("prune_redundant", (bool,), False, "Whether to drop the rules that a shorter rule does as well as.")
 
 
-def limits_in(settings: Settings) -> Any:
+def limits_in(settings: Settings) -> dict[str, Any]:
     """Those of the settings that are `Limits`."""
     return {name: settings[name] for name in LIMITS if name in settings}
 
 
 def open_data(settings: Settings) -> Counter:
     """The transactions that the arguments of `read` describe."""
-    arguments = dict(settings)
+    arguments = {name: value for name, value in settings.items() if name not in DATA or value != DATA[name].default}
     if not arguments.pop("scan", False):
         return bk.read(**arguments)
     scan: Callable[..., Counter] = bk.scan
@@ -147,7 +148,7 @@ class Step:
         arguments["measures"] = self._with_compared(arguments.get("measures", []), compared(**refinement))
         patterns = found = self.function(tx, **arguments)
         if settings.get("prune_redundant"):
-            patterns = bk.prune_redundant(patterns, tx, **limits)
+            patterns = prune_redundant(patterns, tx, **limits)
         patterns = refine(patterns, Control(**limits), **refinement)
         if found.height and not patterns.height:
             warn(f"None of the {found.height:,} {self.of} passes the filters.")

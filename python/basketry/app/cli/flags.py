@@ -52,11 +52,11 @@ def add_command(app: typer.Typer, command: Command) -> None:
             command.function(settings)
 
     class WithChoices(TyperCommand):
-        def format_help(self, *arguments: Any) -> None:  # type: ignore[override]
+        def format_help(self, *arguments: Any) -> None:
             # Only now, since listing names imports every installed plugin.
             for option in self.params:
                 if (flag := command.flags.get(option.name or "")) and (choices := flag.choices(command.of)):
-                    option.help = f"{flag.help} {_listed(choices, flag)}"  # type: ignore[attr-defined]
+                    option.help = f"{option.help} {_listed(choices, flag)}"  # type: ignore[attr-defined]
             super().format_help(*arguments)
 
     options = [_option(one, panel, command.of) for panel, flags in command.panels.items() for one in flags.values()]
@@ -92,16 +92,18 @@ def _argument(argument: Parameter) -> inspect.Parameter:
 def _option(flag: Parameter, panel: str, of: str) -> inspect.Parameter:
     name = flag.name.replace("_", "-")
     has_default = flag.default not in (None, REQUIRED, []) and flag.kinds != (bool,)
-    option = partial(
-        typer.Option, help=flag.help, rich_help_panel=panel, show_default=has_default and str(flag.default)
-    )
+    help = f"{flag.help} Default: {flag.default}." if has_default else flag.help
+    option = partial(typer.Option, help=help, rich_help_panel=panel, show_default=False)
     if flag.kinds == (bool,):
-        return _keyword(flag, Annotated[bool | None, option(f"--{name}" + f"/--no-{name}" * (flag.default is None))])
+        return _keyword(
+            flag, Annotated[bool | None, option(f"--{name}" + f"/--no-{name}" * (flag.default is None), metavar=" ")]
+        )
 
     def complete(incomplete: str) -> list[str]:
         return [choice for choice in flag.choices(of) if choice.startswith(incomplete)]
 
     metavar = "ITEM" if flag.takes_items else "NAME" if flag.component else _METAVARS.get(flag.shapes[0], "TEXT")
+    metavar = "VALUE" if str in flag.shapes and metavar in _METAVARS.values() else metavar
     short = [_SHORT[flag.name]] if flag.name in _SHORT else []
     described = option(f"--{name}", *short, metavar=metavar + "..." * (list in flag.shapes), autocompletion=complete)
     return _keyword(flag, Annotated[list[str] | None, described])

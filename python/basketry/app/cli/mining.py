@@ -13,7 +13,8 @@ from basketry.app.cli.streams import FILE, OUTPUT, READING, STANDARD_STREAM, che
 from basketry.app.parameters import Parameter, parameters_of, summary_of
 from basketry.app.refining import compared
 from basketry.app.steps import LIMITS, REFINEMENTS, STEPS, Settings, Step, arguments_for
-from basketry.data import Counter
+from basketry.data import Counter, Transactions
+from basketry.errors import InputError
 
 DATA_PANELS = {"Reading the data": READING, "Limits": LIMITS}
 
@@ -34,13 +35,17 @@ def _describe(settings: Settings) -> None:
 def _forecast(settings: Settings) -> None:
     check_output(settings)
     tx = transactions({name: value for name, value in settings.items() if name != "timeout"})
+    if not isinstance(tx, Transactions):
+        raise InputError("forecast needs the data in memory. Leave out scan=.")
     deliver(forecast(tx, **arguments_for(forecast, settings, tx, "itemsets")), "thresholds", settings, whole=True)
 
 
 def _mine(step: Step, settings: Settings) -> None:
     check_output(settings)
     step.check(settings)
-    deliver(step.run(transactions(settings), settings), step.of, settings, wanted=asked_for(settings))
+    ranking = step.parameters["rank_by"].default
+    wanted = asked_for({"rank_by": ranking, **settings})
+    deliver(step.run(transactions(settings), settings), step.of, settings, wanted=wanted)
 
 
 def asked_for(settings: Settings) -> list[str]:
@@ -52,7 +57,7 @@ def asked_for(settings: Settings) -> list[str]:
         else [one if isinstance(one, str) else one.get("name") for one in measures]
     )
     columns = [f"{name}{field}" for name in names for field in ("", "_low", "_high")]
-    return [*compared(**{name: settings[name] for name in REFINEMENTS if name in settings}), *columns]
+    return [*compared(**{name: settings[name] for name in REFINEMENTS if name in settings}), *columns, "unexpected"]
 
 
 def flags_beside_data(function: Callable[..., Any]) -> dict[str, Parameter]:

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from basketry.app.runner import Run
 
 _DEFAULT_CONFIG = "analysis.toml"
+_RULE = ("antecedent", "consequent", "negated")
 _BEST_ROWS = 20
 _DOUBTFUL_ROWS = 6
 
@@ -76,9 +77,9 @@ def _print_best(done: "Run") -> None:
                 f"{counted(done['simpson'].height, 'checks')}):\n"
             )
             show(
-                doubtful.select("antecedent", "consequent", pl.col("^negated$"), *VERDICTS),
+                doubtful.select(name for name in doubtful.columns if name in (*_RULE, *VERDICTS)),
                 _DOUBTFUL_ROWS,
-                VERDICTS[-2:],
+                VERDICTS,
             )
             print()
 

@@ -8,19 +8,21 @@ import polars as pl
 from basketry.analysis.recommend import recommend
 from basketry.analysis.simpson import simpson
 from basketry.app.cli.flags import Command
+from basketry.app.cli.messages import say
 from basketry.app.cli.mining import DATA_PANELS, arguments_beside_data, asked_for, flags_beside_data
 from basketry.app.cli.streams import FILE, OUTPUT, STORED, check_output, deliver, stored_frame, transactions
-from basketry.app.parameters import parameters_of, summary_of
+from basketry.app.parameters import Parameter, parameters_of, summary_of
 from basketry.app.refining import refine
 from basketry.app.selecting import select
-from basketry.app.steps import REFINEMENTS, Settings, as_measures, keeping
+from basketry.app.steps import REFINEMENTS, Settings, as_measures, keeping, limits_in
 from basketry.control import Control
 from basketry.data import Transactions
 from basketry.errors import InputError
+from basketry.files.storage import load
 from basketry.mining.results import kind_of
 from basketry.mining.score import score
 
-VERDICTS = ("attribute", "odds_ratio", "adjusted_odds_ratio", "verdict", "significant")
+VERDICTS = ("attribute", "verdict", "significant", "adjusted_odds_ratio", "odds_ratio")
 _SELECTING = parameters_of(select)
 
 
@@ -51,7 +53,7 @@ def _recommend(settings: Settings) -> None:
     if not isinstance(tx, Transactions):
         raise InputError("recommend needs the baskets in memory. Leave out scan=.")
     offers = recommend(rules, tx, **arguments_beside_data(recommend, settings, tx))
-    deliver(offers, "recommendations", settings, wanted=["rank", "item", "score", "antecedent"])
+    deliver(offers, "recommendations", settings, wanted=["rank", "score", "antecedent"])
 
 
 def _simpson(settings: Settings) -> None:
@@ -61,6 +63,35 @@ def _simpson(settings: Settings) -> None:
     deliver(verdicts, "verdicts", settings, wanted=VERDICTS)
 
 
+def _report(settings: Settings) -> None:
+    """Write stored rules as one HTML page that works offline, to hand to a colleague.
+
+    Given their data too, the page says what was read, and warns of rules that do not hold within its attributes.
+    """
+    from basketry.views.report import report
+
+    settings = {"output": _PAGE.default, **settings}
+    check_output(settings, is_table=False)
+    if "by" in settings and "file" not in settings:
+        raise InputError("by= needs the data. Name its file after that of the rules.")
+    rules = stored_frame(settings)
+    tx = transactions(keeping(settings, settings.get("by", []))) if "file" in settings else None
+    verdicts = load(settings["simpson"]) if "simpson" in settings else None
+    if tx is not None and "by" in settings:
+        verdicts = simpson(rules, tx, settings["by"], **limits_in(settings))
+    page = report(
+        rules, settings["output"], transactions=tx, simpson=verdicts, title=settings.get("title"), **limits_in(settings)
+    )
+    say(f"Wrote {page}.")
+
+
+_PAGE = Parameter("output", (str,), "report.html", "The page to write.")
+_REPORTING = {
+    "title": Parameter("title", (str,), None, "The heading of the page."),
+    "by": parameters_of(simpson)["by"],
+    "simpson": Parameter("simpson", (str,), None, "Stored verdicts on these rules, in place of `--by`."),
+    "output": _PAGE,
+}
 _MEASURES = replace(parameters_of(score)["measures"], help="Measures to add, of those that need only a rule's counts.")
 COMMANDS = [
     Command("show", _show, (STORED,), {"Options": _SELECTING | {"measures": _MEASURES} | REFINEMENTS | OUTPUT}),
@@ -78,4 +109,5 @@ COMMANDS = [
         {"Options": flags_beside_data(recommend) | OUTPUT, **DATA_PANELS},
         summary_of(recommend),
     ),
+    Command("report", _report, (STORED, replace(FILE, default=None)), {"Options": _REPORTING, **DATA_PANELS}),
 ]

@@ -64,7 +64,7 @@ def check_output(settings: Settings, *, is_table: bool = True) -> None:
         format_of(target)
     with writing(target):
         target.parent.stat()
-        named = [*settings.get("file", ()), settings.get("stored"), settings.get("known")]
+        named = [*settings.get("file", ()), settings.get("stored"), settings.get("known"), settings.get("simpson")]
         for path in (path for path in named if isinstance(path, str) and target.exists()):
             states = [os.fstat(0)] if path == STANDARD_STREAM else [Path(str(one)).stat() for one in locate(path)]
             if any(os.path.samestat(state, target.stat()) for state in states):
@@ -81,7 +81,7 @@ def deliver(
         say(f"{total} saved to {output}")
     elif output is None and sys.stdout.isatty():
         left_out = show(frame, frame.height if whole or "top_k" in settings else None, wanted)
-        say(f"{total}; {left_out}. --output or a pipe gives all." if left_out else total)
+        say(f"{total}{left_out}")
     else:
         for piece in delimited.pieces(frame):
             sys.stdout.buffer.write(piece.encode())
@@ -89,9 +89,14 @@ def deliver(
 
 
 def show(frame: pl.DataFrame, rows: int | None, wanted: Sequence[str] = ()) -> str:
-    """Print a table to standard output, and return what it leaves out."""
+    """Print a table to standard output, and return what it leaves out, in words to follow the total."""
     console = Console() if sys.stdout.isatty() else Console(width=120, color_system=None)
-    return print_table(frame, console, rows, wanted) if frame.height else ""
+    if frame.is_empty():
+        return ""
+    height, omitted = print_table(frame, console, rows, wanted)
+    cut = f", of which the first {height:,} are shown. --output or a pipe gives all." if height < frame.height else ""
+    more = f" and {len(omitted) - 3} more" if len(omitted) > 3 else ""
+    return cut + (f"\nNo room for {', '.join(omitted[:3])}{more}." if omitted else "")
 
 
 def counted(number: int, noun: str) -> str:

@@ -11,18 +11,25 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from basketry.analysis.prose import number_text, printable, set_text
+from basketry.analysis.prose import number_text, p_text, printable, set_text
 from basketry.control import approximately, in_bytes
 
 _GAP = 2
-_LEAST_LABEL = 20
+_EASY_LABEL = 36
+_LEAST_LABEL = 16
 _IDS = ("item", "transaction", "stratum")
-# The margins can be worked out from the rest, so they go first when there is no room.
-_MINOR = ("consequent_count", "antecedent_count", "total", "size", "p_value", "support")
+_MARGINS = ("consequent_count", "antecedent_count", "total", "size")
+_MINOR = ("p_value", "support")
+_CORE = ("confidence", "lift", "count")
 
 
-def print_table(frame: pl.DataFrame, console: Console, rows: int | None, wanted: Sequence[str] = ()) -> str:
-    """Print the first rows, or as many as fit the screen, keeping the `wanted` columns. Returns what was left out."""
+def print_table(
+    frame: pl.DataFrame, console: Console, rows: int | None, wanted: Sequence[str] = ()
+) -> tuple[int, list[str]]:
+    """Print the first `rows`, or as many as fit the screen. Returns their number, and the columns left out.
+
+    The `wanted` columns, the most wanted first, are the last to go.
+    """
     screen = max(console.height - 7, 5)
     head = frame.head(screen if rows is None else rows)
     cells = _cells(head)
@@ -50,28 +57,22 @@ def print_table(frame: pl.DataFrame, console: Console, rows: int | None, wanted:
     while rows is None and height > 5 and (excess := len(console.render_lines(table(height))) - 2 - screen) > 0:
         height = max(height - math.ceil(excess / 3), 5)
     console.print(table(height))
-    omitted = [name for name in cells if name in hidden and name not in _MINOR[:4]]
-    notes = [f"the first {height:,} are shown"] if height < frame.height else []
-    listed = ", ".join(omitted[:4]) + f" and {len(omitted) - 4} more" * (len(omitted) > 4)
-    return "; ".join(notes + [f"no room for {listed}"] * bool(omitted))
+    return height, [name for name in cells if name in hidden and name not in _MARGINS]
 
 
 def _hidden(widths: dict[str, int], labels: list[str], wanted: Sequence[str], room: int) -> set[str]:
-    """The columns that must go for the rest to fit. Labels may be wrapped, but only to make room for what matters."""
-    hidden = {name for name in _MINOR[:4] if name in widths and name not in wanted}
+    """The columns that must go for the rest to fit. Labels are wrapped, but only to make room for what matters."""
+    hidden = {name for name in _MARGINS if name in widths and name not in wanted}
 
     def need(label_width: int) -> int:
-        kept = (
-            min(width, label_width) if name in labels else width for name, width in widths.items() if name not in hidden
-        )
-        return sum(width + _GAP for width in kept) - _GAP
+        kept = {name: width for name, width in widths.items() if name not in hidden}
+        return sum((min(width, label_width) if name in labels else width) + _GAP for name, width in kept.items()) - _GAP
 
-    spare = [name for name in reversed(widths) if name not in labels[:2]]
-    core = [name for name in ("count", "confidence", "lift") if name in widths]
-    minor = [name for name in (*_MINOR, *spare) if name in spare and name not in (*core, *wanted)]
-    for names, label_width in [(minor, 2 * _LEAST_LABEL), (core, _LEAST_LABEL), (spare, _LEAST_LABEL // 2)]:
+    major = [name for name in dict.fromkeys([*wanted, *_CORE]) if name in widths]
+    minor = [name for name in (*_MINOR, *reversed(widths)) if name in widths and name not in major]
+    for names, label_width in [(minor, _EASY_LABEL), (major[::-1], _LEAST_LABEL)]:
         for name in names:
-            if need(label_width) > room and (names is spare or name not in wanted):
+            if need(label_width) > room and name not in labels[:2]:
                 hidden.add(name)
     return hidden
 
@@ -94,5 +95,16 @@ def _cell(value: Any, column: str) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, float):
-        return in_bytes(value) if column == "memory" else number_text(value)
+        return _number(value, column)
     return approximately(value) if isinstance(value, int) and column not in _IDS else printable(value)
+
+
+def _number(value: float, column: str) -> str:
+    if column == "memory":
+        return in_bytes(value)
+    if column.endswith(("_p", "p_value")) and value >= 0:
+        return p_text(value)
+    # The same decimals down a column, unless they would hide a small number, or on which side of 1 a ratio lies.
+    fixed = f"{value:.{4 if column.endswith('support') else 2 if column.endswith(('lift', 'ratio')) else 3}f}"
+    is_clear = abs(value) < 1000 and len(fixed.lstrip("-0.")) > 1 and float(fixed) != 1
+    return fixed if is_clear or value in (0, 1) else number_text(value)

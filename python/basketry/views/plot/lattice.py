@@ -13,7 +13,7 @@ from basketry.data.sources import ID_LISTS
 from basketry.errors import InputError
 from basketry.mining.thresholds import resolve_threshold
 from basketry.views.plot import look
-from basketry.views.plot.text import fitted, inert
+from basketry.views.plot.text import inert, shortened
 
 # Six items make a row of 20 itemsets, and seven one of 35.
 _MOST_ITEMS = 6
@@ -82,7 +82,7 @@ def lattice(
         for one in itemsets
         for other in supersets[one]
     ]
-    key = ", ".join(f"{letters[id]} = {fitted(label, 300)}" for id, label in labels.items() if letters[id] != label)
+    key = ", ".join(f"{letters[id]} = {shortened(label, 40)}" for id, label in labels.items() if letters[id] != label)
     notes = [
         f"Frequent: a count of {least:,} or more. Closed: every larger set has a lower count. "
         "Maximal: no larger set is frequent.",
@@ -92,7 +92,7 @@ def lattice(
         if top.height < source.items.height
         else "",
     ]
-    box = max([32, *(7 * len(node["count"]) + 4 for node in nodes)])
+    box = max(32, 7 * len(f"{max(counts.values(), default=0):,}") + 4)
     width = max([width, *(len(level) * (box + 3) + 10 for level in levels)])
     layers = _layers(nodes, edges, top.height, box, width)
     return look.finished(layers, "The lattice of itemsets", notes, width, _ROW * max(top.height, 1))

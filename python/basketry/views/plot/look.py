@@ -55,7 +55,8 @@ def label_axis(**options: Any) -> alt.Axis:
     # Vega hangs further lines below the first, so a label is raised by half of them.
     centred = {"labelOffset": alt.ExprRef(f"-6 * (length({lines}) - 1)")} if "labelAngle" not in options else {}
     plain = {"labelLimit": 0, "labelLineHeight": 12, "ticks": False, "domain": False, "labelPadding": 8, "aria": False}
-    return alt.Axis(labelExpr=lines, **plain | centred | options)
+    settings: dict[str, Any] = plain | centred | options
+    return alt.Axis(labelExpr=lines, zindex=0, **settings)
 
 
 def log_ticks(low: float, high: float, most: int) -> list[float]:

@@ -50,7 +50,10 @@ def network(
             y=alt.Y("y:Q", axis=None, scale=alt.Scale(domain=[layout.height, 0], nice=False)),
         )
 
-    label = {"align": alt.ExprRef("datum.x < 0 ? 'right' : 'left'"), "dx": alt.ExprRef("datum.x < 0 ? -9 : 9")}
+    label: dict[str, Any] = {
+        "align": alt.ExprRef("datum.x < 0 ? 'right' : 'left'"),
+        "dx": alt.ExprRef("datum.x < 0 ? -9 : 9"),
+    }
     layers = [
         placed(links)
         .mark_rule(color=look.GREY, strokeWidth=1.2, strokeDash=alt.ExprRef("datum.negated ? [4, 3] : []"), aria=False)

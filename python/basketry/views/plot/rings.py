@@ -36,7 +36,7 @@ def lay_out(rules: Sequence[Sequence[Hashable]], radius: float) -> Layout:
         own = [number for number, rule in enumerate(rules) if rule[0] in ring]
         per_row = int(1.2 * radius / _SPACING)
         rows = math.ceil(len(ring) / 2)
-        height = max(rows * _ROW * (1 if len(own) == 1 else 1.25), 3 * _SPACING * math.ceil(len(own) / per_row - 1))
+        height = max(rows * _ROW, 3 * _SPACING * math.ceil(len(own) / per_row - 1), _ROW * min(len(own), 2 * rows))
         # Down the left side, then up the right, so that neighbours in the order are neighbours on the page.
         for sign, side in ((-1, ring[:rows]), (1, ring[: rows - 1 : -1])):
             for place, item in enumerate(side):

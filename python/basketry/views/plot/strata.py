@@ -14,10 +14,11 @@ from basketry.errors import InputError, some_of
 from basketry.mining.given import checked_rules
 from basketry.mining.located import TABLE_COLUMNS
 from basketry.views.plot import look
-from basketry.views.plot.text import fitted, inert, side_text
+from basketry.views.plot.text import fitted, inert, shortened, side_text
 from basketry.views.rules import limits_left, with_negated
 
 _ROW = 32
+_LONGEST_SIDE = 120
 
 
 def strata(
@@ -55,7 +56,8 @@ def strata(
     drawn = groups.sort("total", descending=True, maintain_order=True).head(top_k).sort("index")
     rule = first.row(0, named=True)
     antecedent, consequent = (side_text(rule, side) for side in ("antecedent", "consequent"))
-    series = [f"with {fitted(antecedent, width - 130)}", "all others"]
+    antecedent, consequent = (shortened(text, _LONGEST_SIDE) for text in (antecedent, consequent))
+    series = [f"with {fitted(antecedent, width - 130)}", "without"]
     tables = [("All together", pooled), *((str(one["stratum"]), one) for one in drawn.iter_rows(named=True))]
     rows = [look.keyed(place, fitted(name, 0.3 * width, lines=2)) for place, (name, _) in enumerate(tables)]
     dots = [
@@ -65,7 +67,7 @@ def strata(
     ]
     attribute = pooled["attribute"]
     notes = [
-        f"How often the right side is true, in all together and within each group of {attribute}.",
+        f"How often “{consequent}” is true, overall and within each group. A larger dot is more transactions.",
         f"The odds ratio is {number_text(pooled['odds_ratio'])} overall and "
         f"{number_text(pooled['adjusted_odds_ratio'])} within the groups.",
         look.share_of(drawn.height, groups.height, "groups", "largest") if drawn.height < groups.height else "",
@@ -88,6 +90,7 @@ def _dots(name: str, table: Row, series: list[str]) -> list[dict[str, Any]]:
         {
             "series": which,
             "share": shares[place],
+            "size": size,
             "other": shares[-1 - place],
             "text": percent_text(shares[place]),
             "is_left": len(parts) == 2 and place == shares.index(min(shares)),
@@ -101,18 +104,24 @@ def _layers(dots: look.Marks, rows: list[str], series: list[str], width: int) ->
     bold = alt.ExprRef("datum.index == 0 ? 'bold' : 'normal'")
     y = alt.Y("row:O", scale=alt.Scale(domain=rows), axis=look.label_axis(title=None, labelFontWeight=bold))
     # The range leaves room for the figures beside a dot at either end.
-    scale = alt.Scale(zero=True, range=[alt.ExprRef("38"), alt.ExprRef("width - 38")])
+    scale = alt.Scale(zero=True, range=[alt.ExprRef("44"), alt.ExprRef("width - 44")])
     x = alt.X("share:Q", scale=scale, axis=alt.Axis(format="~%", tickCount=width // 130, title=None))
     base = look.chart_of(dots).encode(x=x, y=y)
+    # The pooled dots are as large as the largest stratum's, or they would dwarf all the others.
+    largest = max((dot["size"] for dot in dots if dot["row"] != rows[0]), default=1)
+    area = alt.Size("size:Q", scale=alt.Scale(domain=[0, largest], range=[30, 330], clamp=True), legend=None)
     colour = alt.Color(
         "series:N",
         scale=alt.Scale(domain=series, range=[look.BLUE, look.GREY]),
         legend=alt.Legend(title=None, orient="top", columns=1 if width < look.WIDTH else 2),
     )
-    beside = {"align": alt.ExprRef("datum.is_left ? 'right' : 'left'"), "dx": alt.ExprRef("datum.is_left ? -10 : 10")}
+    beside: dict[str, Any] = {
+        "align": alt.ExprRef("datum.is_left ? 'right' : 'left'"),
+        "dx": alt.ExprRef("datum.is_left ? -13 : 13"),
+    }
     return [
         look.chart_of([{"row": rows[0]}]).mark_rect(color=look.BLUE, opacity=0.08, aria=False).encode(y=y),
         base.mark_rule(color=look.GREY, strokeWidth=2, aria=False).encode(x2="other:Q"),
-        base.mark_circle(size=150, opacity=1, stroke="white").encode(color=colour, **look.described()),
+        base.mark_circle(opacity=1, stroke="white").encode(color=colour, size=area, **look.described()),
         base.mark_text(color=look.FAINT, aria=False, **beside).encode(text="text:N"),
     ]

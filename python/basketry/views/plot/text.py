@@ -17,8 +17,13 @@ def inert(text: object) -> str:
     return printable(text).replace("<", "<\u2060")
 
 
+def shortened(text: str, most: int) -> str:
+    """`text` in at most so many characters. It is cut in the middle, since labels often differ at the end."""
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[-((most - 1) // 2) :]}"
+
+
 def fitted(text: object, pixels: float, lines: int = 1) -> str:
-    r"""`text` on at most so many lines of that width. It is cut in the middle, since labels often differ at the end.
+    r"""`text` on at most so many lines of that width.
 
     >>> fitted("LUNCH BAG RED RETROSPOT", 110), fitted("LUNCH BAG RED RETROSPOT", 110, lines=2)
     ('LUNCH B…TROSPOT', 'LUNCH BAG RED\nRETROSPOT')
@@ -27,7 +32,7 @@ def fitted(text: object, pixels: float, lines: int = 1) -> str:
     parts = textwrap.wrap(whole, room, break_on_hyphens=False) or [whole]
     if len(parts) > lines:
         rest = " ".join(parts[lines - 1 :]) if lines > 1 else whole
-        parts[lines - 1 :] = [f"{rest[: room // 2]}…{rest[-((room - 1) // 2) :]}"]
+        parts[lines - 1 :] = [shortened(rest, room)]
     return LINE_BREAK.join(map(inert, parts))
 
 

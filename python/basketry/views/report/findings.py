@@ -27,14 +27,14 @@ class Finding:
     Attributes:
         rule: Its row, with its position as `row`.
         sentence: What its counts say.
-        mirrored: What those of its mirror image say, if that is among the rules too.
+        mirror: The row of its mirror image, if that is among the rules too.
         evidence: Whether it could be chance.
         checks: Its rows of `simpson`, the gravest first, each with its `sentence`.
     """
 
     rule: Row
     sentence: str
-    mirrored: str
+    mirror: Row | None
     evidence: str
     checks: list[Row]
 
@@ -64,7 +64,9 @@ class Findings:
 
 def findings_of(rules: pl.DataFrame, checks: Checks, source: Counter | None, control: Control) -> Findings:
     """The findings among the prepared `rules`."""
-    are_tested = rules.schema.get("adjusted_p_value", pl.Null()).is_float()
+    are_tested = (
+        rules.schema.get("adjusted_p_value", pl.Null()).is_float() and not rules["adjusted_p_value"].has_nulls()
+    )
     wanted = [*KEYS, *TABLE_COLUMNS, "confidence", "lift"] + (["adjusted_p_value"] if are_tested else [])
     is_unexpected = pl.col("unexpected") if rules.schema.get("unexpected") == pl.Boolean else pl.lit(False)
     rules = rules.select(*wanted, unexpected=is_unexpected).with_row_index("row")
@@ -75,7 +77,7 @@ def findings_of(rules: pl.DataFrame, checks: Checks, source: Counter | None, con
             Finding(
                 rule,
                 rule_sentence(rule),
-                "" if rule["mirror"] is None else rule_sentence(among.row(rule["mirror"], named=True)),
+                None if rule["mirror"] is None else among.row(rule["mirror"], named=True),
                 _evidence(chosen.slice(place, 1), source, control),
                 [{**check, "sentence": verdict_sentence(check)} for check in checks.of(rule["row"])],
             )
@@ -94,10 +96,7 @@ def _evidence(rule: pl.DataFrame, source: Counter | None, control: Control) -> s
     p = rule["adjusted_p_value"][0] if "adjusted_p_value" in rule.columns else None
     if p is not None and 0 <= p <= 1:
         odds = "would seldom give" if p <= _ALPHA else "could give"
-        return (
-            f"Chance alone {odds} such a difference, allowing for all the rules that were tried "
-            f"(adjusted p {p_text(p, '= ')})."
-        )
+        return f"Chance alone {odds} such a difference (adjusted p {p_text(p, '= ')})."
     row = score(rule, ["fisher_p", "fisher_p_less"], **limits_left(control)).row(0, named=True)
     return evidence_sentence(row | _against_shorter(rule, source, control))
 

@@ -13,7 +13,7 @@ from basketry.views.rules import KEYS
 _STANDARD = {
     "count": ("Seen", "count", "count"),
     "confidence": ("How often", "confidence", "percent"),
-    "usual": ("Usually", "overall share", "percent"),
+    "usual": ("Usually", "overall", "percent"),
     "lift": ("Times as often", "lift", "number"),
     "support": ("Share of all", "support", "percent"),
 }
@@ -30,7 +30,7 @@ def table_of(rules: pl.DataFrame, checks: Checks) -> dict[str, Any]:
     if checks.frame.height:
         outcomes = pl.repeat(None, rules.height, dtype=pl.String, eager=True)
         outcomes.scatter(checks.gravest["row"], checks.gravest["outcome"].cast(pl.String))
-        columns.append(_column(outcomes, "Within groups", "Simpson check", "outcome"))
+        columns.append(_column(outcomes, "Within groups", "Simpson", "outcome"))
     shown = {*KEYS, *TABLE_COLUMNS, "support", "confidence", "lift"}
     others = sorted((one for one in rules if one.name not in shown), key=lambda one: one.name not in _EVIDENCE)
     return {

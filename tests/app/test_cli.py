@@ -1,0 +1,194 @@
+import csv
+import gzip
+import io
+import os
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import basketry as bk
+import polars as pl
+import pytest
+from basketry.app.cli import app
+from basketry.app.cli.tables import print_table
+from basketry.files.storage import FORMATS
+from rich.cells import cell_len
+from rich.console import Console
+
+FIVE = "five.csv --transaction receipt --item product"
+SHOP = "examples/shop.csv --transaction receipt --item product"
+BASKETRY = [sys.executable, "-c", "from basketry.app.cli import main; main()"]
+
+
+def rows(result, *columns):
+    return [tuple(row[name] for name in columns) for row in csv.DictReader(io.StringIO(result.stdout))]
+
+
+def test_groceries_has_14946_rules(cli, shared):
+    result = cli("rules --min-support 0.001 --min-confidence 0.3", str(shared / "data/files/groceries.csv"))
+    assert (len(rows(result)), result.stderr) == (14_946, "14,946 rules\n")
+
+
+def test_itemsets_and_rules_are_piped_as_csv(cli):
+    assert rows(cli(f"itemsets {FIVE} --min-support .8"), "itemset", "count") == [
+        ("{Bread}", "4"),
+        ("{Diapers}", "4"),
+        ("{Milk}", "4"),
+    ]
+    result = cli(f"rules {FIVE} --min-count 3 --min lift=1.1 --max confidence=0.9 --measures cosine,jaccard")
+    assert rows(result, "antecedent", "consequent", "jaccard") == [("{Diapers}", "{Beer}", "0.75")]
+
+
+def test_standard_input_may_be_gzipped(cli):
+    result = cli(
+        "itemsets - --transaction receipt --item product --top-k 1", input=gzip.compress(Path("five.csv").read_bytes())
+    )
+    assert rows(result, "itemset") == [("{Bread}",)]
+
+
+def test_describe_forecast_explain_and_the_catalogues(cli):
+    assert "5 transactions, 6 items" in cli(f"describe {FIVE}").stdout
+    assert rows(cli(f"describe {FIVE} -o -"), "item", "count")[-1] == ("Eggs", "1")
+    assert ("3", "8") in rows(cli(f"forecast {FIVE}"), "min_count", "itemsets")
+    assert (
+        "Of the 4 transactions with Diapers, 3" in cli(f"explain {FIVE} --antecedent Diapers --consequent Beer").stdout
+    )
+    assert ("cosine", "true") in rows(cli("measures"), "name", "null_invariant")
+    assert ("basketry", "closed") in rows(cli("plugins"), "plugin", "name")
+
+
+def test_items_take_the_type_of_the_data(cli):
+    Path("numbers.dat").write_text("7 8\n7 8\n9\n")
+    Path("codes.csv").write_text("id,code\n1,007\n1,7\n2,007\n2,7\n3,8\n")
+    assert rows(cli("rules numbers.dat --min-count 2 --consequent 8"), "antecedent") == [("{7}",)]
+    piped = cli("rules codes.csv --transaction id --item code --min-count 2 --consequent 007")
+    assert rows(cli("show - --antecedent 7", input=piped.stdout), "consequent") == [('{"007"}',)]
+
+
+def test_bins_and_repeated_flags(cli):
+    Path("t.csv").write_text("age,size,pet\n" + "".join(f"{n},{n},cat\n" for n in range(20)))
+    result = cli("itemsets t.csv --bins age=4,9 --bins *=false --drop pet --min-count 2")
+    assert sorted(rows(result, "count")) == [("10",), ("5",), ("5",)]
+
+
+def test_plugins_work_by_name_and_appear_in_help(cli, plugin):
+    result = cli(f"itemsets {FIVE} --min-count 3 --miner sized --miner-options size=2")
+    assert rows(result, "size") == [("2",)] * 4
+    result = cli(
+        f"rules {FIVE} --min-count 3 --top-k 1 --generator tagged --generator-options size=9 --measures",
+        "{name='scaled', by=2}",
+    )
+    assert rows(result, "tag", "scaled") == [("9", "6.0")]
+    assert "sized" in cli("itemsets --help").stdout
+
+
+@pytest.mark.parametrize("extension", FORMATS)
+def test_show_asks_the_same_of_any_format(cli, extension):
+    saved = cli(f"discover {SHOP} --negative --output r.{extension}")
+    assert (saved.stdout, "saved to" in saved.stderr) == ("", True)
+    assert rows(cli(f"show r.{extension} --consequent beer --min lift=2"), "antecedent") == [("{nappies}",)]
+    assert rows(cli(f"show r.{extension} --consequent sausages")) == []
+    assert rows(cli(f"show r.{extension} --consequent sausages --negated"), "antecedent") == [("{soy milk}",)]
+    assert rows(cli(f"show r.{extension} --rank-by conviction --top-k 1"), "antecedent", "conviction") == [
+        ("{caviar}", "inf")
+    ]
+
+
+def test_stored_rules_recommend_and_are_checked_and_reported(cli):
+    cli(f"discover {SHOP} -o r.csv")
+    Path("new.csv").write_text("receipt,product\nA,caviar\n")
+    assert rows(cli("recommend r.csv new.csv --transaction receipt --item product --n 1"), "transaction", "item") == [
+        ("A", "vodka")
+    ]
+    assert ("{sandwich}", "reversed") in rows(cli(f"simpson r.csv {SHOP} --by store"), "antecedent", "verdict")
+    cli("report r.csv --title Offers")
+    cli(f"report r.csv {SHOP} --by store -o full.html")
+    assert "Offers" in Path("report.html").read_text()
+    assert "village" in Path("full.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("line", "code", "message"),
+    [
+        (f"rules {FIVE} --min-support 5", 1, "--min-support 0.05"),
+        ("rules gone.csv --min-count 1", 1, "no file 'gone.csv'"),
+        ("rules examples/shop.csv --min-count 1", 1, "--transaction receipt --item product"),
+        (f"rules {FIVE} --min-count 1 --min lfit=2", 1, "Did you mean 'lift'"),
+        (f"rules {FIVE} --min-count 1 -o r.txt", 1, "'.parquet'"),
+        (f"rules {FIVE} --min-count 1 -o five.csv", 1, "is an input"),
+        (f"rules {FIVE} --min-count 1 -o gone/r.csv", 1, "no folder"),
+        ("show five.csv --consequent Beer", 1, "no such column"),
+        ("run five.csv", 1, "basketry init"),
+        (f"init {FIVE} -o five.csv", 1, "will not be overwritten"),
+        (f"rules {FIVE} --min-count many", 2, "whole number"),
+        (f"rules {FIVE} --min-count 1 --min lift", 2, "lift=2"),
+        (f"rules {SHOP} --min-count 1 --max-memory 2MB", 3, "--max-memory"),
+    ],
+)
+def test_errors_go_to_standard_error_with_their_code(cli, line, code, message):
+    before = Path("five.csv").read_bytes()
+    result = cli(line, code=code)
+    assert (result.stdout, Path("five.csv").read_bytes()) == ("", before)
+    assert message in result.stderr
+
+
+def test_a_warning_is_one_plain_line(cli):
+    result = cli(f"itemsets {FIVE} --min-support 0.9")
+    assert result.stdout == "itemset,size,count,total,support\n"
+    assert result.stderr.startswith("warning: No itemset was found.")
+
+
+def test_help_and_version(cli):
+    assert cli("--version").stdout == f"basketry {bk.__version__}\n"
+    for command in app.registered_commands:
+        assert f" {command.name} " in cli(f"{command.name} --help").stdout
+
+
+def test_completion_offers_the_names_in_the_registry():
+    words = {"_BASKETRY_COMPLETE": "complete_bash", "COMP_WORDS": "basketry rules --miner cl", "COMP_CWORD": "3"}
+    assert subprocess.run(BASKETRY, env=os.environ | words, capture_output=True, text=True).stdout.split() == ["closed"]
+
+
+def test_a_closed_pipe_is_quiet(folder):
+    command = [*BASKETRY, *f"itemsets {SHOP} --min-count 1".split()]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        assert process.stdout.readline().startswith(b"itemset,")
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 0)
+
+
+@pytest.mark.parametrize("width", [40, 60, 80, 200])
+def test_a_table_fits_the_terminal_and_labels_stay_text(width):
+    labels = ["[bold]x", "\x1b[2J", ":beer:", "牛乳" * 9, "long label " * 4]
+    rules = bk.mine_rules([labels, labels, ["z"]], min_count=1, negative=True, measures=["phi", "cosine", "conviction"])
+    console = Console(file=io.StringIO(), width=width, height=40)
+    height, _ = print_table(rules, console, None, ["conviction"])
+    lines = console.file.getvalue().splitlines()
+    assert 5 <= height < rules.height
+    assert max(map(cell_len, lines)) <= width
+    assert len(lines) <= 40
+    assert "…" not in "".join(lines)
+    assert "\x1b" not in "".join(lines)
+    if width == 200:
+        print_table(rules, console, rules.height)
+        assert all(
+            text in console.file.getvalue() for text in ("[bold]x", r"\x1b[2J", ":beer:", "→ not {z}", "conviction")
+        )
+
+
+def test_init_fits_line_items_and_its_config_runs(cli):
+    Path("configs").mkdir()
+    assert "layout is in doubt" in cli("init examples/shop.csv -o configs/shop.toml").stderr
+    config = tomllib.loads(Path("configs/shop.toml").read_text())
+    assert config["data"] == {"path": "../examples/shop.csv", "transaction": "receipt", "item": "product"}
+    assert config["simpson"] == {"by": ["store"]}
+    assert 0 < bk.run("configs/shop.toml")["rules"].height < 20_000
+
+
+def test_init_keeps_awkward_names_as_text(cli):
+    name = 'a "b"\\\n[output]\x1b'
+    pl.DataFrame({"id": [1, 1, 2], name: ["x", "y", "x"]}).write_parquet("odd #1.parquet")
+    text = cli("init -o - --transaction id --item", name, "odd #1.parquet").stdout
+    assert tomllib.loads(text)["data"] == {"path": "odd #1.parquet", "transaction": "id", "item": name}
+    assert "\x1b" not in text

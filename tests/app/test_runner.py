@@ -1,0 +1,149 @@
+import hashlib
+import json
+import os
+import shutil
+from pathlib import Path
+
+import basketry as bk
+import pytest
+from basketry.app import publishing, runner
+from basketry.files.storage import FORMATS
+
+FIRST = {"output.formats": ["csv", "jsonl"]}
+SECOND = {"output.formats": ["csv", "parquet"], "itemsets.min_count": 2}
+
+
+@pytest.fixture
+def config(folder):
+    (folder / "a.toml").write_text("""
+        [data]
+        path = "five.csv"
+        transaction = "receipt"
+        item = "product"
+        [itemsets]
+        min_count = 3
+        [output]
+        directory = "out"
+    """)
+    return folder / "a.toml"
+
+
+def contents(directory):
+    return {
+        path.name: path.is_file() and path.read_bytes() for path in Path(directory).iterdir() if "lock" not in path.name
+    }
+
+
+def test_the_manifest_records_the_run(folder):
+    ages = "age,pet\n" + "".join(f"{age},{'cat' if age > 40 else 'dog'}\n" for age in range(20, 60))
+    (folder / "people.csv").write_text(ages)
+    data = {"path": folder / "people.csv", "layout": "table", "bins": {"age": (40,)}}
+    done = bk.run({"data": data, "rules": {"min_count": 5}})
+    manifest = json.loads((folder / "basketry-output/manifest.json").read_text())
+    assert manifest == done.manifest
+    assert manifest["inputs"] == [
+        {"path": "people.csv", "bytes": len(ages), "sha256": hashlib.sha256(ages.encode()).hexdigest()}
+    ]
+    assert (manifest["bins"], manifest["rows"], manifest["data"]["transactions"]) == ({"age": [40]}, {"rules": 4}, 40)
+    assert (manifest["settings"]["rules"]["min_confidence"], manifest["versions"]["basketry"]) == (0.5, bk.__version__)
+    assert set(manifest["outputs"]) == {"rules.parquet", "report.html"}
+    assert bk.load(done.directory / "rules.parquet").equals(done["rules"])
+    assert bk.run(manifest["settings"])["rules"].equals(done["rules"])
+
+
+def test_the_same_input_gives_the_same_bytes_from_any_folder_with_any_threads(folder, monkeypatch):
+    every = {"output.formats": list(FORMATS)}
+    first = contents(bk.run("examples/shop.toml", every | {"limits.threads": 1}).directory)
+    monkeypatch.chdir(folder / "examples")
+    second = contents(bk.run("shop.toml", every | {"limits.threads": 3}).directory)
+    assert len(first) == 4 * len(FORMATS) + 2
+    assert {name for name in first if first[name] != second[name]} <= {"manifest.json", "report.html"}
+
+
+def test_a_new_run_replaces_the_last_and_leaves_other_files(config):
+    bk.run(config, FIRST)
+    Path("out/notes.txt").write_text("mine")
+    bk.run(config, SECOND)
+    assert set(contents("out")) == {"itemsets.csv", "itemsets.parquet", "manifest.json", "notes.txt"}
+
+
+@pytest.mark.parametrize("name", ["itemsets.parquet", "manifest.json"])
+def test_an_unrelated_file_is_never_overwritten(config, name):
+    Path("out").mkdir()
+    Path("out", name).write_text("{}")
+    with pytest.raises(bk.ConfigError, match="will not be overwritten"):
+        bk.run(config)
+    assert contents("out") == {name: b"{}"}
+
+
+def test_an_output_that_was_edited_is_neither_overwritten_nor_removed(config):
+    bk.run(config, FIRST)
+    Path("out/itemsets.csv").write_text("my notes")
+    with pytest.raises(bk.ConfigError, match="changed since the last run"):
+        bk.run(config, FIRST)
+    bk.run(config)
+    assert Path("out/itemsets.csv").read_text() == "my notes"
+
+
+def test_an_input_is_never_overwritten_or_removed(config):
+    bk.run(config)
+    before = Path("out/itemsets.parquet").read_bytes()
+    chained = {"data": {"path": "out/itemsets.parquet", "basket": "itemset"}, "itemsets.min_count": 1}
+    with pytest.raises(bk.ConfigError, match="an input of this run"):
+        bk.run(config, chained)
+    bk.run(config, chained | FIRST)
+    assert Path("out/itemsets.parquet").read_bytes() == before
+
+
+def test_a_manifest_cannot_claim_a_file_elsewhere_and_a_newer_one_is_refused(config):
+    manifest = dict(bk.run(config).manifest)
+    manifest["outputs"]["../a.toml"] = manifest["outputs"]["../examples/shop.csv"] = runner.manifest.fingerprint(
+        Path("examples/shop.csv")
+    )
+    Path("out/manifest.json").write_text(json.dumps(manifest))
+    bk.run(config)
+    assert Path("examples/shop.csv").exists()
+    Path("out/manifest.json").write_text(json.dumps(manifest | {"basketry_manifest": 2}))
+    with pytest.raises(bk.ConfigError, match=r"version 2.*Upgrade"):
+        bk.run(config)
+
+
+def test_a_full_disk_leaves_the_last_run(config, monkeypatch):
+    before = contents(bk.run(config, FIRST).directory)
+
+    def fail(descriptor):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", fail)
+    with pytest.raises(bk.InputError, match="No space left"):
+        bk.run(config, SECOND)
+    assert contents("out") == before
+
+
+@pytest.mark.parametrize("renames", range(6))
+def test_an_interruption_or_a_crash_at_any_step_leaves_the_last_run(config, monkeypatch, renames):
+    before = contents(bk.run(config, FIRST).directory)
+    rename, steps = Path.rename, iter(range(99))
+
+    def interrupt(path, target):
+        if next(steps) == renames:
+            shutil.copytree("out", "crashed")
+            raise KeyboardInterrupt
+        return rename(path, target)
+
+    monkeypatch.setattr(Path, "rename", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        bk.run(config, SECOND)
+    assert contents("out") == before
+    publishing.check_directory(Path("crashed"), [], [])
+    assert contents("crashed") == before
+
+
+def test_an_input_that_changes_meanwhile_is_an_error(config, monkeypatch):
+    def append(*_):
+        with Path("five.csv").open("a") as file:
+            file.write("9,Gin,a\n")
+
+    monkeypatch.setattr(runner, "_check_against", append)
+    with pytest.raises(bk.InputError, match="changed during the run"):
+        bk.run(config)

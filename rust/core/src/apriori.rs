@@ -4,12 +4,17 @@
 //! the next. A candidate with an infrequent subset is pruned; the rest are counted in one pass.
 //! Each level is kept in lexicographic order, so the itemsets that join are neighbours.
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 
 use crate::counting::{Counter, Lookup, fingerprint};
 use crate::lists::blocks;
 use crate::results::put_in_order;
 use crate::{Claim, Control, Itemsets, Lists, Price, Result};
+
+/// So few siblings are quicker to try than to look for a shorter list.
+const FEW: usize = 8;
 
 /// The frequent itemsets of at most `max_size` items, in canonical order.
 pub fn mine(
@@ -30,7 +35,7 @@ pub fn mine(
             }
             [singles] => counter.frequent_pairs(&singles.lists.items, min_count, control)?,
             [.., last] => {
-                let (candidates, _claim) = join(&last.lists, |is_pruned| !is_pruned, control)?;
+                let (candidates, _claim) = join(&last.lists, true, control)?;
                 Itemsets::keep_frequent(&candidates, &count(counter, &candidates, control)?, min_count)
             }
         };
@@ -57,8 +62,8 @@ pub fn trace(
     let mut frequent = Itemsets::keep_frequent(&singles, &counts, min_count).lists;
     let (mut levels, mut fates) = (vec![singles], counts.into_iter().map(Some).collect::<Vec<_>>());
     while levels.len() < max_size && frequent.len() > 1 {
-        let (joined, _claim) = join(&frequent, |_| true, control)?;
-        let (survivors, _claim) = join(&frequent, |is_pruned| !is_pruned, control)?;
+        let (joined, _claim) = join(&frequent, false, control)?;
+        let (survivors, _claim) = join(&frequent, true, control)?;
         let counts = count(counter, &survivors, control)?;
         claim.add::<u8>(price.of(joined.len() as f64, joined.items.len() as f64) as usize)?;
         let mut counted = survivors.iter().zip(&counts).peekable();
@@ -81,29 +86,38 @@ fn count(counter: &dyn Counter, candidates: &Lists, control: &Control) -> Result
     if candidates.is_empty() { Ok(Vec::new()) } else { counter.count(candidates, control) }
 }
 
-/// The candidates of the next level that `keep` wants, given whether each has an infrequent subset.
-fn join<'c>(
-    level: &Lists,
-    keep: impl Fn(bool) -> bool + Sync,
-    control: &'c Control,
-) -> Result<(Lists<'static>, Claim<'c>)> {
+/// The itemsets of `level`, from `first` on, that start with `prefix`.
+fn starting_with(level: &Lists, prefix: &[u32], first: usize) -> Range<usize> {
+    // The itemsets are of one size, so an offset is as good as a position.
+    let starts = &level.offsets[first..level.len()];
+    let order = |&start: &usize| level.items[start..start + prefix.len()].cmp(prefix);
+    first + starts.partition_point(|start| order(start).is_lt())
+        ..first + starts.partition_point(|start| order(start).is_le())
+}
+
+/// The candidates of the next level; if `prune`, only those whose subsets are all frequent.
+fn join<'c>(level: &Lists, prune: bool, control: &'c Control) -> Result<(Lists<'static>, Claim<'c>)> {
     let lookup = Lookup::new(level, control)?;
-    let join_block = |block: std::ops::Range<usize>| {
+    let join_block = |block: Range<usize>| {
         let (mut candidates, mut claim, mut candidate) = (Lists::default(), control.empty_claim(), Vec::new());
         for left in block {
             control.check()?;
             let (parent, size) = (level.get(left), level.get(left).len());
+            let siblings = left + 1..starting_with(level, &parent[..size - 1], left).end;
+            // A survivor's last item also ends a frequent itemset that starts with all of the parent
+            // but its first item. Where those are fewer than the siblings, they are tried instead.
+            let nephews = (prune && siblings.len() > FEW).then(|| starting_with(level, &parent[1..], left));
+            let (partners, subsets) = match nephews {
+                Some(nephews) if nephews.len() < siblings.len() => (nephews, 1..size),
+                _ => (siblings, 0..if prune { size - 1 } else { 0 }),
+            };
             let parent_fingerprint = fingerprint(parent);
             candidate.clear();
             candidate.extend(parent.iter().chain(&[0]));
-            for sibling in (left + 1..level.len()).map(|right| level.get(right)) {
-                if sibling.iter().zip(&parent[..size - 1]).any(|(a, b)| a != b) {
-                    break;
-                }
-                candidate[size] = sibling[size - 1];
+            for partner in partners {
+                candidate[size] = level.get(partner)[size - 1];
                 let whole = parent_fingerprint.wrapping_add(fingerprint(&candidate[size..]));
-                // Without either of its last two items, a candidate is one of its parents.
-                if keep((0..size - 1).any(|gap| lookup.find_without(&candidate, whole, gap).is_none())) {
+                if subsets.clone().all(|gap| lookup.find_without(&candidate, whole, gap).is_some()) {
                     candidates.reserve(size + 1, &mut claim)?;
                     candidates.push(candidate.iter().copied());
                 }
@@ -125,7 +139,7 @@ mod tests {
     fn joins_and_prunes_as_in_the_textbook() {
         let control = Control::unlimited();
         let level: Lists = [[0, 1, 2], [0, 1, 3], [0, 2, 3], [0, 2, 4], [1, 2, 3]].into_iter().collect();
-        assert_eq!(join(&level, |_| true, &control).unwrap().0, [[0, 1, 2, 3], [0, 2, 3, 4]].into_iter().collect());
-        assert_eq!(join(&level, |pruned| !pruned, &control).unwrap().0, [[0, 1, 2, 3]].into_iter().collect());
+        assert_eq!(join(&level, false, &control).unwrap().0, [[0, 1, 2, 3], [0, 2, 3, 4]].into_iter().collect());
+        assert_eq!(join(&level, true, &control).unwrap().0, [[0, 1, 2, 3]].into_iter().collect());
     }
 }

@@ -3,6 +3,8 @@
 //! An itemset's fingerprint is the sum of its items', so a subset's follows by subtraction.
 //! Fingerprints only choose where to look: a match is always confirmed item by item.
 
+use std::hint::black_box;
+use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use rayon::prelude::*;
@@ -10,6 +12,8 @@ use rayon::prelude::*;
 use crate::data::{MAX_LINES, check_capacity};
 use crate::lists::blocks;
 use crate::{Claim, Control, Lists, Result};
+
+const GROUP: usize = 32;
 
 #[inline]
 pub(crate) fn fingerprint(items: &[u32]) -> u64 {
@@ -35,9 +39,11 @@ impl<'a> Lookup<'a> {
         let claim = control.claim::<u64>(len)?;
         let slots = (0..len).into_par_iter().with_min_len(1 << 16).map(|_| AtomicU64::new(0)).collect();
         let lookup = Self { lists, slots, _claim: claim };
-        blocks(lists.len(), 1 << 12).try_for_each(|block| {
-            for position in block {
-                let fingerprint = fingerprint(lists.get(position));
+        blocks(lists.len(), 1 << 10).try_for_each(|block| {
+            let fingerprints: Vec<u64> = block.clone().map(|position| fingerprint(lists.get(position))).collect();
+            // Loaded first, all at once, because an atomic exchange would wait for each cache miss alone.
+            black_box(fingerprints.iter().fold(0, |any, &one| any | lookup.slots[lookup.home(one)].load(Relaxed)));
+            for (position, fingerprint) in block.zip(fingerprints) {
                 let entry = fingerprint << 32 | (position as u64 + 1);
                 // An itemset that is there already is not entered again.
                 let is_copy = |other: u64| {
@@ -53,9 +59,13 @@ impl<'a> Lookup<'a> {
     }
 
     #[inline(always)]
+    fn home(&self, fingerprint: u64) -> usize {
+        (fingerprint >> (64 - self.slots.len().ilog2())) as usize
+    }
+
+    #[inline(always)]
     fn probe(&self, fingerprint: u64) -> impl Iterator<Item = &AtomicU64> {
-        let first = (fingerprint >> (64 - self.slots.len().ilog2())) as usize;
-        (first..).map(|slot| &self.slots[slot & (self.slots.len() - 1)])
+        (self.home(fingerprint)..).map(|slot| &self.slots[slot & (self.slots.len() - 1)])
     }
 
     /// The position of the itemset with this fingerprint that `is_it` accepts.
@@ -73,6 +83,32 @@ impl<'a> Lookup<'a> {
 
     pub fn find(&self, itemset: &[u32]) -> Option<usize> {
         self.find_by(fingerprint(itemset), |found| found == itemset)
+    }
+
+    /// Calls `found` with the position of each of `itemsets[range]` in turn.
+    ///
+    /// A lookup is three dependent cache misses. Touching each stage for a few dozen itemsets first
+    /// lets the misses overlap, which more than halves the time on a large table.
+    pub fn find_each(
+        &self,
+        itemsets: &Lists,
+        range: Range<usize>,
+        mut found: impl FnMut(&[u32], Option<usize>) -> Result<()>,
+    ) -> Result<()> {
+        for first in range.clone().step_by(GROUP) {
+            let group = first..range.end.min(first + GROUP);
+            let mut fingerprints = [0; GROUP];
+            fingerprints.iter_mut().zip(group.clone()).for_each(|(cell, at)| *cell = fingerprint(itemsets.get(at)));
+            let guesses = fingerprints
+                .map(|fingerprint| (self.slots[self.home(fingerprint)].load(Relaxed) as u32).saturating_sub(1));
+            let starts = guesses.map(|position| self.lists.offsets[position as usize]);
+            black_box(starts.map(|start| self.lists.items.get(start).copied().unwrap_or(0)));
+            for (at, fingerprint) in group.zip(fingerprints) {
+                let itemset = itemsets.get(at);
+                found(itemset, self.find_by(fingerprint, |other| other == itemset))?;
+            }
+        }
+        Ok(())
     }
 
     /// The position of `itemset`, whose fingerprint is `whole`, less its item at `gap`.

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use super::{Counter, Lookup};
 use crate::{Claim, Control, Lists, Result};
 
-const BLOCK: usize = 1 << 13;
+const BLOCK: usize = 1 << 12;
 const UNKNOWN: u64 = u64::MAX;
 
 pub(crate) struct Memo<'c> {
@@ -30,20 +30,31 @@ impl<'c> Memo<'c> {
         let known = Lookup::new(&self.itemsets, control)?;
         let recall = |(block, counts): (usize, &mut [u64])| {
             control.check()?;
-            let (mut items, mut missing, mut claim) = (Vec::new(), Lists::default(), control.empty_claim());
-            for (request, count) in (block * BLOCK..).zip(counts) {
+            let (mut items, mut requests) = (Vec::new(), Lists::default());
+            for (request, count) in (block * BLOCK..).zip(&mut *counts) {
                 items.clear();
                 write(request, &mut items);
                 *count = match items[..] {
                     [] => counter.total(),
                     [item] => counter.item_counts()[item as usize],
-                    _ => known.find(&items).map_or(UNKNOWN, |position| self.counts[position]),
+                    _ => {
+                        requests.push(items.iter().copied());
+                        UNKNOWN
+                    }
                 };
-                if *count == UNKNOWN {
-                    missing.reserve(items.len(), &mut claim)?;
-                    missing.push(items.iter().copied());
-                }
             }
+            let (mut missing, mut claim) = (Lists::default(), control.empty_claim());
+            let mut unknown = counts.iter_mut().filter(|count| **count == UNKNOWN);
+            known.find_each(&requests, 0..requests.len(), |itemset, position| {
+                match (unknown.next(), position) {
+                    (Some(count), Some(position)) => *count = self.counts[position],
+                    _ => {
+                        missing.reserve(itemset.len(), &mut claim)?;
+                        missing.push(itemset.iter().copied());
+                    }
+                }
+                Ok(())
+            })?;
             Ok((missing, claim))
         };
         let parts: Vec<_> = counts.par_chunks_mut(BLOCK).enumerate().map(recall).collect::<Result<_>>()?;
@@ -59,8 +70,14 @@ impl<'c> Memo<'c> {
     /// Counts and remembers `itemsets`, which may repeat.
     fn learn(&mut self, itemsets: &Lists) -> Result<Vec<u64>> {
         let lookup = Lookup::new(itemsets, self.control)?;
-        let find = |itemset| self.control.check().map(|()| lookup.find(itemset).expect("it was just put in"));
-        let originals: Vec<usize> = itemsets.par_iter().map(find).collect::<Result<_>>()?;
+        let mut originals = vec![0; itemsets.len()];
+        originals.par_chunks_mut(BLOCK).enumerate().try_for_each(|(block, originals)| {
+            let (first, len, mut originals) = (block * BLOCK, originals.len(), originals.iter_mut());
+            lookup.find_each(itemsets, first..first + len, |_, position| {
+                *originals.next().expect("there is one for each itemset") = position.expect("it was just put in");
+                self.control.check()
+            })
+        })?;
         let distinct = || (0..itemsets.len()).filter(|&position| originals[position] == position);
         let batch: Lists = distinct().map(|position| itemsets.get(position)).collect();
         let found = self.counter.count(&batch, self.control)?;

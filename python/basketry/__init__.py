@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING
 from basketry._core import __version__
 from basketry.analysis.forecast import forecast
 from basketry.analysis.lattice import apriori_trace, support_from_closed
-from basketry.control import Control, Limits
+from basketry.control import Control, Limits, require_polars_threads
 from basketry.data import Counter, RowSource, Transactions
+from basketry.data.strata import AttributeCounter
 from basketry.errors import BasketryError, BasketryWarning, ConfigError, InputError, LimitError, PluginError
 from basketry.files.read import read
 from basketry.mining.discover import discover_rules
@@ -36,6 +37,7 @@ from basketry.plugin.registry import (
 
 # Imported on first use, so that `import basketry` costs little more than `import polars`.
 _LAZY = {
+    "ChiSquaredTest": "analysis.contingency",
     "chi_squared_test": "analysis.contingency",
     "contingency": "analysis.contingency",
     "Explanation": "analysis.explain",
@@ -53,13 +55,28 @@ _LAZY = {
     "report": "views.report",
 }
 
-if not TYPE_CHECKING:
+if TYPE_CHECKING:
+    from basketry.analysis.contingency import ChiSquaredTest, chi_squared_test, contingency
+    from basketry.analysis.explain import Explanation, explain
+    from basketry.analysis.measures import list_measures, score_tables
+    from basketry.analysis.recommend import recommend
+    from basketry.analysis.redundancy import prune_redundant
+    from basketry.analysis.simpson import simpson
+    from basketry.analysis.strata import stratify
+    from basketry.app.runner import run
+    from basketry.files.scan import scan
+    from basketry.files.storage import load, save
+    from basketry.views import plot
+    from basketry.views.report import report
+else:
 
     def __getattr__(name: str) -> object:
         if name == "plot":
             return importlib.import_module("basketry.views.plot")
         if name not in _LAZY:
             raise AttributeError(f"module 'basketry' has no attribute {name!r}")
+        # Everything here runs Polars queries.
+        require_polars_threads(name)
         return getattr(importlib.import_module(f"basketry.{_LAZY[name]}"), name)
 
     def __dir__() -> list[str]:
@@ -67,13 +84,16 @@ if not TYPE_CHECKING:
 
 
 __all__ = [
+    "AttributeCounter",
     "BasketryError",
     "BasketryWarning",
+    "ChiSquaredTest",
     "ConfigError",
     "Contents",
     "Contingency",
     "Control",
     "Counter",
+    "Explanation",
     "InputError",
     "InputFile",
     "ItemsetCounts",
@@ -92,23 +112,38 @@ __all__ = [
     "Transactions",
     "__version__",
     "apriori_trace",
+    "chi_squared_test",
+    "contingency",
     "discover_rules",
     "engine",
+    "explain",
     "forecast",
     "get_measure",
     "get_miner",
     "get_rule_generator",
     "hookimpl",
+    "list_measures",
     "list_plugins",
+    "load",
     "measure",
     "mine_itemsets",
     "mine_rules",
     "miner",
+    "plot",
+    "prune_redundant",
     "read",
     "reader",
+    "recommend",
     "register_plugin",
+    "report",
     "rule_generator",
+    "run",
+    "save",
+    "scan",
     "score",
+    "score_tables",
+    "simpson",
+    "stratify",
     "support_from_closed",
     "unregister_plugin",
 ]

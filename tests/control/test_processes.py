@@ -54,6 +54,7 @@ def test_a_forked_child_can_mine():
                 bk.mine_rules(tx, min_support=0.3, exclude=[0]).height,
                 [bk.mine_itemsets(tx, min_support=0.3, miner=miner).height for miner in ("apriori", "closed", "free")],
                 tx.count([[1, 2]]).to_list(),
+                repr(tx),
             )
         expected = work()
         warnings.simplefilter("ignore")
@@ -63,6 +64,24 @@ def test_a_forked_child_can_mine():
         print(os.waitpid(child, 0)[1], work() == expected)
     """
     assert run(script).stdout == "0 True\n"
+
+
+def test_what_needs_polars_threads_is_an_error_in_a_forked_child_and_no_hang():
+    script = """
+        rules = bk.mine_rules(tx, min_support=0.3, measures="conviction")
+        rules.group_by("count").len()
+        warnings.simplefilter("ignore")
+        if (child := os.fork()) == 0:
+            signal.alarm(20)
+            for call in (lambda: bk.score(rules, "phi"), lambda: bk.discover_rules(tx), lambda: bk.list_measures()):
+                try:
+                    call()
+                except bk.BasketryError as error:
+                    print("spawn" in str(error), flush=True)
+            os._exit(0)
+        os.waitpid(child, 0)
+    """
+    assert run(script).stdout == "True\n" * 3
 
 
 def test_several_python_threads_at_once():

@@ -42,13 +42,17 @@ class Encoded:
 
     def _keeping_rows(self, rows: pl.Series, control: Control) -> Self:
         """The transactions at these UInt32 positions, with their ids and attributes."""
+        return self._at_rows(rows, control)._compacted(control)
+
+    def _at_rows(self, rows: pl.Series, control: Control) -> Self:
+        """As `_keeping_rows`, but every item keeps its id, even if it no longer occurs."""
         return replace(
             self,
             _data=self._data.select(rows, control),
             _ids=self._ids_of(rows),
             attributes=take(self.attributes, rows),
             _numbers=take(self._numbers, rows),
-        )._compacted(control)
+        )
 
     def _keeping_items(self, is_kept: pl.Series, control: Control) -> Self:
         """The same transactions with only some of the items, whose ids are renumbered."""

@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from basketry.control import require_polars_threads
 from basketry.data.columns import find_column
 from basketry.data.labels import from_objects
 from basketry.errors import InputError
@@ -44,6 +45,8 @@ def as_frame(data: object, columns: Sequence[str] | None = None, item: str | Non
         names = {name: find_column(name, list(present)) for name in columns or present}
         return pl.DataFrame([from_pandas(name, present[found], name == item) for name, found in names.items()])
     frame = data if isinstance(data, AnyFrame) else _from_other(data)
+    if isinstance(frame, pl.LazyFrame):
+        require_polars_threads("A lazy frame")
     with polars_errors("The frame could not be computed"):
         if columns is None:
             return frame.collect() if isinstance(frame, pl.LazyFrame) else frame

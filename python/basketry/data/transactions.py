@@ -8,7 +8,7 @@ from typing import Any, Self, Unpack
 import polars as pl
 
 from basketry import _core
-from basketry.control import Control, Limits
+from basketry.control import Control, Limits, require_polars_threads, whole_number
 from basketry.data.baskets import as_baskets, frequency_column
 from basketry.data.binning import Bins
 from basketry.data.columns import as_name, as_names
@@ -59,6 +59,8 @@ class Transactions(Encoded):
             merge_case: Whether labels that differ only in case are one item. By default they are not, with a warning.
             **limits: See `Limits`.
         """
+        if item_separator is not None:
+            require_polars_threads("item_separator")
         with Control(**limits) as control:
             lists, notes = as_baskets(baskets, item_separator, control)
             frame, roles = pl.DataFrame(), Roles()
@@ -122,6 +124,7 @@ class Transactions(Encoded):
             merge_case: Whether labels that differ only in case are one item. By default they are not, with a warning.
             **limits: See `Limits`.
         """
+        require_polars_threads("from_onehot")
         roles = Roles.named(transaction, frequency, attributes)
         with Control(**limits) as control:
             return cls._of(encode_onehot(data, roles, items, control)._respelt(merge_case, control))
@@ -159,6 +162,7 @@ class Transactions(Encoded):
         >>> tx.items["item"].to_list(), tx.filter("age > 40").total
         (['age=(-inf, 30]', 'age=(30, inf)', 'pet=cat'], 1)
         """
+        require_polars_threads("from_table")
         options = TableOptions(bins, as_names(flags, "flags"), missing, decimal, merge_case)
         with Control(**limits) as control:
             return cls._of(encode_table(as_frame(frame), Roles.named(transaction, frequency), options, control))
@@ -195,6 +199,7 @@ class Transactions(Encoded):
                 (`age > 30`) or with a label (`age = '(30, 40]'`), and so can numbers and dates in text.
             **limits: See `Limits`.
         """
+        require_polars_threads("filter")
         expression = as_expression(predicate, "The filter")
         if not self.attributes.width:
             raise InputError("These transactions have no attributes to filter by. Name columns to keep in attributes=.")
@@ -226,11 +231,8 @@ class Transactions(Encoded):
 
     def longest(self, n: int = 5) -> pl.DataFrame:
         """The `transaction` id and the `size` of the `n` longest baskets."""
-        sizes = self._data.sizes().alias("size").to_frame().with_row_index()
-        longest = sizes.top_k(n, by=["size", "index"], reverse=[False, True]).sort(
-            "size", "index", descending=[True, False]
-        )
-        return pl.DataFrame({"transaction": self._ids_of(longest["index"]), "size": longest["size"]})
+        rows, sizes = self._data.longest(min(whole_number("n", n), len(self._data)))
+        return pl.DataFrame({"transaction": self._ids_of(rows), "size": sizes})
 
     def __repr__(self) -> str:
         return summarise(self.total, self._items, self.longest(), self.attributes.columns, self.notes)

@@ -7,7 +7,7 @@ from typing import IO, Unpack
 
 import polars as pl
 
-from basketry.control import Control, Limits
+from basketry.control import Control, Limits, require_polars_threads
 from basketry.data import Transactions
 from basketry.data.binning import Bins
 from basketry.data.columns import as_name, as_names
@@ -95,6 +95,7 @@ def read(
     >>> read(lines, transaction="receipt", item="product").matching("tea").to_list()
     ['7', '8']
     """
+    require_polars_threads("read")
     request = Request(
         layout=layout,
         transaction=None if transaction is None else as_names(transaction, "transaction"),

@@ -7,7 +7,7 @@ from typing import Unpack, get_args
 
 import polars as pl
 
-from basketry.control import Control, Limits, fraction, whole_number
+from basketry.control import Control, Limits, fraction, require_polars_threads, whole_number
 from basketry.data import Baskets, Counter, Transactions, as_source
 from basketry.data.subsets import split
 from basketry.errors import InputError, LimitError, warn
@@ -75,6 +75,7 @@ def discover_rules(
     >>> discover_rules(baskets)["antecedent", "consequent", "lift"].rows()
     [(['caviar'], ['vodka'], 50.0), (['vodka'], ['caviar'], 50.0)]
     """
+    require_polars_threads("discover_rules")
     ranking, wanted = get_measure(rank_by), resolve_measures(measures, "rules")
     top_k, alpha = optional_size("top_k", top_k), fraction("alpha", alpha, ends=False)
     share = None if holdout is None else fraction("holdout", holdout, ends=False)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from basketry.control import require_polars_threads
 from basketry.data.labels import as_label_lists, inner_dtype
 from basketry.errors import InputError, some_of
 from basketry.mining.located import TABLE_COLUMNS
@@ -19,6 +20,7 @@ def checked_rules(rules: pl.DataFrame, function: str) -> pl.DataFrame:
 
 def checked_items(patterns: pl.DataFrame) -> pl.DataFrame:
     """`patterns`, with its item columns as lists of strings or of integers, if they make valid patterns."""
+    require_polars_threads("Judging patterns")
     lists = [_item_lists(patterns[name]) for name in item_columns(patterns)]
     if kind_of(patterns) == "itemsets":
         return patterns.drop("negated", strict=False).with_columns(lists)

@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeVar
 import polars as pl
 
 from basketry import _core
-from basketry.control import Control
+from basketry.control import Control, require_polars_threads
 from basketry.data import Counter
 from basketry.data.labels import inner_dtype
 from basketry.data.sources import ID_LISTS
@@ -26,11 +26,14 @@ def run_miner(miner: Miner, source: Counter, query: ItemsetQuery, control: Contr
     """The itemsets of `query`, as ids, in canonical order."""
     miner.check_source(source)
     left = _left_to_host(miner, _itemset_tests, query)
+    if left or not miner.ordered:
+        require_polars_threads(f"The {miner}")
     # A miner's k best are of no use if the host then drops some of them.
     asked = query if "top_k" in miner.applies and not left else replace(query, top_k=None)
     with miner.blamed():
         found = miner.function(source, asked, control)
-    found = _conform(found, ITEMSET_SCHEMA, miner, source, "itemsets", control)["itemset", "count"]
+    found = _conform(found, ITEMSET_SCHEMA, miner, source, "itemsets", control)
+    found = found if found.width == 2 else found["itemset", "count"]
     if not miner.ordered:
         _check_lists(found, [["itemset"]], miner, source)
         _check(found, pl.col("count").is_between(0, source.total), "a count outside 0 to the total", miner)
@@ -47,6 +50,9 @@ def run_generator(
 ) -> pl.DataFrame:
     """The rules of `query`, as ids, in canonical order."""
     generator.check_source(source)
+    left = _left_to_host(generator, _rule_tests, query)
+    if left or not generator.ordered:
+        require_polars_threads(f"The {generator}")
     if query.negatable is not None and "negatable" not in generator.applies:
         raise InputError(f"The generator {generator.name!r} makes no negative rules; 'confidence' does.")
     with generator.blamed():
@@ -58,14 +64,13 @@ def run_generator(
         count, x, y = (pl.col(name) for name in engine.RULE_COLUMNS[2:])
         is_table = (count >= 0) & (x >= count) & (y >= count) & (x > 0) & (x + y - count <= source.total)
         _check(found, is_table, "counts that no 2×2 table has", generator)
-        found = found.with_columns(pl.col("antecedent", "consequent").list.sort())
+        found = found.with_columns(engine.unite([found[side]], control).alias(side) for side in engine.RULE_COLUMNS[:2])
         _check(
             found,
             pl.struct("antecedent", "consequent", pl.col("^negated$")).is_first_distinct(),
             "the same rule twice",
             generator,
         )
-    left = _left_to_host(generator, _rule_tests, query)
     if left:
         is_kept = found.with_columns(confidence=engine.confidences(found, control)).select(pl.all_horizontal(left))
         found = found.filter(is_kept.to_series())

@@ -55,8 +55,7 @@ class Located:
     def requests(self, control: Control) -> pl.Series:
         """The id lists that rules need counted: both sides of each, then each antecedent, then each consequent."""
         sides = self.ids["antecedent"], self.ids["consequent"]
-        both, _ = _core.find_ids(sides[0].list.concat(sides[1]), self.source.items["id"].cast(pl.UInt32), control)
-        return pl.concat([both, *sides])
+        return pl.concat([_core.unite(sides, control), *sides])
 
     def rule_counts(
         self, both: pl.Series, x: pl.Series, y: pl.Series, total: pl.Series | int, rules: pl.Series | None = None

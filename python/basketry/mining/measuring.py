@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import polars as pl
 
 from basketry import _core
-from basketry.control import Control
+from basketry.control import Control, require_polars_threads
 from basketry.data import Counter
 from basketry.errors import InputError
 from basketry.mining.located import TABLE_COLUMNS, Located, locate
@@ -39,6 +39,7 @@ def with_measures(
     """`patterns`, which has the standard columns as counted in `data`, with a column for each of `measures`."""
     if not measures:
         return patterns
+    require_polars_threads("A measure")
     columns: dict[str, list[pl.Series]] = {}
     if of_tables := [measure for measure in measures if measure.of == "rules" and not measure.needs_data]:
         tables = tables_of(patterns, control)

@@ -15,8 +15,8 @@ import polars as pl
 from basketry import _core
 from basketry.control import Control
 from basketry.data import Counter, Transactions
-from basketry.data.frames import take
 from basketry.data.ids import item_table
+from basketry.data.sources import ID_LISTS
 from basketry.data.strata import by_attribute
 from basketry.errors import InputError
 from basketry.mining.located import TABLE_COLUMNS, Located, locate
@@ -78,14 +78,7 @@ def where_known(source: Counter, columns: Sequence[str], control: Control) -> Co
         rows = source.attributes.select(
             pl.all_horizontal(pl.lit(source.attributes[name].is_not_null()) for name in columns)
         )
-        kept = rows.to_series().arg_true()
-        return replace(
-            source,
-            _data=source._data.select(kept, control),
-            _ids=source._ids_of(kept),
-            attributes=take(source.attributes, kept),
-            _numbers=take(source._numbers, kept),
-        )
+        return source._at_rows(rows.to_series().arg_true(), control)
     for column in columns:
         source = _WithValue(source, column, control)
     return source
@@ -132,8 +125,8 @@ class _WithValue:
 
     def _with_each_value(self, itemsets: pl.Series, control: Control) -> pl.Series:
         control.require(3 * len(self._values) * itemsets.estimated_size())
-        longer = [itemsets.list.concat(pl.Series([[value]], dtype=itemsets.dtype)) for value in self._values]
-        return _core.find_ids(pl.concat(longer), self._whole.items["id"].cast(pl.UInt32), control)[0]
+        values = (pl.Series([[value]], dtype=ID_LISTS).new_from_index(0, len(itemsets)) for value in self._values)
+        return pl.concat([_core.unite([itemsets, value], control) for value in values])
 
     def _added(self, counts: pl.Series, length: int) -> pl.Series:
         first, *others = (counts.slice(part * length, length).cast(pl.Int64) for part in range(len(self._values)))

@@ -75,7 +75,7 @@ def split_itemsets(source: Counter, itemsets: pl.DataFrame, query: RuleQuery, co
 
 def count_rules(source: Counter, rules: pl.DataFrame, control: Control) -> pl.DataFrame:
     """The three counts of rules, as ids, in one pass over `source`. Honours a `negated` column."""
-    both = rules.select(pl.concat_list("antecedent", "consequent").list.sort()).to_series()
+    both = unite([rules["antecedent"], rules["consequent"]], control)
     counts = source.count_ids(pl.concat([both, rules["antecedent"], rules["consequent"]]), control)
     count, x, y = (counts.slice(part * rules.height, rules.height) for part in range(3))
     if "negated" in rules.columns:
@@ -90,7 +90,7 @@ def confidences(rules: pl.DataFrame, control: Control) -> pl.Series:
 
 def sort_rules(rules: pl.DataFrame, control: Control) -> pl.DataFrame:
     """Rules, as ids, in canonical order."""
-    whole, consequent = pl.concat_list("antecedent", "consequent").list.sort(), pl.col("consequent")
+    whole, consequent = pl.lit(unite([rules["antecedent"], rules["consequent"]], control)), pl.col("consequent")
     strength = [pl.lit(-confidences(rules, control)), -pl.col("count")]
     return rules.sort(*strength, whole.list.len(), whole, consequent.list.len(), consequent, pl.col("^negated$"))
 
@@ -102,6 +102,11 @@ def attributes(source: Counter) -> pl.Series:
         return items["id"]
     first_id = pl.when(pl.col("column").is_null()).then("id").otherwise(pl.col("id").min().over("column"))
     return items.select(first_id).to_series()
+
+
+def unite(columns: Sequence[pl.Series], control: Control) -> pl.Series:
+    """Row by row, the ascending union of one or more columns of id lists. Much faster than Polars' `list.sort`."""
+    return _core.unite(columns, control)
 
 
 def map_ids(lists: pl.Series, values: pl.Series, control: Control) -> pl.Series:

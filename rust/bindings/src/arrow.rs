@@ -23,6 +23,9 @@ use rayon::prelude::*;
 
 use crate::run::InputError;
 
+/// Shorter columns are not worth a hand-over to the pool.
+pub const PARALLEL: usize = 1 << 15;
+
 /// A `polars.Series`, as an argument or a return value.
 #[derive(Clone)]
 pub struct Series(pub ArrayRef);
@@ -147,13 +150,15 @@ impl Series {
         fn cells<T: arrow_buffer::ArrowNativeType>(data: &ArrayData, positions: &[u32]) -> Option<Buffer> {
             let source = &data.buffer::<T>(0)[..data.len()];
             let mut cells = vec![T::default(); positions.len()];
-            let in_range =
-                cells.par_chunks_mut(1 << 16).zip(positions.par_chunks(1 << 16)).all(|(cells, positions)| {
-                    cells
-                        .iter_mut()
-                        .zip(positions)
-                        .all(|(cell, &at)| source.get(at as usize).map(|&value| *cell = value).is_some())
-                });
+            let fill = |(cells, positions): (&mut [T], &[u32])| {
+                let copy = |(cell, &at): (&mut T, &u32)| source.get(at as usize).map(|&value| *cell = value).is_some();
+                cells.iter_mut().zip(positions).all(copy)
+            };
+            let in_range = if positions.len() < PARALLEL {
+                fill((&mut cells, positions))
+            } else {
+                cells.par_chunks_mut(2 * PARALLEL).zip(positions.par_chunks(2 * PARALLEL)).all(fill)
+            };
             in_range.then(|| Buffer::from_vec(cells))
         }
         let data = self.0.to_data();

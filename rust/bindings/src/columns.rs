@@ -4,14 +4,13 @@
 //! in the last place, and because its thread pool hangs in a forked child.
 
 use arrow_buffer::OffsetBuffer;
+use basketry_core::Lists;
+use basketry_core::data::normalise;
 use pyo3::prelude::*;
 use rayon::prelude::*;
 
-use crate::arrow::Series;
+use crate::arrow::{IdLists, PARALLEL, Series};
 use crate::run::{InputError, run};
-
-/// Shorter columns are not worth a hand-over to the pool.
-const PARALLEL: usize = 1 << 15;
 
 fn column<T: Send>(len: usize, cell: impl Fn(usize) -> T + Sync + Send, limits: &Bound<'_, PyAny>) -> PyResult<Series>
 where
@@ -58,6 +57,25 @@ pub fn quotients(above: Series, below: Series, limits: &Bound<'_, PyAny>) -> PyR
 pub fn lifts(count: Series, x: Series, y: Series, total: Series, limits: &Bound<'_, PyAny>) -> PyResult<Series> {
     let [count, x, y, total] = aligned([&count, &x, &y, &total])?;
     column(count.len(), |row| total[row] as f64 * count[row] as f64 / (x[row] as f64 * y[row] as f64), limits)
+}
+
+/// Row by row, the ascending union of the lists of all `columns`.
+#[pyfunction]
+pub fn unite(columns: Vec<IdLists>, limits: &Bound<'_, PyAny>) -> PyResult<Series> {
+    let columns: Vec<Lists> = columns.iter().map(IdLists::unchecked).collect();
+    let rows = columns.first().map_or(0, Lists::len);
+    if columns.iter().any(|column| column.len() != rows) {
+        return Err(InputError::new_err("the columns differ in length"));
+    }
+    run(limits, |job| {
+        let _claim = job.control.claim::<u32>(columns.iter().map(|column| column.items.len() + 2 * rows).sum())?;
+        let mut joined = Lists::default();
+        for row in 0..rows {
+            job.control.check()?;
+            joined.push(columns.iter().flat_map(|column| column.get(row)).copied());
+        }
+        normalise(joined, job.control).map(Series::from)
+    })
 }
 
 /// Cuts `values` into lists of the given sizes.

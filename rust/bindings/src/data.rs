@@ -85,8 +85,10 @@ impl Data {
         self.0.item_counts().to_vec().into()
     }
 
-    fn sizes(&self) -> Series {
-        self.0.rows().iter().map(|row| row.len() as u64).collect::<Vec<_>>().into()
+    fn longest(&self, n: usize) -> (Series, Series) {
+        let rows = self.0.longest(n);
+        let sizes: Vec<u64> = rows.iter().map(|&row| self.0.rows().get(row as usize).len() as u64).collect();
+        (rows.into(), sizes.into())
     }
 
     fn slice(&self, start: usize, len: usize) -> (Series, Series) {

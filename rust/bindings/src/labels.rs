@@ -12,7 +12,7 @@ use basketry_core::{Control, Lists, Result};
 use pyo3::prelude::*;
 use rayon::prelude::*;
 
-use crate::arrow::{IdLists, Series};
+use crate::arrow::{IdLists, PARALLEL, Series};
 use crate::run::{InputError, run};
 
 /// A column that is known to be of strings or integers.
@@ -135,7 +135,12 @@ impl LabelLists {
 
 #[pyfunction]
 pub fn attach_labels(ids: IdLists, labels: Series, limits: &Bound<'_, PyAny>) -> PyResult<Series> {
-    let values = run(limits, |_| Ok(labels.gather(&ids.unchecked().items)))?;
+    let positions = &ids.unchecked().items;
+    let values = if positions.len() < PARALLEL {
+        labels.gather(positions)
+    } else {
+        run(limits, |_| Ok(labels.gather(positions)))?
+    };
     let values =
         values.ok_or_else(|| InputError::new_err(format!("an id is not among the {} items", labels.0.len())))?;
     Ok(Series::list(ids.offsets(), values))

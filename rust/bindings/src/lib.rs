@@ -16,7 +16,7 @@ mod source;
 #[pyo3::pymodule]
 mod _native {
     #[pymodule_export]
-    use crate::columns::{lifts, list_sizes, nest, quotients, repeated};
+    use crate::columns::{lifts, list_sizes, nest, quotients, repeated, unite};
     #[pymodule_export]
     use crate::data::{Data, number_rows};
     #[pymodule_export]

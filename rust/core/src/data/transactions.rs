@@ -1,5 +1,7 @@
 //! Transactions as rows of item ids, each row ascending and without repeats.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 use std::sync::OnceLock;
 
 use rayon::prelude::*;
@@ -119,6 +121,20 @@ impl Transactions {
 
     pub fn total(&self) -> u64 {
         self.total
+    }
+
+    /// The `n` longest rows, longest first, and in their own order where equally long.
+    pub fn longest(&self, n: usize) -> Vec<u32> {
+        let mut best = BinaryHeap::new();
+        for (row, items) in (0..).zip(self.rows.iter()) {
+            let key = (Reverse(items.len()), row);
+            if best.len() < n {
+                best.push(key);
+            } else if let Some(mut shortest) = best.peek_mut().filter(|shortest| key < **shortest) {
+                *shortest = key;
+            }
+        }
+        best.into_sorted_vec().into_iter().map(|(_, row)| row).collect()
     }
 
     /// The rows that hold every item of `itemset`, ascending.

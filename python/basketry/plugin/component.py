@@ -4,7 +4,8 @@ import inspect
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from types import UnionType
+from typing import Any, ClassVar, get_args
 
 from basketry.data import Counter, RowSource, Transactions
 from basketry.errors import BasketryError, InputError, PluginError, did_you_mean, some_of
@@ -49,14 +50,14 @@ class Algorithm(Component):
     """A miner or a rule generator.
 
     Attributes:
-        needs: The protocol that the data must meet: `Counter`, `RowSource` or `Transactions`.
+        needs: The protocol that the data must meet: `Counter`, `RowSource`, `Transactions`, or a union of such.
         options: A dataclass or pydantic model of the algorithm's own options.
         applies: The constraints of the query that it applies itself. The host applies the rest.
         ordered: Whether its result is valid and in its final order, so that the host need not see to that.
     """
 
     constraints: ClassVar[tuple[str, ...]]
-    needs: type = Counter
+    needs: type | UnionType = Counter
     options: type | None = None
     applies: Collection[str] = ()
     ordered: bool = False
@@ -70,11 +71,12 @@ class Algorithm(Component):
         """Raise `InputError` unless `source` meets `needs`."""
         if self.needs is Counter or isinstance(source, self.needs):
             return
+        first = next(iter(get_args(self.needs)), self.needs)
         needed = {Transactions: "transactions in memory", RowSource: "data that can give its rows"}
         raise InputError(
-            f"The {self.role} {self.name!r} needs {needed.get(self.needs, f'a {self.needs.__name__}')}, which a "
-            f"{type(source).__name__} is not. Load the data with read() or Transactions.from_long(), or use "
-            "miner='apriori' and generator='confidence', which work on anything that can count."
+            f"The {self.role} {self.name!r} needs {needed.get(first, f'a {first.__name__}')}, which a "
+            f"{type(source).__name__} is not. Load the data with read() or Transactions.from_long(), or use the "
+            "built-in miners with generator='confidence'; miner='apriori' works on anything that can count."
         )
 
     def validated_options(self, given: Mapping[str, object] | None) -> Any:
@@ -96,5 +98,8 @@ class Algorithm(Component):
         try:
             return TypeAdapter(self.options).validate_python(dict(given or {}))
         except ValidationError as error:
-            problems = "; ".join(f"{'.'.join(map(str, one['loc']))}: {one['msg']}" for one in error.errors())
+            problems = "; ".join(
+                f"{'.'.join(map(str, one['loc']))}: {one['msg'].removeprefix('Value error, ')}".removeprefix(": ")
+                for one in error.errors()
+            )
             raise InputError(f"Bad options for the {self.role} {self.name!r}. {problems}.") from None

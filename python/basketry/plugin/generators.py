@@ -53,6 +53,10 @@ class RuleQuery:
 class Mine(Protocol):
     """How a rule generator gets itemsets."""
 
+    @property
+    def miner(self) -> Miner:
+        """The miner that the caller chose."""
+
     def __call__(self, query: ItemsetQuery, miner: str | Miner | None = None) -> pl.DataFrame:
         """`itemset` (ids) and `count` in canonical order, from the caller's miner unless another is named."""
 

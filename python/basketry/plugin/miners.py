@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from types import UnionType
 from typing import Any, ClassVar, TypedDict, Unpack, overload
 
 import polars as pl
@@ -57,7 +58,7 @@ class Declaration(TypedDict, total=False):
 
     name: str
     description: str
-    needs: type
+    needs: type | UnionType
     options: type | None
     applies: Collection[str]
     ordered: bool

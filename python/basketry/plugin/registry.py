@@ -49,6 +49,8 @@ class _Registry:
         self.manager.add_hookspecs(hooks)
         self.entries: dict[tuple[str, str], _Entry] = {}
         self.failures: list[tuple[str, str | None, str]] = []
+        # The names that two installed plugins both provide. Neither has the better claim.
+        self.disputes: dict[tuple[str, str], str] = {}
         self.has_autoloaded = False
 
     def add(self, plugin: object, name: str | None, version: str | None = None) -> str:
@@ -59,7 +61,9 @@ class _Registry:
         try:
             self.manager.register(plugin, name)
             self.manager.check_pending()
-            self.entries = self.entries | self._entries_of(name, version)
+            if not self.manager.get_hookcallers(plugin):
+                raise PluginError(f"The plugin {name!r} has no function that is marked with @basketry.hookimpl.")
+            self.entries = self.entries | self._without_clash(self._entries_of(name, version))
         except Exception as error:
             self.manager.unregister(name=name)
             if isinstance(error, PluginError):
@@ -69,30 +73,41 @@ class _Registry:
             ) from error
         return name
 
-    def _entries_of(self, name: str, version: str | None) -> dict[tuple[str, str], _Entry]:
-        entries: dict[tuple[str, str], _Entry] = {}
+    def _entries_of(self, name: str, version: str | None) -> list[_Entry]:
+        entries = []
         others = [plugin for other, plugin in self.manager.list_name_plugin() if other != name]
         for hook, expected in _HOOKS.items():
-            for provided in self.manager.subset_hook_caller(hook, others)():
+            caller = self.manager.subset_hook_caller(hook, others)
+            # pluggy drops a None, which is what a forgotten `return` gives.
+            for provided in caller() or [None] * len(caller.get_hookimpls()):
                 if not isinstance(provided, list | tuple) or not all(isinstance(one, expected) for one in provided):
                     raise PluginError(
                         f"{hook} of the plugin {name!r} must return a list of {expected.__name__} objects; got "
                         f"{provided!r}."
                     )
-                for entry in (_Entry(component, name, version) for component in provided):
-                    key = (entry.kind, entry.component.name)
-                    if taken := self.entries.get(key) or entries.get(key):
-                        raise PluginError(
-                            f"The plugin {name!r} provides the {key[0]} {key[1]!r}, but {taken.plugin!r} has that "
-                            "name. Rename it."
-                        )
-                    entries[key] = entry
+                entries += [_Entry(component, name, version) for component in provided]
+        return entries
+
+    def _without_clash(self, offered: list[_Entry]) -> dict[tuple[str, str], _Entry]:
+        entries: dict[tuple[str, str], _Entry] = {}
+        problems = []
+        for entry in offered:
+            key = (entry.kind, entry.component.name)
+            if taken := self.entries.get(key) or entries.get(key):
+                problems.append(
+                    f"The plugin {entry.plugin!r} provides the {key[0]} {key[1]!r}, but {taken.plugin!r} has that name."
+                )
+                if entry.version is not None and taken.plugin not in ("basketry", entry.plugin):
+                    self.disputes[key] = problems[-1]
+            entries[key] = entry
+        if problems:
+            raise PluginError(f"{' '.join(problems)} Rename it.")
         return entries
 
     def autoload(self) -> None:
         """Register the installed plugins. One that fails is reported, and does not stop the rest."""
         self.has_autoloaded = True
-        if os.environ.get("BASKETRY_AUTOLOAD", "1").lower() in ("0", "false", "no", "off"):
+        if not _may_autoload():
             return
         from importlib.metadata import entry_points
 
@@ -101,10 +116,14 @@ class _Registry:
             name = f"{name}:{point.name}" if self.manager.has_plugin(name) else name
             try:
                 self.add(point.load(), name, version)
-            except Exception as error:
+            except (Exception, SystemExit) as error:
                 self.failures.append((name, version, f"{type(error).__name__}: {error}"))
         for name, _, problem in self.failures:
             warn(f"The plugin {name!r} was skipped. {problem}")
+
+
+def _may_autoload() -> bool:
+    return os.environ.get("BASKETRY_AUTOLOAD", "1").lower() not in ("0", "false", "no", "off")
 
 
 _current: _Registry | None = None
@@ -148,6 +167,7 @@ def unregister_plugin(name: str) -> None:
             raise InputError(f"No plugin {name!r} can be removed.")
         registry.manager.unregister(name=name)
         registry.entries = {key: entry for key, entry in registry.entries.items() if entry.plugin != name}
+        registry.disputes = {key: dispute for key, dispute in registry.disputes.items() if key in registry.entries}
 
 
 def list_plugins() -> pl.DataFrame:
@@ -178,10 +198,13 @@ def _find(kind: str, wanted: object, component_type: type[C]) -> C:
         raise InputError(f"A {kind} is given by name, or as a {component_type.__name__}; got {wanted!r}.")
     registry = _registry((kind, wanted))
     entry = registry.entries.get((kind, wanted))
+    if entry is not None and (dispute := registry.disputes.get((kind, wanted))):
+        raise PluginError(f"{dispute} Uninstall one of them, or import the {kind} and pass it in place of its name.")
     if entry is not None and isinstance(entry.component, component_type):
         return entry.component
     names = [name for other, name in registry.entries if other == kind]
     skipped = "".join(f" The plugin {name!r} was skipped: {problem}" for name, _, problem in registry.failures)
+    skipped += "" if _may_autoload() else " Installed plugins are switched off by BASKETRY_AUTOLOAD."
     raise InputError(
         f"There is no {kind} {wanted!r}.{did_you_mean(wanted, names)} There are {some_of(names, 12)}.{skipped}"
     )

@@ -1,0 +1,227 @@
+"""Checking miners and rule generators.
+
+The host takes on trust what they declare, and their counts, since checking would cost as much as
+mining. Here each is run with no constraint and then with each, and nothing is taken on trust.
+"""
+
+import random
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import fields, replace
+from typing import Any
+
+import polars as pl
+
+from basketry.control import Control
+from basketry.errors import BasketryError, PluginError
+from basketry.mining.host import Mining, run_generator, run_miner
+from basketry.plugin.component import Algorithm
+from basketry.plugin.generators import RuleGenerator, RuleQuery
+from basketry.plugin.miners import ItemsetQuery, Miner
+from basketry.plugin.registry import get_miner, get_rule_generator
+from basketry.testing.samples import Ids, Sample, samples
+
+# An antecedent, a consequent, and whether it is negated.
+_Rule = tuple[Ids, Ids, bool]
+
+
+def check_miner(
+    miner: str | Miner,
+    *,
+    options: Mapping[str, object] | None = None,
+    expected: Callable[[Sample, int], Iterable[Iterable[int]]] | None = None,
+    seed: int = 0,
+) -> None:
+    """Raise `PluginError` unless a miner keeps its contract.
+
+    Its result must be well formed, rightly counted and the same on any number of threads. It must make do with
+    the data that it `needs`, be `ordered` if it says so, and let a constraint or a hint only select.
+
+    Args:
+        miner: The miner, or its name.
+        options: Its own options.
+        expected: Its definition: the itemsets that it should find, given a `Sample` and the least count.
+        seed: Chooses the data and the constraints.
+    """
+    chosen, chance = get_miner(miner), random.Random(seed)
+    own = chosen.validated_options(options)
+    for sample, min_count in _cases(chance):
+        plain = ItemsetQuery(min_count, options=own)
+        with _showing(sample, plain):
+            everything = _itemsets(chosen, sample, plain)
+            _check_repeatable(chosen, everything, _itemsets(chosen, sample, plain, threads=3))
+            if expected is not None:
+                _check_equal(chosen, everything, [tuple(sorted(ids)) for ids in expected(sample, min_count)])
+        for query in _itemset_queries(plain, sample, chance):
+            with _showing(sample, query):
+                found = [ids for ids in _itemsets(chosen, sample, query) if _is_hinted(ids, query)]
+                wanted = [ids for ids in everything if _is_hinted(ids, query) and _admits_itemset(query, ids, sample)]
+                _check_equal(chosen, found, wanted[: query.top_k])
+
+
+def check_rule_generator(
+    generator: str | RuleGenerator,
+    *,
+    options: Mapping[str, object] | None = None,
+    expected: Callable[[Sample, int], Iterable[tuple[Iterable[int], Iterable[int]]]] | None = None,
+    seed: int = 0,
+) -> None:
+    """Raise `PluginError` unless a rule generator keeps its contract.
+
+    Its result must be well formed, rightly counted and the same on any number of threads. It must make do with
+    the data that it `needs`, and under a constraint must return no rule that breaks it and lose none that meets it.
+
+    Args:
+        generator: The generator, or its name.
+        options: Its own options.
+        expected: Its definition: each (antecedent, consequent) that it should find at any confidence, given a
+            `Sample` and the least count.
+        seed: Chooses the data and the constraints.
+    """
+    chosen, chance = get_rule_generator(generator), random.Random(seed)
+    own = chosen.validated_options(options)
+    for sample, min_count in _cases(chance):
+        for negatable in [None, sample.items] if "negatable" in chosen.applies else [None]:
+            plain = RuleQuery(min_count, negatable=negatable, options=own)
+            is_defined = expected is not None and negatable is None
+            with _showing(sample, plain):
+                everything = _rules(chosen, sample, plain)
+                _check_repeatable(chosen, everything, _rules(chosen, sample, plain, threads=3))
+                if expected is not None and is_defined:
+                    pairs = expected(sample, min_count)
+                    _check_equal(chosen, everything, [(tuple(sorted(x)), tuple(sorted(y)), False) for x, y in pairs])
+            for query in _rule_queries(plain, sample, chance):
+                with _showing(sample, query):
+                    found = _rules(chosen, sample, query)
+                    wanted = [rule for rule in everything if _admits_rule(query, rule, sample)]
+                    # A narrower search may accept more, as one that corrects for the number of its tests does.
+                    _check_equal(chosen, found, wanted if is_defined else wanted + found)
+
+
+def _cases(chance: random.Random) -> Iterator[tuple[Sample, int]]:
+    for sample in samples(chance):
+        # A count that some itemset has exactly, and in the smallest samples one that none reaches.
+        exact = sample.count(chance.choice(sample.itemsets(1)))
+        for min_count in sorted({1, exact, 2 if sample.total < 4 else 1}):
+            yield sample, min_count
+
+
+def _some(sample: Sample, most: int, chance: random.Random) -> Ids:
+    return tuple(sorted(chance.sample(sample.items, chance.randint(1, min(most, len(sample.items))))))
+
+
+def _itemset_queries(plain: ItemsetQuery, sample: Sample, chance: random.Random) -> list[ItemsetQuery]:
+    least = chance.randint(1, 3)
+    limits: dict[str, Any] = {"min_size": least, "max_size": chance.randint(least, 3), "top_k": chance.randint(1, 6)}
+    limits["contains"] = _some(sample, 2, chance)
+    hints: dict[str, Any] = {"within": _some(sample, 5, chance), "any_of": _some(sample, 2, chance)}
+    return [*(replace(plain, **{name: value}) for name, value in (limits | hints).items()), replace(plain, **limits)]
+
+
+def _rule_queries(plain: RuleQuery, sample: Sample, chance: random.Random) -> list[RuleQuery]:
+    left, right = chance.choice(sample.rules(1) or [((), ())])
+    limits: dict[str, Any] = {
+        "min_confidence": sample.count(left, right) / sample.count(left),
+        "max_antecedent_size": chance.randint(1, 2),
+        "max_consequent_size": chance.randint(1, 2),
+        "antecedent": _some(sample, 5, chance),
+        "consequent": _some(sample, 5, chance),
+        "contains": _some(sample, 2, chance),
+    }
+    queries = [*(replace(plain, **{name: value}) for name, value in limits.items()), replace(plain, **limits)]
+    # As the host does, allow the negation only of an item that is allowed on the right.
+    return [replace(one, negatable=one.consequent) if one.negatable and one.consequent else one for one in queries]
+
+
+def _is_hinted(ids: Ids, query: ItemsetQuery) -> bool:
+    return set(ids) <= set(query.within or ids) and not set(ids).isdisjoint(query.any_of or ids)
+
+
+def _admits_itemset(query: ItemsetQuery, ids: Ids, sample: Sample) -> bool:
+    is_sized = query.min_size <= len(ids) <= (query.max_size or len(ids))
+    return is_sized and set(query.contains) <= set(ids) and sample.count(ids) >= query.min_count
+
+
+def _admits_rule(query: RuleQuery, rule: _Rule, sample: Sample) -> bool:
+    (left, right, _), (count, x, _) = rule, _table(rule, sample)
+    return (
+        count >= query.min_count
+        and count / x >= query.min_confidence
+        and len(left) <= (query.max_antecedent_size or len(left))
+        and len(right) <= (query.max_consequent_size or len(right))
+        and set(left) <= set(query.antecedent or left)
+        and set(right) <= set(query.consequent or right)
+        and set(query.contains) <= {*left, *right}
+    )
+
+
+def _table(rule: _Rule, sample: Sample) -> tuple[int, int, int]:
+    left, right, negated = rule
+    both, x, y = sample.count(left, right), sample.count(left), sample.count(right)
+    return (x - both, x, sample.total - y) if negated else (both, x, y)
+
+
+def _itemsets(miner: Miner, sample: Sample, query: ItemsetQuery, threads: int = 1) -> list[Ids]:
+    """What the host makes of the miner's result, once that is found to be true to the sample and the query."""
+    source, control = sample.source(miner.needs), Control(threads=threads)
+    checked = run_miner(replace(miner, ordered=False), source, query, control)
+    if miner.ordered and not run_miner(miner, source, query, control).equals(checked):
+        raise miner.breach("declares ordered=True, but did not return the canonical order")
+    for ids, count in checked.iter_rows():
+        if count != sample.count(ids):
+            raise miner.breach(f"counted {ids} as {count}, which is {sample.count(ids)}")
+        if not _admits_itemset(query, ids, sample):
+            raise miner.breach(f"returned {ids}, which breaks a constraint that it says it applies")
+    return list(map(tuple, checked["itemset"].to_list()))
+
+
+def _rules(generator: RuleGenerator, sample: Sample, query: RuleQuery, threads: int = 1) -> list[_Rule]:
+    """As `_itemsets`. A generator that is `ordered` may have an order of its own."""
+    source, control = sample.source(generator.needs), Control(threads=threads)
+    # What the miners need is not the generator's to declare.
+    mine = Mining(get_miner("frequent"), None, sample.source(object), control)
+    found = run_generator(replace(generator, ordered=False), source, query, mine, control)
+    if generator.ordered:
+        found = run_generator(generator, source, query, mine, control)
+    negated = pl.lit(False) if query.negatable is None else pl.col("negated")
+    rules = []
+    for left, right, *counts, is_negated in found.select(
+        "antecedent", "consequent", "count", "antecedent_count", "consequent_count", negated
+    ).iter_rows():
+        rule, shown = (tuple(left), tuple(right), is_negated), f"{left} → {'not ' * is_negated}{right}"
+        if left != sorted(left) or right != sorted(right):
+            raise generator.breach(f"declares ordered=True, but the ids of {shown} do not ascend")
+        if tuple(counts) != _table(rule, sample):
+            raise generator.breach(f"gave {shown} the counts {tuple(counts)}, which are {_table(rule, sample)}")
+        if not _admits_rule(query, rule, sample):
+            raise generator.breach(f"returned {shown}, which breaks a constraint that it says it applies")
+        rules.append(rule)
+    return rules
+
+
+def _check_repeatable(algorithm: Algorithm, first: list[Any], second: list[Any]) -> None:
+    if first != second:
+        raise algorithm.breach("gave another result on a second run, with more threads")
+
+
+def _check_equal(algorithm: Algorithm, found: list[Any], wanted: list[Any]) -> None:
+    for patterns, problem in [({*wanted} - {*found}, "missed"), ({*found} - {*wanted}, "should not have returned")]:
+        if patterns:
+            raise algorithm.breach(f"{problem} {_shown(min(patterns))}")
+
+
+def _shown(pattern: Any) -> str:
+    if isinstance(pattern[0], int):
+        return str(list(pattern))
+    return f"{list(pattern[0])} → {'not ' * pattern[2]}{list(pattern[1])}"
+
+
+@contextmanager
+def _showing(sample: Sample, query: ItemsetQuery | RuleQuery) -> Iterator[None]:
+    """Add the case to an error."""
+    try:
+        yield
+    except BasketryError as error:
+        given = [field.name for field in fields(query) if getattr(query, field.name) != field.default]
+        settings = ", ".join(f"{name}={getattr(query, name)!r}" for name in given)
+        raise PluginError(f"{error}\n  query: {settings}\n  data: {sample}") from error

@@ -1,0 +1,111 @@
+"""Seeded transactions, small enough that every answer can come straight from its definition."""
+
+import random
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import combinations
+from typing import Any
+
+import polars as pl
+
+from basketry import data
+from basketry.control import Control
+
+Ids = tuple[int, ...]
+_RANDOM_SAMPLES = 6
+
+
+class Sample:
+    """Transactions whose items are ids, with the count of every itemset.
+
+    Attributes:
+        baskets: Each as ascending ids.
+        frequencies: How many times each basket occurred.
+        items: Every id.
+        total: The number of transactions, frequencies included.
+    """
+
+    def __init__(self, baskets: Sequence[Iterable[int]], frequencies: Sequence[int] | None = None) -> None:
+        rows = [sorted(set(basket)) for basket in baskets]
+        occurring = sorted({item for row in rows for item in row})
+        self.baskets = [tuple(map(occurring.index, row)) for row in rows]
+        self.frequencies = list(frequencies or [1] * len(rows))
+        self.items, self.total = tuple(range(len(occurring))), sum(self.frequencies)
+        self._counts: Counter[Ids] = Counter()
+        for basket, frequency in zip(self.baskets, self.frequencies, strict=True):
+            for size in range(len(basket) + 1):
+                self._counts.update(dict.fromkeys(combinations(basket, size), frequency))
+
+    def count(self, *itemsets: Iterable[int]) -> int:
+        """The number of transactions that hold all the items of these itemsets."""
+        return self._counts[tuple(sorted({item for itemset in itemsets for item in itemset}))]
+
+    def itemsets(self, min_count: int) -> list[Ids]:
+        """Every frequent itemset but the empty one."""
+        return [itemset for itemset, count in self._counts.items() if itemset and count >= min_count]
+
+    def rules(self, min_count: int) -> list[tuple[Ids, Ids]]:
+        """Every split of a frequent itemset into an antecedent and a consequent."""
+        return [
+            (left, tuple(item for item in itemset if item not in left))
+            for itemset in self.itemsets(min_count)
+            for size in range(1, len(itemset))
+            for left in combinations(itemset, size)
+        ]
+
+    def source(self, needs: object) -> Any:
+        """The data with no more than a plugin says that it `needs`."""
+        if needs is data.Counter:
+            return CounterOnly(self._transactions)
+        return RowSourceOnly(self._transactions) if needs is data.RowSource else self._transactions
+
+    @cached_property
+    def _transactions(self) -> data.Transactions:
+        # Labels that ascend as the ids do but are not the ids, so that a mix-up shows.
+        labelled = [[100 + item for item in basket] for basket in self.baskets]
+        return data.Transactions.from_baskets(labelled, frequency=self.frequencies)
+
+    def __repr__(self) -> str:
+        frequencies = f", frequencies={self.frequencies}" if self.total != len(self.baskets) else ""
+        return f"Sample({list(map(list, self.baskets))}{frequencies})"
+
+
+class CounterOnly:
+    """A `Counter` and nothing more. It holds its caller to the contract too."""
+
+    def __init__(self, transactions: data.Transactions) -> None:
+        self._transactions, self.total, self.items = transactions, transactions.total, transactions.items
+
+    def count_ids(self, itemsets: pl.Series, control: Control) -> pl.Series:
+        """See `Counter`."""
+        for ids in itemsets.to_list():
+            if ids != sorted(set(ids)):
+                raise ValueError(f"count_ids takes ascending lists of ids; got {ids}")
+        return self._transactions.count_ids(itemsets, control)
+
+
+class RowSourceOnly(CounterOnly):
+    """A `RowSource` and nothing more, whose rows come in several batches."""
+
+    def batches(self, control: Control) -> Iterator[pl.DataFrame]:
+        """See `RowSource`."""
+        for batch in self._transactions.batches(control):
+            yield from batch.iter_slices(3)
+
+
+def samples(chance: random.Random) -> Iterator[Sample]:
+    """The awkward cases, smallest first, then random ones with dependent items and, at times, frequencies."""
+    yield Sample([[0]])
+    yield Sample([[0, 1, 2]])
+    yield Sample([[0], [1], []])
+    yield Sample([[0, 1], [0, 1, 2], [0, 2], [0, 3]])
+    yield Sample([[0, 1], [0], [1, 2], [0, 1, 2], [3]], [40, 5, 2**33, 7, 60])
+    for number in range(_RANDOM_SAMPLES):
+        shares = [chance.choice([0.15, 0.4, 0.6, 0.85]) for _ in range(6)]
+        baskets = [
+            {item for item, share in enumerate(shares) if chance.random() < share} for _ in range(6 + 4 * number)
+        ]
+        cause, effect = chance.sample(range(6), 2)
+        baskets = [basket | {effect} if cause in basket else basket for basket in baskets]
+        yield Sample(baskets, [chance.randint(1, 20) for _ in baskets] if number % 2 else None)

@@ -60,9 +60,14 @@ def _members(base: int, optional: int, sizes: range | list[int]) -> tuple[int, i
     return sum(ways), sum(size * count for size, count in zip(sizes, ways, strict=True))
 
 
-def apriori(source: Counter, query: ItemsetQuery, control: Control) -> pl.DataFrame:
-    """The frequent itemsets level by level, in canonical order. Applies `min_count` and `max_size`."""
-    return _itemsets(*_core.apriori(native(source, control), query, price(source, "itemsets"), control))
+def apriori(source: Counter, query: ItemsetQuery, control: Control, pairs: pl.DataFrame | None = None) -> pl.DataFrame:
+    """The frequent itemsets level by level, in canonical order. Applies `min_count` and `max_size`.
+
+    A source that can find its frequent `pairs` without being asked about every possible one passes them, as
+    `itemset` and `count` in lexicographic order.
+    """
+    known = None if pairs is None else (pairs["itemset"], pairs["count"])
+    return _itemsets(*_core.apriori(native(source, control), query, known, price(source, "itemsets"), control))
 
 
 def split_itemsets(source: Counter, itemsets: pl.DataFrame, query: RuleQuery, control: Control) -> pl.DataFrame:

@@ -200,8 +200,13 @@ impl<'py> FromPyObject<'_, 'py> for IdLists {
 }
 
 impl IdLists {
-    pub fn offsets(&self) -> OffsetBuffer<i64> {
-        self.offsets.clone()
+    /// A copy, because an imported buffer keeps its whole array alive, and the ids with it.
+    pub fn copy_offsets(&self) -> OffsetBuffer<i64> {
+        let offsets = &self.offsets[..];
+        let copy: Vec<i64> =
+            if self.ids.0.len() < PARALLEL { offsets.to_vec() } else { offsets.par_iter().copied().collect() };
+        // SAFETY: they are the offsets of a valid array.
+        unsafe { OffsetBuffer::new_unchecked(copy.into()) }
     }
 
     pub fn unchecked(&self) -> Lists<'_> {

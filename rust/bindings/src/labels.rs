@@ -136,14 +136,11 @@ impl LabelLists {
 #[pyfunction]
 pub fn attach_labels(ids: IdLists, labels: Series, limits: &Bound<'_, PyAny>) -> PyResult<Series> {
     let positions = &ids.unchecked().items;
-    let values = if positions.len() < PARALLEL {
-        labels.gather(positions)
-    } else {
-        run(limits, |_| Ok(labels.gather(positions)))?
-    };
+    let attach = || (ids.copy_offsets(), labels.gather(positions));
+    let (offsets, values) = if positions.len() < PARALLEL { attach() } else { run(limits, |_| Ok(attach()))? };
     let values =
         values.ok_or_else(|| InputError::new_err(format!("an id is not among the {} items", labels.0.len())))?;
-    Ok(Series::list(ids.offsets(), values))
+    Ok(Series::list(offsets, values))
 }
 
 #[pyfunction]

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow_array::Int64Array;
 use basketry_core::rules::RuleQuery;
 use basketry_core::search::{Kind, Query};
-use basketry_core::{Itemsets, Price, counting, results, rules};
+use basketry_core::{Control, Itemsets, Price, counting, results, rules};
 use pyo3::prelude::*;
 
 use crate::arrow::{IdLists, Series, check_ids};
@@ -108,7 +108,7 @@ fn run_apriori<T: Send>(
     fields: &ItemsetFields,
     price: (f64, f64),
     limits: &Bound<'_, PyAny>,
-    algorithm: fn(&dyn counting::Counter, u64, usize, Price, &basketry_core::Control) -> basketry_core::Result<T>,
+    algorithm: impl FnOnce(&dyn counting::Counter, u64, usize, Price, &Control) -> basketry_core::Result<T> + Send,
 ) -> PyResult<T> {
     let (max_size, price) = (fields.max_size.unwrap_or(usize::MAX), price_of(price));
     let query = Query { sizes: 1..=max_size, ..Query::new(Kind::Frequent, fields.min_count.max(1)) };
@@ -122,10 +122,20 @@ fn run_apriori<T: Send>(
 pub fn apriori(
     source: Source,
     fields: ItemsetFields,
+    pairs: Option<(IdLists, Series)>,
     price: (f64, f64),
     limits: &Bound<'_, PyAny>,
 ) -> PyResult<(Series, Series)> {
-    run_apriori(source, &fields, price, limits, basketry_core::apriori::mine).map(series_of)
+    let pairs = pairs.as_ref().map(|(ids, counts)| ids.with_counts(counts, source.items())).transpose()?;
+    if let Some(Itemsets { lists, .. }) = &pairs
+        && !(lists.iter().all(|pair| matches!(pair, [a, b] if a < b)) && lists.iter().is_sorted_by(|a, b| a < b))
+    {
+        return Err(InputError::new_err("expected distinct ascending pairs, in lexicographic order"));
+    }
+    let found = run_apriori(source, &fields, price, limits, |counter, min_count, max_size, price, control| {
+        basketry_core::apriori::mine(counter, min_count, max_size, pairs, price, control)
+    });
+    found.map(series_of)
 }
 
 #[pyfunction]

@@ -16,11 +16,13 @@ use crate::{Claim, Control, Itemsets, Lists, Price, Result};
 /// So few siblings are quicker to try than to look for a shorter list.
 const FEW: usize = 8;
 
-/// The frequent itemsets of at most `max_size` items, in canonical order.
+/// The frequent itemsets of at most `max_size` items, in canonical order. If the frequent `pairs` are
+/// known already, in lexicographic order, they are not counted again.
 pub fn mine(
     counter: &dyn Counter,
     min_count: u64,
     max_size: usize,
+    mut pairs: Option<Itemsets>,
     price: Price,
     control: &Control,
 ) -> Result<Itemsets<'static>> {
@@ -33,7 +35,10 @@ pub fn mine(
                 let (singles, counts) = single_items(counter);
                 Itemsets::keep_frequent(&singles, &counts, min_count)
             }
-            [singles] => counter.frequent_pairs(&singles.lists.items, min_count, control)?,
+            [singles] => match pairs.take() {
+                Some(pairs) => pairs,
+                None => counter.frequent_pairs(&singles.lists.items, min_count, control)?,
+            },
             [.., last] => {
                 let (candidates, _claim) = join(&last.lists, true, control)?;
                 Itemsets::keep_frequent(&candidates, &count(counter, &candidates, control)?, min_count)

@@ -97,7 +97,7 @@ fn apriori_equals_brute_force() {
         let (min_count, max_size) = (case.random_min_count(rng), rng.usize(1..16));
         let mut expected = case.itemsets(Kind::Frequent, min_count);
         expected.retain(|(items, _)| items.len() <= max_size);
-        assert_eq!(listed(&apriori::mine(&case.data, min_count, max_size, PRICE, control).unwrap()), expected);
+        assert_eq!(listed(&apriori::mine(&case.data, min_count, max_size, None, PRICE, control).unwrap()), expected);
     });
 }
 

@@ -63,7 +63,10 @@ fn sparse_data_equals_brute_force() {
                     "{kind:?} on {items}"
                 );
                 if kind == Kind::Frequent {
-                    assert!(listed(&apriori::mine(&data, min_count, usize::MAX, PRICE, &control).unwrap()) == expected);
+                    assert!(
+                        listed(&apriori::mine(&data, min_count, usize::MAX, None, PRICE, &control).unwrap())
+                            == expected
+                    );
                 }
             }
         }

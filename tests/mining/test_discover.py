@@ -217,6 +217,8 @@ def test_table_columns(mine):
     with pytest.warns(bk.BasketryWarning, match="Left out 35 of 185 transactions, in which 'y' is missing"):
         rules = mine(tx, consequent="y", antecedent="x")
     assert (set(rules["total"]), spelt(rules)) == ({150}, {"x=a>y=p": 1, "x=b>y=q": 1})
+    with pytest.warns(bk.BasketryWarning, match="Left out 35 of 185"):
+        assert spelt(mine(tx, consequent="y=q", antecedent="x")) == {"x=b>y=q": 1}
 
 
 def test_basketball_and_no_cereal(textbook):

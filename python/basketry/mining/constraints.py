@@ -21,7 +21,7 @@ _SUGGESTED_FROM = 20_000
 class Selection:
     """The data that is to be mined, and the ids that the constraints have there.
 
-    Excluded items are removed. So are the rows that say nothing about a column named as `consequent`:
+    Excluded items are removed. So are the rows that say nothing about the column of `consequent`:
     an unknown income is not a low one.
     """
 
@@ -88,9 +88,16 @@ class Selection:
                 )
         return labels
 
+    def _outcome_columns(self) -> list[str]:
+        """The columns that `consequent` names, or else the one column that all its items are values of."""
+        if self._consequent is None or not self._columns:
+            return []
+        named, items = self.strangers(self._consequent), self._labels("consequent", self._consequent)
+        owners = [name for name, values in self._columns.items() if items and items.issubset(values)]
+        return [name for name in self._columns if name in named] or owners
+
     def _with_outcomes(self, source: Counter, control: Control) -> Counter:
-        named = [] if self._consequent is None else self.strangers(self._consequent)
-        columns = [name for name in self._columns if name in named] if named else []
+        columns = self._outcome_columns()
         if not columns or not isinstance(source, Transactions):
             return source
         rows = source.attributes.select(pl.all_horizontal(pl.col(columns).is_not_null())).to_series().arg_true()

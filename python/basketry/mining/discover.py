@@ -61,7 +61,7 @@ def discover_rules(
         alpha: The accepted chance of any false rule.
         max_antecedent_size: The most items in X. Choose it before looking at results.
         antecedent: The items allowed in X. The name of a table's column stands for all its items.
-        consequent: The items allowed as y, likewise. Rows where a column named here is null are left out.
+        consequent: The items allowed as y, likewise. Rows where their column is null are left out.
         exclude: Items, or columns of a table, to remove from the data first.
         negative: Whether to look for rules X → not y too.
         known: Rules to leave out, with their mirror images: a frame, or (antecedent, consequent) pairs.

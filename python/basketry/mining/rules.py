@@ -54,7 +54,7 @@ def mine_rules(
         max_antecedent_size: The most items in X.
         max_consequent_size: The most items in Y.
         antecedent: The items allowed in X. The name of a table's column stands for all its items.
-        consequent: The items allowed in Y, likewise. Rows where a column named here is null are left out.
+        consequent: The items allowed in Y, likewise. Rows where their column is null are left out.
         contains: Items that every rule must hold, on either side.
         exclude: Items, or columns of a table, to remove from the data first.
         negative: Whether to add the rules X → not y, for a frequent item y, that pass the same thresholds

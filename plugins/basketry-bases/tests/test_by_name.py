@@ -49,3 +49,13 @@ def test_from_a_config():
     Path("analysis.toml").write_text(CONFIG)
     command("run analysis.toml")
     assert found("out") == (HYPERCLIQUES, sorted(RULES))
+
+
+def test_on_data_that_stays_on_disk():
+    lines = [f"{row},{item}\n" for row, basket in enumerate(BASKETS.split()) for item in basket.split(",")]
+    Path("lines.csv").write_text("".join(["receipt,item\n", *lines]))
+    tx = bk.scan("lines.csv", transaction="receipt", item="item")
+    miner = {"miner": "hyperclique", "miner_options": {"min_all_confidence": 0.75}}
+    assert bk.mine_itemsets(tx, min_count=1, min_size=2, **miner)["itemset"].to_list() == HYPERCLIQUES
+    rules = bk.mine_rules(tx, min_count=2, min_confidence=1, generator="minimal")
+    assert sorted(rules["antecedent", "consequent"].rows()) == sorted(RULES)

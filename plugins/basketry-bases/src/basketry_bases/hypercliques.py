@@ -90,7 +90,7 @@ def _pairs(source: bk.Counter, items: pl.DataFrame, needs: pl.Series, control: b
 
     if not isinstance(source, bk.Transactions):
         query = bk.ItemsetQuery(items.select(pl.min("need")).item(), max_size=2)
-        yield passing(bk.engine.apriori(source, query, control), items["id"])
+        yield passing(bk.get_miner("apriori").function(source, query, control), items["id"])
         return
     # A search for each band of needs, at that band's threshold, so that staples do not meet every rare item.
     for _, band in items.group_by(pl.col("need").bitwise_leading_zeros().alias("band")):

@@ -59,7 +59,7 @@ def test_figures_match_statsmodels(seed):
             [(810, 60, 2340, 360), (1920, 710, 550, 250)],
             "reversed",
             True,
-            "reverses within the groups of group, in all 2",
+            "reverses within the groups of group, in both",
         ),
         ([(810, 60, 2340, 360), (1920, 710, 550, 250), (4, 1, 4, 1)], "reversed_on_average", True, "in 2 of the 3"),
         ([(30, 10, 10, 30), (20, 5, 10, 20)], "holds", True, "The association holds"),

@@ -64,7 +64,7 @@ def test_a_new_run_replaces_the_last_and_leaves_other_files(config):
     bk.run(config, FIRST)
     Path("out/notes.txt").write_text("mine")
     bk.run(config, SECOND)
-    assert set(contents("out")) == {"itemsets.csv", "itemsets.parquet", "manifest.json", "notes.txt"}
+    assert set(contents("out")) == {"itemsets.csv", "itemsets.parquet", "manifest.json", "report.html", "notes.txt"}
 
 
 @pytest.mark.parametrize("name", ["itemsets.parquet", "manifest.json"])

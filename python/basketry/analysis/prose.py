@@ -41,8 +41,10 @@ def set_text(items: Iterable[object]) -> str:
     return f"{{{', '.join(map(printable, items))}}}"
 
 
-def rule_sentence(rule: Row) -> str:
+def rule_sentence(rule: Row, unit: str = "transactions") -> str:
     """What the counts of a rule say, beside those of the transactions that it does not apply to.
+
+    `unit` is what a transaction is called, in the plural.
 
     >>> counts = {"count": 150, "antecedent_count": 200, "consequent_count": 800, "total": 1000}
     >>> rule_sentence({"antecedent": ["tea"], "consequent": ["coffee"], **counts})
@@ -53,7 +55,7 @@ def rule_sentence(rule: Row) -> str:
     if x == 0:
         return f"No transaction has {antecedent}, so the data says nothing about this rule."
     own, others = _percents(count / x, (y - count) / max(total - x, 1))
-    opening = f"Of the {_transactions(x)} with {antecedent}, {count:,} ({own}) {_outcome(rule, plural=count != 1)}"
+    opening = f"Of the {counted(x, unit)} with {antecedent}, {count:,} ({own}) {_outcome(rule, plural=count != 1)}"
     if x == total:
         return f"{opening}; there are no others to compare them with."
     excess = count * total - x * y
@@ -101,9 +103,10 @@ def verdict_sentence(row: Row) -> str:
     )
     within = f"within the groups of {attribute}"
     if verdict.startswith("reversed") and row["significant"]:
-        groups = "all" if verdict == "reversed" else f"{row['reversed_strata']:,} of the"
+        every = "both" if row["strata"] == 2 else f"all {row['strata']:,}"
+        groups = every if verdict == "reversed" else f"{row['reversed_strata']:,} of the {row['strata']:,}"
         return (
-            f"The association reverses {within}, in {groups} {row['strata']:,} that can be compared: {figures}. "
+            f"The association reverses {within}, in {groups} that can be compared: {figures}. "
             f"Which figure to trust depends on how {attribute} bears on the two sides, and counts cannot tell that."
         )
     if verdict == "no_association":
@@ -113,6 +116,15 @@ def verdict_sentence(row: Row) -> str:
     caution = "" if row["significant"] else " Given the counts and the number of checks, that could be chance."
     claim = "holds" if pooled != 1 else "appears only"
     return f"The {'' if adjusted > 1 else 'negative '}association {claim} {within}: {figures}.{caution}"
+
+
+def counted(number: int, plural: str) -> str:
+    """A number of things.
+
+    >>> counted(1, "rules"), counted(14946, "rules")
+    ('1 rule', '14,946 rules')
+    """
+    return f"{number:,} {plural.removesuffix('s') if number == 1 else plural}"
 
 
 def number_text(value: float) -> str:
@@ -147,7 +159,8 @@ def percent_text(share: float, decimals: int = 0) -> str:
     if math.isnan(share):
         return "undefined"
     if 0 < share < 1:
-        decimals = max(decimals, -math.floor(math.log10(share)) - 1, -math.floor(math.log10(1 - share)) - 2)
+        zeros = -math.floor(math.log10(float(f"{share:.2g}")))
+        decimals = max(decimals, zeros - 1, -math.floor(math.log10(1 - share)) - 2)
     return f"{share:.{decimals if 0 < share < 1 else 0}%}"
 
 
@@ -167,7 +180,3 @@ def _outcome(rule: Row, *, plural: bool) -> str:
     if not rule.get("negated"):
         return f"{'have' if plural else 'has'} {_listed(items)}"
     return f"{'do' if plural else 'does'} not have {'all of ' if len(items) > 1 else ''}{_listed(items)}"
-
-
-def _transactions(count: int) -> str:
-    return f"{count:,} transaction{'' if count == 1 else 's'}"

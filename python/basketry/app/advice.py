@@ -10,7 +10,10 @@ from typing import Any
 _TEXT = r"""'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*\""""
 _VALUE = rf"{_TEXT}|\[(?:{_TEXT}|[-\d., ])*\]|True|False|-?\d+(?:,\d{{3}})*(?:\.\d+)?(?:e-?\d+)?"
 # A quoted label comes first, so that `'count=3'` is passed over whole.
-_ARGUMENT = re.compile(rf"(?<!\w)(?:{_TEXT})|(?<![\w.(-])(\w+)(?:=({_VALUE})(, (?=\w+=))?|(=)(?![\w{{])|(?![\w=(]))")
+_ARGUMENT = re.compile(
+    rf"(?<!\w)(?:{_TEXT})|(?<![\w.(-])(\w+)(?:=({_VALUE})(, (?=\w+=))?|(=)(?![\w{{])|(\(\))|(?![\w=(]))"
+)
+_COMMANDS = {"forecast": "forecast", "discover_rules": "discover", "mine_rules": "rules", "list_measures": "measures"}
 
 
 def offered_readings(message: str) -> list[tuple[dict[str, Any], str]]:
@@ -23,15 +26,19 @@ def offered_readings(message: str) -> list[tuple[dict[str, Any], str]]:
 
 
 def as_flags(message: str, names: Collection[str]) -> str:
-    """`message` with the arguments of these names spelt as they are typed in a shell.
+    """`message` with functions, and the arguments of these names, spelt as they are typed in a shell.
 
     >>> as_flags("Pass min_count=5, or item='a b', header=False.", ["min_count", "item", "header"])
     "Pass --min-count 5, or --item 'a b' --no-header."
+    >>> as_flags("forecast() and mine_rules help with 'mine_rules'.", [])
+    "`basketry forecast` and `basketry rules` help with 'mine_rules'."
     """
 
     def spelt(found: re.Match[str]) -> str:
-        name, written, comma, equals = found.groups()
+        name, written, comma, equals, call = found.groups()
         # Alone, a name of one word may just be a word.
+        if name in _COMMANDS and (call or "_" in name):
+            return f"`basketry {_COMMANDS[name]}`"
         if name not in names or not (written or equals or "_" in name):
             return found[0]
         flag = name.replace("_", "-")

@@ -22,6 +22,13 @@ from basketry.plugin.readers import InputFile
 ConfigLike = str | os.PathLike[str] | Mapping[str, Any]
 Overrides = Mapping[str, Any] | Sequence[str]
 _NAMES = {*SECTIONS, *(key for section in SECTIONS.values() for key in section.keys)}
+_SLIPS = {
+    r"\\": "Put a path with backslashes in single quotes.",
+    "[“”„‘’]": "Use straight quotes.",
+    r"=\s*(True|False)\b": "Write true and false in lower case.",
+    r"""=\s*[^\s"'\[{\d]""": "Put a text in quotes.",
+    r"^[^=\[]*$": "To write a config for a file of data, use: basketry init FILE.",
+}
 
 
 @dataclass(frozen=True)
@@ -37,10 +44,10 @@ class Config:
         return [name for name in STEPS if name in self.sections]
 
     @property
-    def best_rules(self) -> str | None:
-        """The section whose rules are checked within strata and reported."""
-        first = next((name for name in RULE_SECTIONS if name in self.sections), None)
-        return self.sections.get("simpson", {}).get("of", first)  # type: ignore[no-any-return]
+    def rule_steps(self) -> list[str]:
+        """The sections whose rules may be checked within strata and reported, the most trustworthy first."""
+        chosen = self.sections.get("simpson", {}).get("of")
+        return [name for name in RULE_SECTIONS if name in self.sections and chosen in (None, name)]
 
     @property
     def directory(self) -> Path:
@@ -90,7 +97,7 @@ class Config:
 def load_config(given: ConfigLike, overrides: Overrides = ()) -> Config:
     """The config in a file or a dict, or a `ConfigError` that lists all that is wrong with it."""
     file = None if isinstance(given, Mapping) else as_path(given)
-    sections = _parsed(file) if file else _plain(given)
+    sections = _read(file) if file else _plain(given)
     for key, value in _changes(overrides):
         _assign(sections, key, value)
     version = sections.get("version")
@@ -115,28 +122,25 @@ def _plain(value: Any) -> Any:
     return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
-def _parsed(file: Path) -> dict[str, Any]:
+def _read(file: Path) -> dict[str, Any]:
     try:
         locate(file)
         with reading(str(file)):
-            text = InputFile(str(file), file).text() if file.stat().st_size else ""
+            return parse_config(InputFile(str(file), file.read_bytes()))
     except InputError as error:
         raise ConfigError(str(error)) from None
+
+
+def parse_config(file: InputFile) -> dict[str, Any]:
+    """The TOML in a file of any encoding, not yet checked."""
+    text = file.text() if file.head else ""
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         number = re.search(r"line (\d+)", str(error))
         line = text.split("\n")[int(number[1]) - 1] if number else text.rstrip().rpartition("\n")[2]
-        hint = (
-            " Put a path with backslashes in single quotes."
-            if "\\" in line
-            else " Use straight quotes."
-            if re.search("[“”„‘’]", line)
-            else " To write a config for a file of data, use: basketry init FILE."
-            if file.suffix.lower() != ".toml"
-            else ""
-        )
-        raise _invalid(file, [f"This is not valid TOML. {error}: {line[:100]!r}.{hint}"]) from None
+        hint = next((f" {hint}" for slip, hint in _SLIPS.items() if re.search(slip, line)), "")
+        raise ConfigError(f"In {file.name!r}: This is not valid TOML. {error}: {line[:100]!r}.{hint}") from None
 
 
 def _changes(overrides: Overrides) -> Iterator[tuple[list[str], Any]]:
@@ -173,8 +177,11 @@ def _misuses(config: Config) -> Iterator[str]:
     """What is wrong with a config that fits the schema."""
     if not config.steps:
         yield "There is nothing to do. Add a section [discover], which needs no keys, or [rules] or [itemsets]."
-    if "simpson" in config.sections and config.best_rules not in config.sections:
-        yield f"[simpson] checks rules, so it needs a section [{config.best_rules or 'rules] or [discover'}]."
+    if "simpson" in config.sections and not config.rule_steps:
+        needed = config.sections["simpson"].get("of", "rules] or [discover")
+        yield f"[simpson] checks rules, so it needs a section [{needed}]."
+    if not config.sections["data"]["path"]:
+        yield "[data] path names no file."
     if not config.formats:
         yield "[output] formats names no format."
     for name in ("limits", "data", *config.steps, "simpson"):

@@ -1,5 +1,6 @@
 """Filters on any measure, and ranking: what a config and the command line add to the mining functions."""
 
+import math
 from collections.abc import Mapping
 from typing import TypedDict, Unpack
 
@@ -57,6 +58,8 @@ def _numbers(values: pl.Series) -> pl.Series:
 
 
 def _bound(side: str, name: str, value: float) -> float:
+    if math.isnan(value):
+        raise InputError(f"The {side} of {name} must be a number; got nan.")
     if name in ("support", "confidence") and value > 1:
         raise InputError(
             f"{name} is a fraction, so its {side} cannot be {value:g}. For {value:g}% give {value / 100:g}."

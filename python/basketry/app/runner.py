@@ -11,12 +11,13 @@ from basketry.analysis.simpson import simpson
 from basketry.app import manifest
 from basketry.app.config import Config, ConfigLike, Overrides, load_config
 from basketry.app.publishing import check_directory, publishing
-from basketry.app.steps import STEPS, arguments_for, limits_in, open_data
+from basketry.app.steps import STEPS, WORDING, arguments_for, limits_in, open_data
+from basketry.control import Control
 from basketry.data import Counter
 from basketry.errors import InputError
 from basketry.files.opening import locate, reading
 from basketry.files.storage import FORMATS, load
-from basketry.views.report import report
+from basketry.views.report.page import render
 
 REPORT = "report.html"
 
@@ -27,8 +28,8 @@ class Run:
 
     Attributes:
         tables: The frame of each section, by its name.
-        best: The name of the table that is reported: the rules that `[simpson]` checks, or else the first
-            of `discover`, `rules` and `itemsets`.
+        best: The name of the table that is reported: that which `[simpson]` names in `of`, or else the first
+            of `discover` and `rules` that has any rows. A run with no rules reports its `itemsets`.
         transactions: The data.
         directory: Where the files are.
         manifest: What `manifest.json` holds.
@@ -65,29 +66,31 @@ def run(config: ConfigLike, overrides: Overrides = ()) -> Run:
     sections = [*checked.steps, *({"simpson"} & checked.sections.keys())]
     names = [f"{section}.{extension}" for section in sections for extension in checked.formats]
     with checked.blamed("output"):
-        check_directory(checked.directory, [*names, *([REPORT] if checked.best_rules else [])], protected)
+        check_directory(checked.directory, [*names, REPORT], protected)
 
     states = list(map(_state, inputs))
     with checked.blamed("data"):
         tx = open_data(checked.settings("data"))
     _check_against(checked, tx)
     tables = _mine(checked, tx)
+    best = _best(checked, tables)
+    page = _report(checked, tx, tables[best], tables.get("simpson"))
     record = manifest.describe_run(checked, _fingerprints(inputs, states), tx, tables)
 
     with publishing(checked.directory, protected) as folder:
         for name in names:
             section, extension = name.split(".")
             FORMATS[extension].write(tables[section], folder / name)
-        _write_report(checked, tx, tables, folder / REPORT)
+        (folder / REPORT).write_bytes(page.encode())
         record["outputs"] = {path.name: manifest.fingerprint(path) for path in sorted(folder.iterdir())}
         manifest.write_manifest(record, folder)
-    return Run(tables, checked.best_rules or "itemsets", tx, checked.directory, record)
+    return Run(tables, best, tx, checked.directory, record)
 
 
 def _inputs(config: Config) -> list[Path]:
     """The files that the run reads."""
     with config.blamed("data"):
-        paths = [path for path in locate(config.settings("data")["path"] or "") if isinstance(path, Path)]
+        paths = [path for path in locate(config.settings("data")["path"]) if isinstance(path, Path)]
     if isinstance(known := config.settings("discover").get("known"), str):
         with config.blamed("discover"):
             load(known)
@@ -128,7 +131,7 @@ def _mine(config: Config, tx: Counter) -> dict[str, pl.DataFrame]:
         with config.blamed(name):
             tables[name] = STEPS[name].run(tx, config.settings(name))
     if "simpson" in config.sections:
-        tables["simpson"] = _simpson(config, tx, tables[str(config.best_rules)])
+        tables["simpson"] = _simpson(config, tx, tables[_best(config, tables)])
     return tables
 
 
@@ -137,8 +140,12 @@ def _simpson(config: Config, tx: Counter, rules: pl.DataFrame) -> pl.DataFrame:
         return simpson(rules, tx, **arguments_for(simpson, config.settings("simpson"), tx, "rules"))
 
 
-def _write_report(config: Config, tx: Counter, tables: Mapping[str, pl.DataFrame], path: Path) -> None:
-    if config.best_rules:
-        title = config.settings("output").get("title")
-        limits = limits_in(config.settings("limits"))
-        report(tables[config.best_rules], path, transactions=tx, simpson=tables.get("simpson"), title=title, **limits)
+def _best(config: Config, tables: Mapping[str, pl.DataFrame]) -> str:
+    found = [name for name in config.rule_steps if tables[name].height]
+    return [*found, *config.rule_steps, "itemsets"][0]
+
+
+def _report(config: Config, tx: Counter, patterns: pl.DataFrame, verdicts: pl.DataFrame | None) -> str:
+    output = config.settings("output")
+    with config.blamed("output"), Control(**limits_in(output)) as control:
+        return render(patterns, tx, verdicts, control, **{name: output[name] for name in WORDING if name in output})

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from basketry.analysis.simpson import simpson
 from basketry.app.parameters import REQUIRED, Parameter, parameters_of, summary_of
-from basketry.app.steps import DATA, LIMITS, STEPS
+from basketry.app.steps import DATA, LIMITS, STEPS, WORDING
 from basketry.errors import did_you_mean, some_of
 from basketry.files.storage import FORMATS
 
@@ -40,10 +40,10 @@ _FORMAT: Any = Literal[tuple(FORMATS)]
 _OUTPUT = _by_name(
     Parameter("directory", (str,), None, "Where the run goes. By default the config's name with `-output` added."),
     Parameter("formats", (_FORMAT, list[_FORMAT]), ["parquet"], f"Those of the tables: {', '.join(FORMATS)}."),
-    Parameter("title", (str,), None, "That of the report."),
+    *WORDING.values(),
 )
 _OF = Parameter(
-    "of", (Literal[RULE_SECTIONS],), None, "The section whose rules to check. By default the first of these."
+    "of", (Literal[RULE_SECTIONS],), None, "The section whose rules to check and report. By default the first with any."
 )
 _PATH = replace(DATA["path"], help="A path or a glob, relative to this file, or a list of them.")
 

@@ -13,19 +13,22 @@ import tomli_w
 
 from basketry.analysis.forecast import forecast
 from basketry.analysis.prose import printable
-from basketry.analysis.strata import FEW_VALUES
 from basketry.app.advice import offered_readings
 from basketry.app.parameters import REQUIRED, Parameter
 from basketry.app.schema import SECTIONS, VERSION
 from basketry.app.steps import LIMITS, Settings, open_data
+from basketry.control import Control
 from basketry.data import Counter, Transactions
 from basketry.data.columns import as_names, find_column, folded
 from basketry.errors import BasketryWarning, InputError, warn
 from basketry.files.read import read
+from basketry.mining.rules import mine_rules
+from basketry.views.report.checks import MOST_GROUPS, groupings
 
 _WIDTH = 100
 _ITEMSETS = 2_000
 _LEAST_COUNT = 5
+_CONFIDENCES = (0.5, 0.25, 0.1)
 
 
 def starter_config(data: Settings, file: Path) -> str:
@@ -36,7 +39,7 @@ def starter_config(data: Settings, file: Path) -> str:
     by = _attributes(tx, given)
     values: dict[str, Settings] = {
         "data": given | {"path": paths[0] if len(paths) == 1 else paths},
-        "rules": {"min_support": _min_support(tx), "min_confidence": 0.5, "rank_by": "lift"},
+        "rules": {**_thresholds(tx), "rank_by": "lift"},
         **({"discover": {"top_k": 100, "rank_by": "leverage"}} if isinstance(tx, Transactions) else {}),
         **({"simpson": {"by": by}} if by else {}),
         "output": {"directory": f"{file.stem}-output", "formats": ["parquet", "csv"]},
@@ -67,44 +70,37 @@ def _read_somehow(data: Settings) -> tuple[Counter, Settings, list[str]]:
 
 
 def _attributes(tx: Counter, data: Settings) -> list[str]:
-    """The attributes with a few values. For line items, columns that could be attributes are tried too."""
-    if not isinstance(tx, Transactions):
-        return []
-    if "item" in data and "attributes" not in data:
+    """The attributes to check the rules by. For line items, columns that could be attributes are tried too."""
+    if isinstance(tx, Transactions) and "item" in data and "attributes" not in data:
         return _constant_columns(data)
-    mined = set(tx.items["column"]) if "column" in tx.items.columns else set()
-    return [
-        one.name
-        for one in tx.attributes
-        if one.name not in mined and one.name != data.get("frequency") and _is_few(one)
-    ]
-
-
-def _is_few(column: pl.Series) -> bool:
-    return 2 <= column.drop_nulls().n_unique() <= FEW_VALUES
+    return groupings(tx, Control())
 
 
 def _constant_columns(data: Settings) -> list[str]:
     """The columns of a few values that no transaction has two of."""
     of_file = ("path", "where", "format", "header", "skip_rows", "separator", "encoding", "sheet", "decimal")
-    with warnings.catch_warnings(), suppress(InputError):
-        warnings.simplefilter("ignore", BasketryWarning)
+    with warnings.catch_warnings(action="ignore", category=BasketryWarning), suppress(InputError):
         lines = read(**{key: data[key] for key in of_file if key in data}, layout="table", bins=False).attributes
         keys = [find_column(name, lines.columns) for name in as_names(data.get("transaction"), "transaction")]
         taken = [*keys, data["item"], data.get("frequency") or "", *as_names(data.get("drop"), "drop")]
-        few = [one.name for one in lines if folded(one.name) not in map(folded, taken) and _is_few(one)]
+        free = [one for one in lines if folded(one.name) not in map(folded, taken)]
+        few = [one.name for one in free if 2 <= one.drop_nulls().n_unique() <= MOST_GROUPS]
         varies = lines.group_by(keys).agg(pl.col(few).n_unique() > 1) if keys else pl.DataFrame()
         return [name for name in few if keys and not varies[name].any()]
     return []
 
 
-def _min_support(tx: Counter) -> float:
-    """The lowest threshold that gives a result of a size to look through."""
+def _thresholds(tx: Counter) -> Settings:
+    """The lowest support that gives a result of a size to look through, and a confidence that some rule reaches."""
     if not isinstance(tx, Transactions) or not tx.items.height:
-        return 0.01
-    levels = forecast(tx, min_size=2, timeout=1)
-    modest = levels.filter(pl.col("itemsets") <= _ITEMSETS, pl.col("min_count") >= min(_LEAST_COUNT, tx.total // 5 + 1))
-    return float(f"{modest['min_support'][-1]:.2g}") if modest.height else 1.0
+        return {"min_support": 0.01, "min_confidence": _CONFIDENCES[0]}
+    levels, least = forecast(tx, min_size=2, timeout=1), min(_LEAST_COUNT, tx.total // 10 + 1)
+    modest = levels.filter(pl.col("itemsets") <= _ITEMSETS, pl.col("min_count") >= least)
+    support = float(f"{modest['min_support'][-1]:.2g}") if modest.height else 1.0
+    with warnings.catch_warnings(action="ignore", category=BasketryWarning):
+        reached = mine_rules(tx, min_support=support, min_confidence=_CONFIDENCES[-1])["confidence"]
+    confidence = next((one for one in _CONFIDENCES if (reached >= one).any()), _CONFIDENCES[-1])
+    return {"min_support": support, "min_confidence": confidence}
 
 
 def _relative(path: str, folder: Path) -> str:

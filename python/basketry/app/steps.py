@@ -5,10 +5,11 @@ A section of a config and a command of the command line are the same step, so th
 
 import re
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import count
 from typing import Any
 
 import polars as pl
@@ -27,10 +28,13 @@ from basketry.files.storage.cells import STANDARD
 from basketry.mining.constraints import Selection
 from basketry.plugin.measures import PatternKind
 from basketry.plugin.registry import get_measure
+from basketry.views.report import report
 
 Settings = Mapping[str, Any]
+_WIDENING = 8
 LIMITS = parameters_of(Limits)
 REFINEMENTS = parameters_of(Refinement)
+WORDING = {name: parameters_of(report)[name] for name in ("title", "description", "unit")}
 SCAN = Parameter("scan", (bool,), False, "Whether to leave the data on disk, for more than memory holds.")
 DATA = parameters_of(bk.read) | {"scan": SCAN}
 PRUNE = Parameter("prune_redundant", (bool,), False, "Whether to drop the rules that a shorter rule does as well as.")
@@ -143,16 +147,30 @@ class Step:
         own, limits = parameters_of(self.function), limits_in(settings)
         arguments = arguments_for(self.function, settings, tx, self.of)
         refinement: Any = {name: settings[name] for name in REFINEMENTS if name in settings and name not in own}
-        if refinement and "top_k" in arguments and {"min_support", "min_count"} & arguments.keys():
-            refinement["top_k"] = arguments.pop("top_k")
         arguments["measures"] = self._with_compared(arguments.get("measures", []), compared(**refinement))
-        patterns = found = self.function(tx, **arguments)
-        if settings.get("prune_redundant"):
-            patterns = prune_redundant(patterns, tx, **limits)
-        patterns = refine(patterns, Control(**limits), **refinement)
+        searches: Iterable[Settings] = [{}]
+        # The function would cut its result before the filters, which might then leave nothing of it.
+        if refinement and "top_k" in own and (top_k := arguments.get("top_k", own["top_k"].default)) is not None:
+            refinement["top_k"], searches = top_k, self._wider(top_k, arguments)
+        for search in searches:
+            patterns = found = self.function(tx, **{**arguments, **search})
+            if settings.get("prune_redundant"):
+                patterns = prune_redundant(patterns, tx, **limits)
+            patterns = refine(patterns, Control(**limits), **refinement)
+            if patterns.height == refinement.get("top_k") or found.height != search.get("top_k"):
+                break
         if found.height and not patterns.height:
             warn(f"None of the {found.height:,} {self.of} passes the filters.")
         return patterns
+
+    def _wider(self, top_k: int, arguments: Settings) -> Iterable[Settings]:
+        """The searches to try in turn, until `top_k` of the patterns pass the filters."""
+        if "min_support" in self.parameters and not arguments.keys() & {"min_support", "min_count"}:
+            raise InputError("To filter or rank the itemsets, give min_support or min_count as well as top_k.")
+        # A threshold bounds the search already, and data that was held out can be tested only once.
+        if arguments.keys() & {"min_support", "min_count", "holdout"}:
+            return [{"top_k": None}]
+        return ({"top_k": top_k * _WIDENING**turn} for turn in count())
 
     def _with_compared(self, measures: list[bk.Measure], columns: list[str]) -> list[bk.Measure]:
         """With the measures that the filters need. Other names are columns, or mistakes that `refine` reports."""

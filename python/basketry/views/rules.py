@@ -34,22 +34,15 @@ def identity() -> list[pl.Expr]:
 def unmirrored(rules: pl.DataFrame, most: int | None = None) -> pl.DataFrame:
     """The first `most` rules, with only the first of a pair X → Y and Y → X, and the row of the other as `mirror`."""
     first = rules if most is None else rules.head(2 * most)
-    # A mirror image has the same count, which spares sorting the items of millions of rules.
-    near = rules.select(*KEYS, "count").with_row_index("mirror").filter(pl.col("count").is_in(first["count"].implode()))
+    # Mirror images agree on how often their items are together, which spares sorting those of millions of rules.
+    together = pl.when("negated").then(pl.col("antecedent_count") - pl.col("count")).otherwise("count")
+    is_near = together.is_in(first.select(together).to_series().implode())
+    near = rules.select(*KEYS, "count", "antecedent_count").with_row_index("mirror").filter(is_near)
     turned = near.select("mirror", *identity()).rename({"antecedent": "consequent", "consequent": "antecedent"})
     pairs = first.select(identity()).join(turned.unique(KEYS, keep="first"), on=KEYS, how="left", maintain_order="left")
     return first.with_columns(pairs["mirror"]).filter(
         pl.col("mirror").is_null() | (pl.int_range(pl.len()) < pl.col("mirror"))
     )[:most]
-
-
-def counted(number: int, noun: str) -> str:
-    """A number with its noun.
-
-    >>> counted(1, "rule"), counted(1200, "rule")
-    ('1 rule', '1,200 rules')
-    """
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def limits_left(control: Control) -> Limits:

@@ -1,6 +1,8 @@
 """The command line."""
 
+import io
 import signal
+import sys
 from types import FrameType
 from typing import Annotated
 
@@ -47,4 +49,8 @@ def main() -> None:
     """The `basketry` command."""
     # As an exception, a request to stop removes half-written files, just as Ctrl-C does.
     signal.signal(signal.SIGTERM, _terminate)
+    if not isinstance(sys.stdout, io.TextIOWrapper):
+        sys.exit("error: Standard output is closed.")
+    # A file or a pipe gets UTF-8 everywhere, and a terminal an escape for any character that it lacks.
+    sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
     app(prog_name="basketry")

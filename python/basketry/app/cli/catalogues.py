@@ -1,6 +1,14 @@
 """The commands that list what is installed."""
 
+import sys
+
+import polars as pl
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
 from basketry.analysis.measures import list_measures
+from basketry.analysis.prose import printable
 from basketry.app.cli.flags import Command
 from basketry.app.cli.streams import OUTPUT, check_output, deliver
 from basketry.app.steps import Settings
@@ -14,9 +22,22 @@ def _measures(settings: Settings) -> None:
 
 
 def _plugins(settings: Settings) -> None:
-    """List the miners, rule generators, measures and readers, with the package and version that provides each."""
+    """List the miners, rule generators, measures and readers that each package provides, and any that failed to load.
+
+    Piped or saved, each has a row with its description.
+    """
     check_output(settings)
-    deliver(list_plugins(), "components", settings, whole=True, wanted=["kind", "name", "description"])
+    if "output" in settings or not sys.stdout.isatty():
+        deliver(list_plugins(), "components", settings)
+        return
+    console = Console()
+    names = pl.coalesce("name", "description").str.join(", ")
+    for (plugin, version), provided in list_plugins().group_by("plugin", "version", maintain_order=True):
+        table = Table.grid(padding=(0, 2))
+        for kind, text in provided.group_by("kind", maintain_order=True).agg(names).rows():
+            label = Text("  failed", "red") if kind == "failed" else Text(f"  {kind}s")
+            table.add_row(label, Text(printable(text), overflow="fold"))
+        console.print(Text(printable(f"{plugin} {version or ''}"), "bold"), table)
 
 
 COMMANDS = [

@@ -14,7 +14,7 @@ from basketry.app.parameters import REQUIRED, Parameter
 from basketry.app.steps import Settings
 from basketry.errors import InputError
 
-_SHORT = {"output": "-o"}
+_SHORT = {"output": "-o", "n": "-n"}
 _METAVARS = {dict: "KEY=VALUE", float: "NUMBER", int: "N"}
 
 

@@ -3,15 +3,17 @@
 import json
 import os
 import shlex
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import polars as pl
 
+from basketry.analysis.prose import counted
 from basketry.app.cli.flags import Command
 from basketry.app.cli.messages import say
 from basketry.app.cli.mining import DATA_PANELS, asked_for
 from basketry.app.cli.stored import VERDICTS
-from basketry.app.cli.streams import FILE, READING, STANDARD_STREAM, check_output, counted, show
+from basketry.app.cli.streams import FILE, READING, STANDARD_STREAM, check_output, piped_in, show
 from basketry.app.parameters import REQUIRED, Parameter
 from basketry.app.steps import Settings, limits_in
 from basketry.errors import InputError
@@ -50,38 +52,33 @@ def _init(settings: Settings) -> None:
 
 def _run(settings: Settings) -> None:
     """Run the analysis in a config: write its tables, report and manifest, and print the best rules."""
-    from basketry.app.runner import run
+    from basketry.app.config import parse_config
+    from basketry.app.runner import REPORT, run
 
-    done = run(settings["config"], settings.get("set", ()))
+    config = parse_config(piped_in()) if settings["config"] == STANDARD_STREAM else settings["config"]
+    done = run(config, settings.get("set", ()))
     _print_best(done)
-    sizes = ", ".join(f"{name} ({counted(table.height, 'rows')})" for name, table in done.tables.items())
-    report = " Open report.html there." if "report.html" in done.manifest["outputs"] else ""
-    say(f"Wrote {sizes} to {done.directory}.{report}")
+    sizes = ", ".join(f"{name} ({table.height:,})" for name, table in done.tables.items())
+    say(f"Wrote {sizes}.\nThe report is {done.directory / REPORT}")
 
 
 def _print_best(done: "Run") -> None:
     best, noun = done[done.best], "itemsets" if done.best == "itemsets" else "rules"
-    if best.height:
-        of = f"The best {_BEST_ROWS} of " if best.height > _BEST_ROWS else ""
-        print(
-            f"{of}{counted(best.height, noun)} from [{done.best}], in "
-            f"{counted(done.transactions.total, 'transactions')}:\n"
-        )
-        show(best, _BEST_ROWS, asked_for(done.manifest["settings"][done.best]))
-        print()
+    heading = f"{counted(best.height, noun)} from [{done.best}], in {counted(done.transactions.total, 'transactions')}"
+    _print_first(heading, best, _BEST_ROWS, asked_for(done.manifest["settings"][done.best]))
     if "simpson" in done.tables:
-        doubtful = done["simpson"].filter(pl.col("verdict").is_in(["reversed", "reversed_on_average", "vanishes"]))
-        if doubtful.height:
-            print(
-                f"Not supported within the strata ({doubtful.height:,} of "
-                f"{counted(done['simpson'].height, 'checks')}):\n"
-            )
-            show(
-                doubtful.select(name for name in doubtful.columns if name in (*_RULE, *VERDICTS)),
-                _DOUBTFUL_ROWS,
-                VERDICTS,
-            )
-            print()
+        checks = done["simpson"]
+        doubtful = checks.filter(pl.col("verdict").is_in(["reversed", "reversed_on_average", "vanishes"]))
+        heading = f"Not supported within the strata, in {doubtful.height:,} of {counted(checks.height, 'checks')}"
+        columns = [name for name in checks.columns if name in (*_RULE, *VERDICTS)]
+        _print_first(heading, doubtful[columns], _DOUBTFUL_ROWS, VERDICTS)
+
+
+def _print_first(heading: str, frame: pl.DataFrame, rows: int, wanted: Sequence[str]) -> None:
+    if frame.height:
+        print(f"{heading}{f'. The first {rows}' if frame.height > rows else ''}:\n")
+        show(frame, rows, wanted)
+        print()
 
 
 def _schema(_: Settings) -> None:
@@ -91,7 +88,7 @@ def _schema(_: Settings) -> None:
     print(json.dumps(json_schema(), indent=2))
 
 
-_CONFIG = Parameter("config", (str,), REQUIRED, "A TOML file, such as init writes.")
+_CONFIG = Parameter("config", (str,), REQUIRED, "A TOML file, such as init writes, or - for standard input.")
 _SET = Parameter("set", (list[str],), None, "Override a key, as in rules.min_support=0.01. An empty value removes it.")
 _TARGET = Parameter("output", (str,), _DEFAULT_CONFIG, "The config to write; - prints it.")
 COMMANDS = [

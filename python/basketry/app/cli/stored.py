@@ -14,13 +14,14 @@ from basketry.app.cli.streams import FILE, OUTPUT, STORED, check_output, deliver
 from basketry.app.parameters import Parameter, parameters_of, summary_of
 from basketry.app.refining import refine
 from basketry.app.selecting import select
-from basketry.app.steps import REFINEMENTS, Settings, as_measures, keeping, limits_in
+from basketry.app.steps import REFINEMENTS, WORDING, Settings, as_measures, keeping, limits_in
 from basketry.control import Control
 from basketry.data import Transactions
 from basketry.errors import InputError
 from basketry.files.storage import load
 from basketry.mining.results import kind_of
 from basketry.mining.score import score
+from basketry.views.report import report
 
 VERDICTS = ("attribute", "verdict", "significant", "adjusted_odds_ratio", "odds_ratio")
 _SELECTING = parameters_of(select)
@@ -64,12 +65,10 @@ def _simpson(settings: Settings) -> None:
 
 
 def _report(settings: Settings) -> None:
-    """Write stored rules as one HTML page that works offline, to hand to a colleague.
+    """Write stored rules or itemsets as one HTML page that works offline, to hand to a colleague.
 
     Given their data too, the page says what was read, and warns of rules that do not hold within its attributes.
     """
-    from basketry.views.report import report
-
     settings = {"output": _PAGE.default, **settings}
     check_output(settings, is_table=False)
     if "by" in settings and "file" not in settings:
@@ -79,15 +78,14 @@ def _report(settings: Settings) -> None:
     verdicts = load(settings["simpson"]) if "simpson" in settings else None
     if tx is not None and "by" in settings:
         verdicts = simpson(rules, tx, settings["by"], **limits_in(settings))
-    page = report(
-        rules, settings["output"], transactions=tx, simpson=verdicts, title=settings.get("title"), **limits_in(settings)
-    )
+    wording = {name: settings[name] for name in WORDING if name in settings}
+    page = report(rules, settings["output"], transactions=tx, simpson=verdicts, **wording, **limits_in(settings))
     say(f"Wrote {page}.")
 
 
 _PAGE = Parameter("output", (str,), "report.html", "The page to write.")
 _REPORTING = {
-    "title": Parameter("title", (str,), None, "The heading of the page."),
+    **WORDING,
     "by": parameters_of(simpson)["by"],
     "simpson": Parameter("simpson", (str,), None, "Stored verdicts on these rules, in place of `--by`."),
     "output": _PAGE,

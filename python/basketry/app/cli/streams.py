@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 from rich.console import Console
 
+from basketry.analysis.prose import counted
 from basketry.app.cli.messages import say
 from basketry.app.cli.tables import print_table
 from basketry.app.parameters import REQUIRED, Parameter
@@ -43,10 +44,15 @@ def stored_frame(settings: Settings) -> pl.DataFrame:
     if settings["stored"] != STANDARD_STREAM:
         return load(settings["stored"])
     with reading("<stdin>"):
-        data = _standard_input().read()
-        if not data.strip():
-            raise InputError("Standard input is empty.")
-        return delimited.parse(InputFile("<stdin>", data))
+        return delimited.parse(piped_in())
+
+
+def piped_in() -> InputFile:
+    """All of standard input."""
+    data = _standard_input().read()
+    if not data.strip():
+        raise InputError("Standard input is empty.")
+    return InputFile("<stdin>", data)
 
 
 def _standard_input() -> Any:
@@ -94,15 +100,6 @@ def show(frame: pl.DataFrame, rows: int | None, wanted: Sequence[str] = ()) -> s
     if frame.is_empty():
         return ""
     height, omitted = print_table(frame, console, rows, wanted)
-    cut = f", of which the first {height:,} are shown. --output or a pipe gives all." if height < frame.height else ""
+    cut = f"; the first {height:,} are shown. --output or a pipe gives all." if height < frame.height else ""
     more = f" and {len(omitted) - 3} more" if len(omitted) > 3 else ""
     return cut + (f"\nNo room for {', '.join(omitted[:3])}{more}." if omitted else "")
-
-
-def counted(number: int, noun: str) -> str:
-    """A number of things.
-
-    >>> counted(1, "rules"), counted(14946, "rules")
-    ('1 rule', '14,946 rules')
-    """
-    return f"{number:,} {noun.removesuffix('s') if number == 1 else noun}"

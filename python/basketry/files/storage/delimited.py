@@ -52,7 +52,12 @@ def parse(file: InputFile) -> pl.DataFrame:
     separator = max(_SEPARATORS, key=line.count)
     if PREFIX in line.rpartition(separator)[2] and not data.endswith((b"\n", f"{separator}".encode(), b'""')):
         raise InputError("It ends in the middle of a row, so it was cut short.")
-    grid = pl.read_csv(data, has_header=False, infer_schema=False, separator=separator, skip_lines=above)
+    try:
+        grid = pl.read_csv(data, has_header=False, infer_schema=False, separator=separator, skip_lines=above)
+    except pl.exceptions.PolarsError:
+        if header:
+            raise
+        raise InputError("It is not a stored result. If it holds transactions, mine them first.") from None
     grid = grid.select(pl.all().str.strip_chars().replace("", None))
     if separator != ",":
         grid = grid.select(pl.all().str.replace(r"^(-?\d+),(\d+(?:[eE][+-]?\d+)?)$", "${1}.${2}"))

@@ -48,7 +48,7 @@ def forecast(sizes: pl.DataFrame, *, width: int = look.WIDTH) -> alt.LayerChart:
     across = alt.Axis(format=".3~p", values=look.log_ticks(*ends, width // 60), title="Minimum support, falling")
     up = alt.Axis(
         values=[10.0**power for power in range(0, powers + 1, math.ceil(powers / 8))],
-        format=",.0f" if powers < 10 else ".0e",
+        format=",.0f" if powers <= 12 else ".0e",
         title="Itemsets",
     )
     base = look.chart_of(marks).encode(

@@ -31,15 +31,15 @@ def items(
             "item": look.keyed(place, fitted(item, 0.42 * width, lines=2)),
             "support": support,
             "share": percent_text(support, 1),
-            "about": inert(f"{item}: {count:,} of {source.total:,} transactions"),
+            "about": inert(f"{item}: {count:,} of {source.total:,}"),
         }
         for place, (item, count, support) in enumerate(top["item", "count", "support"].rows())
     ]
-    axis = alt.Axis(format="~%", tickCount=width // 130, title="Share of transactions (support)")
+    axis = alt.Axis(format="~%", tickCount=width // 130, title="Share of all (support)")
     base = look.chart_of(marks).encode(
         x=alt.X("support:Q", axis=axis), y=alt.Y("item:O", axis=look.label_axis(title=None))
     )
     bars = base.mark_bar(color=look.BLUE, height=15, cornerRadiusEnd=2).encode(**look.described())
     shares = base.mark_text(align="left", dx=4, color=look.FAINT, aria=False).encode(text="share:N")
-    note = look.share_of(top.height, source.items.height, "items", "most frequent")
+    note = look.share_of(top.height, source.items.height, "items", "The {} most frequent")
     return look.finished([bars, shares], "The most common items", [note], width, 27 * max(top.height, 1))

@@ -82,13 +82,15 @@ def lattice(
         for one in itemsets
         for other in supersets[one]
     ]
-    key = ", ".join(f"{letters[id]} = {shortened(label, 40)}" for id, label in labels.items() if letters[id] != label)
+    key = ", ".join(
+        f"{letters[id]}\xa0=\xa0{shortened(label, 40)}" for id, label in labels.items() if letters[id] != label
+    )
     notes = [
         f"Frequent: a count of {least:,} or more. Closed: every larger set has a lower count. "
         "Maximal: no larger set is frequent.",
         f"{key}." if key else "",
-        f"{look.share_of(top.height, source.items.height, 'items', 'most frequent')} Closed and maximal are judged "
-        "among those drawn."
+        look.share_of(top.height, source.items.height, "items", "The {} most frequent")
+        + " Closed and maximal are judged among those drawn."
         if top.height < source.items.height
         else "",
     ]

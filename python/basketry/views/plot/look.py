@@ -83,22 +83,22 @@ def lift_colour(marks: Marks, width: int, symbol: str = "circle") -> alt.Color:
     return alt.Color("band:N", scale=scale, legend=legend if bands else None)
 
 
-def share_of(shown: int, total: int, noun: str, which: str = "first") -> str:
+def share_of(shown: int, total: int, noun: str, which: str = "The first {}") -> str:
     """A sentence on how much is drawn.
 
-    >>> share_of(20, 4000, "items", "most frequent")
+    >>> share_of(20, 4000, "items", "The {} most frequent")
     'The 20 most frequent of 4,000 items; 3,980 are left out.'
     """
     if shown == total:
         return f"All {total:,} {noun}." if total > 1 else "" if total else f"There are no {noun}."
-    chosen = f"first {shown:,}" if which == "first" else f"{shown:,} {which}"
-    return f"The {chosen} of {total:,} {noun}; {total - shown:,} {'is' if total - shown == 1 else 'are'} left out."
+    verb = "is" if total - shown == 1 else "are"
+    return f"{which.format(f'{shown:,}')} of {total:,} {noun}; {total - shown:,} {verb} left out."
 
 
 def finished(layers: Sequence[alt.Chart], title: str, notes: Sequence[str], width: int, height: Any) -> alt.LayerChart:
     """The layers as one chart, `width` pixels wide with its axes, under a title and its notes."""
     heading = alt.Title(
-        _wrapped(title, width / 9),
+        _wrapped(title, width / 10.5),
         subtitle=_wrapped(" ".join(filter(None, notes)), width / 6.2),
         anchor="start",
         frame="bounds",

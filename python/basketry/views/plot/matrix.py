@@ -15,6 +15,8 @@ from basketry.views.rules import KEYS, prepared
 _CELL = 36
 _LABELS = 0.42
 _DARK_FROM = 2
+_FLAT_FROM = 90
+_UPRIGHT = 160
 
 
 def matrix(
@@ -36,32 +38,39 @@ def matrix(
         rules = prepared(rules, "plot.matrix", control)
     drawn = _with_first(rules, ["consequent", "negated"], int((1 - _LABELS) * width / _CELL))
     drawn = _with_first(drawn, ["antecedent"], top_k).unique(KEYS, keep="first", maintain_order=True)
+    # A few columns are wide enough for their labels to lie flat.
+    room = (1 - _LABELS) * width / max(drawn["consequent", "negated"].n_unique(), 1)
+    is_flat = room >= _FLAT_FROM
     rows: dict[object, int] = {}
     columns: dict[object, int] = {}
     marks = []
     for rule in drawn.iter_rows(named=True):
         row = rows.setdefault(tuple(rule["antecedent"]), len(rows))
         column = columns.setdefault((*rule["consequent"], rule["negated"]), len(columns))
+        then = fitted(side_text(rule, "consequent"), *((room, 3) if is_flat else (_UPRIGHT, 2)))
         marks.append(
             {
                 "antecedent": look.keyed(row, fitted(side_text(rule, "antecedent"), _LABELS * width, lines=3)),
-                "consequent": look.keyed(column, fitted(side_text(rule, "consequent"), 135, lines=2)),
+                "consequent": look.keyed(column, then),
                 "lift": _lift_text(rule["lift"]),
                 "band": look.lift_band(rule["lift"]),
                 "ink": "white" if rule["lift"] > _DARK_FROM else look.INK,
                 "about": rule_summary(rule),
             }
         )
-    above = look.label_axis(title="Then", orient="top", labelAngle=-90, labelAlign="left", grid=True)
+    angle = {"labelAngle": 0} if is_flat else {"labelAngle": -90, "labelAlign": "left"}
+    above = look.label_axis(title="Then", orient="top", grid=True, **angle)
+    corner = {"titleAngle": 0, "titleAlign": "right", "titleBaseline": "bottom", "titleX": -8, "titleY": -4}
     base = look.chart_of(marks).encode(
-        x=alt.X("consequent:O", axis=above), y=alt.Y("antecedent:O", axis=look.label_axis(title="If", grid=True))
+        x=alt.X("consequent:O", axis=above),
+        y=alt.Y("antecedent:O", axis=look.label_axis(title="If", grid=True, **corner)),
     )
     cells = base.mark_rect(stroke="white", strokeWidth=2, cornerRadius=3).encode(
         color=look.lift_colour(marks, width, "square"), **look.described()
     )
     lifts = base.mark_text(aria=False).encode(text="lift:N", fill=alt.Fill("ink:N", scale=None))
     lines = max((mark["antecedent"].count(LINE_BREAK) + 1 for mark in marks), default=1)
-    note = look.share_of(drawn.height, rules.height, "rules", "that fit")
+    note = look.share_of(drawn.height, rules.height, "rules", "There is room for {}")
     height = (14 + 10 * lines) * max(len(rows), 1)
     return look.finished([cells, lifts], "What comes with what", [note], width, height)
 

@@ -10,7 +10,7 @@ import polars as pl
 from basketry.analysis.prose import Row
 from basketry.control import Control, Limits, whole_number
 from basketry.views.plot import look
-from basketry.views.plot.rings import Layout, Point, lay_out
+from basketry.views.plot.columns import Layout, Point, lay_out
 from basketry.views.plot.text import LINE_BREAK, fitted, inert, rule_summary
 from basketry.views.rules import prepared, unmirrored
 
@@ -36,13 +36,19 @@ def network(
         rules = prepared(rules, "plot.network", control)
     drawn = list(unmirrored(rules, top_k).iter_rows(named=True))
     radius = 0.2 * width
-    layout = lay_out([rule["antecedent"] + rule["consequent"] for rule in drawn], radius)
+    labels = {
+        item: fitted(item, width / 2 - radius - 15, lines=3)
+        for rule in drawn
+        for item in rule["antecedent"] + rule["consequent"]
+    }
+    lines = max((label.count(LINE_BREAK) + 1 for label in labels.values()), default=1)
+    layout = lay_out([(rule["antecedent"], rule["consequent"]) for rule in drawn], radius, row=12 * lines + 10)
     dots = [
         {"x": x, "y": y, "band": look.lift_band(rule["lift"]), "about": rule_summary(rule)}
         for rule, (x, y) in zip(drawn, layout.rules, strict=True)
     ]
     links = [link for rule, dot in zip(drawn, layout.rules, strict=True) for link in _links(rule, dot, layout)]
-    nodes = [_node(item, place, width / 2 - radius - 15) for item, place in layout.items.items()]
+    nodes = [_node(item, place, labels[item]) for item, place in layout.items.items()]
 
     def placed(marks: look.Marks) -> alt.Chart:
         return look.chart_of(marks).encode(
@@ -100,6 +106,5 @@ def _links(rule: Row, dot: Point, layout: Layout) -> list[dict[str, Any]]:
     return links
 
 
-def _node(item: Hashable, place: Point, room: float) -> dict[str, Any]:
-    label = fitted(item, room, lines=3)
+def _node(item: Hashable, place: Point, label: str) -> dict[str, Any]:
     return {"x": place[0], "y": place[1], "label": label, "dy": -6 * label.count(LINE_BREAK), "about": inert(item)}

@@ -44,7 +44,7 @@ def scatter(rules: pl.DataFrame, *, width: int = look.WIDTH, **limits: Unpack[Li
     supports = [mark["support"] for mark in marks] or [0.01, 1]
     ends = (min(supports) / 1.15, min(max(supports) * 1.15, 1))
     across = alt.Axis(
-        format=".3~p", values=look.log_ticks(*ends, width // 60), title="Share of all transactions (support)"
+        format=".3~p", values=look.log_ticks(*ends, width // 60), title="Share of all that have both sides (support)"
     )
     up = alt.Axis(format="%", tickCount=5, title="How often the rule is right (confidence)")
     dots = (
@@ -59,7 +59,7 @@ def scatter(rules: pl.DataFrame, *, width: int = look.WIDTH, **limits: Unpack[Li
         )
     )
     notes = [
-        look.share_of(seen.height, rules.height, "rules", "that occur")
+        look.share_of(seen.height, rules.height, "rules", "The data has {}")
         if drawn.height == seen.height
         else f"{drawn.height:,} dots for {rules.height:,} rules: where they crowd, the one with the highest lift is "
         f"drawn, and {rules.height - drawn.height:,} are left out.",

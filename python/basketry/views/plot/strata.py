@@ -17,6 +17,7 @@ from basketry.views.plot import look
 from basketry.views.plot.text import fitted, inert, shortened, side_text
 from basketry.views.rules import limits_left, with_negated
 
+_GROUPS = 12
 _ROW = 32
 _LONGEST_SIDE = 120
 
@@ -26,7 +27,7 @@ def strata(
     tx: Counter | Baskets,
     by: By = None,
     *,
-    top_k: int = 12,
+    top_k: int = _GROUPS,
     width: int = look.WIDTH,
     **limits: Unpack[Limits],
 ) -> alt.LayerChart:
@@ -47,15 +48,21 @@ def strata(
     if first.is_empty():
         raise InputError("plot.strata draws the first rule, and there is none.")
     with Control(**limits) as control:
-        source = as_source(tx, control)
-        judged = simpson(first, source, by, **limits_left(control))
-        if judged.height > 1:
-            raise InputError(f"plot.strata draws one attribute. Name one of {some_of(judged['attribute'])} in by=.")
-        pooled = judged.row(0, named=True)
-        groups = stratify(first, source, by, **limits_left(control)).with_row_index()
-    drawn = groups.sort("total", descending=True, maintain_order=True).head(top_k).sort("index")
-    rule = first.row(0, named=True)
-    antecedent, consequent = (side_text(rule, side) for side in ("antecedent", "consequent"))
+        return drawn_within(*count_within(first, as_source(tx, control), by, control), top_k=top_k, width=width)
+
+
+def count_within(rule: pl.DataFrame, source: Counter, by: By, control: Control) -> tuple[Row, pl.DataFrame]:
+    """One rule's row of `simpson`, and its rows of `stratify`."""
+    judged = simpson(rule, source, by, **limits_left(control))
+    if judged.height > 1:
+        raise InputError(f"plot.strata draws one attribute. Name one of {some_of(judged['attribute'])} in by=.")
+    return with_negated(judged).row(0, named=True), stratify(rule, source, by, **limits_left(control))
+
+
+def drawn_within(pooled: Row, groups: pl.DataFrame, *, top_k: int = _GROUPS, width: int) -> alt.LayerChart:
+    """The chart of what `count_within` found."""
+    drawn = groups.with_row_index().sort("total", descending=True, maintain_order=True).head(top_k).sort("index")
+    antecedent, consequent = (side_text(pooled, side) for side in ("antecedent", "consequent"))
     antecedent, consequent = (shortened(text, _LONGEST_SIDE) for text in (antecedent, consequent))
     series = [f"with {fitted(antecedent, width - 130)}", "without"]
     tables = [("All together", pooled), *((str(one["stratum"]), one) for one in drawn.iter_rows(named=True))]
@@ -67,11 +74,11 @@ def strata(
     ]
     attribute = pooled["attribute"]
     notes = [
-        f"How often “{consequent}” is true, overall and within each group. A larger dot is more transactions.",
+        f"How often “{consequent}” is true, overall and within each group. A larger dot rests on more data.",
         f"The odds ratio is {number_text(pooled['odds_ratio'])} overall and "
         f"{number_text(pooled['adjusted_odds_ratio'])} within the groups.",
-        look.share_of(drawn.height, groups.height, "groups", "largest") if drawn.height < groups.height else "",
-        f"Transactions in no group are left out: {pooled['left_out']:,}." if pooled["left_out"] else "",
+        look.share_of(drawn.height, groups.height, "groups", "The {} largest") if drawn.height < groups.height else "",
+        f"The {pooled['left_out']:,} in no group are left out." if pooled["left_out"] else "",
     ]
     title = f"{antecedent} → {consequent}, by {attribute}"
     return look.finished(_layers(dots, rows, series, width), title, notes, width, _ROW * len(rows))

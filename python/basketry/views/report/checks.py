@@ -15,7 +15,7 @@ from basketry.mining.given import checked_rules
 from basketry.views.rules import KEYS, identity, limits_left, with_negated
 
 # An attribute of baskets was kept on purpose, and stores or countries are often more than `FEW_VALUES`.
-_MOST_GROUPS = 100
+MOST_GROUPS = 100
 _FIGURES = [
     "odds_ratio",
     "adjusted_odds_ratio",
@@ -66,7 +66,7 @@ class Checks:
 
 def checks_of(rules: pl.DataFrame, judged: pl.DataFrame | None, source: Counter | None, control: Control) -> Checks:
     """The rows of `judged` that are about `rules`; without it, what `simpson` finds by the attributes of `source`."""
-    if judged is None and source is not None and rules.height and (by := _attributes(source, control)):
+    if judged is None and source is not None and rules.height and (by := groupings(source, control)):
         judged = simpson(rules, source, by, **limits_left(control))
     rows = rules.select(identity()).with_row_index("row")
     if judged is None or (isinstance(judged, pl.DataFrame) and judged.is_empty()):
@@ -78,13 +78,14 @@ def checks_of(rules: pl.DataFrame, judged: pl.DataFrame | None, source: Counter 
     return Checks(matched.drop(KEYS).with_columns(outcome=_outcome()).sort("row", "outcome", maintain_order=True))
 
 
-def _attributes(source: Counter, control: Control) -> list[str]:
+def groupings(source: Counter, control: Control) -> list[str]:
+    """The attributes to check rules by, where none is named."""
     if not isinstance(source, Transactions | AttributeCounter):
         return []
     sizes, items = by_attribute(source).attribute_sizes(control), source.items
     if "column" not in items.columns:
-        return [name for name, size in sizes.items() if 2 <= size <= _MOST_GROUPS]
-    mined = {*items["column"], *items["item"]}
+        return [name for name, size in sizes.items() if 2 <= size <= MOST_GROUPS]
+    mined = set(items["column"])
     return [name for name, size in sizes.items() if 2 <= size <= FEW_VALUES and name in mined]
 
 

@@ -1,7 +1,10 @@
 """The report's plots as SVG, which needs no script, prints well, and is a small part of a plotting library's size."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import polars as pl
 from markupsafe import Markup
@@ -11,7 +14,6 @@ from basketry.data import Counter
 from basketry.errors import InputError
 from basketry.views.extra import has_plot
 from basketry.views.report.findings import Finding
-from basketry.views.rules import limits_left
 
 # Each plot is drawn for both, since one that is shrunk to fit a phone cannot be read.
 _WIDTHS = {"wide": 800, "narrow": 340}
@@ -34,35 +36,39 @@ class Figures:
 
     def of_items(self) -> dict[str, Markup]:
         """The most frequent items."""
-        if self.source is None or self.source.items.is_empty():
+        if not self.can_draw or self.source is None or self.source.items.is_empty():
             return {}
-        return self._drawn("items", self.source, top_k=12)
+        from basketry.views import plot
+
+        return self._drawn(partial(plot.items, self.source, top_k=12))
 
     def of_rules(self, name: str) -> dict[str, Markup]:
         """The `scatter`, `matrix` or `network`."""
-        return self._drawn(name, self.rules) if self.rules.height >= _FEWEST_RULES else {}
+        if not self.can_draw or self.rules.height < _FEWEST_RULES:
+            return {}
+        from basketry.views import plot
+
+        return self._drawn(partial(getattr(plot, name), self.rules))
 
     def of_strata(self, finding: Finding) -> dict[str, Markup]:
         """A rule within the attribute of its gravest check."""
-        if self.source is None:
+        if not self.can_draw or self.source is None:
             return {}
+        from basketry.views.plot.strata import count_within, drawn_within
+
         rule, attribute = self.rules.slice(finding.rule["row"], 1), finding.checks[0]["attribute"]
         # The check may have been made by several attributes together, or on data that had others.
         for by in (attribute, [tuple(attribute.split(" × "))]):
             with suppress(InputError):
-                return self._drawn("strata", rule, self.source, by, **limits_left(self.control))
+                return self._drawn(partial(drawn_within, *count_within(rule, self.source, by, self.control)))
         return {}
 
-    def _drawn(self, name: str, *data: object, **options: object) -> dict[str, Markup]:
-        if not self.can_draw:
-            return {}
+    def _drawn(self, chart: Callable[..., Any]) -> dict[str, Markup]:
         import vl_convert
-
-        from basketry.views import plot
 
         drawn = {}
         for size, width in _WIDTHS.items():
             self.control.check()
-            spec = getattr(plot, name)(*data, width=width, **options).to_dict(validate=False)
+            spec = chart(width=width).to_dict(validate=False)
             drawn[size] = Markup(vl_convert.vegalite_to_svg(spec, allowed_base_urls=[]))
         return drawn

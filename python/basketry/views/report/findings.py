@@ -2,6 +2,8 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import zip_longest
+from typing import Any
 
 import polars as pl
 
@@ -17,6 +19,7 @@ from basketry.views.rules import KEYS, limits_left, unmirrored
 _BEST = 10
 _WARNED = 5
 _ALPHA = 0.05
+_ORDERS = ["leverage", "lift", "confidence", "count"]
 _AGAINST_SHORTER = ["improvement", "productivity_p"]
 
 
@@ -28,7 +31,7 @@ class Finding:
         rule: Its row, with its position as `row`.
         sentence: What its counts say.
         mirror: The row of its mirror image, if that is among the rules too.
-        evidence: Whether it could be chance.
+        evidence: Whether it could be chance; said only of the best rules.
         checks: Its rows of `simpson`, the gravest first, each with its `sentence`.
     """
 
@@ -54,59 +57,57 @@ class Findings:
         warned: The first of those that are not supported within strata.
         more_warned: How many more of them there are.
         are_tested: Whether the rules have p-values that are corrected for the search.
+        order: The column by which they descend, if it is one that can be put in plain words.
     """
 
     best: list[Finding]
     warned: list[Finding]
     more_warned: int
     are_tested: bool
+    order: str | None
 
 
-def findings_of(rules: pl.DataFrame, checks: Checks, source: Counter | None, control: Control) -> Findings:
-    """The findings among the prepared `rules`."""
+def findings_of(rules: pl.DataFrame, checks: Checks, source: Counter | None, unit: str, control: Control) -> Findings:
+    """The findings among the prepared `rules`, in sentences that call the transactions `unit`."""
+    orders = [name for name in _ORDERS if name in rules.columns and rules[name].is_sorted(descending=True)]
     are_tested = (
         rules.schema.get("adjusted_p_value", pl.Null()).is_float() and not rules["adjusted_p_value"].has_nulls()
     )
     wanted = [*KEYS, *TABLE_COLUMNS, "confidence", "lift"] + (["adjusted_p_value"] if are_tested else [])
     is_unexpected = pl.col("unexpected") if rules.schema.get("unexpected") == pl.Boolean else pl.lit(False)
     rules = rules.select(*wanted, unexpected=is_unexpected).with_row_index("row")
-    warned = unmirrored(rules[checks.warnings["row"]])
+    doubted = rules[checks.warnings["row"]]
+    best, warned = unmirrored(rules, _BEST), unmirrored(doubted)
 
-    def spelt_out(chosen: pl.DataFrame, among: pl.DataFrame) -> list[Finding]:
-        return [
-            Finding(
-                rule,
-                rule_sentence(rule),
-                None if rule["mirror"] is None else among.row(rule["mirror"], named=True),
-                _evidence(chosen.slice(place, 1), source, control),
-                [{**check, "sentence": verdict_sentence(check)} for check in checks.of(rule["row"])],
-            )
-            for place, rule in enumerate(chosen.iter_rows(named=True))
-        ]
+    def spelt_out(rule: Row, among: pl.DataFrame, evidence: str = "") -> Finding:
+        mirror = None if rule["mirror"] is None else among.row(rule["mirror"], named=True)
+        worded: list[Row] = [{**check, "sentence": verdict_sentence(check)} for check in checks.of(rule["row"])]
+        return Finding(rule, rule_sentence(rule, unit), mirror, evidence, worded)
 
+    evidence = map(_tested, best["adjusted_p_value"]) if are_tested else _untested(best, source, control)
     return Findings(
-        spelt_out(unmirrored(rules, _BEST), rules),
-        spelt_out(warned.head(_WARNED), rules[checks.warnings["row"]]),
+        [spelt_out(rule, rules, text) for rule, text in zip(best.iter_rows(named=True), evidence, strict=True)],
+        [spelt_out(rule, doubted) for rule in warned.head(_WARNED).iter_rows(named=True)],
         max(warned.height - _WARNED, 0),
         are_tested,
+        orders[0] if len(orders) == 1 else None,
     )
 
 
-def _evidence(rule: pl.DataFrame, source: Counter | None, control: Control) -> str:
-    p = rule["adjusted_p_value"][0] if "adjusted_p_value" in rule.columns else None
-    if p is not None and 0 <= p <= 1:
-        odds = "would seldom give" if p <= _ALPHA else "could give"
-        return f"Chance alone {odds} such a difference (adjusted p {p_text(p, '= ')})."
-    row = score(rule, ["fisher_p", "fisher_p_less"], **limits_left(control)).row(0, named=True)
-    return evidence_sentence(row | _against_shorter(rule, source, control))
+def _tested(p: float) -> str:
+    return f"This {'is unlikely to' if p <= _ALPHA else 'could'} be chance (adjusted p {p_text(p, '= ')})."
 
 
-def _against_shorter(rule: pl.DataFrame, source: Counter | None, control: Control) -> dict[str, object]:
-    """The figures that compare a rule with shorter ones, if `source` is the data that it was counted on."""
-    if source is not None and len(rule["antecedent"][0]) > 1:
+def _untested(rules: pl.DataFrame, source: Counter | None, control: Control) -> list[str]:
+    """What the bare p-values say. A rule is compared with shorter ones only on the data that it was counted on."""
+    rows = score(rules, ["fisher_p", "fisher_p_less"], **limits_left(control)).to_dicts()
+    recounted: list[dict[str, Any]] = []
+    if source is not None and (rules["antecedent"].list.len() > 1).any():
         with suppress(InputError):
-            again = score(rule, _AGAINST_SHORTER, source, **limits_left(control))
-            if again.select(TABLE_COLUMNS).equals(rule.select(TABLE_COLUMNS)) and again["improvement"][0] is not None:
-                return again.select(_AGAINST_SHORTER).row(0, named=True)
-    # With no antecedent to shorten, the sentence keeps to the rule's own table.
-    return {"antecedent": []}
+            recounted = score(rules, _AGAINST_SHORTER, source, **limits_left(control)).to_dicts()
+    sentences = []
+    for row, again in zip_longest(rows, recounted):
+        is_comparable = again and again["improvement"] is not None and all(row[n] == again[n] for n in TABLE_COLUMNS)
+        # With no antecedent to shorten, the sentence keeps to the rule's own table.
+        sentences.append(evidence_sentence(row | (again if is_comparable else {"antecedent": []})))
+    return sentences

@@ -12,106 +12,160 @@ from importlib import resources
 from pathlib import Path
 from typing import Any, Unpack
 
-import jinja2
 import polars as pl
 
 from basketry import _core
 from basketry.analysis import prose
+from basketry.analysis.recommend import items_in
 from basketry.control import Control, Limits
 from basketry.data import Baskets, Counter, as_source
 from basketry.errors import InputError
+from basketry.files.storage import as_path
 from basketry.files.storage.atomic import replacing, writing
-from basketry.mining.given import checked_rules
+from basketry.mining.given import checked_counts, checked_items
 from basketry.mining.located import TABLE_COLUMNS
+from basketry.mining.results import kind_of
 from basketry.mining.score import score
 from basketry.views.report.checks import checks_of
 from basketry.views.report.figures import Figures
 from basketry.views.report.findings import findings_of
-from basketry.views.report.table import table_of
-from basketry.views.rules import counted, limits_left, prepared
+from basketry.views.report.table import itemset_table, rule_table
+from basketry.views.rules import limits_left, prepared
 
-MOST_RULES = 20_000
-_FOLDER = re.compile(r"""(?<=^Read ['"]).*[/\\](?=[^/\\]*['"] as )""")
+MOST_ROWS = 20_000
+_COUNTS = {"rules": TABLE_COLUMNS, "itemsets": ("count", "total")}
+_COMMONEST = 15
+_FOLDER = re.compile(r"""(?<=['"])[^'"]*[/\\](?=[^/\\'"]*['"])""")
 
 
 def report(
-    rules: pl.DataFrame,
+    patterns: pl.DataFrame,
     path: str | os.PathLike[str],
     *,
     transactions: Counter | Baskets | None = None,
     simpson: pl.DataFrame | None = None,
     title: str | None = None,
+    description: str | None = None,
+    unit: str | None = None,
     **limits: Unpack[Limits],
 ) -> Path:
     """Write rules as one HTML file that works offline, and return its path.
 
     The page has the best rules as sentences, warnings about those that are not supported within strata, plots
-    (with the extra `plot`), and a table of the first 20,000 rules to sort and search. It holds counts, and no
-    transaction. It appears whole or not at all, and the same input gives the same bytes.
+    (with the extra `plot`), and a table of the first 20,000 rules to sort and search. Itemsets get a shorter
+    page. It appears whole or not at all, and the same input gives the same bytes.
 
     Args:
-        rules: The rules, best first. With `transactions`, their item columns are enough.
+        patterns: The rules, best first, or itemsets. With `transactions`, their item columns are enough.
         path: Where to write; it ends in `.html`.
         transactions: The data of the rules. The page then says what was read and dropped, and draws the strata.
         simpson: What `simpson` returned for these rules. By default they are checked within each attribute
             of `transactions` that has few values; an empty frame turns that off.
-        title: The heading of the page.
+        title: The heading of the report.
+        description: A paragraph below it, such as where the data is from.
+        unit: What the report calls the transactions, in the plural, such as `receipts` or `patients`.
         **limits: See `Limits`.
     """
-    target = _checked_path(path)
-    if not isinstance(title, str | None):
-        raise InputError(f"title must be text; got {title!r}.")
+    target = as_path(path)
+    # Insisting on the extension keeps a slip of the hand from replacing the data.
+    if target.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"The path of a report must end in .html; got {str(path)!r}.")
     with Control(**limits) as control:
         source = None if transactions is None else as_source(transactions, control)
-        if source is not None and not set(TABLE_COLUMNS) <= set(checked_rules(rules, "report").columns):
-            rules = score(rules, transactions=source, **limits_left(control))
-        rules = prepared(rules, "report", control)
-        listed = rules.head(MOST_RULES)
-        checks = checks_of(listed, simpson, source, control)
-        page = _render(
-            title=title or "Association rules",
-            rules=rules,
-            source=source,
-            notes=_notes(source),
-            checks=checks,
-            findings=findings_of(listed, checks, source, control),
-            figures=Figures(rules, source, control),
-            table=table_of(listed, checks),
-        )
+        page = render(patterns, source, simpson, control, title=title, description=description, unit=unit)
     with writing(target), replacing(target) as draft:
         draft.write_bytes(page.encode())
     return target
 
 
-def _checked_path(path: object) -> Path:
-    # Insisting on the extension keeps a slip of the hand from replacing the data.
-    if not isinstance(path, str | os.PathLike) or Path(path).suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"The path of a report must end in .html; got {str(path)!r}.")
-    return Path(path).expanduser()
+def render(
+    patterns: pl.DataFrame, source: Counter | None, judged: pl.DataFrame | None, control: Control, **wording: str | None
+) -> str:
+    """The page that `report` writes. `wording` is its `title`, `description` and `unit`."""
+    for name, text in wording.items():
+        if not isinstance(text, str | None):
+            raise InputError(f"{name} must be text; got {text!r}.")
+    kind = kind_of(patterns)
+    if source is not None:
+        _check_related(checked_items(patterns.head(MOST_ROWS)), source)
+        if not set(_COUNTS[kind]) <= set(patterns.columns):
+            patterns = score(patterns, transactions=source, **limits_left(control))
+    is_table = source is not None and "column" in source.items.columns
+    unit = prose.printable(wording.get("unit") or ("cases" if is_table else "transactions"))
+    if kind == "rules":
+        content = _about_rules(patterns, source, judged, unit, control)
+    else:
+        content = _about_itemsets(patterns, control)
+    return _filled(
+        f"{kind}.html",
+        title=wording.get("title") or ("Association rules" if kind == "rules" else "Frequent itemsets"),
+        description=" ".join((wording.get("description") or "").split()),
+        unit=unit,
+        noun=kind,
+        is_table=is_table,
+        source=source,
+        notes=_notes(source),
+        figures=Figures(content["patterns"], source, control),
+        **content,
+    )
+
+
+def _check_related(patterns: pl.DataFrame, source: Counter) -> None:
+    items = items_in(patterns).cast(pl.String)
+    if len(items) and not items.is_in(source.items["item"].cast(pl.String).implode()).any():
+        raise InputError(
+            f"The data has none of the items of these {kind_of(patterns)}, such as {items[0]!r}. Give the data that "
+            "they came from, read in the same way."
+        )
+
+
+def _about_rules(
+    rules: pl.DataFrame, source: Counter | None, judged: pl.DataFrame | None, unit: str, control: Control
+) -> dict[str, Any]:
+    rules = prepared(rules, "report", control)
+    listed = rules.head(MOST_ROWS)
+    checks = checks_of(listed, judged, source, control)
+    findings = findings_of(listed, checks, source, unit, control)
+    return {"patterns": rules, "checks": checks, "findings": findings, "table": rule_table(listed, checks)}
+
+
+def _about_itemsets(itemsets: pl.DataFrame, control: Control) -> dict[str, Any]:
+    if not set(_COUNTS["itemsets"]) <= set(itemsets.columns):
+        raise InputError("These itemsets have no count and total. Pass transactions= to count them.")
+    count, total = checked_counts(itemsets, _COUNTS["itemsets"])
+    itemsets = checked_items(itemsets).with_columns(count, total, support=_core.quotients(count, total, control))
+    several = itemsets.filter(pl.col("itemset").list.len() > 1).head(_COMMONEST)
+    return {"patterns": itemsets, "several": several.to_dicts(), "table": itemset_table(itemsets.head(MOST_ROWS))}
 
 
 def _notes(source: Counter | None) -> list[str] | None:
     """What happened on the way in, if the source says. A file goes by its name: its folder is no reader's business."""
     notes = getattr(source, "notes", None)
-    return None if notes is None else [_FOLDER.sub("", note) for note in notes]
+    return None if notes is None else [_FOLDER.sub("", note) if note.startswith("Read ") else note for note in notes]
 
 
-def _render(**context: Any) -> str:
+def _filled(template: str, **context: Any) -> str:
+    # Imported here, since every command of the command line reads this module's signatures.
+    import jinja2
+
     templates = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+        loader=jinja2.PackageLoader("basketry.views.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
     templates.filters.update(
-        counted=counted,
+        counted=prose.counted,
         number=prose.number_text,
         percent=prose.percent_text,
         printable=prose.printable,
         thousands="{:,}".format,
     )
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    template, style, script = (
-        resources.files(__package__).joinpath(f"report.{kind}").read_text("utf-8") for kind in ("html", "css", "js")
-    )
+    folder = resources.files("basketry.views.report") / "templates"
+    style, script = ((folder / name).read_text("utf-8") for name in ("report.css", "report.js"))
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    return templates.from_string(template).render(
+    return templates.get_template(template).render(
         style=style, script=script, script_digest=digest, version=_core.__version__, **context
     )

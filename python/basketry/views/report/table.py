@@ -1,53 +1,81 @@
-"""The data behind the report's table: labels once, rules as their numbers, and a column at a time."""
+"""The data behind the report's table, as `report.js` reads it: each label once, and a column at a time."""
 
+from contextlib import suppress
 from typing import Any
 
 import polars as pl
 
 from basketry.analysis.prose import printable
+from basketry.analysis.ranking import measure_for
+from basketry.analysis.recommend import items_in
+from basketry.errors import InputError
 from basketry.mining.located import TABLE_COLUMNS
+from basketry.mining.results import item_columns, kind_of
 from basketry.views.report.checks import Checks
-from basketry.views.rules import KEYS
 
+_SIDES = {"antecedent": "If", "consequent": "Then", "itemset": "Items"}
 # The heading, the term beneath it, and how the script writes the values.
 _STANDARD = {
+    "size": ("Size", "", "count"),
     "count": ("Seen", "count", "count"),
     "confidence": ("How often", "confidence", "percent"),
     "usual": ("Usually", "overall", "percent"),
     "lift": ("Times as often", "lift", "number"),
     "support": ("Share of all", "support", "percent"),
+    "outcome": ("Within groups", "", "outcome"),
+    "adjusted_p_value": ("Chance", "adjusted p", "p"),
 }
-_EVIDENCE = {"adjusted_p_value": ("Chance", "adjusted p", "p")}
 
 
-def table_of(rules: pl.DataFrame, checks: Checks) -> dict[str, Any]:
-    """What `report.js` reads, for the prepared `rules`."""
-    sides = rules.select(pl.col(KEYS[:2]).cast(pl.List(pl.String)))
-    labels = pl.concat([rules[side].explode(empty_as_null=False) for side in KEYS[:2]]).unique().sort().cast(pl.String)
-    numbered = sides.cast(pl.List(pl.Enum(labels))).select(pl.all().to_physical())
-    standard = rules.with_columns(usual=pl.col("consequent_count") / pl.col("total"))
-    columns = [_column(standard[name], *looks) for name, looks in _STANDARD.items()]
+def rule_table(rules: pl.DataFrame, checks: Checks) -> dict[str, Any]:
+    """The table of the prepared `rules`."""
+    made = rules.select("count", "confidence", "lift", "support", usual=pl.col("consequent_count") / pl.col("total"))
     if checks.frame.height:
         outcomes = pl.repeat(None, rules.height, dtype=pl.String, eager=True)
-        outcomes.scatter(checks.gravest["row"], checks.gravest["outcome"].cast(pl.String))
-        columns.append(_column(outcomes, "Within groups", "Simpson", "outcome"))
-    shown = {*KEYS, *TABLE_COLUMNS, "support", "confidence", "lift"}
-    others = sorted((one for one in rules if one.name not in shown), key=lambda one: one.name not in _EVIDENCE)
+        made = made.with_columns(
+            outcome=outcomes.scatter(checks.gravest["row"], checks.gravest["outcome"].cast(pl.String))
+        )
+    if rules.schema.get("adjusted_p_value", pl.Null()).is_float():
+        # Beside the corrected p-value, the bare one would only mislead.
+        made, rules = made.hstack([rules["adjusted_p_value"]]), rules.drop("adjusted_p_value", "p_value", strict=False)
+    others = rules.drop("negated", *TABLE_COLUMNS, "support", "confidence", "lift")
+    return _table(others, made) | {"negated": rules["negated"].cast(pl.UInt8).to_list()}
+
+
+def itemset_table(itemsets: pl.DataFrame) -> dict[str, Any]:
+    """The table of itemsets that have their counts."""
+    made = itemsets.select("count", "support", size=pl.col("itemset").list.len())
+    return _table(itemsets.drop("total", *made.columns, strict=False), made) | {"negated": []}
+
+
+def _table(others: pl.DataFrame, made: pl.DataFrame) -> dict[str, Any]:
+    """`made` has the standard columns, and `others` the items and whatever else the user added."""
+    labels = items_in(others).cast(pl.String)
+    sides = others.select(item_columns(others)).cast(pl.List(pl.String)).cast(pl.List(pl.Enum(labels)))
+    standard = [_column(made[name], *looks) for name, looks in _STANDARD.items() if name in made.columns]
+    added = {one.name: _column(one, printable(one.name), "", kind) for one in others if (kind := _kind(one))}
     return {
+        "noun": kind_of(others),
+        "height": others.height,
         "labels": [printable(label) for label in labels],
-        **numbered.to_dict(as_series=False),
-        "negated": rules["negated"].cast(pl.UInt8).to_list(),
-        "columns": columns + [_column(one, *looks) for one in others if (looks := _looks(one))],
+        "sides": [{"heading": _SIDES[one.name], "term": one.name, "ids": one.to_physical().to_list()} for one in sides],
+        "columns": [*standard, *added.values()],
+        "meanings": {name: meaning for name in added if (meaning := _meaning(name, others))},
     }
 
 
-def _looks(column: pl.Series) -> tuple[str, str, str] | None:
-    name, dtype = printable(column.name), column.dtype
-    if dtype.is_integer():
-        return name, "", "count"
-    if dtype.is_numeric():
-        return _EVIDENCE.get(name, (name, "", "p" if name.endswith(("_p", "p_value")) else "number"))
-    return (name, "", "text") if dtype in (pl.String, pl.Boolean, pl.Categorical, pl.Enum, pl.Date) else None
+def _meaning(column: str, patterns: pl.DataFrame) -> str | None:
+    with suppress(InputError):
+        return measure_for(column, kind_of(patterns)).description
+    return None
+
+
+def _kind(column: pl.Series) -> str | None:
+    if column.dtype.is_integer():
+        return "count"
+    if column.dtype.is_numeric():
+        return "p" if column.name.endswith(("_p", "p_value")) and not (column < 0).any() else "number"
+    return "text" if column.dtype in (pl.String, pl.Boolean, pl.Categorical, pl.Enum, pl.Date) else None
 
 
 def _column(values: pl.Series, heading: str, term: str, kind: str) -> dict[str, Any]:

@@ -1,9 +1,8 @@
 // The report's table, and the tooltips of its plots. Only one page of rows is ever in the document, so the number of
-// rules hardly matters. Labels are only ever set as text.
+// patterns hardly matters. Labels are only ever set as text.
 "use strict";
 
 const PAGE = 25;
-const SIDES = ["antecedent", "consequent"];
 const byId = (id) => document.getElementById(id);
 
 function element(tag, properties, ...children) {
@@ -34,17 +33,17 @@ function numberText(value, kind) {
 
 // A column has a heading, a key for each row to sort by (NaN if there is none), and the contents of a row's cell.
 function columnsOf(data, pickItem) {
-  const sideColumn = (side, heading) => {
-    const isNegated = (row) => side === "consequent" && data.negated[row];
-    const item = (id) => element("button", { type: "button", onclick: () => pickItem(id) }, data.labels[id]);
+  const link = (id) => element("a", { href: "#all", onclick: () => pickItem(id) }, data.labels[id]);
+  const sideColumn = ({ heading, term, ids }) => {
+    const isNegated = (row) => term === "consequent" && data.negated[row];
     return {
       heading,
-      term: side,
+      term,
       style: "items",
-      keys: data[side].map((ids, row) => (isNegated(row) ? "not " : "") + ids.map((id) => data.labels[id]).join(" + ")),
+      keys: ids.map((items, row) => (isNegated(row) ? "not " : "") + items.map((id) => data.labels[id]).join(" + ")),
       cell: (row) => [
         ...(isNegated(row) ? [element("b", { className: "not" }, "not ")] : []),
-        ...data[side][row].flatMap((id, place) => (place ? [" + ", item(id)] : [item(id)])),
+        ...ids[row].flatMap((id, place) => (place ? [element("b", {}, " + "), link(id)] : [link(id)])),
       ],
     };
   };
@@ -62,9 +61,8 @@ function columnsOf(data, pickItem) {
     return { heading, term, style: kind === "text" ? "text" : "", keys: values.map((text) => text ?? NaN), cell };
   };
   return [
-    valueColumn({ heading: "#", term: "", kind: "count", values: data.negated.map((_, row) => row + 1) }),
-    sideColumn("antecedent", "If"),
-    sideColumn("consequent", "Then"),
+    valueColumn({ heading: "#", term: "", kind: "count", values: Array.from({ length: data.height }, (_, row) => row + 1) }),
+    ...data.sides.map(sideColumn),
     ...data.columns.map(valueColumn),
   ];
 }
@@ -88,7 +86,7 @@ function setUpTable(data) {
   const folded = (text) => text.normalize("NFC").toLowerCase();
   const labels = data.labels.map(folded);
   const worded = columns.filter(({ keys }) => keys.some((key) => typeof key === "string"));
-  const words = data.negated.map((_, row) => folded(worded.map(({ keys }) => keys[row] || "").join("\n")));
+  const words = columns[0].keys.map((_, row) => folded(worded.map(({ keys }) => keys[row] || "").join("\n")));
   let order = [...words.keys()];
   let matching = order;
   let start = 0;
@@ -101,10 +99,10 @@ function setUpTable(data) {
   }
 
   function filter() {
-    const sides = side.value === "either" ? SIDES : [side.value];
+    const sides = data.sides.filter(({ term }) => !side?.value || side.value === term);
     const wanted = folded(search.value).split(/\s+/).filter(Boolean);
     const items = item.value.trim() ? chosenItems() : null;
-    const hasItem = (row) => !items || sides.some((name) => data[name][row].some((id) => items.has(id)));
+    const hasItem = (row) => !items || sides.some(({ ids }) => ids[row].some((id) => items.has(id)));
     matching = order.filter((row) => hasItem(row) && wanted.every((word) => words[row].includes(word)));
     show(0);
   }
@@ -113,10 +111,10 @@ function setUpTable(data) {
     start = first;
     const rows = matching.slice(start, start + PAGE);
     const cells = (row) => columns.map(({ style, cell }) => element("td", { className: style ?? "" }, ...cell(row)));
-    byId("rules").tBodies[0].replaceChildren(...rows.map((row) => element("tr", {}, ...cells(row))));
+    byId("patterns").tBodies[0].replaceChildren(...rows.map((row) => element("tr", {}, ...cells(row))));
     const [from, to, found, all] = [start + 1, start + rows.length, matching.length, order.length].map(FORMATS.count);
     const among = found === all ? "" : ` that match, among ${all}`;
-    byId("status").textContent = rows.length ? `Rules ${from}–${to} of ${found}${among}` : "No rule matches.";
+    byId("status").textContent = rows.length ? `${from}–${to} of ${found} ${data.noun}${among}` : "Nothing matches.";
     byId("previous").disabled = start === 0;
     byId("next").disabled = start + PAGE >= matching.length;
   }
@@ -135,7 +133,7 @@ function setUpTable(data) {
     return header;
   });
   headers[0].setAttribute("aria-sort", "ascending");
-  byId("rules").tHead.rows[0].append(...headers);
+  byId("patterns").tHead.rows[0].append(...headers);
   data.labels.forEach((label) => byId("items").append(element("option", { value: label })));
   byId("filters").oninput = filter;
   byId("filters").onsubmit = (event) => event.preventDefault();
@@ -158,6 +156,6 @@ function showTip(event) {
   tip.style.top = `${Math.min(event.clientY + 14, innerHeight - tip.offsetHeight - 8)}px`;
 }
 
-if (byId("rules")) setUpTable(JSON.parse(byId("table").textContent));
+if (byId("patterns")) setUpTable(JSON.parse(byId("table").textContent));
 document.addEventListener("pointerover", showTip);
 document.addEventListener("scroll", () => (byId("tip").hidden = true));

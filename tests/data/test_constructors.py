@@ -209,3 +209,12 @@ assert bk.Transactions.from_table(frame).count([["sku=a", "kind=a"]])[0] == 1
 """
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)
     assert result.returncode == 0, result.stderr
+
+
+@pytest.mark.parametrize("query", ["SELECT a FROM read_csv('{}')", "/* ' */ from\nREAD_CSV('{}') /* ' */"])
+def test_a_condition_reads_no_file(query, tmp_path):
+    (other := tmp_path / "other.csv").write_text("a\nx\n")
+    tx = bk.Transactions.from_table({"a": ["x", "selection", "fromage"]}, transaction=[])
+    with pytest.raises(bk.InputError, match="no subquery"):
+        tx.filter(f"a IN ({query.format(other)})")
+    assert tx.filter("a IN ('selection', 'fromage')").total == 2

@@ -20,6 +20,13 @@ def test_recounts_equal_brute_force():
     assert source.passes == 1
 
 
+def test_columns_stay_while_no_count_changes():
+    baskets = [["tea", "jam"]] * 30 + [["gin"]] * 30
+    found = bk.discover_rules(baskets).with_columns(note=pl.lit("mine"))
+    assert bk.score(found, "improvement", baskets).drop("improvement").equals(found)
+    assert not {"p_value", "note"} & set(bk.score(found, "improvement", baskets[1:]).columns)
+
+
 def test_no_column_is_left_stale():
     interval = bk.get_measure("odds_ratio_interval").with_parameters(level=0.5)
     rules = bk.discover_rules(OLD, measures=["odds_ratio", "improvement", interval]).with_columns(mine=1)

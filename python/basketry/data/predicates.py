@@ -18,6 +18,8 @@ from basketry.errors import InputError
 
 Predicate = pl.Expr | str
 _MAX_TRIALS = 1024
+# Polars opens the files and URLs of a subquery while it parses. Quotes and comments are searched too, so hide nothing.
+_SUBQUERY = re.compile(r"select\b.*from\b|from\b.*read_", re.IGNORECASE | re.DOTALL)
 
 
 def as_expression(predicate: Predicate, argument: str) -> pl.Expr:
@@ -26,6 +28,8 @@ def as_expression(predicate: Predicate, argument: str) -> pl.Expr:
         return predicate
     if not isinstance(predicate, str):
         raise InputError(f'{argument} takes a Polars expression or SQL text such as "age > 30"; got {predicate!r}.')
+    if _SUBQUERY.search(predicate):
+        raise InputError(f"{argument} takes a condition on the row's own columns, and no subquery (SELECT … FROM).")
     with polars_errors(f"{argument} is not a SQL condition such as \"country = 'France' AND quantity > 0\""):
         return pl.sql_expr(predicate)
 

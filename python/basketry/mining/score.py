@@ -7,7 +7,7 @@ import polars as pl
 from basketry.control import Control, Limits
 from basketry.data import Baskets, Counter, as_source
 from basketry.mining.given import check_tables, checked_items
-from basketry.mining.located import in_order
+from basketry.mining.located import TABLE_COLUMNS, in_order
 from basketry.mining.measuring import Measures, resolve_measures, with_measures
 from basketry.mining.missing import Missing, check_missing, populations
 from basketry.mining.results import complete, kind_of
@@ -29,9 +29,9 @@ def score(
 
     A rule carries its whole 2×2 table, so most of its measures need no data. Given `transactions`,
     the patterns are counted afresh on them: that is how rules are checked on new data. Columns of
-    registered measures without parameters are then recomputed, and all other columns are dropped, so
-    none is stale. A pattern with an item that the data lacks counts 0, and has a null for each measure
-    that needs the data.
+    registered measures without parameters are then recomputed, and all other columns are dropped if any
+    count has changed, so none is stale. A pattern with an item that the data lacks counts 0, and has a
+    null for each measure that needs the data.
 
     Args:
         patterns: Rules or itemsets. With `transactions`, their item columns are enough.
@@ -60,7 +60,15 @@ def score(
         for part in populations(checked_items(patterns), as_source(transactions, control), missing, control):
             recounted = complete(part.counted(control), part.source.total, control)
             parts.append((part.rows, with_measures(recounted, list(by_name.values()), part, control)))
-        return in_order(parts)
+        return _with_what_holds(in_order(parts), patterns)
+
+
+def _with_what_holds(recounted: pl.DataFrame, given: pl.DataFrame) -> pl.DataFrame:
+    """If no count has changed, this is the data that `given` came from, and its other columns still hold."""
+    counts = [name for name in TABLE_COLUMNS if name in recounted.columns]
+    if not all(name in given.columns and given[name].equals(recounted[name]) for name in counts):
+        return recounted
+    return pl.DataFrame(given.to_dict() | recounted.to_dict())
 
 
 def _recomputable(patterns: pl.DataFrame) -> list[Measure]:

@@ -13,6 +13,7 @@ from basketry.analysis.forecast import forecast
 from basketry.analysis.lattice import apriori_trace, support_from_closed
 from basketry.control import Control, Limits, require_polars_threads
 from basketry.data import Counter, RowSource, Transactions
+from basketry.data.partitioned import Partitioned
 from basketry.data.strata import AttributeCounter
 from basketry.errors import BasketryError, BasketryWarning, ConfigError, InputError, LimitError, PluginError
 from basketry.files.read import read
@@ -34,6 +35,9 @@ from basketry.plugin.registry import (
     register_plugin,
     unregister_plugin,
 )
+
+# The built-ins are loaded now, so that a first call is as quick as any other.
+get_miner("frequent")
 
 # Imported on first use, so that `import basketry` costs little more than `import polars`.
 _LAZY = {
@@ -103,6 +107,7 @@ __all__ = [
     "Measure",
     "Mine",
     "Miner",
+    "Partitioned",
     "Patterns",
     "PluginError",
     "Reader",

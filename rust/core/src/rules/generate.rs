@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use rayon::prelude::*;
 
 use super::bound::refuse_explosion;
-use super::layout::lay_out;
+use super::layout::{in_order, lay_out};
 use super::sides::{Roles, Sides};
 use super::{LONG, RuleQuery, Rules, Split, confidence};
 use crate::counting::{Counter, Lookup, fingerprint};
@@ -44,18 +44,23 @@ pub fn generate(
     let mut claim = control.empty_claim();
     let long = Lists::concat(batches.iter().map(|batch| &batch.long), &mut claim)?;
     check_capacity("rules with several items in the consequent", long.len() as u128, MAX_LINES)?;
-    let mut splits: Vec<Split> = claim.zeroed(batches.iter().map(|batch| batch.splits.len()).sum())?;
-    let firsts: Vec<u32> =
-        batches.iter().scan(0, |end, batch| Some(std::mem::replace(end, *end + batch.long.len() as u32))).collect();
-    let places = carve(&mut splits, batches.iter().map(|batch| batch.splits.len()));
-    (places, batches, firsts).into_par_iter().for_each(|(places, batch, first)| {
-        for (place, split) in places.iter_mut().zip(batch.splits) {
-            *place = Split { consequent: split.consequent + if split.consequent >= LONG { first } else { 0 }, ..split };
+    let mut first = 0;
+    for batch in &mut batches {
+        if !batch.long.is_empty() {
+            batch
+                .splits
+                .iter_mut()
+                .filter(|split| split.consequent >= LONG)
+                .for_each(|split| split.consequent += first);
+            first += batch.long.len() as u32;
         }
-    });
+    }
     let long = Itemsets { counts: generator.count_all(&long)?.into(), lists: long };
     drop(generator);
-    lay_out(splits, itemsets, &long, counter.item_counts(), control)
+    let parts: Vec<&[Split]> = batches.iter().map(|batch| &batch.splits[..]).collect();
+    let splits = in_order(&parts, query.min_confidence, &mut claim, control)?;
+    drop(batches);
+    lay_out(&splits, itemsets, &long, counter.item_counts(), control)
 }
 
 struct Generator<'c> {

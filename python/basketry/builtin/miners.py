@@ -2,24 +2,31 @@
 
 import polars as pl
 
+from basketry.builtin import parts
 from basketry.control import Control
 from basketry.data import Counter, Transactions
+from basketry.data.partitioned import Partitioned
 from basketry.plugin import engine
 from basketry.plugin.miners import ItemsetQuery, Miner, miner
 
 
 def _depth_first(kind: engine.Kind, description: str) -> Miner:
-    def search(source: Transactions, query: ItemsetQuery, control: Control) -> pl.DataFrame:
+    def search(source: Transactions | Partitioned, query: ItemsetQuery, control: Control) -> pl.DataFrame:
+        if isinstance(source, Partitioned):
+            return parts.search(source, query, control, kind)
         return engine.search(source, query, control, kind)
 
     # What is maximal depends on the threshold, so that cannot rise during the search.
     applies = set(Miner.constraints) - ({"top_k"} if kind == "maximal" else set())
-    return Miner(function=search, name=kind, description=description, needs=Transactions, applies=applies, ordered=True)
+    needs = Transactions | Partitioned
+    return Miner(function=search, name=kind, description=description, needs=needs, applies=applies, ordered=True)
 
 
 @miner(applies={"min_count", "max_size"}, ordered=True)
 def apriori(source: Counter, query: ItemsetQuery, control: Control) -> pl.DataFrame:
     """All frequent itemsets, level by level, with one pass over the data for each."""
+    if isinstance(source, Partitioned) and query.max_size != 1:
+        return engine.apriori(source, query, control, parts.pairs_if_many(source, query.min_count, control))
     return engine.apriori(source, query, control)
 
 

@@ -59,12 +59,12 @@ class Grouping:
     @classmethod
     def by(cls, keys: pl.DataFrame, control: Control) -> "Grouping":
         """Group lines by all the columns of `keys`."""
-        row_of, first_lines = _core.number_rows([_comparable(key) for key in keys], control)
+        row_of, first_lines = _core.number_rows([comparable(key) for key in keys], control)
         return cls(row_of, first_lines, take(keys, first_lines))
 
     def trimmed(self, control: Control) -> "Grouping":
         """With keys that differ only in padding as one, and blank keys as null."""
-        keys = pl.DataFrame([_trimmed(key) for key in self.keys])
+        keys = pl.DataFrame([trimmed(key) for key in self.keys])
         if keys.equals(self.keys):
             return self
         merged = Grouping.by(keys, control)
@@ -101,7 +101,7 @@ def encode_lines(frame: pl.DataFrame, roles: Roles, items: pl.Series, control: C
     what = f"column {items.name!r}" if items.name else "baskets"
     is_nested = isinstance(items.dtype, pl.List | pl.Array)
     items = as_label_lists(items, what) if is_nested else as_labels(items, what)
-    kept = [_trimmed(frame[name]) if roles.padded else frame[name] for name in roles.attributes]
+    kept = [trimmed(frame[name]) if roles.padded else frame[name] for name in roles.attributes]
     grouping = _grouping(frame, roles, control)
     frequencies = weights = None
     if roles.frequency:
@@ -155,11 +155,12 @@ def _encode_groups(grouping: Grouping, items: pl.Series, weights: pl.Series | No
     return Encoded(data, labels, grouping.ids, notes=tuple(notes))
 
 
-def _trimmed(column: pl.Series) -> pl.Series:
+def trimmed(column: pl.Series) -> pl.Series:
+    """A column of text without its padding; any other as it is."""
     return tidy_column(column) if column.dtype == pl.String else column
 
 
-def _comparable(key: pl.Series) -> pl.Series:
+def comparable(key: pl.Series) -> pl.Series:
     """A key column as integers or strings that are equal just where the keys are."""
     if key.dtype.is_float():
         key = key.fill_nan(None) + 0.0

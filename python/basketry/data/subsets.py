@@ -7,6 +7,7 @@ import polars as pl
 
 from basketry import _core
 from basketry.control import Control
+from basketry.data.partitioned import Partitioned
 from basketry.data.sources import Counter, RowSource
 from basketry.data.transactions import Transactions
 
@@ -18,6 +19,8 @@ def without_items(source: Counter, ids: tuple[int, ...], control: Control) -> Co
     is_kept = pl.Series([True]).new_from_index(0, source.items.height).scatter(ids, False)
     if isinstance(source, Transactions):
         return source._keeping_items(is_kept, control)
+    if isinstance(source, Partitioned):
+        return source.keeping_items(is_kept)
     return _RowSubset(source, is_kept) if isinstance(source, RowSource) else _Subset(source, is_kept)
 
 

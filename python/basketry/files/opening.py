@@ -23,7 +23,7 @@ from basketry.plugin.registry import registered
 
 Location = str | os.PathLike[str] | IO[bytes]
 
-_DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
+DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     rb"\x1f\x8b": gzip.open,
     rb"BZh\d1AY": bz2.open,
     rb"\xfd7zXZ": lzma.open,
@@ -86,7 +86,7 @@ def source_of(location: Path | IO[bytes], control: Control) -> Path | bytes:
     with source.open("rb") if isinstance(source, Path) else io.BytesIO(source) as stream:
         head = stream.read(8)
         stream.seek(0)
-        for signature, decompressed in _DECOMPRESSORS.items():
+        for signature, decompressed in DECOMPRESSORS.items():
             if re.match(signature, head):
                 return _drained(decompressed(stream), control)
     return source

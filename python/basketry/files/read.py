@@ -1,6 +1,6 @@
 """Transactions from files."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import IO, Unpack
@@ -11,16 +11,17 @@ from basketry.control import Control, Limits, require_polars_threads
 from basketry.data import Transactions
 from basketry.data.binning import Bins
 from basketry.data.columns import as_name, as_names
+from basketry.data.lines import rows_text
 from basketry.data.predicates import as_expression
 from basketry.data.table import TableOptions
 from basketry.errors import InputError, some_of, warn
 from basketry.files.building import encode, joined, selected
 from basketry.files.opening import Location, choose_reader, locate, name_of, reading, source_of
-from basketry.files.request import Request
+from basketry.files.request import Request, check_texts
 from basketry.files.shaping import Shaped, shape
 from basketry.plugin.readers import InputFile, Layout, Reader
 
-_LAYOUTS = {
+LAYOUTS = {
     "baskets": "a basket per row",
     "long": "a row per line item",
     "onehot": "a column per item",
@@ -111,11 +112,9 @@ def read(
         item_separator=item_separator,
         table=TableOptions(bins, as_names(flags, "flags"), missing, decimal, merge_case),
     )
-    for argument, value in {"item_separator": item_separator, "encoding": encoding, "separator": separator}.items():
-        if value is not None and not isinstance(value, str):
-            raise InputError(f"{argument} must be a text; got {value!r}.")
+    check_texts(item_separator=item_separator, encoding=encoding, separator=separator)
     with Control(**limits) as control:
-        return _read(locate(path), InputFile("", b"", separator, encoding, sheet), format, request, control)
+        return _read(locate(path), InputFile("", b"", separator, encoding, sheet), format, request, where, control)
 
 
 def _read(
@@ -123,6 +122,7 @@ def _read(
     template: InputFile,
     format: str | Reader | None,
     request: Request,
+    where: str | pl.Expr | None,
     control: Control,
 ) -> Transactions:
     """Read each file with the options of `template`. What is guessed for the first holds for the others."""
@@ -140,22 +140,29 @@ def _read(
         formats.append(reader.name)
         notes += file.notes
         del file, shaped
-    what = (
-        repr(frames[0][0])
-        if len(frames) == 1
-        else f"{len(frames):,} files ({some_of((name for name, _ in frames), 3)})"
-    )
-    if not rows:
-        raise InputError(f"Cannot read {what}: there are no rows of data.")
+    notes.insert(0, origin_note([name for name, _ in frames], formats, request, rows))
     frame = joined(frames, request)
-    notes.insert(0, f"Read {what} as {' and '.join(dict.fromkeys(formats))}, {_LAYOUTS[str(request.layout)]}.")
-    if request.where is not None:
-        notes.append(f"where kept {frame.height:,} of {rows:,} rows.")
-        if not frame.height:
-            warn(notes[-1])
+    if where is not None:
+        notes.append(where_note(where, frame.height, rows))
     control.require(frame.estimated_size())
     encoded = encode(frame, request, control)
     return Transactions._of(replace(encoded, notes=(*dict.fromkeys(notes), *encoded.notes)))
+
+
+def origin_note(names: Sequence[str], formats: Iterable[str], request: Request, rows: int) -> str:
+    """The note on what was read and how. Files with no rows are an error."""
+    what = repr(names[0]) if len(names) == 1 else f"{len(names):,} files ({some_of(names, 3)})"
+    if not rows:
+        raise InputError(f"Cannot read {what}: there are no rows of data.")
+    return f"Read {what} as {' and '.join(dict.fromkeys(formats))}, {LAYOUTS[str(request.layout)]}."
+
+
+def where_note(where: str | pl.Expr, kept: int, rows: int) -> str:
+    """The note on the rows that were kept. It is also a warning if there are none."""
+    note = f"Kept {kept:,} of {rows_text(rows)}, those where {' '.join(str(where).split())}."
+    if not kept:
+        warn(note)
+    return note
 
 
 def _shaped(file: InputFile, reader: Reader, request: Request) -> Shaped:

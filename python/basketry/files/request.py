@@ -78,3 +78,10 @@ class Request:
     def named(self) -> list[str]:
         """Every column that an argument names."""
         return list(dict.fromkeys([*self.used, *self.drop, *self.table.flags, *self.tested]))
+
+
+def check_texts(**arguments: object) -> None:
+    """Raise `InputError` unless each of these arguments is a text or None."""
+    for argument, value in arguments.items():
+        if value is not None and not isinstance(value, str):
+            raise InputError(f"{argument} must be a text; got {value!r}.")

@@ -31,14 +31,17 @@ class Shaped:
     request: Request
 
 
-def shape(file: InputFile, contents: Contents, request: Request) -> Shaped:
-    """Settle the layout and the columns. What is guessed or dropped goes to the file's notes."""
+def shape(file: InputFile, contents: Contents, request: Request, *, is_cut: bool = False) -> Shaped:
+    """Settle the layout and the columns. What is guessed or dropped goes to the file's notes.
+
+    With `is_cut` the rows stop before the file does, so the last of them is no footer.
+    """
     if request.layout is None and contents.layout is not None:
         request = replace(request, layout=contents.layout)
     data = contents.data
     if contents.raw:
         assert not isinstance(data, pl.LazyFrame)
-        return _shape_rows(file, Grid.of(data)[request.skip_rows or 0 :], request)
+        return _shape_rows(file, Grid.of(data)[request.skip_rows or 0 :], request, is_cut)
     assert not isinstance(data, pl.Series)
     if request.header is False or request.skip_rows:
         raise file.error("its format names the columns itself, so header= and skip_rows= do not apply")
@@ -70,7 +73,7 @@ def _shape_frame(file: InputFile, frame: AnyFrame, request: Request) -> Shaped:
     )
 
 
-def _shape_rows(file: InputFile, grid: Grid, request: Request) -> Shaped:
+def _shape_rows(file: InputFile, grid: Grid, request: Request, is_cut: bool) -> Shaped:
     grid = _unwrapped(file, grid, request)
     rows = grid.sample()
     if not any(map(any, rows)):
@@ -84,7 +87,7 @@ def _shape_rows(file: InputFile, grid: Grid, request: Request) -> Shaped:
     if titles := [row for row in rows[:start] if any(row)]:
         file.notes.append(f"Skipped {rows_text(len(titles))} above the data, starting with {shown(titles[0])!r}.")
     header = rows[start] if has_header else []
-    body = _body(file, grid[start + has_header :], header)
+    body = _body(file, grid[start + has_header :], header, is_cut)
     if not are_baskets:
         return Shaped(tabulate(file, body, header, request), request)
     sample = body.sample()
@@ -157,7 +160,7 @@ def _baskets_have_header(file: InputFile, rows: Sequence[Row]) -> bool:
     return False
 
 
-def _body(file: InputFile, grid: Grid, header: Row) -> Grid:
+def _body(file: InputFile, grid: Grid, header: Row, is_cut: bool) -> Grid:
     """The rows of data: without blank rows, units, copies of the header and a footer."""
     body = grid.keeping(grid.has_cells_from(0))
     if blank := len(grid) - len(body):
@@ -168,8 +171,10 @@ def _body(file: InputFile, grid: Grid, header: Row) -> Grid:
     if header and len(top := body[:50].sample()) > 1 and headers.is_units(top[0], top[1:]):
         file.notes.append(f"Skipped the units below the header: {shown(top[0])!r}.")
         body = body[1:]
-    if len(body) > 1 and headers.is_footer(
-        last := body[-1:].sample()[0], body[:-1][-200:].sample(), has_header=bool(header)
+    if (
+        not is_cut
+        and len(body) > 1
+        and headers.is_footer(last := body[-1:].sample()[0], body[:-1][-200:].sample(), has_header=bool(header))
     ):
         file.notes.append(f"Skipped the last row, which is no data: {shown(last)!r}.")
         body = body[:-1]

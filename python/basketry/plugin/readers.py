@@ -66,7 +66,7 @@ class InputFile:
     def utf8(self) -> bytes:
         """As `text`, but in UTF-8, for Polars. A file that is so already is not copied."""
         data = self.data()
-        encoding = self.encoding or _detected_encoding(data)
+        encoding = self.encoding or detected_encoding(data)
         if encoding is None:
             raise self.error("it is not text, or its encoding is unusual. Pass format= or encoding=")
         try:
@@ -86,7 +86,8 @@ class InputFile:
         return InputError(f"Cannot read {self.name!r}: {problem.rstrip('.')}.")
 
 
-def _detected_encoding(data: bytes) -> str | None:
+def detected_encoding(data: bytes) -> str | None:
+    """The likeliest encoding of some bytes; None if they are no text."""
     import chardet
 
     encoding = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS, compat_names=False)

@@ -1,0 +1,70 @@
+"""Frequent itemsets in two passes, by the Partition algorithm (Savasere, Omiecinski and Navathe 1995).
+
+An itemset that is frequent in the whole reaches the same support in at least one part. So the first
+pass mines each part, and the second counts the candidates. An itemset that a part did not report is
+below that part's threshold there, which settles most of them without the second pass.
+"""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import polars as pl
+
+from basketry.builtin.parts.frames import cost, selected
+from basketry.control import Control
+from basketry.data import Transactions
+from basketry.data.partitioned import Partitioned
+from basketry.plugin import engine
+from basketry.plugin.miners import ItemsetQuery
+
+# Below this threshold in a part, chance makes many times more candidates than there are itemsets.
+_LEAST_COUNT = 16
+# What the candidates may take, in bytes, before this way is given up; and the search itself, for a line item.
+_ALLOWANCE, _PER_LINE = 1 << 27, 16
+
+
+@dataclass(frozen=True)
+class _Candidates:
+    """The itemsets of some parts.
+
+    Attributes:
+        found: `itemset`, and the sums of its `count` and of the `slack` over the parts that reported it.
+        slack: The sum, over all these parts, of the highest count that each would not report.
+    """
+
+    found: pl.DataFrame
+    slack: int
+
+
+def suits(source: Partitioned, query: ItemsetQuery) -> bool:
+    """Whether the threshold is high enough for this many parts."""
+    return query.min_count >= _LEAST_COUNT * source.parts
+
+
+def search(source: Partitioned, query: ItemsetQuery, control: Control) -> pl.DataFrame:
+    """The frequent itemsets, in no order, whatever `top_k` is. Raises `LimitError` if candidates abound."""
+    allowance = min(control.max_memory, _ALLOWANCE + _PER_LINE * source.largest_part)
+    work = partial(_of_part, replace(query, top_k=None), source.total, allowance)
+    candidates: _Candidates = source.fold(work, partial(_merged, allowance), control)
+    unseen = candidates.slack - pl.col("slack")
+    possible = candidates.found.filter(pl.col("count") + unseen >= query.min_count)
+    uncertain = possible.filter(unseen > 0)
+    counted = uncertain.with_columns(count=source.count_ids(uncertain["itemset"], control))
+    found = pl.concat([possible.filter(unseen == 0), counted]).filter(pl.col("count") >= query.min_count).drop("slack")
+    control.require(cost(found, source), found.height)
+    return found
+
+
+def _of_part(query: ItemsetQuery, total: int, allowance: int, part: Transactions, control: Control) -> _Candidates:
+    threshold = max(-(-query.min_count * part.total // total), 1)
+    limited = control.brief(control.seconds_left)
+    limited.max_memory = min(limited.max_memory, allowance)
+    found = selected(engine.search(part, replace(query, min_count=threshold), limited), query)
+    return _Candidates(found.with_columns(slack=pl.lit(threshold - 1, pl.Int64)), threshold - 1)
+
+
+def _merged(allowance: int, one: _Candidates, other: _Candidates) -> _Candidates:
+    found = pl.concat([one.found, other.found])
+    # Grouping takes a few times the size of its input.
+    Control(max_memory=allowance).require(2 * found.estimated_size())
+    return _Candidates(found.group_by("itemset").sum(), one.slack + other.slack)

@@ -1,0 +1,150 @@
+"""Itemsets of any kind from projections, as in parallel FP-growth (Li and others 2008).
+
+Items are ranked by ascending count and cut into groups. An itemset belongs to the group of its
+rarest item, and the rows that hold one of the group's items give it its true count. So each group is
+searched alone, at the true threshold, and nothing is found that is not frequent. One pass measures
+the projections and one makes them. Those for closed and maximal itemsets keep whole rows, which is
+all that it takes to tell that an itemset is so.
+
+An item whose projection would not fit in memory is *common*, and so are those ranked after it. The
+itemsets that have only common items are found level by level.
+"""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import polars as pl
+
+from basketry import _core
+from basketry.builtin.parts.frames import cost, selected, stacked
+from basketry.control import Control
+from basketry.data.partitioned import Partitioned
+from basketry.data.projections import Projector, unpacked
+from basketry.plugin import engine
+from basketry.plugin.miners import ItemsetQuery
+
+# The bytes that a line item of a projection takes at the peak of its search.
+_PER_LINE = 24
+_size = pl.col("itemset").list.len()
+
+
+def search(source: Partitioned, query: ItemsetQuery, kind: engine.Kind, control: Control) -> pl.DataFrame:
+    """The itemsets, in no order, and perhaps more than `top_k`. Every item of `source` is frequent."""
+    by_supersets = kind in ("closed", "maximal")
+    # Whether an itemset is free depends on rows that do not hold all of it.
+    needs = (
+        []
+        if kind == "free"
+        else [[id] for id in query.contains] + [list(query.any_of or ())] * (query.any_of is not None)
+    )
+    ranks = _ranks(source, query)
+    projector = Projector(ranks, not by_supersets, needs)
+    sizes = source.fold(projector.sizes, pl.DataFrame.__add__, control)
+    groups = _groups(sizes, source.largest_part, control.max_memory // _PER_LINE)
+    is_common = (ranks >= groups.count()).fill_null(False)
+    asked = query
+    if is_common.any() and by_supersets:
+        if query.within is not None:
+            return search(source, replace(query, within=None), kind, control)
+        # An itemset of common items is judged against all its supersets.
+        asked = replace(query, max_size=None, top_k=None)
+
+    task = _Task(asked, kind, groups.gather(ranks), ranks.is_not_null(), source.items["item"])
+    pieces, size = [], 0
+    for piece in source.shuffle(partial(projector.split, groups), task.search, control) if groups.count() else ():
+        pieces.append(piece)
+        size += cost(piece, source)
+        control.require(size, sum(map(len, pieces)))
+    found = stacked(*pieces)
+    if is_common.any():
+        common = _level_by_level(source, is_common, query, by_supersets, control)
+        found = _without_subsumed(common, found, kind, source, control) if by_supersets else stacked(found, common)
+    found = selected(found, query)
+    return _only_free(found, source, control) if kind == "free" else found
+
+
+def _ranks(source: Partitioned, query: ItemsetQuery) -> pl.Series:
+    """By id. The required items come last, so that every projection keeps them."""
+    items = source.items
+    ranked = items if query.within is None else items.filter(pl.col("id").is_in(query.within))
+    order = ranked.sort(pl.col("id").is_in(query.contains), "count", "id")["id"]
+    return items["id"].clear(items.height).scatter(order, pl.int_range(len(order), dtype=pl.UInt32, eager=True))
+
+
+def _groups(sizes: pl.DataFrame, aim: int, most: int) -> pl.Series:
+    """By rank, groups whose projections have about `aim` line items and never over `most`; null for common items."""
+    groups: list[int | None] = []
+    group, filled, aim = 0, 0, min(aim, most)
+    for size, rest in zip(sizes["size"], sizes["adds"].cum_sum(reverse=True), strict=True):
+        if size > most:
+            break
+        if filled and (filled + size > aim or rest <= aim):
+            group, filled = group + 1, 0
+        if not filled and rest <= max(aim, size):
+            groups += [group] * (sizes.height - len(groups))
+            break
+        groups.append(group)
+        filled += size
+    return pl.Series(groups + [None] * (sizes.height - len(groups)), dtype=pl.UInt32)
+
+
+@dataclass(frozen=True)
+class _Task:
+    """The search of one group's projection. The series are by id."""
+
+    query: ItemsetQuery
+    kind: engine.Kind
+    groups: pl.Series
+    is_ranked: pl.Series
+    labels: pl.Series
+
+    def search(self, group: int, rows: pl.DataFrame, control: Control) -> pl.DataFrame:
+        query = self.query
+        is_own = (self.groups == group).fill_null(False)
+        is_later = (self.groups > group).fill_null(True) & self.is_ranked
+        # One more row stands for all those that hold none of the group's items. It keeps an item of
+        # the group from being in every row, and a subset that lacks them from looking as rare as the set.
+        others = is_later.arg_true().to_list() if self.kind == "free" else [id for id in query.contains if is_later[id]]
+        rows = pl.concat([rows, pl.DataFrame({"items": [others], "frequency": [1]}, schema=rows.schema)])
+        # The itemset of just the required items may take one place among the best, and not be the group's.
+        is_final = query.top_k is not None and query.any_of is None and self.kind != "free"
+        asked = replace(
+            query,
+            within=tuple((is_own | is_later).arg_true()),
+            any_of=tuple(is_own.arg_true()),
+            top_k=(query.top_k or 0) + 1 if is_final else None,
+        )
+        found = engine.search(unpacked(rows, self.labels, control), asked, control, self.kind)
+        standing = is_own.cast(pl.Int8) + 2 * is_later.cast(pl.Int8)
+        return found.filter(engine.map_ids(found["itemset"], standing, control).list.min() == 1)
+
+
+def _level_by_level(
+    source: Partitioned, is_common: pl.Series, query: ItemsetQuery, with_supersets: bool, control: Control
+) -> pl.DataFrame:
+    largest = None if query.max_size is None else query.max_size + with_supersets
+    found = engine.apriori(source.keeping_items(is_common), ItemsetQuery(query.min_count, max_size=largest), control)
+    return found.with_columns(itemset=engine.map_ids(found["itemset"], is_common.arg_true(), control))
+
+
+def _without_subsumed(
+    frequent: pl.DataFrame, kept: pl.DataFrame, kind: engine.Kind, source: Partitioned, control: Control
+) -> pl.DataFrame:
+    """`kept`, and those of `frequent` that are closed or maximal among both."""
+    for size in frequent.select(_size.unique().sort(descending=True)).to_series():
+        level = frequent.filter(_size == size)
+        above = _core.counts_from_closed(kept["itemset"], kept["count"], level["itemset"], source.items.height, control)
+        kept = stacked(kept, level.filter(above < (level["count"] if kind == "closed" else 1)))
+    return kept
+
+
+def _only_free(found: pl.DataFrame, source: Partitioned, control: Control) -> pl.DataFrame:
+    """Those that are rarer than each of their subsets with one item less, which are counted in one pass."""
+    itemset, numbered = pl.col("itemset"), found.with_row_index()
+    subsets = [
+        numbered.filter(_size > gap).with_columns(pl.concat_list(itemset.list.head(gap), itemset.list.slice(gap + 1)))
+        for gap in range(found.select(_size.max()).item() or 1)
+    ]
+    smaller = pl.concat(subsets)
+    is_same = source.count_ids(smaller["itemset"], control) == smaller["count"]
+    return numbered.filter(~pl.col("index").is_in(smaller["index"].filter(is_same).implode())).drop("index")

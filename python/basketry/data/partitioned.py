@@ -1,0 +1,246 @@
+"""Transactions that are held in parts, on disk or on many machines, and never all in one memory.
+
+A subclass says how to run functions on its parts. This class numbers the items across the parts and
+counts itemsets, and the standard miners do the rest.
+"""
+
+import copy
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from typing import Self, TypeVar, Unpack
+
+import polars as pl
+
+from basketry.control import Control, Limits
+from basketry.data.encoded import ranked
+from basketry.data.ids import count_labels, item_table
+from basketry.data.labels import as_label_lists
+from basketry.data.spelling import respell
+from basketry.data.strata import as_categories, by_attribute, check_strata
+from basketry.data.summary import summarise
+from basketry.data.transactions import Baskets, Transactions
+from basketry.errors import InputError
+
+T = TypeVar("T")
+Work = Callable[[Transactions, Control], T]
+Merge = Callable[[T, T], T]
+Split = Work[Iterable[tuple[int, pl.DataFrame]]]
+Gather = Callable[[int, pl.DataFrame, Control], pl.DataFrame]
+_Strata = tuple[pl.DataFrame, Sequence[pl.Series]]
+
+_LONGEST = 5
+_MAX_TOTAL = 1 << 53
+
+
+class Partitioned(ABC):
+    """Data in parts, each of which fits in memory as `Transactions`. It is a `Counter` and an `AttributeCounter`.
+
+    A subclass implements `fold_parts` and `shuffle_parts`, and calls `__init__` once they work. There
+    is at least one part, and every transaction is whole in one of them. Any division gives the same
+    answers; parts of one size that are random samples give them soonest. All the functions that a
+    subclass is handed can be pickled, and so can their results.
+
+    Attributes:
+        total: The number of transactions, frequencies included.
+        parts: The number of parts that hold a transaction.
+        largest_part: The line items in the largest of them, which is the size to aim at for any piece of work.
+        notes: All that was guessed, merged or dropped on the way in.
+    """
+
+    def __init__(self, control: Control, *, merge_case: bool | None = None, notes: Sequence[str] = ()) -> None:
+        """Find the items and their counts, in one pass."""
+        survey = self.fold_parts(_Survey.of, _Survey.joined, control)
+        if survey.total > _MAX_TOTAL:
+            raise InputError(f"There can be at most {_MAX_TOTAL:,} transactions, frequencies included.")
+        spellings, counts = survey.items.sort("item")
+        labels, remarks = spellings, list[str]()
+        if spellings.dtype == pl.String:
+            spelt, remarks = respell(spellings.to_list(), counts.to_list(), merge_case)
+            labels = pl.Series([label or None for label in spelt], dtype=pl.String)
+        ids, labels = ranked(labels, control)
+        self.total, self.parts, self.largest_part = survey.total, survey.parts, survey.largest
+        self.notes = (*notes, *remarks)
+        self._checksum, self._longest, self._attributes = survey.checksum, survey.longest, survey.attributes
+        self._numbering = _Numbering(spellings, ids, labels)
+        if ids.count() > len(labels):
+            # A basket may hold two spellings of one item, so their counts do not add.
+            counts = self.fold(_item_counts, _added, control)
+        else:
+            counts = counts.filter(ids.is_not_null()).gather(ids.drop_nulls().arg_sort())
+        self._items = item_table(labels, counts, self.total, control)
+
+    @abstractmethod
+    def fold_parts(self, work: Work[T], merge: Merge[T], control: Control) -> T:
+        """Call `work` on every part, and combine the results two at a time with `merge`, in any order."""
+
+    @abstractmethod
+    def shuffle_parts(self, split: Split, gather: Gather, control: Control) -> Iterable[pl.DataFrame]:
+        """Call `split` on every part, which gives frames with keys. Return what `gather` makes of each key.
+
+        `gather` is called once for each key, with all the frames of that key as one.
+        """
+
+    def fold(self, work: Work[T], merge: Merge[T], control: Control) -> T:
+        """As `fold_parts`, but in each part the items have the ids that they have in `items`."""
+        numbered: Work[tuple[T, int]] = partial(_work, work, self._numbering)
+        merged: Merge[tuple[T, int]] = partial(_merge, merge)
+        result, checksum = self.fold_parts(numbered, merged, control)
+        if checksum != self._checksum:
+            raise InputError("The data changed between two passes over it. Write it to files, and mine those.")
+        return result
+
+    def shuffle(self, split: Split, gather: Gather, control: Control) -> Iterable[pl.DataFrame]:
+        """As `shuffle_parts`, but in each part the items have the ids that they have in `items`."""
+        return self.shuffle_parts(partial(_split, split, self._numbering), gather, control)
+
+    @property
+    def items(self) -> pl.DataFrame:
+        """`id`, `item`, `count` and `support` of the items that occur, ascending."""
+        return self._items.clone()
+
+    def count(self, itemsets: Baskets, **limits: Unpack[Limits]) -> pl.Series:
+        """The exact count of each itemset, in one pass. One with an unknown item counts 0."""
+        with Control(**limits) as control:
+            return count_labels(as_label_lists(itemsets, "itemsets"), self, control)
+
+    def count_ids(self, itemsets: pl.Series, control: Control) -> pl.Series:
+        """As `count`, for plugins: see `Counter`."""
+        if itemsets.is_empty():
+            return pl.Series(dtype=pl.Int64)
+        return self.fold(partial(_count, itemsets), _added, control)
+
+    def attribute_sizes(self, control: Control) -> dict[str, int]:
+        """See `AttributeCounter`."""
+        if not self._attributes:
+            return {}
+        return {name: len(values) for name, values in self.fold(_attribute_values, _united, control).items()}
+
+    def count_ids_by(
+        self, itemsets: pl.Series, attributes: Sequence[str], control: Control
+    ) -> tuple[pl.DataFrame, Sequence[pl.Series]]:
+        """See `AttributeCounter`."""
+        strata, counts = self.fold(partial(_count_by, itemsets, attributes), _added_by, control)
+        control.require(8 * len(counts) * len(itemsets))
+        return strata, counts
+
+    def keeping_items(self, is_kept: pl.Series) -> Self:
+        """The same transactions with only some of the items, whose ids are renumbered. Nothing is read."""
+        new_ids = (is_kept.cum_sum() - 1).cast(pl.UInt32).set(~is_kept, None)
+        old, narrowed = self._numbering, copy.copy(self)
+        narrowed._numbering = _Numbering(old.spellings, new_ids.gather(old.ids), old.labels.filter(is_kept))
+        narrowed._items = self._items.filter(is_kept).drop("id").with_row_index("id")
+        return narrowed
+
+    def __repr__(self) -> str:
+        summary = summarise(self.total, self._items, self._longest, self._attributes, self.notes).replace(
+            " (id None)", ""
+        )
+        return summary.replace(
+            "Transactions", f"{type(self).__name__} in {self.parts:,} part{'s' * (self.parts != 1)}", 1
+        )
+
+
+@dataclass(frozen=True)
+class _Numbering:
+    """The id, if any, that each of the parts' `spellings` has among the `labels` of the whole."""
+
+    spellings: pl.Series
+    ids: pl.Series
+    labels: pl.Series
+
+    def applied(self, part: Transactions, control: Control) -> Transactions:
+        own = part._labels.cast(self.spellings.dtype).alias("item").to_frame()
+        table = pl.DataFrame({"item": self.spellings, "id": self.ids})
+        ids = own.join(table, on="item", how="left", maintain_order="left")["id"]
+        return replace(part, _data=part._data.relabel(ids, len(self.labels), control), _labels=self.labels)
+
+
+@dataclass(frozen=True)
+class _Survey:
+    items: pl.DataFrame
+    longest: pl.DataFrame
+    attributes: list[str]
+    total: int
+    parts: int
+    largest: int
+    checksum: int
+
+    @classmethod
+    def of(cls, part: Transactions, control: Control) -> "_Survey":
+        rows, counts = len(part._data), part._data.item_counts()
+        longest = part.longest(_LONGEST)
+        longest = longest if part._ids is not None else longest.with_columns(transaction=None)
+        lines = int(counts.cast(pl.Float64).sum() * rows / max(part.total, 1))
+        items = pl.DataFrame({"item": part._labels, "count": counts}).filter(counts > 0)
+        return cls(items, longest, part.attributes.columns, part.total, int(rows > 0), lines, _checksum(part))
+
+    def joined(self, other: "_Survey") -> "_Survey":
+        if not (self.parts and other.parts):
+            return self if self.parts else other
+        lists = [one.items for one in (self, other) if one.items.height] or [self.items]
+        longest = pl.concat([self.longest, other.longest], how="vertical_relaxed")
+        return _Survey(
+            pl.concat(lists, how="vertical_relaxed").group_by("item").agg(pl.col("count").sum()),
+            longest.sort("size", "transaction", descending=[True, False]).head(_LONGEST),
+            self.attributes,
+            self.total + other.total,
+            self.parts + other.parts,
+            max(self.largest, other.largest),
+            self.checksum + other.checksum,
+        )
+
+
+def _checksum(part: Transactions) -> int:
+    """A number that adds up over parts, and that nearly any change to the data changes."""
+    counts = part._data.item_counts().cast(pl.Int128)
+    return part.total + int((counts * (part._labels.hash() % _MAX_TOTAL).cast(pl.Int128)).sum())
+
+
+def _work(work: Work[T], numbering: _Numbering, part: Transactions, control: Control) -> tuple[T, int]:
+    return work(numbering.applied(part, control), control), _checksum(part)
+
+
+def _merge(merge: Merge[T], one: tuple[T, int], other: tuple[T, int]) -> tuple[T, int]:
+    return merge(one[0], other[0]), one[1] + other[1]
+
+
+def _split(
+    split: Split, numbering: _Numbering, part: Transactions, control: Control
+) -> Iterable[tuple[int, pl.DataFrame]]:
+    return split(numbering.applied(part, control), control)
+
+
+def _count(itemsets: pl.Series, part: Transactions, control: Control) -> pl.Series:
+    return part.count_ids(itemsets, control)
+
+
+def _added(one: pl.Series, other: pl.Series) -> pl.Series:
+    return one + other
+
+
+def _item_counts(part: Transactions, control: Control) -> pl.Series:
+    return part._data.item_counts()
+
+
+def _attribute_values(part: Transactions, control: Control) -> dict[str, pl.Series]:
+    names = by_attribute(part).attribute_sizes(control)
+    return {name: as_categories(part.attributes[name]).drop_nulls().unique() for name in names}
+
+
+def _united(one: dict[str, pl.Series], other: dict[str, pl.Series]) -> dict[str, pl.Series]:
+    both = {name: pl.concat([one[name].to_frame(), other[name].to_frame()], how="vertical_relaxed") for name in one}
+    return {name: values.to_series().unique() for name, values in both.items()}
+
+
+def _count_by(itemsets: pl.Series, attributes: Sequence[str], part: Transactions, control: Control) -> _Strata:
+    return by_attribute(part).count_ids_by(itemsets, attributes, control)
+
+
+def _added_by(one: _Strata, other: _Strata) -> _Strata:
+    strata, counts = pl.concat([one[0], other[0]], how="vertical_relaxed"), [*one[1], *other[1]]
+    places = strata.with_row_index("(place)").group_by(strata.columns).agg("(place)")
+    check_strata(places.height, strata.columns)
+    added = [reduce(_added, (counts[place] for place in same)) for same in places["(place)"].to_list()]
+    return places.drop("(place)"), added

@@ -1,0 +1,119 @@
+"""From the chunks of a scan to parts that are `Transactions`, by the same steps as `read`."""
+
+from collections.abc import Generator, Iterable
+from dataclasses import dataclass, field, replace
+from itertools import chain
+from pathlib import Path
+
+import polars as pl
+
+from basketry.control import Control
+from basketry.data import Transactions
+from basketry.data.labels import as_label_lists, as_labels, inner_dtype
+from basketry.data.lines import Roles, comparable, encode_lines, rows_text, trimmed
+from basketry.data.values import as_frequencies
+from basketry.errors import InputError, warn
+from basketry.files.scan.chunks import Chunks
+from basketry.files.scan.grouping import dealt
+from basketry.files.scan.notes import Notes, counting_from
+from basketry.files.shaping import ITEMS
+
+# The position of a row in the data, which is its id if it has no other.
+_POSITION = "(position)"
+
+
+@dataclass
+class Encoder:
+    """Checks each chunk as it comes, and encodes each part once its lines are together.
+
+    Attributes:
+        padded: Whether ids in text are as they were typed, and must be trimmed.
+        rows: How many rows have passed `where`.
+    """
+
+    reading: Chunks
+    padded: bool
+    notes: Notes = field(default_factory=Notes)
+    rows: int = 0
+    _unkeyed: int = 0
+    _blank: int = 0
+    _kinds: dict[str, pl.DataType] = field(default_factory=dict)
+
+    def parts(
+        self, chunks: Iterable[pl.DataFrame], size: int, folder: Path, control: Control
+    ) -> Generator[Transactions]:
+        """At least one part, each made from about `size` bytes of lines."""
+        checked = map(self._checked, chunks)
+        first = next(checked)
+        keys, is_empty = self.reading.request.transaction or [_POSITION], True
+        for lines in dealt(chain([first], checked), keys, size, folder, control):
+            if is_empty and self._unkeyed:
+                self._drop_unkeyed()
+            part, is_empty = self._encoded(lines, control), False
+            del lines
+            yield part
+        if is_empty:
+            self._drop_unkeyed()
+            yield self._encoded(first, control)
+        self.notes.add([f"There is no item in {rows_text(self._blank)}."])
+
+    def _drop_unkeyed(self) -> None:
+        if self._unkeyed:
+            self.notes.add([note := f"Dropped {rows_text(self._unkeyed)} with a null transaction id."])
+            warn(note)
+
+    @property
+    def _items(self) -> str:
+        return self.reading.request.item or self.reading.request.basket or ITEMS
+
+    def _checked(self, chunk: pl.DataFrame) -> pl.DataFrame:
+        request, items = self.reading.request, chunk[self._items]
+        what = f"column {items.name!r}"
+        if request.item and self.padded:
+            self._blank += items.null_count() + (int((items == "").sum()) if items.dtype == pl.String else 0)
+        columns = [
+            as_label_lists(items, what) if isinstance(items.dtype, pl.List | pl.Array) else as_labels(items, what)
+        ]
+        keys = [trimmed(chunk[key]) if self.padded else chunk[key] for key in request.transaction or ()]
+        columns += [key.cast(pl.String) if key.dtype in (pl.Categorical, pl.Enum) else key for key in keys]
+        columns += [trimmed(chunk[name]) if self.padded else chunk[name] for name in request.attributes]
+        if request.frequency:
+            with counting_from(self.rows):
+                columns.append(as_frequencies(chunk[request.frequency], f"column {request.frequency!r}"))
+        if not keys:
+            columns.append(pl.int_range(self.rows, self.rows + chunk.height, eager=True).alias(_POSITION))
+        self.rows += chunk.height
+        lines = pl.DataFrame(list({column.name: self._of_one_kind(column) for column in columns}.values()))
+        for key in keys:
+            if (ids := comparable(lines[key.name])).has_nulls():
+                lines = lines.filter(ids.is_not_null())
+        self._unkeyed += chunk.height - lines.height
+        return lines
+
+    def _of_one_kind(self, column: pl.Series) -> pl.Series:
+        """`column`, if it has the kind of values that it had in the other files."""
+        is_list = isinstance(column.dtype, pl.List)
+        dtype = inner_dtype(column) if is_list else column.dtype
+        if column.null_count() == len(column) or (is_list and not column.list.len().sum()):
+            return (
+                column.cast(pl.List(pl.Null) if is_list else pl.Null)
+                if self._kinds.get(column.name, dtype) != dtype
+                else column
+            )
+        first = self._kinds.setdefault(column.name, dtype)
+        if first != dtype and not (first.is_integer() and dtype.is_integer()):
+            raise InputError(
+                f"The files hold different kinds of values in the column {column.name!r}: {first} and {dtype}. Pass "
+                "scan a lazy frame that casts them to one."
+            )
+        return column
+
+    def _encoded(self, lines: pl.DataFrame, control: Control) -> Transactions:
+        request = self.reading.request
+        roles = Roles(request.transaction or (), request.frequency, request.attributes)
+        encoded = encode_lines(lines, roles, lines[self._items], control)
+        self.notes.add(encoded.notes)
+        if _POSITION in lines.columns:
+            rows = pl.int_range(lines.height, eager=True) if encoded._ids is None else encoded._ids
+            encoded = replace(encoded, _ids=lines[_POSITION].gather(rows))
+        return Transactions._of(encoded._compacted(control))

@@ -18,6 +18,8 @@ def folder(tmp_path, monkeypatch, five_baskets):
     lines = [f"{id},{item},{'ab'[id % 2]}\n" for id, basket in enumerate(five_baskets) for item in basket]
     (tmp_path / "five.csv").write_text("receipt,product,store\n" + "".join(lines))
     monkeypatch.chdir(tmp_path)
+    # Drawing takes most of a small run's time, and has tests of its own.
+    monkeypatch.setattr("basketry.views.report.figures.has_plot", lambda: False)
     return tmp_path
 
 

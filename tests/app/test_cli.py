@@ -2,9 +2,11 @@ import csv
 import gzip
 import io
 import os
+import re
 import subprocess
 import sys
 import tomllib
+from contextlib import suppress
 from pathlib import Path
 
 import basketry as bk
@@ -98,14 +100,14 @@ def test_show_asks_the_same_of_any_format(cli, extension):
 def test_stored_rules_recommend_and_are_checked_and_reported(cli):
     cli(f"discover {SHOP} -o r.csv")
     Path("new.csv").write_text("receipt,product\nA,caviar\n")
-    assert rows(cli("recommend r.csv new.csv --transaction receipt --item product --n 1"), "transaction", "item") == [
+    assert rows(cli("recommend r.csv new.csv --transaction receipt --item product -n 1"), "transaction", "item") == [
         ("A", "vodka")
     ]
     assert ("{sandwich}", "reversed") in rows(cli(f"simpson r.csv {SHOP} --by store"), "antecedent", "verdict")
     cli("report r.csv --title Offers")
     cli(f"report r.csv {SHOP} --by store -o full.html")
     assert "Offers" in Path("report.html").read_text()
-    assert "village" in Path("full.html").read_text()
+    assert "reverses within the groups of store" in Path("full.html").read_text()
 
 
 @pytest.mark.parametrize(
@@ -119,6 +121,8 @@ def test_stored_rules_recommend_and_are_checked_and_reported(cli):
         (f"rules {FIVE} --min-count 1 -o five.csv", 1, "is an input"),
         (f"rules {FIVE} --min-count 1 -o gone/r.csv", 1, "no folder"),
         ("show five.csv --consequent Beer", 1, "no such column"),
+        (f"rules {FIVE}", 1, "`basketry discover`"),
+        (f"rules {FIVE} --min-count 1 --scan --bins 3", 1, "--bins cannot be used with --scan"),
         ("run five.csv", 1, "basketry init"),
         (f"init {FIVE} -o five.csv", 1, "will not be overwritten"),
         (f"rules {FIVE} --min-count many", 2, "whole number"),
@@ -148,6 +152,52 @@ def test_help_and_version(cli):
 def test_completion_offers_the_names_in_the_registry():
     words = {"_BASKETRY_COMPLETE": "complete_bash", "COMP_WORDS": "basketry rules --miner cl", "COMP_CWORD": "3"}
     assert subprocess.run(BASKETRY, env=os.environ | words, capture_output=True, text=True).stdout.split() == ["closed"]
+
+
+def test_output_is_utf_8_whatever_the_locale(folder):
+    command = [*BASKETRY, *f"explain {FIVE} --antecedent Beer --consequent Diapers".split()]
+    printed = subprocess.run(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"}, capture_output=True, check=True)
+    assert printed.stdout.decode().startswith("{Beer} → {Diapers}")
+
+
+def on_a_terminal(line, **environment):
+    """All that a command shows on a terminal of 80 × 24, without its colours."""
+    screen, terminal = os.openpty()
+    environment = os.environ | {"COLUMNS": "80", "LINES": "24", "TERM": "xterm"} | environment
+    shown = b""
+    with subprocess.Popen([*BASKETRY, *line.split()], stdout=terminal, stderr=terminal, env=environment):
+        os.close(terminal)
+        # Linux ends a terminal's output with an error.
+        with suppress(OSError), os.fdopen(screen, "rb", buffering=0) as file:
+            while piece := file.read(4096):
+                shown += piece
+    return re.sub(r"\x1b\[[\d;]*m", "", shown.decode()).splitlines()
+
+
+def test_a_terminal_gets_a_screenful_and_the_total(folder):
+    lines = on_a_terminal(f"itemsets {SHOP} --top-k 2") + on_a_terminal(f"itemsets {FIVE} --min-count 1")
+    assert [line.split()[0] for line in lines[2:5]] == ["{sandwich}", "{newspaper}", "2"]
+    assert lines[-1].startswith("35 itemsets; the first 17 are shown.")
+
+
+def test_plugins_lists_each_package_and_those_that_failed(folder):
+    fine = "import basketry as bk\ndef gap(t): return t.f10\n"
+    fine += "@bk.hookimpl\ndef basketry_measures(): return [bk.measure(gap)]"
+    for name, source in {"fine": fine, "broken": "import absent_module"}.items():
+        Path(f"{name}.py").write_text(source)
+        (details := Path(f"{name}-2.5.dist-info")).mkdir()
+        (details / "METADATA").write_text(f"Name: {name}\nVersion: 2.5\n")
+        (details / "entry_points.txt").write_text(f"[basketry]\n{name} = {name}\n")
+    text = " ".join(" ".join(on_a_terminal("plugins", PYTHONPATH=str(folder))).split())
+    assert f"basketry {bk.__version__} miners frequent, apriori," in text
+    assert "fine 2.5 rule measures gap" in text
+    assert "broken 2.5 failed ModuleNotFoundError: No module named 'absent_module'" in text
+
+
+def test_a_config_may_be_piped_in_and_data_may_be_scanned(cli):
+    config = "data = { path = 'five.csv', transaction = 'receipt', item = 'product' }\nitemsets.min_count = 1"
+    assert cli("run - --set itemsets.min_count=4", input=config).stdout.startswith("3 itemsets from [itemsets]")
+    assert rows(cli(f"rules {FIVE} --scan --min-count 3 --min-confidence 1"), "antecedent") == [("{Beer}",)]
 
 
 def test_a_closed_pipe_is_quiet(folder):
@@ -184,6 +234,11 @@ def test_init_fits_line_items_and_its_config_runs(cli):
     assert config["data"] == {"path": "../examples/shop.csv", "transaction": "receipt", "item": "product"}
     assert config["simpson"] == {"by": ["store"]}
     assert 0 < bk.run("configs/shop.toml")["rules"].height < 20_000
+
+
+def test_init_checks_a_table_by_its_columns(cli):
+    config = tomllib.loads(cli("init examples/berkeley.csv --layout table --frequency applicants -o -").stdout)
+    assert sorted(config["simpson"]["by"]) == ["decision", "department", "gender"]
 
 
 def test_init_keeps_awkward_names_as_text(cli):

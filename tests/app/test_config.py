@@ -6,6 +6,7 @@ from pathlib import Path
 
 import basketry as bk
 import jsonschema
+import polars as pl
 import pytest
 from basketry.app.config import load_config
 from basketry.app.schema import json_schema
@@ -44,6 +45,10 @@ def run(text, *overrides):
         ("", "nothing to do"),
         ('[output]\ndirectory = "C:\\Users"', "line 6.*single quotes"),
         ("[rules]\nminer = “closed”", "straight quotes"),
+        ("[rules]\nminer = closed", "text in quotes"),
+        ("[rules]\nnegative = True", "lower case"),
+        ("[rules]\nmin_count = 1\nmin = { lift = nan }", "must be a number"),
+        ("[itemsets]\ntop_k = 5\nrank_by = 'lift'", "give min_support or min_count"),
     ],
 )
 def test_mistakes_are_named_before_the_data_is_read(folder, plugin, text, message):
@@ -78,6 +83,8 @@ def test_a_config_runs_no_code(folder):
     with pytest.raises(bk.ConfigError, match="no rule measure"):
         run("[discover]\nmeasures = ['os:getcwd']")
     assert not (folder / "ran").exists()
+    with pytest.raises(bk.ConfigError, match="subquery"):
+        run("where = \"product IN (SELECT product FROM read_csv('five.csv'))\"\n[discover]")
 
 
 def test_filters_ranking_and_top_k(folder):
@@ -87,6 +94,27 @@ def test_filters_ranking_and_top_k(folder):
     best = run("[itemsets]\nmin_count = 3\nmin_size = 2\nrank_by = 'lift'\ntop_k = 1", "itemsets.exclude=Eggs")
     assert best["itemsets"]["itemset", "lift"].rows() == [(["Beer", "Diapers"], pytest.approx(1.25))]
     assert run("[rules]\nmin_count = 3\nrank_by = 'fisher_p'\ntop_k = 1")["rules"]["fisher_p"][0] == pytest.approx(0.4)
+
+
+@pytest.mark.parametrize("holdout", [None, 0.5])
+def test_discovered_rules_are_filtered_before_top_k(folder, holdout):
+    data = {"path": "examples/shop.csv", "transaction": "receipt", "item": "product"}
+    done = bk.run({"data": data, "discover": {"top_k": 1, "min": {"lift": 20}, "holdout": holdout}})
+    # By leverage, caviar is the last of the planted rules.
+    assert done["discover"].select(pl.concat_list("antecedent", "consequent").list.sort()).rows() == [
+        (["caviar", "vodka"],)
+    ]
+
+
+def test_data_may_stay_on_disk(folder):
+    (folder / "spool").mkdir()
+    settings = {"discover": None, "data.scan": True, "data.temp_dir": "../spool", "output.formats": "csv"}
+    scanned, read = bk.run("examples/shop.toml", settings), bk.run("examples/shop.toml", {"discover": None})
+    assert isinstance(scanned.transactions, bk.Partitioned)
+    assert all(scanned[name].equals(read[name]) for name in ("itemsets", "rules", "simpson"))
+    for change, message in [({"data.scan": False}, "temp_dir= cannot be used without"), ({"data.bins": 3}, "bins=")]:
+        with pytest.raises(bk.ConfigError, match=message):
+            bk.run("examples/shop.toml", settings | change)
 
 
 def test_plugins_work_by_name_with_their_options(folder, plugin):

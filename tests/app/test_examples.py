@@ -48,22 +48,11 @@ def test_berkeley(folder):
 
 def test_online_retail_without_cancellations_by_country(shared, folder):
     path = shared / "data/files/online-retail.csv.gz"
-    (folder / "retail.toml").write_text(f"""
-        [data]
-        path = '{path}'
-        transaction = "InvoiceNo"
-        item = "StockCode"
-        where = "InvoiceNo NOT LIKE 'C%'"
-        merge_case = false
-        [discover]
-        top_k = 20
-        [simpson]
-        by = "Country"
-    """)
-    done = bk.run("retail.toml")
-    lines = pl.read_csv(path, infer_schema=False).filter(~pl.col("InvoiceNo").str.starts_with("C"))
-    invoices = lines.group_by("InvoiceNo").agg("StockCode")["StockCode"]
+    done = bk.run("examples/online-retail.toml", {"data.path": path})
+    lines = pl.read_csv(path, infer_schema=False)
+    lines = lines.filter(~pl.col("InvoiceNo").str.starts_with("C"), pl.col("UnitPrice").cast(float) > 0)
+    invoices = lines.group_by("InvoiceNo").agg(pl.col("Description").str.strip_chars())["Description"]
     best = done["discover"].row(0, named=True)
     has = [invoices.list.contains(item) for item in best["antecedent"] + best["consequent"]]
     assert (best["count"], best["total"]) == (pl.select(pl.all_horizontal(has)).to_series().sum(), len(invoices))
-    assert done["simpson"]["attribute"].to_list() == ["Country"] * 20
+    assert done["simpson"]["attribute"].to_list() == ["Country"] * 100

@@ -60,6 +60,21 @@ def test_the_same_input_gives_the_same_bytes_from_any_folder_with_any_threads(fo
     assert {name for name in first if first[name] != second[name]} <= {"manifest.json", "report.html"}
 
 
+@pytest.mark.filterwarnings("ignore:No rule was discovered")
+@pytest.mark.parametrize(
+    ("sections", "best", "words"),
+    [
+        ({}, "itemsets", "<h2>All itemsets"),
+        ({"discover": {}}, "discover", "No rule was found."),
+        ({"discover": {}, "rules.min_count": 3}, "rules", "Some of these rules may be chance."),
+        ({"discover": {}, "rules.min_count": 3, "simpson": {"by": "store", "of": "discover"}}, "discover", "No rule"),
+    ],
+)
+def test_every_run_reports_the_best_that_it_found(config, sections, best, words):
+    assert bk.run(config, sections).best == best
+    assert words in Path("out/report.html").read_text("utf-8")
+
+
 def test_a_new_run_replaces_the_last_and_leaves_other_files(config):
     bk.run(config, FIRST)
     Path("out/notes.txt").write_text("mine")

@@ -267,6 +267,12 @@ def test_a_cell_that_was_spoilt_is_named(tmp_path):
         bk.load(tmp_path / "rules.csv")
 
 
+def test_a_file_of_baskets_is_not_taken_for_a_damaged_result(tmp_path):
+    (tmp_path / "baskets.csv").write_text("tea\ntea,jam\n")
+    with pytest.raises(bk.InputError, match="not a stored result"):
+        bk.load(tmp_path / "baskets.csv")
+
+
 def test_bad_arguments_say_what_to_do(awkward, tmp_path):
     for call, message in [
         (lambda: bk.save(awkward, tmp_path / "rules.xls"), "Did you mean '.xlsx'"),

@@ -10,6 +10,7 @@ from basketry.control import Control, Limits, whole_number
 from basketry.data import Baskets, Transactions
 from basketry.data.binning import check_same_bins
 from basketry.data.ids import to_ids
+from basketry.data.partitioned import Partitioned
 from basketry.errors import InputError, did_you_mean, warn
 from basketry.mining.given import check_tables, checked_rules
 from basketry.mining.located import TABLE_COLUMNS
@@ -67,6 +68,11 @@ def items_in(patterns: pl.DataFrame) -> pl.Series:
 
 
 def _as_transactions(baskets: Baskets, control: Control) -> Transactions:
+    if isinstance(baskets, Partitioned):
+        raise InputError(
+            "recommend needs the baskets in memory. Load those that you want recommendations for with read() or "
+            "Transactions.from_long()."
+        )
     return Transactions.from_baskets(baskets, merge_case=False, threads=control.threads, progress=False)
 
 

@@ -71,8 +71,9 @@ class Config:
             paths = [given["path"]] if isinstance(given["path"], str) else given["path"]
             given["path"] = [self.path(one) for one in paths]
             given = keeping(given, self.sections.get("simpson", {}).get("by", []))
-        if isinstance(given.get("known"), str):
-            given["known"] = str(self.path(given["known"]))
+        for key in ("known", "temp_dir"):
+            if isinstance(given.get(key), str):
+                given[key] = str(self.path(given[key]))
         return given
 
     def resolved(self) -> dict[str, Any]:

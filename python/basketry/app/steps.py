@@ -22,7 +22,7 @@ from basketry.app.refining import Refinement, compared, refine
 from basketry.control import Control, Limits
 from basketry.data import Counter, Transactions
 from basketry.data.columns import folded
-from basketry.errors import BasketryWarning, InputError, PluginError, some_of, warn
+from basketry.errors import BasketryWarning, InputError, PluginError, warn
 from basketry.files.storage import load
 from basketry.files.storage.cells import STANDARD
 from basketry.mining.constraints import Selection
@@ -36,7 +36,8 @@ LIMITS = parameters_of(Limits)
 REFINEMENTS = parameters_of(Refinement)
 WORDING = {name: parameters_of(report)[name] for name in ("title", "description", "unit")}
 SCAN = Parameter("scan", (bool,), False, "Whether to leave the data on disk, for more than memory holds.")
-DATA = parameters_of(bk.read) | {"scan": SCAN}
+TEMP_DIR = replace(parameters_of(bk.scan)["temp_dir"], help="Where `scan` keeps its files. By default the system's.")
+DATA = parameters_of(bk.read) | {"scan": SCAN, "temp_dir": TEMP_DIR}
 PRUNE = Parameter("prune_redundant", (bool,), False, "Whether to drop the rules that a shorter rule does as well as.")
 
 
@@ -48,12 +49,11 @@ def limits_in(settings: Settings) -> dict[str, Any]:
 def open_data(settings: Settings) -> Counter:
     """The transactions that the arguments of `read` describe."""
     arguments = {name: value for name, value in settings.items() if name not in DATA or value != DATA[name].default}
-    if not arguments.pop("scan", False):
-        return bk.read(**arguments)
-    scan: Callable[..., Counter] = bk.scan
-    if others := arguments.keys() - parameters_of(scan).keys() - LIMITS.keys():
-        raise InputError(f"{some_of(sorted(others))} cannot be used with scan.")
-    return scan(**arguments)
+    function: Callable[..., Counter] = bk.scan if arguments.pop("scan", False) else bk.read
+    if others := arguments.keys() - parameters_of(function).keys() - LIMITS.keys():
+        way = "without" if function is bk.read else "with"
+        raise InputError(f"{', '.join(f'{name}=' for name in sorted(others))} cannot be used {way} scan=.")
+    return function(**arguments)
 
 
 def keeping(data: Settings, by: str | list[Any]) -> dict[str, Any]:

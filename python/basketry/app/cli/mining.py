@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from basketry.analysis.explain import explain
 from basketry.analysis.forecast import forecast
@@ -14,9 +14,13 @@ from basketry.app.parameters import Parameter, parameters_of, summary_of
 from basketry.app.refining import compared
 from basketry.app.steps import LIMITS, REFINEMENTS, STEPS, Settings, Step, arguments_for
 from basketry.data import Counter, Transactions
-from basketry.errors import InputError
+from basketry.files.read import read
 
 DATA_PANELS = {"Reading the data": READING, "Limits": LIMITS}
+MEMORY_PANELS = DATA_PANELS | {
+    "Reading the data": {name: READING[name] for name in parameters_of(read) if name in READING}
+}
+"""For the commands that cannot leave their data on disk."""
 
 
 def _describe(settings: Settings) -> None:
@@ -34,9 +38,7 @@ def _describe(settings: Settings) -> None:
 
 def _forecast(settings: Settings) -> None:
     check_output(settings)
-    tx = transactions({name: value for name, value in settings.items() if name != "timeout"})
-    if not isinstance(tx, Transactions):
-        raise InputError("forecast needs the data in memory. Leave out scan=.")
+    tx = cast(Transactions, transactions({name: value for name, value in settings.items() if name != "timeout"}))
     deliver(forecast(tx, **arguments_for(forecast, settings, tx, "itemsets")), "thresholds", settings, whole=True)
 
 
@@ -88,7 +90,7 @@ COMMANDS = [
         "forecast",
         _forecast,
         (FILE,),
-        {"Options": parameters_of(forecast) | OUTPUT, **DATA_PANELS},
+        {"Options": parameters_of(forecast) | OUTPUT, **MEMORY_PANELS},
         summary_of(forecast),
     ),
     *(

@@ -1,7 +1,7 @@
 """The commands that work on stored results."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import polars as pl
 
@@ -9,7 +9,7 @@ from basketry.analysis.recommend import recommend
 from basketry.analysis.simpson import simpson
 from basketry.app.cli.flags import Command
 from basketry.app.cli.messages import say
-from basketry.app.cli.mining import DATA_PANELS, arguments_beside_data, asked_for, flags_beside_data
+from basketry.app.cli.mining import DATA_PANELS, MEMORY_PANELS, arguments_beside_data, asked_for, flags_beside_data
 from basketry.app.cli.streams import FILE, OUTPUT, STORED, check_output, deliver, stored_frame, transactions
 from basketry.app.parameters import Parameter, parameters_of, summary_of
 from basketry.app.refining import refine
@@ -50,9 +50,7 @@ def _noun(frame: pl.DataFrame) -> str:
 
 def _recommend(settings: Settings) -> None:
     check_output(settings)
-    rules, tx = stored_frame(settings), transactions(settings)
-    if not isinstance(tx, Transactions):
-        raise InputError("recommend needs the baskets in memory. Leave out scan=.")
+    rules, tx = stored_frame(settings), cast(Transactions, transactions(settings))
     offers = recommend(rules, tx, **arguments_beside_data(recommend, settings, tx))
     deliver(offers, "recommendations", settings, wanted=["rank", "score", "antecedent"])
 
@@ -104,7 +102,7 @@ COMMANDS = [
         "recommend",
         _recommend,
         (STORED, FILE),
-        {"Options": flags_beside_data(recommend) | OUTPUT, **DATA_PANELS},
+        {"Options": flags_beside_data(recommend) | OUTPUT, **MEMORY_PANELS},
         summary_of(recommend),
     ),
     Command("report", _report, (STORED, replace(FILE, default=None)), {"Options": _REPORTING, **DATA_PANELS}),

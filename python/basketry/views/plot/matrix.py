@@ -58,7 +58,9 @@ def matrix(
                 "about": rule_summary(rule),
             }
         )
-    angle = {"labelAngle": 0} if is_flat else {"labelAngle": -90, "labelAlign": "left"}
+    # Vega hangs further lines below the first, into the cells.
+    hanging = 12 * max((mark["consequent"].count(LINE_BREAK) for mark in marks), default=0)
+    angle = {"labelAngle": 0, "labelPadding": 8 + hanging} if is_flat else {"labelAngle": -90, "labelAlign": "left"}
     above = look.label_axis(title="Then", orient="top", grid=True, **angle)
     corner = {"titleAngle": 0, "titleAlign": "right", "titleBaseline": "bottom", "titleX": -8, "titleY": -4}
     base = look.chart_of(marks).encode(

@@ -116,7 +116,7 @@ def _layers(dots: look.Marks, rows: list[str], series: list[str], width: int) ->
     base = look.chart_of(dots).encode(x=x, y=y)
     # The pooled dots are as large as the largest stratum's, or they would dwarf all the others.
     largest = max((dot["size"] for dot in dots if dot["row"] != rows[0]), default=1)
-    area = alt.Size("size:Q", scale=alt.Scale(domain=[0, largest], range=[30, 330], clamp=True), legend=None)
+    area = alt.Size("size:Q", scale=alt.Scale(domain=[0, largest], range=[55, 330], clamp=True), legend=None)
     colour = alt.Color(
         "series:N",
         scale=alt.Scale(domain=series, range=[look.BLUE, look.GREY]),

@@ -9,7 +9,7 @@ import hashlib
 import os
 import re
 from importlib import resources
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any, Unpack
 
 import polars as pl
@@ -34,8 +34,8 @@ from basketry.views.rules import limits_left, prepared
 
 MOST_ROWS = 20_000
 _COUNTS = {"rules": TABLE_COLUMNS, "itemsets": ("count", "total")}
-_COMMONEST = 15
-_FOLDER = re.compile(r"""(?<=['"])[^'"]*[/\\](?=[^/\\'"]*['"])""")
+_COMMONEST = 10
+_QUOTED = re.compile(r"""(['"])(.*?)\1""")
 
 
 def report(
@@ -141,7 +141,11 @@ def _about_itemsets(itemsets: pl.DataFrame, control: Control) -> dict[str, Any]:
 def _notes(source: Counter | None) -> list[str] | None:
     """What happened on the way in, if the source says. A file goes by its name: its folder is no reader's business."""
     notes = getattr(source, "notes", None)
-    return None if notes is None else [_FOLDER.sub("", note) if note.startswith("Read ") else note for note in notes]
+
+    def bare(path: re.Match[str]) -> str:
+        return f"{path[1]}{PureWindowsPath(path[2]).name}{path[1]}"
+
+    return None if notes is None else [_QUOTED.sub(bare, note) if note.startswith("Read ") else note for note in notes]
 
 
 def _filled(template: str, **context: Any) -> str:

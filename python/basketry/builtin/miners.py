@@ -12,14 +12,25 @@ from basketry.plugin.miners import ItemsetQuery, Miner, miner
 
 def _depth_first(kind: engine.Kind, description: str) -> Miner:
     def search(source: Transactions | Partitioned, query: ItemsetQuery, control: Control) -> pl.DataFrame:
-        if isinstance(source, Partitioned):
-            return parts.search(source, query, control, kind)
-        return engine.search(source, query, control, kind)
+        if isinstance(source, Transactions):
+            return engine.search(source, query, control, kind, as_labels=query.as_labels)
+        found = parts.search(source, query, control, kind)
+        if query.as_labels:
+            return found.with_columns(itemset=engine.map_ids(found["itemset"], source.items["item"], control))
+        return found
 
     # What is maximal depends on the threshold, so that cannot rise during the search.
     applies = set(Miner.constraints) - ({"top_k"} if kind == "maximal" else set())
     needs = Transactions | Partitioned
-    return Miner(function=search, name=kind, description=description, needs=needs, applies=applies, ordered=True)
+    return Miner(
+        function=search,
+        name=kind,
+        description=description,
+        needs=needs,
+        applies=applies,
+        ordered=True,
+        writes_labels=True,
+    )
 
 
 @miner(applies={"min_count", "max_size"}, ordered=True)

@@ -12,6 +12,7 @@ from basketry.data import Counter
 from basketry.data.labels import inner_dtype
 from basketry.data.sources import ID_LISTS
 from basketry.errors import InputError, some_of
+from basketry.mining.results import with_labels
 from basketry.plugin import engine
 from basketry.plugin.component import Algorithm
 from basketry.plugin.generators import Mine, RuleGenerator, RuleQuery
@@ -22,17 +23,22 @@ Q = TypeVar("Q", ItemsetQuery, RuleQuery)
 ITEMSET_SCHEMA = pl.Schema({"itemset": ID_LISTS, "count": pl.Int64()})
 
 
-def run_miner(miner: Miner, source: Counter, query: ItemsetQuery, control: Control) -> pl.DataFrame:
-    """The itemsets of `query`, as ids, in canonical order."""
+def run_miner(
+    miner: Miner, source: Counter, query: ItemsetQuery, control: Control, *, as_labels: bool = False
+) -> pl.DataFrame:
+    """The itemsets of `query`, as ids or as labels, in canonical order."""
     miner.check_source(source)
     left = _left_to_host(miner, _itemset_tests, query)
-    if left or not miner.ordered:
+    is_final = miner.ordered and not left
+    if not is_final:
         require_polars_threads(f"The {miner}")
     # A miner's k best are of no use if the host then drops some of them.
-    asked = query if "top_k" in miner.applies and not left else replace(query, top_k=None)
+    top_k = query.top_k if "top_k" in miner.applies and not left else None
+    asked = replace(query, top_k=top_k, as_labels=as_labels and is_final and miner.writes_labels)
     with miner.blamed():
         found = miner.function(source, asked, control)
-    found = _conform(found, ITEMSET_SCHEMA, miner, source, "itemsets", control)
+    lists = pl.List(source.items.schema["item"]) if asked.as_labels else ID_LISTS
+    found = _conform(found, pl.Schema({**ITEMSET_SCHEMA, "itemset": lists}), miner, source, "itemsets", control)
     found = found if found.width == 2 else found["itemset", "count"]
     if not miner.ordered:
         _check_lists(found, [["itemset"]], miner, source)
@@ -42,7 +48,8 @@ def run_miner(miner: Miner, source: Counter, query: ItemsetQuery, control: Contr
         ordered = _core.put_in_order(found["itemset"], found["count"], source.items.height, control)
         found = pl.DataFrame(dict(zip(ITEMSET_SCHEMA, ordered, strict=True)))
         _check(found, pl.col("itemset").is_first_distinct(), "the same itemset twice", miner)
-    return found if query.top_k is None else found.head(min(query.top_k, found.height))
+    found = found if query.top_k is None else found.head(min(query.top_k, found.height))
+    return with_labels(found, source, control) if as_labels and not asked.as_labels else found
 
 
 def run_generator(
@@ -163,6 +170,8 @@ def _conform(
         raise algorithm.breach(f"returned no column {some_of(missing)}; it must return {some_of(schema)}")
     if found.schema != schema:
         for name, dtype in schema.items():
+            if found.schema[name] == dtype:
+                continue
             given = inner_dtype(found[name]) if isinstance(found.schema[name], pl.List) else found.schema[name]
             is_shaped = isinstance(found.schema[name], pl.List) == (dtype == ID_LISTS)
             is_typed = given == pl.Boolean if dtype == pl.Boolean else given.is_integer() or given == pl.Null

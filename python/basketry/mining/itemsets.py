@@ -81,7 +81,7 @@ def mine_itemsets(
 def _mine(miner: Miner, source: Counter, query: ItemsetQuery, control: Control) -> pl.DataFrame:
     """The labelled itemsets, with advice if there are too many or none."""
     try:
-        found = with_labels(run_miner(miner, source, query, control), source, control)
+        found = run_miner(miner, source, query, control, as_labels=True)
     except LimitError as error:
         raise advice.explain_itemsets(error, source, query, miner, control) from None
     if found.is_empty():

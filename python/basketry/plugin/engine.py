@@ -30,9 +30,12 @@ def price(source: Counter, of: Literal["itemsets", "rules"]) -> tuple[int, int]:
     return _ROW_BYTES[of], 4 + _LABEL_BYTES.get(source.items.schema["item"].base_type(), 8)
 
 
-def search(source: Transactions, query: ItemsetQuery, control: Control, kind: Kind = "frequent") -> pl.DataFrame:
+def search(
+    source: Transactions, query: ItemsetQuery, control: Control, kind: Kind = "frequent", *, as_labels: bool = False
+) -> pl.DataFrame:
     """Itemsets by depth-first search, in canonical order. Applies all the query but a maximal `top_k`."""
-    return _itemsets(*_core.search(source._data, kind, query, price(source, "itemsets"), control))
+    labels = source._labels if as_labels else None
+    return _itemsets(*_core.search(source._data, kind, query, labels, price(source, "itemsets"), control))
 
 
 def census(source: Transactions, query: ItemsetQuery, control: Control, kind: Kind = "frequent") -> tuple[int, int]:

@@ -24,6 +24,7 @@ class ItemsetQuery:
         within: A hint that itemsets with other items than these will not be used.
         any_of: A hint that itemsets with none of these items will not be used.
         options: The miner's own options, validated.
+        as_labels: Whether to return items in place of ids. Asked only of a miner that declares `writes_labels`.
     """
 
     min_count: int
@@ -34,6 +35,7 @@ class ItemsetQuery:
     within: tuple[int, ...] | None = None
     any_of: tuple[int, ...] | None = None
     options: Any = None
+    as_labels: bool = False
 
 
 MinerFunction = Callable[[Any, ItemsetQuery, Control], pl.DataFrame]
@@ -46,11 +48,15 @@ class Miner(Algorithm):
     Its function takes the data, an `ItemsetQuery` and the run's `Control`, and returns a frame of
     `itemset` (lists of ids) and `count`. The canonical order is by descending count, then size,
     then ids, each list ascending.
+
+    Attributes:
+        writes_labels: Whether it honours `as_labels`, which spares an `ordered` result being copied.
     """
 
     role: ClassVar[str] = "miner"
     constraints: ClassVar[tuple[str, ...]] = ("min_count", "min_size", "max_size", "contains", "top_k")
     function: MinerFunction
+    writes_labels: bool = False
 
 
 class Declaration(TypedDict, total=False):

@@ -12,7 +12,7 @@ use arrow_array::{
     Array, ArrayRef, Float64Array, Int64Array, LargeListArray, RecordBatchReader, UInt32Array, make_array,
     new_empty_array,
 };
-use arrow_buffer::{Buffer, OffsetBuffer};
+use arrow_buffer::{ArrowNativeType, Buffer, OffsetBuffer};
 use arrow_data::ArrayData;
 use arrow_schema::{ArrowError, Field};
 use basketry_core::{Itemsets, Lists};
@@ -102,11 +102,14 @@ impl From<Vec<f64>> for Series {
 
 impl From<Lists<'_>> for Series {
     fn from(lists: Lists) -> Self {
-        let offsets = bytemuck::cast_vec::<usize, i64>(lists.offsets.into_owned());
-        // SAFETY: the offsets of `Lists` ascend from zero; checking them would cost a pass.
-        let offsets = unsafe { OffsetBuffer::new_unchecked(offsets.into()) };
-        Self::list(offsets, Self::from(lists.items.into_owned()).0)
+        Self::list(core_offsets(lists.offsets.into_owned()), Self::from(lists.items.into_owned()).0)
     }
+}
+
+/// Offsets that the core made, for Arrow.
+pub fn core_offsets(offsets: Vec<usize>) -> OffsetBuffer<i64> {
+    // SAFETY: they ascend from zero; checking them would cost a pass.
+    unsafe { OffsetBuffer::new_unchecked(bytemuck::cast_vec::<usize, i64>(offsets).into()) }
 }
 
 fn mistyped(expected: &str, array: &dyn Array) -> PyErr {
@@ -143,38 +146,54 @@ impl Series {
         let floats = self.0.as_primitive_opt::<Float64Type>().filter(|floats| floats.null_count() == 0);
         Ok(floats.ok_or_else(|| mistyped("Float64 numbers without nulls", &self.0))?.values())
     }
+}
 
-    /// The values at `positions`, or None if one is out of range. This column must have no nulls,
-    /// and be of numbers or of string views, whose bytes the result then shares.
-    pub fn gather(&self, positions: &[u32]) -> Option<ArrayRef> {
-        fn cells<T: arrow_buffer::ArrowNativeType>(data: &ArrayData, positions: &[u32]) -> Option<Buffer> {
-            let source = &data.buffer::<T>(0)[..data.len()];
-            let mut cells = vec![T::default(); positions.len()];
-            let fill = |(cells, positions): (&mut [T], &[u32])| {
-                let copy = |(cell, &at): (&mut T, &u32)| source.get(at as usize).map(|&value| *cell = value).is_some();
-                cells.iter_mut().zip(positions).all(copy)
-            };
-            let in_range = if positions.len() < PARALLEL {
-                fill((&mut cells, positions))
-            } else {
-                cells.par_chunks_mut(2 * PARALLEL).zip(positions.par_chunks(2 * PARALLEL)).all(fill)
-            };
-            in_range.then(|| Buffer::from_vec(cells))
+/// A way to copy cells from a column, whatever their width.
+pub trait Pick {
+    type Error;
+
+    fn pick<T: ArrowNativeType>(self, cells: &[T]) -> Result<Vec<T>, Self::Error>;
+}
+
+/// A column without nulls whose values are cells of one width: numbers, or views of strings.
+pub struct Cells(ArrayData);
+
+impl<'py> FromPyObject<'_, 'py> for Cells {
+    type Error = PyErr;
+
+    fn extract(series: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        let Series(array) = series.extract()?;
+        let is_plain = matches!(array.data_type().primitive_width(), Some(1 | 2 | 4 | 8));
+        if array.null_count() > 0 || !(is_plain || array.as_string_view_opt().is_some()) {
+            return Err(mistyped("numbers or strings without nulls", &array));
         }
-        let data = self.0.to_data();
-        let mut buffers = data.buffers().to_vec();
-        buffers[0] = match data.data_type().primitive_width() {
-            _ if data.null_count() > 0 => None,
-            Some(1) => cells::<u8>(&data, positions),
-            Some(2) => cells::<u16>(&data, positions),
-            Some(4) => cells::<u32>(&data, positions),
-            Some(8) => cells::<u64>(&data, positions),
-            _ => self.0.as_string_view_opt().and_then(|_| cells::<u128>(&data, positions)),
-        }?;
+        Ok(Self(array.to_data()))
+    }
+}
+
+impl Cells {
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    /// The cells that `picker` copies. Strings share their bytes with this column.
+    pub fn picked<P: Pick>(&self, picker: P) -> Result<ArrayRef, P::Error> {
+        match self.0.data_type().primitive_width() {
+            Some(1) => self.picked_as::<u8, P>(picker),
+            Some(2) => self.picked_as::<u16, P>(picker),
+            Some(4) => self.picked_as::<u32, P>(picker),
+            Some(8) => self.picked_as::<u64, P>(picker),
+            _ => self.picked_as::<u128, P>(picker),
+        }
+    }
+
+    fn picked_as<T: ArrowNativeType, P: Pick>(&self, picker: P) -> Result<ArrayRef, P::Error> {
+        let cells = picker.pick(&self.0.buffer::<T>(0)[..self.len()])?;
+        let (builder, mut buffers) =
+            (ArrayData::builder(self.0.data_type().clone()).len(cells.len()), self.0.buffers().to_vec());
+        buffers[0] = Buffer::from_vec(cells);
         // SAFETY: each cell is a copy of a valid cell of the same type, and views keep their buffers.
-        Some(make_array(unsafe {
-            ArrayData::builder(data.data_type().clone()).len(positions.len()).buffers(buffers).build_unchecked()
-        }))
+        Ok(make_array(unsafe { builder.buffers(buffers).build_unchecked() }))
     }
 }
 
@@ -202,11 +221,8 @@ impl<'py> FromPyObject<'_, 'py> for IdLists {
 impl IdLists {
     /// A copy, because an imported buffer keeps its whole array alive, and the ids with it.
     pub fn copy_offsets(&self) -> OffsetBuffer<i64> {
-        let offsets = &self.offsets[..];
-        let copy: Vec<i64> =
-            if self.ids.0.len() < PARALLEL { offsets.to_vec() } else { offsets.par_iter().copied().collect() };
-        // SAFETY: they are the offsets of a valid array.
-        unsafe { OffsetBuffer::new_unchecked(copy.into()) }
+        let offsets: &[usize] = bytemuck::cast_slice(&self.offsets);
+        core_offsets(if self.ids.0.len() < PARALLEL { offsets.to_vec() } else { offsets.par_iter().copied().collect() })
     }
 
     pub fn unchecked(&self) -> Lists<'_> {

@@ -6,13 +6,15 @@ use arrow_array::cast::AsArray;
 use arrow_array::{
     Array, ArrayRef, ArrowPrimitiveType, BooleanArray, PrimitiveArray, StringViewArray, downcast_integer_array,
 };
+use arrow_buffer::ArrowNativeType;
 use arrow_schema::DataType;
 use basketry_core::data::{Dictionary, MAX_LINES, NONE, check_capacity, normalise};
+use basketry_core::results::Found;
 use basketry_core::{Control, Lists, Result};
 use pyo3::prelude::*;
 use rayon::prelude::*;
 
-use crate::arrow::{IdLists, PARALLEL, Series};
+use crate::arrow::{Cells, IdLists, PARALLEL, Pick, Series};
 use crate::run::{InputError, run};
 
 /// A column that is known to be of strings or integers.
@@ -133,14 +135,40 @@ impl LabelLists {
     }
 }
 
+/// The cell at each position, unless one is out of range.
+impl Pick for &[u32] {
+    type Error = ();
+
+    fn pick<T: ArrowNativeType>(self, source: &[T]) -> std::result::Result<Vec<T>, ()> {
+        let fill = |(cells, positions): (&mut [T], &[u32])| {
+            let copy = |(cell, &at): (&mut T, &u32)| source.get(at as usize).map(|&value| *cell = value).ok_or(());
+            cells.iter_mut().zip(positions).try_for_each(copy)
+        };
+        let mut cells = vec![T::default(); self.len()];
+        if self.len() < PARALLEL {
+            fill((&mut cells, self))?;
+        } else {
+            cells.par_chunks_mut(PARALLEL).zip(self.par_chunks(PARALLEL)).try_for_each(fill)?;
+        }
+        Ok(cells)
+    }
+}
+
+/// The cell of each item that a search found.
+impl Pick for &mut Found<'_> {
+    type Error = basketry_core::Error;
+
+    fn pick<T: ArrowNativeType>(self, source: &[T]) -> Result<Vec<T>> {
+        self.take_items(|id| source[id as usize])
+    }
+}
+
 #[pyfunction]
-pub fn attach_labels(ids: IdLists, labels: Series, limits: &Bound<'_, PyAny>) -> PyResult<Series> {
-    let positions = &ids.unchecked().items;
-    let attach = || (ids.copy_offsets(), labels.gather(positions));
-    let (offsets, values) = if positions.len() < PARALLEL { attach() } else { run(limits, |_| Ok(attach()))? };
-    let values =
-        values.ok_or_else(|| InputError::new_err(format!("an id is not among the {} items", labels.0.len())))?;
-    Ok(Series::list(offsets, values))
+pub fn attach_labels(ids: IdLists, labels: Cells, limits: &Bound<'_, PyAny>) -> PyResult<Series> {
+    let positions = &ids.unchecked().items[..];
+    let attach = || labels.picked(positions).map(|values| Series::list(ids.copy_offsets(), values));
+    let lists = if positions.len() < PARALLEL { attach() } else { run(limits, |_| Ok(attach()))? };
+    lists.map_err(|()| InputError::new_err(format!("an id is not among the {} items", labels.len())))
 }
 
 #[pyfunction]

@@ -8,7 +8,7 @@ use basketry_core::search::{Kind, Query};
 use basketry_core::{Control, Itemsets, Price, counting, results, rules};
 use pyo3::prelude::*;
 
-use crate::arrow::{IdLists, Series, check_ids};
+use crate::arrow::{Cells, IdLists, Series, check_ids, core_offsets};
 use crate::data::Data;
 use crate::run::{InputError, run};
 use crate::source::Source;
@@ -79,15 +79,25 @@ pub fn search(
     data: &Data,
     kind: &str,
     fields: ItemsetFields,
+    labels: Option<Cells>,
     price: (f64, f64),
     limits: &Bound<'_, PyAny>,
 ) -> PyResult<(Series, Series)> {
-    let query = fields.query(kind, data.0.item_counts().len())?;
-    let found = run(limits, |job| match fields.top_k.filter(|_| query.kind != Kind::Maximal) {
-        Some(k) => results::mine_top(&data.0, &query, k.max(1), price_of(price), job.control),
-        None => results::mine(&data.0, &query, price_of(price), job.control),
-    });
-    found.map(series_of)
+    let items = data.0.item_counts().len();
+    let query = fields.query(kind, items)?;
+    if labels.as_ref().is_some_and(|labels| labels.len() != items) {
+        return Err(InputError::new_err("expected a label for each item"));
+    }
+    run(limits, |job| {
+        let mut found = match fields.top_k.filter(|_| query.kind != Kind::Maximal) {
+            Some(k) => results::mine_top(&data.0, &query, k.max(1), price_of(price), job.control),
+            None => results::mine(&data.0, &query, price_of(price), job.control),
+        }?;
+        let Some(labels) = labels else { return found.into_itemsets().map(series_of) };
+        let items = labels.picked(&mut found)?;
+        let (offsets, counts) = found.offsets_and_counts()?;
+        Ok((Series::list(core_offsets(offsets), items), counts.into()))
+    })
 }
 
 #[pyfunction]

@@ -7,11 +7,12 @@ mod census;
 mod families;
 mod keys;
 mod order;
+mod plan;
 mod store;
 mod top;
 
 pub use census::{Census, census};
 pub(crate) use families::binomial;
-pub use order::put_in_order;
+pub use order::{Found, put_in_order};
 pub use store::{check_fits, mine};
 pub use top::mine_top;

@@ -1,14 +1,14 @@
 //! Expanding families into itemsets, in canonical order, in parallel.
 //!
-//! The itemsets of one count and size form a *bucket*. The buckets' lengths are counted first, so
-//! that each itemset can be written straight into its own; then each bucket, small and in cache,
-//! is sorted alone. With at most 128 items an itemset travels as a bit mask until the last step.
+//! Itemsets are dealt into the buckets of a [`Plan`]; then each bucket, small and in cache, is sorted
+//! alone. With at most 128 items an itemset travels as a bit mask until the last step, which can
+//! write anything in place of an id: most of the cost of a large result is in touching its memory.
 
-use foldhash::HashMap;
 use rayon::prelude::*;
 
-use super::families::{Families, Run};
+use super::families::Families;
 use super::keys::{BLOCK, Key, sort_rows};
+use super::plan::{Bucket, Outlets, Plan};
 use crate::bitmap::digits;
 use crate::lists::carve;
 use crate::search::Family;
@@ -24,187 +24,124 @@ pub fn put_in_order(itemsets: &Itemsets, control: &Control) -> Result<Itemsets<'
         families.push(Family { count, base, optional: &[] })?;
         base.iter().for_each(|&item| occurs[item as usize] = true);
     }
-    let items: Vec<u32> = (0..).zip(occurs).filter_map(|(item, occurs)| occurs.then_some(item)).collect();
-    expand_in_order(vec![families], &items, control)
+    let items = (0..).zip(occurs).filter_map(|(item, occurs)| occurs.then_some(item)).collect();
+    Found::new(vec![families], items, control)?.into_itemsets()
 }
 
-/// `items` lists, ascending, every item that the families hold.
-pub(super) fn expand_in_order(families: Vec<Families>, items: &[u32], control: &Control) -> Result<Itemsets<'static>> {
-    let mut plan = Plan::new(&families, control)?;
-    let ids = match items.len() {
-        0..=64 => expand_as_masks::<u64>(families, &mut plan, items, control),
-        65..=128 => expand_as_masks::<u128>(families, &mut plan, items, control),
-        _ => expand_as_rows(families, &mut plan, items, control),
-    }?;
-
-    let mut claim = control.claim::<u32>(ids.len())?;
-    let (mut offsets, mut counts) = (claim.zeroed(plan.rows() + 1)?, claim.zeroed(plan.rows())?);
-    let lengths = || plan.buckets.iter().map(|bucket| bucket.rows);
-    let starts: Vec<usize> =
-        plan.buckets.iter().scan(0, |end, bucket| Some(std::mem::replace(end, *end + bucket.ids()))).collect();
-    (carve(&mut offsets[1..], lengths()), carve(&mut counts, lengths()), &plan.buckets, starts)
-        .into_par_iter()
-        .try_for_each(|(ends, counts, bucket, start)| {
-            ends.iter_mut().zip(1..).for_each(|(end, row)| *end = start + row * bucket.size);
-            counts.fill(bucket.count);
-            control.check()
-        })?;
-    Ok(Itemsets { lists: Lists::new(offsets, ids), counts: counts.into() })
-}
-
-#[derive(Clone, Copy)]
-struct Bucket {
-    count: u64,
-    size: usize,
-    rows: usize,
-}
-
-impl Bucket {
-    fn ids(&self) -> usize {
-        self.rows * self.size
-    }
-}
-
-/// The part of a bucket that one share fills.
-#[derive(Clone, Copy)]
-struct Part {
-    bucket: Bucket,
-    share: u32,
-    /// Its number within the share.
-    number: u32,
-}
-
-/// Where everything goes. The families are dealt into one *share* for each thread.
-struct Plan<'c> {
+/// A result whose items are yet to be written out.
+pub struct Found<'c> {
     buckets: Vec<Bucket>,
-    /// In the order of the buckets.
-    parts: Vec<Part>,
-    /// For each share, the part of each size of each of its families in turn.
-    routes: Vec<(Vec<u32>, Claim<'c>)>,
+    rows: Rows,
+    items: Vec<u32>,
+    claim: Claim<'c>,
+    control: &'c Control,
 }
 
-fn share_of<'a>(families: &'a [Families], share: usize, shares: usize) -> impl Iterator<Item = Run<'a>> {
-    families.iter().flat_map(Families::runs).skip(share).step_by(shares)
+/// In a mask the first item is the highest bit, so among masks of one size the greater comes first.
+enum Rows {
+    Masks(Vec<u64>),
+    WideMasks(Vec<u128>),
+    /// These are sorted already.
+    Ids(Vec<u32>),
 }
 
-impl<'c> Plan<'c> {
-    fn new(families: &[Families], control: &'c Control) -> Result<Self> {
-        let shares = rayon::current_num_threads().min(families.iter().flat_map(Families::runs).count()).max(1);
-        let plan_share = |share: usize| {
-            let (mut parts, mut route, mut claim) = (Vec::new(), Vec::new(), control.empty_claim());
-            let mut numbers: HashMap<(u64, u32), u32> = HashMap::default();
-            for run in share_of(families, share, shares) {
-                control.check()?;
-                for Family { count, base, optional } in run {
-                    claim.reserve(&mut route, optional.len() + 1)?;
-                    for (size, ways) in (base.len()..).zip(&BINOMIALS[optional.len()][..=optional.len()]) {
-                        let number = *numbers.entry((count, size as u32)).or_insert_with(|| {
-                            let number = parts.len() as u32;
-                            parts.push(Part { bucket: Bucket { count, size, rows: 0 }, share: share as u32, number });
-                            number
-                        });
-                        parts[number as usize].bucket.rows += ways;
-                        route.push(number);
-                    }
-                }
-            }
-            Ok((parts, (route, claim)))
+impl<'c> Found<'c> {
+    /// `items` lists, ascending, every item that the families hold.
+    pub(super) fn new(families: Vec<Families>, items: Vec<u32>, control: &'c Control) -> Result<Self> {
+        let (mut plan, mut claim) = (Plan::new(&families, control)?, control.empty_claim());
+        let rows = match items.len() {
+            0..=64 => Rows::Masks(deal_masks(families, &mut plan, &items, &mut claim, control)?),
+            65..=128 => Rows::WideMasks(deal_masks(families, &mut plan, &items, &mut claim, control)?),
+            _ => Rows::Ids(deal_ids(families, &mut plan, &items, &mut claim, control)?),
         };
-        let (parts, routes): (Vec<_>, Vec<_>) = (0..shares).into_par_iter().map(plan_share).collect::<Result<_>>()?;
-        let mut parts = parts.concat();
-        let place = |part: &Part| u128::from(!part.bucket.count) << 64 | part.bucket.size as u128;
-        sort_by(&mut parts, &|a, b| place(a).cmp(&place(b)), control)?;
-        let whole =
-            |parts: &[Part]| Bucket { rows: parts.iter().map(|part| part.bucket.rows).sum(), ..parts[0].bucket };
-        Ok(Self { buckets: parts.chunk_by(|a, b| place(a) == place(b)).map(whole).collect(), parts, routes })
+        Ok(Self { buckets: plan.buckets, rows, items, claim, control })
     }
 
-    fn rows(&self) -> usize {
-        self.buckets.iter().map(|bucket| bucket.rows).sum()
+    pub fn into_itemsets(mut self) -> Result<Itemsets<'static>> {
+        let ids = match &mut self.rows {
+            Rows::Ids(ids) => std::mem::take(ids),
+            _ => self.take_items(|id| id)?,
+        };
+        let (offsets, counts) = self.offsets_and_counts()?;
+        Ok(Itemsets { lists: Lists::new(offsets, ids), counts: counts.into() })
     }
 
-    /// Has `write` put each family into its buckets, where an itemset takes `width(size)` cells.
-    fn scatter<T, W>(
-        &mut self,
-        families: Vec<Families>,
-        cells: &mut [T],
-        width: fn(usize) -> usize,
-        write: W,
-        control: &Control,
-    ) -> Result<()>
+    /// The items of all the itemsets, end to end, each as `name` gives it. They can be taken once.
+    pub fn take_items<T: Copy + Default + Send + Sync>(&mut self, name: impl Fn(u32) -> T + Sync) -> Result<Vec<T>> {
+        let mut claim = self.control.empty_claim();
+        let mut cells = claim.zeroed(self.buckets.iter().map(Bucket::ids).sum())?;
+        match std::mem::replace(&mut self.rows, Rows::Ids(Vec::new())) {
+            Rows::Masks(masks) => self.unmask(masks, name, &mut cells),
+            Rows::WideMasks(masks) => self.unmask(masks, name, &mut cells),
+            Rows::Ids(ids) => cells.par_chunks_mut(BLOCK).zip(ids.par_chunks(BLOCK)).try_for_each(|(cells, ids)| {
+                cells.iter_mut().zip(ids).for_each(|(cell, &id)| *cell = name(id));
+                self.control.check()
+            }),
+        }?;
+        self.claim = claim;
+        Ok(cells)
+    }
+
+    /// Where each itemset starts and ends among the items, and its count.
+    pub fn offsets_and_counts(mut self) -> Result<(Vec<usize>, Vec<u64>)> {
+        let lengths = || self.buckets.iter().map(|bucket| bucket.rows);
+        let rows: usize = lengths().sum();
+        let (mut offsets, mut counts) = (self.claim.zeroed(rows + 1)?, self.claim.zeroed(rows)?);
+        let starts: Vec<usize> =
+            self.buckets.iter().scan(0, |end, bucket| Some(std::mem::replace(end, *end + bucket.ids()))).collect();
+        (carve(&mut offsets[1..], lengths()), carve(&mut counts, lengths()), &self.buckets, starts)
+            .into_par_iter()
+            .try_for_each(|(ends, counts, bucket, start)| {
+                ends.iter_mut().zip(1..).for_each(|(end, row)| *end = start + row * bucket.size);
+                counts.fill(bucket.count);
+                self.control.check()
+            })?;
+        Ok((offsets, counts))
+    }
+
+    fn unmask<K: Key, T>(&self, mut masks: Vec<K>, name: impl Fn(u32) -> T, cells: &mut [T]) -> Result<()>
     where
-        T: Send,
-        W: Fn(Family, &mut Outlets<T>) + Sync,
+        T: Copy + Default + Send + Sync,
     {
-        let (routes, parts) = (std::mem::take(&mut self.routes), std::mem::take(&mut self.parts));
-        let mut pieces: Vec<Vec<&mut [T]>> = routes.iter().map(|_| Vec::new()).collect();
-        parts.iter().for_each(|part| pieces[part.share as usize].push(&mut []));
-        for (part, piece) in
-            parts.iter().zip(carve(cells, parts.iter().map(|part| part.bucket.rows * width(part.bucket.size))))
-        {
-            pieces[part.share as usize][part.number as usize] = piece;
-        }
-        (pieces, &routes).into_par_iter().enumerate().try_for_each(|(share, (unfilled, (route, _)))| {
-            let mut outlets = Outlets { unfilled, route };
-            for run in share_of(&families, share, routes.len()) {
-                control.check()?;
-                for family in run {
-                    write(family, &mut outlets);
-                    outlets.route = &outlets.route[family.optional.len() + 1..];
-                }
-            }
-            Ok(())
+        let (control, mut name_of) = (self.control, [T::default(); 256]);
+        name_of.iter_mut().zip(self.items.iter().rev()).for_each(|(cell, &item)| *cell = name(item));
+        let masks = carve(&mut masks, self.buckets.iter().map(|bucket| bucket.rows));
+        let rows = carve(cells, self.buckets.iter().map(Bucket::ids));
+        (masks, rows, &self.buckets).into_par_iter().with_max_len(16).try_for_each(|(masks, rows, bucket)| {
+            sort_masks(masks, control)?;
+            masks.par_chunks(BLOCK).zip(rows.par_chunks_mut(BLOCK * bucket.size)).try_for_each(|(masks, rows)| {
+                control.kernel.run(
+                    #[inline(always)]
+                    || {
+                        for (mut mask, row) in masks.iter().copied().zip(rows.chunks_exact_mut(bucket.size)) {
+                            for item in row.iter_mut().rev() {
+                                *item = name_of[mask.trailing_zeros() as usize];
+                                mask = mask.without_lowest_bit();
+                            }
+                        }
+                    },
+                );
+                control.check()
+            })
         })
     }
 }
 
-/// Where the members of the current family go.
-struct Outlets<'a, T> {
-    /// By the number of the part.
-    unfilled: Vec<&'a mut [T]>,
-    route: &'a [u32],
+/// Apart from `unmask`, so that it is not compiled again for each type of name.
+fn sort_masks<K: Key>(masks: &mut [K], control: &Control) -> Result<()> {
+    sort_by(masks, &|a, b| b.cmp(a), control)
 }
 
-impl<'a, T> Outlets<'a, T> {
-    /// The cells for one member with `extra` optional items.
-    #[inline(always)]
-    fn next(&mut self, extra: usize, width: usize) -> &'a mut [T] {
-        self.unfilled[self.route[extra] as usize].split_off_mut(..width).expect("the plan made room")
-    }
-}
-
-/// Pascal's triangle, as far as a stored family can need it.
-const BINOMIALS: [[usize; 16]; 16] = {
-    let mut ways = [[0; 16]; 16];
-    let mut cell = 0;
-    while cell < 256 {
-        let (n, k) = (cell / 16, cell % 16);
-        ways[n][k] = if k == 0 {
-            1
-        } else if n == 0 {
-            0
-        } else {
-            ways[n - 1][k - 1] + ways[n - 1][k]
-        };
-        cell += 1;
-    }
-    ways
-};
-
-/// The first item is the highest bit, so among masks of one size the greater comes first.
-fn expand_as_masks<K: Key>(
+fn deal_masks<K: Key>(
     families: Vec<Families>,
     plan: &mut Plan,
     items: &[u32],
+    claim: &mut Claim,
     control: &Control,
-) -> Result<Vec<u32>> {
+) -> Result<Vec<K>> {
     let mut bit_of = vec![K::default(); items.last().map_or(0, |&item| item as usize + 1)];
-    let mut item_of = [0; 256];
-    for (position, &item) in (0..).zip(items.iter().rev()) {
-        (bit_of[item as usize], item_of[position as usize]) = (K::from(1) << position, item);
-    }
-    let mut claim = control.empty_claim();
-    let mut masks: Vec<K> = claim.zeroed(plan.rows())?;
+    (0..).zip(items.iter().rev()).for_each(|(position, &item)| bit_of[item as usize] = K::from(1) << position);
+    let mut masks: Vec<K> = claim.zeroed(plan.buckets.iter().map(|bucket| bucket.rows).sum())?;
     let write = |family: Family, outlets: &mut Outlets<K>| {
         let mut mask = family.base.iter().fold(K::default(), |mask, &item| mask | bit_of[item as usize]);
         outlets.next(0, 1)[0] = mask;
@@ -219,32 +156,16 @@ fn expand_as_masks<K: Key>(
         }
     };
     plan.scatter(families, &mut masks, |_| 1, write, control)?;
-
-    let mut ids = claim.zeroed(plan.buckets.iter().map(Bucket::ids).sum())?;
-    let masks = carve(&mut masks, plan.buckets.iter().map(|bucket| bucket.rows));
-    let rows = carve(&mut ids, plan.buckets.iter().map(Bucket::ids));
-    (masks, rows, &plan.buckets).into_par_iter().with_max_len(16).try_for_each(|(masks, rows, bucket)| {
-        sort_by(masks, &|a, b| b.cmp(a), control)?;
-        masks.par_chunks(BLOCK).zip(rows.par_chunks_mut(BLOCK * bucket.size)).try_for_each(|(masks, rows)| {
-            control.kernel.run(
-                #[inline(always)]
-                || {
-                    for (mut mask, row) in masks.iter().copied().zip(rows.chunks_exact_mut(bucket.size)) {
-                        for item in row.iter_mut().rev() {
-                            *item = item_of[mask.trailing_zeros() as usize];
-                            mask = mask.without_lowest_bit();
-                        }
-                    }
-                },
-            );
-            control.check()
-        })
-    })?;
-    Ok(ids)
+    Ok(masks)
 }
 
-fn expand_as_rows(families: Vec<Families>, plan: &mut Plan, items: &[u32], control: &Control) -> Result<Vec<u32>> {
-    let mut claim = control.empty_claim();
+fn deal_ids(
+    families: Vec<Families>,
+    plan: &mut Plan,
+    items: &[u32],
+    claim: &mut Claim,
+    control: &Control,
+) -> Result<Vec<u32>> {
     let mut ids = claim.zeroed(plan.buckets.iter().map(Bucket::ids).sum())?;
     plan.scatter(families, &mut ids, |size| size, write_rows, control)?;
     let bits = items.last().map_or(1, |&item| item.ilog2() + 1);

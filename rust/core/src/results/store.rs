@@ -7,17 +7,17 @@
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use super::families::{Families, measure};
-use super::order::expand_in_order;
+use super::order::Found;
 use crate::data::Transactions;
 use crate::search::{Family, Query, Sink, search};
-use crate::{Control, Itemsets, Price, Result};
+use crate::{Control, Price, Result};
 
 const ON_TRUST: u64 = 256 << 20;
 /// A worker adds to the shared totals when it has found this many bytes of result.
 const REPORT_EVERY: f64 = (1 << 18) as f64;
 
 /// All the itemsets that `query` asks for, in canonical order.
-pub fn mine(data: &Transactions, query: &Query, price: Price, control: &Control) -> Result<Itemsets<'static>> {
+pub fn mine<'c>(data: &Transactions, query: &Query, price: Price, control: &'c Control) -> Result<Found<'c>> {
     mine_trusting(data, query, price, ON_TRUST.min(control.max_memory() / 2), control)
 }
 
@@ -26,15 +26,15 @@ pub fn check_fits(data: &Transactions, query: &Query, price: Price, control: &Co
     collect(data, query, price, 0, control).map(drop)
 }
 
-fn mine_trusting(
+fn mine_trusting<'c>(
     data: &Transactions,
     query: &Query,
     price: Price,
     trust: u64,
-    control: &Control,
-) -> Result<Itemsets<'static>> {
+    control: &'c Control,
+) -> Result<Found<'c>> {
     match collect(data, query, price, trust, control)? {
-        Some(families) => expand_in_order(families, &data.frequent_items(query.min_count), control),
+        Some(families) => Found::new(families, data.frequent_items(query.min_count), control),
         None => mine_trusting(data, query, price, u64::MAX, control),
     }
 }
@@ -128,6 +128,6 @@ mod tests {
         let data = Transactions::new(rows, 14, Vec::new(), &control).unwrap();
         let price = Price { per_row: 100.0, per_item: 4.0 };
         let found = mine_trusting(&data, &Query::new(Kind::Frequent, 1), price, 100, &control).unwrap();
-        assert_eq!(found.lists.len(), (1 << 14) - 2);
+        assert_eq!(found.into_itemsets().unwrap().lists.len(), (1 << 14) - 2);
     }
 }

@@ -8,18 +8,18 @@ use std::collections::{BTreeMap, BinaryHeap};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::families::{Families, measure};
-use super::order::expand_in_order;
+use super::order::Found;
 use crate::data::Transactions;
 use crate::search::{Family, Query, Sink, search};
-use crate::{Claim, Control, Itemsets, Price, Result};
+use crate::{Claim, Control, Price, Result};
 
-pub fn mine_top(
+pub fn mine_top<'c>(
     data: &Transactions,
     query: &Query,
     k: usize,
     price: Price,
-    control: &Control,
-) -> Result<Itemsets<'static>> {
+    control: &'c Control,
+) -> Result<Found<'c>> {
     let (floor, wanted) = (AtomicU64::new(0), k as f64);
     let mut all = Histogram { rows_by_count: BTreeMap::new(), rows: 0.0, wanted, floor: &floor, query, price, control };
     let blank = all.clone();
@@ -27,7 +27,7 @@ pub fn mine_top(
         part.rows_by_count.into_iter().try_for_each(|(Reverse(count), rows)| all.add(count, rows))?;
     }
     let Some((&Reverse(last_count), &tied)) = all.rows_by_count.last_key_value() else {
-        return Ok(Itemsets::default());
+        return Found::new(Vec::new(), Vec::new(), control);
     };
     let above: f64 = all.rows_by_count.values().rev().skip(1).sum();
     let ties = tied.min(wanted - above) as usize;
@@ -49,7 +49,7 @@ pub fn mine_top(
     let mut last = Families::new(control);
     tied.iter().take(ties).try_for_each(|(_, base)| last.push(Family { count: last_count, base, optional: &[] }))?;
     let families = sinks.into_iter().map(|sink| sink.above).chain([last]).collect();
-    expand_in_order(families, &data.frequent_items(last_count), control)
+    Found::new(families, data.frequent_items(last_count), control)
 }
 
 /// The highest counts seen, down to the one at which there are `wanted` itemsets.

@@ -23,7 +23,8 @@ fn batches_are_counted_exactly() {
 fn closed_itemsets_give_every_frequent_count() {
     for_each_case(12, |case, rng, control| {
         let min_count = case.random_min_count(rng);
-        let closed = mine(&case.data, &Query::new(Kind::Closed, min_count), PRICE, control).unwrap();
+        let closed =
+            mine(&case.data, &Query::new(Kind::Closed, min_count), PRICE, control).unwrap().into_itemsets().unwrap();
         let all: Lists = (1..case.counts.len()).map(items_of).collect();
         let expected: Vec<u64> =
             case.counts[1..].iter().map(|&count| if count >= min_count { count } else { 0 }).collect();

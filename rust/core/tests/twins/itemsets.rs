@@ -9,7 +9,8 @@ fn every_kind_equals_brute_force() {
     for_each_case(1, |case, rng, control| {
         let min_count = case.random_min_count(rng);
         for kind in KINDS {
-            let found = mine(&case.data, &Query::new(kind, min_count), PRICE, control).unwrap();
+            let found =
+                mine(&case.data, &Query::new(kind, min_count), PRICE, control).unwrap().into_itemsets().unwrap();
             assert_eq!(listed(&found), case.itemsets(kind, min_count), "{kind:?} at {min_count}");
         }
     });
@@ -29,7 +30,11 @@ fn constraints_select_among_the_unconstrained_result() {
             expected.retain(|(items, _)| {
                 query.sizes.contains(&items.len()) && query.contains.iter().all(|item| items.contains(item))
             });
-            assert_eq!(listed(&mine(&case.data, &query, PRICE, control).unwrap()), expected, "{query:?}");
+            assert_eq!(
+                listed(&mine(&case.data, &query, PRICE, control).unwrap().into_itemsets().unwrap()),
+                expected,
+                "{query:?}"
+            );
         }
     });
 }
@@ -47,7 +52,7 @@ fn hints_lose_nothing_that_is_needed_and_add_nothing_wrong() {
             let is_needed = |(items, _): &(Vec<u32>, u64)| {
                 items.iter().all(|item| within.contains(item)) && items.iter().any(|item| any_of.contains(item))
             };
-            let found = listed(&mine(&case.data, &query, PRICE, control).unwrap());
+            let found = listed(&mine(&case.data, &query, PRICE, control).unwrap().into_itemsets().unwrap());
             let mut unclaimed = found.iter().peekable();
             for itemset in case.itemsets(kind, query.min_count) {
                 assert!(
@@ -72,7 +77,11 @@ fn top_k_is_the_head_of_the_whole_result() {
                 .filter(|(items, _)| query.sizes.contains(&items.len()))
                 .take(k)
                 .collect();
-            assert_eq!(listed(&mine_top(&case.data, &query, k, PRICE, control).unwrap()), expected, "{k} of {query:?}");
+            assert_eq!(
+                listed(&mine_top(&case.data, &query, k, PRICE, control).unwrap().into_itemsets().unwrap()),
+                expected,
+                "{k} of {query:?}"
+            );
         }
     });
 }
@@ -105,5 +114,5 @@ fn apriori_equals_brute_force() {
 fn a_stopped_run_returns_nothing() {
     let (case, control) = (Case::random(&mut fastrand::Rng::with_seed(7), 100, 9), Control::unlimited());
     control.stop();
-    assert_eq!(mine(&case.data, &Query::new(Kind::Frequent, 1), PRICE, &control), Err(Error::Stopped));
+    assert_eq!(mine(&case.data, &Query::new(Kind::Frequent, 1), PRICE, &control).err(), Some(Error::Stopped));
 }

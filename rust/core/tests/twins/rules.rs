@@ -35,7 +35,10 @@ fn brute_force(case: &Case, itemsets: &Found, query: &RuleQuery) -> Vec<Rule> {
 fn rules_from_every_miner_equal_brute_force() {
     for_each_case(21, |case, rng, control| {
         for kind in KINDS.into_iter().filter(|_| case.items <= 9) {
-            let itemsets = mine(&case.data, &Query::new(kind, case.random_min_count(rng)), PRICE, control).unwrap();
+            let itemsets = mine(&case.data, &Query::new(kind, case.random_min_count(rng)), PRICE, control)
+                .unwrap()
+                .into_itemsets()
+                .unwrap();
             let mut query = RuleQuery::new(*rng.choice(&[0.0, 0.5, 0.75, 1.0]).unwrap());
             if rng.bool() {
                 query.max_antecedent_size = rng.usize(1..9);

@@ -59,7 +59,9 @@ fn sparse_data_equals_brute_force() {
             let expected = brute_force(&counts, kind, min_count);
             for control in Kernel::supported().into_iter().map(|kernel| Control::new(u64::MAX, kernel)) {
                 assert!(
-                    listed(&mine(&data, &Query::new(kind, min_count), PRICE, &control).unwrap()) == expected,
+                    listed(
+                        &mine(&data, &Query::new(kind, min_count), PRICE, &control).unwrap().into_itemsets().unwrap()
+                    ) == expected,
                     "{kind:?} on {items}"
                 );
                 if kind == Kind::Frequent {

@@ -108,7 +108,9 @@ def test_a_tiny_part_with_a_long_basket_makes_no_flood_of_candidates():
     assert found(source, min_count=40) == expected
 
 
-def test_closed_and_maximal_do_not_go_through_all_frequent_itemsets():
+@pytest.mark.parametrize("least_count", [0, 10**9])
+def test_closed_and_maximal_do_not_go_through_all_frequent_itemsets(monkeypatch, least_count):
+    monkeypatch.setattr(candidates, "_LEAST_COUNT", least_count)
     rows = [list(range(50))] * 6 + [list(range(25, 75))] * 4
     source = Listed([bk.Transactions.from_baskets(rows[start::3]) for start in range(3)])
     whole = [(list(range(50)), 6), (list(range(25, 75)), 4)]

@@ -69,7 +69,12 @@ def test_shuffled_lines_give_the_answers_of_brute_force(tmp_path, seed):
 
 @pytest.mark.parametrize(
     "options",
-    [{}, {"where": "quantity IN (1, 2)"}, {"frequency": "times"}, {"transaction": ["receipt", "times"]}],
+    [
+        {},
+        {"where": "product NOT LIKE 't%' AND quantity IN (1, 2)"},
+        {"frequency": "times"},
+        {"transaction": ["receipt", "times"]},
+    ],
     ids=str,
 )
 @pytest.mark.parametrize("extension", ["csv", "parquet", "arrow"])
@@ -90,6 +95,7 @@ def test_a_messy_export(tmp_path, encoding):
     (path := tmp_path / "export.csv.gz").write_bytes(gzip.compress(text.encode(encoding)))
     assert_as_read(path, **LONG)
     assert_as_read(path, **LONG, merge_case=True)
+    assert set(late) < set(bk.read(path, **LONG, merge_case=False).items["item"])
 
 
 def test_a_row_that_looks_like_a_footer_is_kept_at_the_end_of_a_block(tmp_path):

@@ -109,7 +109,11 @@ class Partitioned(ABC):
         """As `count`, for plugins: see `Counter`."""
         if itemsets.is_empty():
             return pl.Series(dtype=pl.Int64)
-        return self.fold(partial(_count, itemsets), _added, control)
+        # A part is quicker to index without the items that no itemset has.
+        used, old = itemsets.explode(empty_as_null=False).unique(), self._numbering
+        narrowed = copy.copy(self)
+        narrowed._numbering = replace(old, ids=old.ids.set(~old.ids.is_in(used.implode()).fill_null(False), None))
+        return narrowed.fold(partial(_count, itemsets), _added, control)
 
     def attribute_sizes(self, control: Control) -> dict[str, int]:
         """See `AttributeCounter`."""

@@ -1,7 +1,7 @@
 """The depth-first miners on data in parts. The answer is exact however the data is divided.
 
-There are two ways. `candidates` moves no data, and suits frequent itemsets at a threshold that is
-still a fair count within one part. `projected` moves the data once, and suits everything.
+There are two ways. `candidates` moves no data, and suits a threshold that is still a fair count
+within one part, if the frequent itemsets are not too many. `projected` moves the data once, and suits everything.
 """
 
 from contextlib import suppress
@@ -47,10 +47,10 @@ def pairs_if_many(source: Partitioned, min_count: int, control: Control) -> pl.D
 
 
 def _search_all(source: Partitioned, query: ItemsetQuery, kind: engine.Kind, control: Control) -> pl.DataFrame:
-    if kind == "frequent" and candidates.suits(source, query):
-        # Parts that are no fair samples can have far more itemsets than the whole has.
+    if candidates.suits(source, query):
+        # Dense data can have far more frequent itemsets than closed ones, and an odd part far more than the whole.
         with suppress(LimitError):
-            return candidates.search(source, query, control)
+            return candidates.search(source, query, kind, control)
         control.check()
     return projected.search(source, query, kind, control)
 

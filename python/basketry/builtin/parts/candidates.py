@@ -5,11 +5,13 @@ pass mines each part, and the second counts the candidates. An itemset that a pa
 below that part's threshold there, which settles most of them without the second pass.
 """
 
+import math
 from dataclasses import dataclass, replace
 from functools import partial
 
 import polars as pl
 
+from basketry.builtin.parts.condensed import only_free, without_subsumed
 from basketry.builtin.parts.frames import cost, selected
 from basketry.control import Control
 from basketry.data import Transactions
@@ -41,8 +43,16 @@ def suits(source: Partitioned, query: ItemsetQuery) -> bool:
     return query.min_count >= _LEAST_COUNT * source.parts
 
 
-def search(source: Partitioned, query: ItemsetQuery, control: Control) -> pl.DataFrame:
-    """The frequent itemsets, in no order, whatever `top_k` is. Raises `LimitError` if candidates abound."""
+def search(source: Partitioned, query: ItemsetQuery, kind: engine.Kind, control: Control) -> pl.DataFrame:
+    """The itemsets, in no order, whatever `top_k` is. Raises `LimitError` if candidates abound."""
+    if kind in ("closed", "maximal"):
+        wider = replace(query, within=None, max_size=query.max_size and query.max_size + 1)
+        return selected(without_subsumed(_frequent(source, wider, control), kind, control), query)
+    frequent = _frequent(source, query, control)
+    return only_free(frequent, source, control) if kind == "free" else frequent
+
+
+def _frequent(source: Partitioned, query: ItemsetQuery, control: Control) -> pl.DataFrame:
     allowance = min(control.max_memory, _ALLOWANCE + _PER_LINE * source.largest_part)
     work = partial(_of_part, replace(query, top_k=None), source.total, allowance)
     candidates: _Candidates = source.fold(work, partial(_merged, allowance), control)
@@ -56,7 +66,9 @@ def search(source: Partitioned, query: ItemsetQuery, control: Control) -> pl.Dat
 
 
 def _of_part(query: ItemsetQuery, total: int, allowance: int, part: Transactions, control: Control) -> _Candidates:
-    threshold = max(-(-query.min_count * part.total // total), 1)
+    share = -(-query.min_count * part.total // total)
+    # Up to three standard deviations lower, so that nearly every frequent itemset is reported by every part.
+    threshold = max(share - min(3 * math.isqrt(share), share // 4), 1)
     limited = control.brief(control.seconds_left)
     limited.max_memory = min(limited.max_memory, allowance)
     found = selected(engine.search(part, replace(query, min_count=threshold), limited), query)

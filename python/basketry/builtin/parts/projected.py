@@ -15,7 +15,7 @@ from functools import partial
 
 import polars as pl
 
-from basketry import _core
+from basketry.builtin.parts.condensed import not_inside, only_free, without_subsumed
 from basketry.builtin.parts.frames import cost, selected, stacked
 from basketry.control import Control
 from basketry.data.partitioned import Partitioned
@@ -25,7 +25,6 @@ from basketry.plugin.miners import ItemsetQuery
 
 # The bytes that a line item of a projection takes at the peak of its search.
 _PER_LINE = 24
-_size = pl.col("itemset").list.len()
 
 
 def search(source: Partitioned, query: ItemsetQuery, kind: engine.Kind, control: Control) -> pl.DataFrame:
@@ -58,9 +57,11 @@ def search(source: Partitioned, query: ItemsetQuery, kind: engine.Kind, control:
     found = stacked(*pieces)
     if is_common.any():
         common = _level_by_level(source, is_common, query, by_supersets, control)
-        found = _without_subsumed(common, found, kind, source, control) if by_supersets else stacked(found, common)
+        if by_supersets:
+            common = not_inside(without_subsumed(common, kind, control), found, kind, source, control)
+        found = stacked(found, common)
     found = selected(found, query)
-    return _only_free(found, source, control) if kind == "free" else found
+    return only_free(found, source, control) if kind == "free" else found
 
 
 def _ranks(source: Partitioned, query: ItemsetQuery) -> pl.Series:
@@ -80,7 +81,8 @@ def _groups(sizes: pl.DataFrame, aim: int, most: int) -> pl.Series:
             break
         if filled and (filled + size > aim or rest <= aim):
             group, filled = group + 1, 0
-        if not filled and rest <= max(aim, size):
+        # Where one item's rows are half of all that is left, to divide further would only copy them.
+        if not filled and rest <= max(aim, min(2 * size, most)):
             groups += [group] * (sizes.height - len(groups))
             break
         groups.append(group)
@@ -125,26 +127,3 @@ def _level_by_level(
     largest = None if query.max_size is None else query.max_size + with_supersets
     found = engine.apriori(source.keeping_items(is_common), ItemsetQuery(query.min_count, max_size=largest), control)
     return found.with_columns(itemset=engine.map_ids(found["itemset"], is_common.arg_true(), control))
-
-
-def _without_subsumed(
-    frequent: pl.DataFrame, kept: pl.DataFrame, kind: engine.Kind, source: Partitioned, control: Control
-) -> pl.DataFrame:
-    """`kept`, and those of `frequent` that are closed or maximal among both."""
-    for size in frequent.select(_size.unique().sort(descending=True)).to_series():
-        level = frequent.filter(_size == size)
-        above = _core.counts_from_closed(kept["itemset"], kept["count"], level["itemset"], source.items.height, control)
-        kept = stacked(kept, level.filter(above < (level["count"] if kind == "closed" else 1)))
-    return kept
-
-
-def _only_free(found: pl.DataFrame, source: Partitioned, control: Control) -> pl.DataFrame:
-    """Those that are rarer than each of their subsets with one item less, which are counted in one pass."""
-    itemset, numbered = pl.col("itemset"), found.with_row_index()
-    subsets = [
-        numbered.filter(_size > gap).with_columns(pl.concat_list(itemset.list.head(gap), itemset.list.slice(gap + 1)))
-        for gap in range(found.select(_size.max()).item() or 1)
-    ]
-    smaller = pl.concat(subsets)
-    is_same = source.count_ids(smaller["itemset"], control) == smaller["count"]
-    return numbered.filter(~pl.col("index").is_in(smaller["index"].filter(is_same).implode())).drop("index")

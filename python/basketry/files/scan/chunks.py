@@ -1,7 +1,9 @@
 """Files and lazy frames as chunks of rows, by the same readers and the same guesses as `read`."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import islice, product
 from pathlib import Path
 
 import polars as pl
@@ -9,7 +11,7 @@ import polars as pl
 from basketry.control import Control
 from basketry.data.cells import guess_separator, is_list_text
 from basketry.data.columns import find_column
-from basketry.data.frames import AnyFrame, polars_errors
+from basketry.data.frames import AnyFrame
 from basketry.data.spelling import tidy_column
 from basketry.errors import InputError
 from basketry.files.building import selected
@@ -25,6 +27,7 @@ from basketry.plugin.readers import Contents, InputFile, Reader
 _BY_ROWS = ("csv", "fimi")
 # A row of a lazy frame is taken to have this many bytes; one that holds a basket, this many times more.
 _ROW_BYTES, _BASKET = 24, 16
+_MAX_TRIALS = 1024
 
 
 @dataclass
@@ -126,17 +129,18 @@ class Chunks:
 
 
 def _check_row_by_row(where: pl.Expr, schema: pl.Schema) -> None:
-    dtypes = {name: schema[find_column(name, schema.names())] for name in where.meta.root_names()}
-    # A text may yet be read as a number or a date, and only Null goes with them all.
-    with polars_errors("where cannot be applied"):
-        is_separable = where.meta.is_row_separable(
-            schema={name: dtype if dtype.is_nested() else pl.Null for name, dtype in dtypes.items()}
-        )
-    if not is_separable:
-        raise InputError(
-            "scan sees a chunk of the rows at a time, so where must judge each row alone, with no mean, window or "
-            "series. Filter a lazy frame instead, as in scan(pl.scan_parquet(path).filter(…), …)."
-        )
+    names = list(dict.fromkeys(where.meta.root_names()))
+    # A text may yet be read as a number or a date, and Null stands for any of these.
+    meanings = [(schema[find_column(name, schema.names())], pl.Null()) for name in names]
+    for dtypes in islice(product(*meanings), _MAX_TRIALS):
+        with suppress(pl.exceptions.PolarsError):
+            if where.meta.is_row_separable(schema=dict(zip(names, dtypes, strict=True))):
+                return
+            break
+    raise InputError(
+        "scan sees a chunk of the rows at a time, so where must judge each row alone, with no mean, window or "
+        "series. Filter a lazy frame instead, as in scan(pl.scan_parquet(path).filter(…), …)."
+    )
 
 
 def _batches(frame: AnyFrame, rows: int) -> Iterator[pl.DataFrame]:

@@ -9,16 +9,19 @@ from benchmarks.workloads import as_series, mine, run_pyfim, workloads
 
 SIZE = 100_000
 MININGS = 10
+CHOICES = {
+    "random": lambda rules: rules.sample(SIZE, shuffle=True, seed=0),
+    # These match the most baskets.
+    "most frequent": lambda rules: rules.sort("count", descending=True, maintain_order=True).head(SIZE),
+}
 
 
-def run_recommend(measurement, workload, labels, threads):
-    """A random sample of the workload's rules that can recommend, and baskets drawn from its data."""
-    history = as_series(workload.dataset)
+def run_recommend(measurement, workload, choice, threads):
+    """Some of the workload's rules that can recommend, and baskets drawn from its data. Items are strings."""
+    history = as_series(workload.dataset).list.eval(pl.lit("product number ") + pl.element().cast(pl.String))
     import basketry as bk
 
-    if labels == "strings":
-        history = history.list.eval(pl.lit("product number ") + pl.element().cast(pl.String))
-    rules = mine(bk, history, workload).filter(pl.col("lift") > 1).sample(SIZE, shuffle=True, seed=0)
+    rules = CHOICES[choice](mine(bk, history, workload).filter(pl.col("lift") > 1))
     baskets = history.sample(SIZE, with_replacement=True, seed=0)
     with measurement.timing():
         offers = bk.recommend(rules, baskets, threads=threads)
@@ -31,15 +34,15 @@ def main():
     runs = parser.parse_args().runs
     retail = next(one for one in workloads() if one.name == "retail rules")
     cases = {
-        f"{labels}, {'1 thread' if threads else 'all cores'}": (run_recommend, retail, labels, threads)
-        for labels in ("integers", "strings")
+        f"{choice}, {'1 thread' if threads else 'all cores'}": (run_recommend, retail, choice, threads)
+        for choice in CHOICES
         for threads in (None, 1)
     }
     peers = {algorithm: (run_pyfim, retail, algorithm) for algorithm in ("eclat", "fpgrowth")}
     results = alternate(runs, **cases, **peers)
     budget = MININGS * min(results[algorithm].seconds for algorithm in peers)
     print(f"{hardware()}\n\npyfim's faster algorithm mines the retail rules {MININGS} times in {budget:.2f} s.\n")
-    print_row("items", "recommendations", "seconds", "share of pyfim's time", header=True)
+    print_row("rules", "recommendations", "seconds", "share of pyfim's time", header=True)
     for name in cases:
         one = results[name]
         print_row(name, f"{one.facts['rows']:,}", f"{one.seconds:.3f}", f"{one.seconds / budget:.1%}")

@@ -41,6 +41,7 @@ def run(text, *overrides):
         ("[discover]\n[simpson]\nalpha = 5", "alpha is a fraction"),
         ("[discover]\n[output]\nformats = ['xls']", "Did you mean 'xlsx'"),
         ("[discover]\n[limits]\nmax_memory = 'lots'", r"\[limits\] max_memory"),
+        ("scan = true\n[discover]", "needs the data in memory"),
         ("[[rules]]", "must be one section"),
         ("", "nothing to do"),
         ('[output]\ndirectory = "C:\\Users"', "line 6.*single quotes"),

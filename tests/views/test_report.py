@@ -31,7 +31,7 @@ def test_the_best_rules_are_sentences_and_a_mirrored_pair_is_told_once(written, 
     assert "Of the 18 receipts with caviar, 18 (100%) have vodka" in best
     assert "The other way round, it is true of 18 of the 52 with vodka (35%)." in best
     assert "vodka → caviar" not in best
-    assert "the most times as common as usual" in best
+    assert "stands out most from what is usual" in best
     assert "may be chance" not in best
 
 
@@ -131,9 +131,10 @@ def test_without_the_extra_the_report_has_its_text_and_says_how_to_get_plots(tmp
 import sys
 sys.modules["altair"] = sys.modules["vl_convert"] = None
 import basketry as bk
+from basketry import *
 bk.report(bk.mine_rules([["tea", "jam", "gin"], ["tea"]], min_count=1), "r.html")
 try:
-    bk.plot
+    bk.plot.items
 except ImportError as error:
     print(error)
 """

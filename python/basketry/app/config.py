@@ -183,6 +183,8 @@ def _misuses(config: Config) -> Iterator[str]:
         yield f"[simpson] checks rules, so it needs a section [{needed}]."
     if not config.sections["data"]["path"]:
         yield "[data] path names no file."
+    if "discover" in config.sections and config.sections["data"].get("scan"):
+        yield "[discover] needs the data in memory. Use [rules] instead, or set scan = false."
     if not config.formats:
         yield "[output] formats names no format."
     for name in ("limits", "data", *config.steps, "simpson"):

@@ -12,9 +12,3 @@ class MissingExtraError(BasketryError, ImportError):
 def has_plot() -> bool:
     """Whether the extra `plot` is installed."""
     return all(find_spec(module) for module in ("altair", "vl_convert"))
-
-
-def require_plot() -> None:
-    """Raise an error with the install command unless it is."""
-    if not has_plot():
-        raise MissingExtraError('Plots need the extra "plot". In a clone of basketry, run: pip install ".[plot]"')

@@ -4,17 +4,23 @@ Each function returns an Altair chart: a notebook shows it, and `.save("rules.pn
 can be read, and its subtitle says what it left out.
 """
 
-from basketry.views.extra import require_plot
+from typing import TYPE_CHECKING
 
-require_plot()
-
-# ruff: noqa: E402
-from basketry.views.plot.forecast import forecast
-from basketry.views.plot.items import items
-from basketry.views.plot.lattice import lattice
-from basketry.views.plot.matrix import matrix
-from basketry.views.plot.network import network
-from basketry.views.plot.scatter import scatter
-from basketry.views.plot.strata import strata
+from basketry.views.extra import MissingExtraError, has_plot
 
 __all__ = ["forecast", "items", "lattice", "matrix", "network", "scatter", "strata"]
+
+if TYPE_CHECKING or has_plot():
+    from basketry.views.plot.forecast import forecast
+    from basketry.views.plot.items import items
+    from basketry.views.plot.lattice import lattice
+    from basketry.views.plot.matrix import matrix
+    from basketry.views.plot.network import network
+    from basketry.views.plot.scatter import scatter
+    from basketry.views.plot.strata import strata
+else:
+    # Only asking for a plot fails, so that `help(basketry)` and `from basketry import *` work without the extra.
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module 'basketry.plot' has no attribute {name!r}")
+        raise MissingExtraError('Plots need the extra "plot". In a clone of basketry, run: pip install ".[plot]"')

@@ -1,0 +1,81 @@
+"""basketry-spark against MLlib's FPGrowth, in one Spark application on this machine. Prints Markdown.
+
+Both start from the same cached DataFrame of synthetic baskets, and end with every frequent itemset on
+the driver. basketry's time includes `scan`, with its shuffle and its encoding.
+"""
+
+import argparse
+import os
+import statistics
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import basketry_spark
+import polars as pl
+from pyspark.ml.fpm import FPGrowth
+from pyspark.sql import SparkSession
+
+import basketry as bk
+from benchmarks.harness import hardware, print_row
+from benchmarks.quest import quest_lines
+
+
+def run_basketry(frame, support):
+    with basketry_spark.scan(frame, basket="items") as tx:
+        return bk.mine_itemsets(tx, min_support=support)["itemset", "count"]
+
+
+def run_mllib(frame, support):
+    itemsets = FPGrowth(itemsCol="items", minSupport=support).fit(frame).freqItemsets
+    return pl.DataFrame(itemsets.toArrow()).rename({"items": "itemset", "freq": "count"})
+
+
+def session(folder):
+    os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
+    settings = {
+        "spark.master": "local[*]",
+        "spark.driver.memory": "6g",
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.ui.enabled": False,
+        "spark.ui.showConsoleProgress": False,
+        "spark.local.dir": folder,
+    }
+    return SparkSession.builder.config(map=settings).getOrCreate()
+
+
+def compare(frame, support, runs):
+    times, answers = {run_basketry: [], run_mllib: []}, []
+    for _ in range(runs):
+        for run, seconds in times.items():
+            start = time.perf_counter()
+            found = run(frame, support)
+            seconds.append(time.perf_counter() - start)
+            answers.append({(frozenset(itemset), count) for itemset, count in found.rows()})
+    if any(answer != answers[0] for answer in answers):
+        raise SystemExit(f"the answers differ at a support of {support}")
+    ours, theirs = map(statistics.median, times.values())
+    print_row(f"{support:g}", f"{len(answers[0]):,}", f"{ours:.1f}", f"{theirs:.1f}", f"{theirs / ours:.1f}")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--baskets", type=int, default=2_000_000)
+    parser.add_argument("--supports", type=float, nargs="+", default=[0.001, 0.0001])
+    parser.add_argument("--runs", type=int, default=3)
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder, session(folder) as spark:
+        # MLlib refuses a repeat within a basket.
+        lines = quest_lines(arguments.baskets).cast(pl.Int32).unique(maintain_order=True)
+        baskets = lines.group_by("basket", maintain_order=True).agg(items="item").drop("basket")
+        baskets.write_parquet(path := Path(folder) / "baskets.parquet", row_group_size=50_000)
+        frame = spark.read.parquet(str(path)).cache()
+        print(f"{hardware()}, Spark {spark.version}; {frame.count():,} baskets, {lines.height:,} line items\n")
+        # Neither pays for starting Python workers or for Java's compiler.
+        for run in (run_basketry, run_mllib):
+            run(frame.sample(0.02, seed=0), 0.002)
+        print_row("support", "itemsets", "basketry s", "MLlib s", "ratio", header=True)
+        for support in arguments.supports:
+            compare(frame, support, arguments.runs)

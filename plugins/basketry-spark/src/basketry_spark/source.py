@@ -1,0 +1,126 @@
+"""Parts of the transactions, cached on the executors, and the two ways to run functions on them.
+
+An error of basketry's travels as a value. Raised in a task, it would have Spark try the task again
+in vain, and would reach the caller wrapped in a Java stack trace.
+"""
+
+import pickle
+import weakref
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any, Self, TypeVar
+
+import polars as pl
+from py4j.protocol import Py4JError
+from pyspark import RDD, StorageLevel
+
+import basketry as bk
+from basketry_spark.jobs import TaskLimits, watched
+
+T = TypeVar("T")
+Work = Callable[[bk.Transactions, bk.Control], T]
+Split = Work[Iterable[tuple[int, pl.DataFrame]]]
+Gather = Callable[[int, pl.DataFrame, bk.Control], pl.DataFrame]
+
+_FAILED = -1
+# Pieces of work differ in length, so each core gets several.
+_TASKS_PER_PART = 4
+
+
+class SparkTransactions(bk.Partitioned):
+    """What `scan` returns. Its cache on the executors goes with `close()`, a `with` block or the object."""
+
+    def __init__(self, parts: RDD[bytes], notes: Sequence[str], merge_case: bool | None, control: bk.Control) -> None:
+        """`parts` has pickles, each of `Transactions` or of the error that making them raised."""
+        self._cache = _Cache(parts)
+        try:
+            super().__init__(control, merge_case=merge_case, notes=notes)
+        except BaseException:
+            self.close()
+            raise
+
+    def fold_parts(self, work: Work[T], merge: Callable[[T, T], T], control: bk.Control) -> T:
+        """See `basketry.Partitioned`."""
+        results = self._cache.parts.map(partial(_worked, work, TaskLimits.of(control)))
+        merged = partial(_merged, merge)
+        found = watched(lambda: results.treeAggregate((), merged, merged), results.context, control)
+        result: T = _raising(found)[0] if found else work(bk.Transactions.from_baskets([]), control)
+        return result
+
+    def shuffle_parts(self, split: Split, gather: Gather, control: bk.Control) -> list[pl.DataFrame]:
+        """See `basketry.Partitioned`."""
+        parts, limits = self._cache.parts, TaskLimits.of(control)
+        groups = parts.flatMap(partial(_pieces, split, limits)).groupByKey(_TASKS_PER_PART * parts.getNumPartitions())
+        results = groups.map(partial(_gathered, gather, limits))
+        return [_raising(result) for result in watched(results.collect, parts.context, control)]
+
+    def close(self) -> None:
+        """Free the cache."""
+        self._cache.release()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class _Cache:
+    """The cached parts. It is shared by the copies that basketry makes of a source, and goes with the last."""
+
+    def __init__(self, parts: RDD[bytes]) -> None:
+        self._parts = parts.persist(StorageLevel.MEMORY_AND_DISK)
+        self.release = weakref.finalize(self, _unpersist, self._parts)
+        self.release.atexit = False
+
+    @property
+    def parts(self) -> RDD[bytes]:
+        if not self.release.alive:
+            raise bk.InputError("These transactions were closed. Call basketry_spark.scan() again.")
+        return self._parts
+
+
+def _unpersist(parts: RDD[bytes]) -> None:
+    # A session that was stopped has freed it already.
+    with suppress(Py4JError):
+        parts.unpersist()
+
+
+def _raising(result: T | bk.BasketryError) -> T:
+    if isinstance(result, bk.BasketryError):
+        raise result
+    return result
+
+
+def _worked(work: Work[T], limits: TaskLimits, part: bytes) -> tuple[T] | bk.BasketryError:
+    try:
+        return (work(_raising(pickle.loads(part)), limits.control()),)
+    except bk.BasketryError as error:
+        return error
+
+
+def _merged(merge: Callable[[Any, Any], Any], one: Any, other: Any) -> Any:
+    """Each side is an error, or a tuple of one result or of none."""
+    try:
+        results = (*_raising(one), *_raising(other))
+        return (merge(*results),) if len(results) == 2 else results
+    except bk.BasketryError as error:
+        return error
+
+
+def _pieces(split: Split, limits: TaskLimits, part: bytes) -> Iterator[tuple[int, pl.DataFrame | bk.BasketryError]]:
+    try:
+        yield from split(_raising(pickle.loads(part)), limits.control())
+    except bk.BasketryError as error:
+        yield _FAILED, error
+
+
+def _gathered(
+    gather: Gather, limits: TaskLimits, group: tuple[int, Iterable[pl.DataFrame | bk.BasketryError]]
+) -> pl.DataFrame | bk.BasketryError:
+    key, frames = group
+    try:
+        return gather(key, pl.concat(map(_raising, frames), rechunk=True), limits.control())
+    except bk.BasketryError as error:
+        return error

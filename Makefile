@@ -4,18 +4,23 @@ SUITE ?= mining
 BIN := .venv/bin
 RUST := $(shell find rust -name '*.rs' -o -name Cargo.toml) Cargo.toml Cargo.lock
 
-.PHONY: build demo test lint bench
+.PHONY: build demo test test-all lint bench
 
 build: .venv/built
 
 demo: build
-	$(BIN)/basketry rules examples/shop.csv --transaction receipt --item product --min-support 0.01
+	$(BIN)/basketry run examples/shop.toml
 
-test: build .venv/has-test
+test: build .venv/has-test .venv/plugin-measures .venv/plugin-bases
 	cargo test --package basketry-core
-	$(BIN)/pytest
+	$(BIN)/pytest -m "not browser"
 
-lint: build .venv/has-lint
+# Also needs Chromium and Java 17.
+test-all: test .venv/plugin-spark
+	$(BIN)/pytest -m browser
+	$(BIN)/pytest plugins/basketry-spark
+
+lint: build .venv/has-lint .venv/plugin-spark
 	cargo fmt --check
 	PYO3_PYTHON=$(abspath $(BIN)/python) cargo clippy --workspace --all-targets -- --deny warnings
 	$(BIN)/ruff format --check .
@@ -23,7 +28,7 @@ lint: build .venv/has-lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-bench: build .venv/has-bench $(if $(findstring --peers,$(ARGS)),.venv/has-peers)
+bench: build .venv/has-bench $(if $(findstring --peers,$(ARGS)),.venv/has-peers) $(if $(filter spark,$(SUITE)),.venv/plugin-spark)
 	$(BIN)/python -m benchmarks.$(SUITE) $(ARGS)
 
 .venv/created:
@@ -32,9 +37,13 @@ bench: build .venv/has-bench $(if $(findstring --peers,$(ARGS)),.venv/has-peers)
 	touch $@
 
 .venv/built: .venv/created pyproject.toml $(RUST)
-	env -u CONDA_PREFIX VIRTUAL_ENV=$(abspath .venv) $(BIN)/maturin develop --release
+	env -u CONDA_PREFIX VIRTUAL_ENV=$(abspath .venv) PIP_QUIET=1 $(BIN)/maturin develop --release --extras plot
 	touch $@
 
 .venv/has-%: .venv/created pyproject.toml
 	$(BIN)/pip install --quiet --group $*
+	touch $@
+
+.venv/plugin-%: plugins/basketry-%/pyproject.toml | .venv/built
+	$(BIN)/pip install --quiet --editable $(<D)
 	touch $@

@@ -1,30 +1,19 @@
-"""How long line items take to become transactions, beside Polars reading and grouping the same file.
-
-Run as `python -m benchmarks.input`. The data is synthetic and seeded. Each measurement is a fresh
-process, timed from the path to the result; imports of `polars` and `basketry` come before the clock
-starts, and whatever they import later is on it. Memory is the process's peak above its level at the start.
-"""
+"""From a file of synthetic line items to transactions, beside Polars reading and grouping it. Prints Markdown."""
 
 import argparse
-import json
-import resource
-import statistics
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
-import basketry as bk
 import polars as pl
-import psutil
+
+from benchmarks.harness import alternate, hardware, print_row
 
 PRODUCTS = 20_000
 MEAN_BASKET = 10
-TARGETS = {"parquet": 2, "csv": 3}
+SIZES = (1_000_000, 10_000_000)
 
 
-def line_items(lines: int, *, shuffled: bool) -> pl.DataFrame:
+def line_items(lines, order):
     """Receipts of geometric length, whose products have Zipf's popularity."""
     import numpy as np
 
@@ -37,87 +26,56 @@ def line_items(lines: int, *, shuffled: bool) -> pl.DataFrame:
             "product": names.gather(rng.choice(PRODUCTS, lines, p=popularity / popularity.sum())),
         }
     )
-    return frame[rng.permutation(lines)] if shuffled else frame
+    return frame[rng.permutation(lines)] if order == "shuffled" else frame
 
 
-def with_basketry(path: Path) -> int:
-    return bk.read(path, transaction="receipt", item="product").total
+def run_basketry(measurement, path):
+    import basketry as bk
+
+    with measurement.timing():
+        tx = bk.read(path, transaction="receipt", item="product")
+    measurement.facts = {"transactions": tx.total}
 
 
-def with_polars(path: Path) -> int:
-    frame = pl.read_parquet(path) if path.suffix == ".parquet" else pl.read_csv(path, infer_schema=False)
-    return frame.group_by("receipt").agg("product").height
+def run_polars(measurement, path):
+    with measurement.timing():
+        lines = pl.read_parquet(path) if path.suffix == ".parquet" else pl.read_csv(path, infer_schema=False)
+        baskets = lines.group_by("receipt").agg("product")
+    measurement.facts = {"transactions": baskets.height}
 
 
-TOOLS = {"basketry": with_basketry, "polars": with_polars}
+def compare(path, order, runs):
+    results = []
+    for lines in SIZES:
+        getattr(line_items(lines, order), f"write_{path.suffix[1:]}")(path)
+        ours, theirs = alternate(runs, ours=(run_basketry, path), theirs=(run_polars, path)).values()
+        if ours.facts != theirs.facts:
+            raise SystemExit(f"the answers differ on {path.name}")
+        results.append([ours.seconds, theirs.seconds, ours.peak - ours.before, theirs.peak - theirs.before])
+    small, large = results
+    growth = [f"{after / before:.1f}" for before, after in zip(small, large, strict=True)]
+    print_row(
+        f"{path.suffix[1:]}, {order}",
+        *(f"{seconds:.2f}" for seconds in large[:2]),
+        f"**{large[0] / large[1]:.2f}**",
+        *(f"{size / 1e6:.0f}" for size in large[2:]),
+        " / ".join(growth[:2]),
+        " / ".join(growth[2:]),
+    )
 
 
-def measure_here(tool: str, path: Path) -> dict[str, float]:
-    before, started = psutil.Process().memory_info().rss, time.perf_counter()
-    transactions = TOOLS[tool](path)
-    seconds = time.perf_counter() - started
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return {"seconds": seconds, "megabytes": (peak - before) / 1e6, "transactions": transactions}
-
-
-def in_fresh_process(*arguments: object) -> str:
-    command = [sys.executable, "-m", "benchmarks.input", *map(str, arguments)]
-    return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
-
-
-def measure(path: Path, repeats: int) -> dict[str, dict[str, float]]:
-    """The medians for each tool. They take turns, so that a busy spell hits both."""
-    runs = [{tool: json.loads(in_fresh_process("--measure", tool, path)) for tool in TOOLS} for _ in range(repeats)]
-    if len({run[tool]["transactions"] for run in runs for tool in TOOLS}) > 1:
-        raise SystemExit(f"The tools disagree on {path.name}: {runs}")
-    return {tool: {key: statistics.median(run[tool][key] for run in runs) for key in runs[0][tool]} for tool in TOOLS}
-
-
-def report(sizes: list[int], orders: list[str], repeats: int, folder: Path) -> None:
-    print("| format | order | lines | basketry s | Polars s | ratio | target | basketry MB | Polars MB |")
-    print("|---|---|--:|--:|--:|--:|--:|--:|--:|")
-    results = {}
-    for order in orders:
-        for lines in sizes:
-            # In its own process, since a child starts with the peak memory of its parent.
-            in_fresh_process("--write", folder, "--lines", lines, "--orders", order)
-            for kind, target in TARGETS.items():
-                results[kind, order, lines] = medians = measure(folder / f"lines.{kind}", repeats)
-                ours, theirs = medians["basketry"], medians["polars"]
-                print(
-                    f"| {kind} | {order} | {lines:,} | {ours['seconds']:.2f} | {theirs['seconds']:.2f} "
-                    f"| {ours['seconds'] / theirs['seconds']:.2f} | {target if lines >= 10**7 else ''} "
-                    f"| {ours['megabytes']:,.0f} | {theirs['megabytes']:,.0f} |",
-                    flush=True,
-                )
-    if len(sizes) > 1:
-        print(f"\nGrowth from {sizes[0]:,} to {sizes[-1]:,} lines:\n")
-        print("| format | order | basketry time | Polars time | basketry memory | Polars memory |")
-        print("|---|---|--:|--:|--:|--:|")
-        for order in orders:
-            for kind in TARGETS:
-                small, large = results[kind, order, sizes[0]], results[kind, order, sizes[-1]]
-                factors = [large[tool][key] / small[tool][key] for key in ("seconds", "megabytes") for tool in TOOLS]
-                print(f"| {kind} | {order} | " + " | ".join(f"{factor:.1f}×" for factor in factors) + " |")
-
-
-def main() -> None:
+def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--lines", type=int, nargs="+", default=[1_000_000, 10_000_000])
-    parser.add_argument("--orders", nargs="+", choices=["grouped", "shuffled"], default=["grouped", "shuffled"])
-    parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--measure", nargs=2, help=argparse.SUPPRESS)
-    parser.add_argument("--write", type=Path, help=argparse.SUPPRESS)
-    arguments = parser.parse_args()
-    if arguments.measure:
-        print(json.dumps(measure_here(arguments.measure[0], Path(arguments.measure[1]))))
-    elif arguments.write:
-        frame = line_items(arguments.lines[0], shuffled=arguments.orders == ["shuffled"])
-        frame.write_parquet(arguments.write / "lines.parquet")
-        frame.write_csv(arguments.write / "lines.csv")
-    else:
-        with tempfile.TemporaryDirectory() as folder:
-            report(sorted(arguments.lines), arguments.orders, arguments.repeats, Path(folder))
+    parser.add_argument("--runs", type=int, default=3)
+    runs = parser.parse_args().runs
+
+    print(hardware(), end="\n\n")
+    columns = ["basketry s", "Polars s", "ratio", "MB", "Polars MB", "growth of time", "growth of memory"]
+    print_row(f"{SIZES[-1]:,} lines", *columns, header=True)
+    with tempfile.TemporaryDirectory() as folder:
+        for name in ("lines.parquet", "lines.csv"):
+            for order in ("grouped", "shuffled"):
+                compare(Path(folder) / name, order, runs)
 
 
 if __name__ == "__main__":

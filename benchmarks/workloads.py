@@ -6,6 +6,7 @@ import gzip
 import os
 import resource
 import tempfile
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -48,6 +49,10 @@ def workloads():
 
 
 def as_lists(dataset):
+    if dataset == "groceries":
+        ids = {}
+        lines = gzip.decompress((SHARED / "data/arules/groceries.tsv.gz").read_bytes()).decode().splitlines()
+        return [[ids.setdefault(item, len(ids)) for item in line.split("\t")] for line in lines]
     with gzip.open(SHARED / f"data/fimi/{dataset}.dat.gz", "rt") as file:
         return [list(map(int, line.split())) for line in file if line.strip()]
 
@@ -76,6 +81,7 @@ def mine(bk, baskets, workload, **options):
 
 
 def run_basketry(measurement, workload, threads=None, labels="integers"):
+    """The first call is the measurement. A second, on memory that was just in use, compares basketry with itself."""
     baskets = as_series(workload.dataset)
     import basketry as bk
 
@@ -88,6 +94,10 @@ def run_basketry(measurement, workload, threads=None, labels="integers"):
         "sums": (result.height, result["count"].sum(), sizes),
         "bytes": baskets.estimated_size() + result.estimated_size(),
     }
+    del result
+    start = time.perf_counter()
+    result = mine(bk, baskets, workload, threads=threads)
+    measurement.facts["again"] = time.perf_counter() - start
 
 
 def run_pyfim(measurement, workload, algorithm):

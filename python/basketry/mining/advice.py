@@ -50,8 +50,8 @@ def explain_rules(
     longest = int(sizes.max() or 0)  # type: ignore[arg-type]
     lines = [
         str(error),
-        f"The rules are splits of {itemsets.height:,} itemsets; the longest, of {longest:,} items, has "
-        f"{approximately(2**longest - 2)} splits.",
+        f"The longest of the itemsets ({itemsets.height:,} in all) has {longest:,} items, which split into "
+        f"{approximately(2**longest - 2)} rules.",
     ]
     offers = ["a higher min_support or min_confidence", "discover_rules(), which keeps only the rules that are real"]
     per_row, per_item = engine.price(source, "rules")

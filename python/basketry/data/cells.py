@@ -20,7 +20,7 @@ _QUOTED = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
 _BARE = r"""[^\s,\[\]{}"'][^,\[\]{}]*"""
 # NumPy prints quoted items with no comma between them.
 _LIST = rf"^{_OPEN}\s*(?:(?:{_QUOTED})\s*,?\s*|{_BARE},\s*)*(?:{_BARE})?{_CLOSE}$"
-_LIST_START = r"""^(?:[\[{]|frozenset\(|set\(\)|c?\((?:["')]|\d+,))"""
+_LIST_START = r"""^(?:[\[{]|frozenset\(|set\(\)|c?\((?:["')]|\d+,)|\([^()]*\)$)"""
 _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|U00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|.)")
 _ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "\\": "\\", "/": "/", "'": "'", '"': '"'}
 _NULLS = ("null", "None", "nan", "NaN", "NULL")

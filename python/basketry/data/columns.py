@@ -10,11 +10,11 @@ from basketry.errors import InputError, did_you_mean, some_of
 Role = Literal["id", "transaction", "item", "frequency"]
 
 _VOCABULARY = {
-    "id": "id ids tid uuid guid key index idx rowid rowname rownames unnamed",
+    "id": "id ids tid uuid guid key index idx rowid rowname rownames unnamed indexlevel",
     "transaction": (
         "transaction transactions transactionid trans txn tx invoice invoiceno receipt order orderid bill billno "
         "ticket basket cart session visit customer customerid member user userid bon beleg bestellung kunde "
-        "commande pedido factura cliente 订单 订单号"
+        "visitor patient client student account commande pedido factura cliente 订单 订单号"
     ),
     "item": (
         "item items itemset itemname product products productid goods sku skus article articles description stockcode "
@@ -24,6 +24,8 @@ _VOCABULARY = {
     "frequency": "freq frequency count counts n cases",
     "other": "no nr num number code name names list of s date time day store bought purchased",
 }
+TOTAL = r"(?i:(?:grand |sub-?)?totals?|sum|summe|gesamt|gesamtergebnis|合计|总计):?"
+"""What a row or a column of totals is called."""
 _WORDS = {role: frozenset(words.split()) for role, words in _VOCABULARY.items()}
 
 

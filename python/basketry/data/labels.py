@@ -10,6 +10,7 @@ import polars as pl
 
 from basketry import _core
 from basketry.data.spelling import tidy
+from basketry.data.values import narrowed
 from basketry.errors import InputError
 
 Item = str | int
@@ -23,16 +24,13 @@ def label_dtype(dtype: pl.DataType, what: str) -> pl.DataType:
         return dtype
     if dtype in (pl.String, pl.Categorical, pl.Enum, pl.Null):
         return pl.String()
-    raise InputError(f"Items are strings or integers, but {what} has {dtype}. Cast it to String or to Int64.")
+    raise InputError(f"Items are strings or integers, but {what} has {_brief(dtype)}. Cast it to String or to Int64.")
 
 
 def as_labels(items: pl.Series, what: str) -> pl.Series:
     """`items` as strings or integers. Whole floats are integers: pandas makes them of ids with gaps."""
     if items.dtype.is_float():
-        items = items.fill_nan(None)
-        whole = items.cast(pl.Int64, strict=False)
-        if whole.null_count() == items.null_count() and (whole == items).all():
-            return whole
+        items = narrowed(items.fill_nan(None))
     return items.cast(label_dtype(items.dtype, what))
 
 

@@ -1,5 +1,6 @@
 """A column for each item, whose cells say whether a transaction holds it."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
@@ -8,10 +9,10 @@ import polars as pl
 
 from basketry import _core
 from basketry.control import Control
-from basketry.data.columns import as_names, find_column, suggests
+from basketry.data.columns import TOTAL, as_names, find_column, is_heading, suggests
 from basketry.data.encoded import Encoded
 from basketry.data.frames import as_frame, from_pandas, is_pandas, pandas_columns
-from basketry.data.identifiers import is_row_id
+from basketry.data.identifiers import is_index, is_key, is_row_id
 from basketry.data.labels import Item, as_item_list
 from basketry.data.lines import Roles, encode_lines
 from basketry.data.spelling import tidy_column
@@ -19,6 +20,7 @@ from basketry.data.values import MISSING, to_flags, to_numbers
 from basketry.errors import InputError
 
 Names = Iterable[Item] | None
+_MARGIN = rf"{TOTAL}|All"
 
 
 def encode_onehot(data: Any, roles: Roles, items: Names, control: Control) -> Encoded:
@@ -92,10 +94,11 @@ def _from_columns(columns: dict[str, Any], height: int, roles: Roles, items: Nam
         names = [find_column(name, present) for name in as_names(items, "items")]  # type: ignore[arg-type]
     else:
         names = [name for name in present if name not in taken.values()]
-        for name in _row_ids(names, columns):
-            notes.append(f"The column {name!r} identifies the rows, and is no item.")
+        for name in _non_items(names, columns):
+            is_total = re.fullmatch(_MARGIN, name)
+            notes.append(f"The column {name!r} {'sums' if is_total else 'identifies'} the rows, and is no item.")
             names.remove(name)
-            if not roles.keys:
+            if not roles.keys and not is_total and is_key(_series(name, columns[name])):
                 taken[name], roles = name, replace(roles, keys=[name])
     if not names:
         raise InputError("There is no column of items.")
@@ -108,11 +111,23 @@ def _from_columns(columns: dict[str, Any], height: int, roles: Roles, items: Nam
     return _from_pairs(pl.concat(rows), places, height, pl.Series(names), frame, roles, control)._noting(*notes)
 
 
-def _row_ids(names: list[str], columns: dict[str, Any]) -> list[str]:
-    """The columns that plainly identify the rows: by their names, or as the first."""
-    suspects = [name for name in names if name == names[0] or suggests(name, "id") or suggests(name, "transaction")]
-    found = [name for name in suspects if is_row_id(_series(name, columns[name]))]
+def _non_items(names: list[str], columns: dict[str, Any]) -> list[str]:
+    """The columns that plainly identify the rows, by their names or as the first; and a last one of totals."""
+    found = []
+    for name in names:
+        is_named = suggests(name, "id") or (suggests(name, "transaction") and is_heading(name))
+        is_total = name == names[-1] and re.fullmatch(_MARGIN, name)
+        if is_named or is_total or name == names[0] or suggests(name, "transaction"):
+            column = _series(name, columns[name])
+            if is_row_id(column) or is_index(column, names) or ((is_named or is_total) and _is_mostly_above_1(column)):
+                found.append(name)
     return found if len(found) < len(names) else []
+
+
+def _is_mostly_above_1(column: pl.Series) -> bool:
+    """Whether its numbers are unlike those of an item, which are mostly 0 or 1."""
+    is_numeric = column.dtype.is_numeric() or column.dtype == pl.String
+    return is_numeric and 2 * (column.cast(pl.Float64, strict=False).fill_nan(None) > 1).sum() > len(column)
 
 
 def _series(name: str, column: Any) -> pl.Series:

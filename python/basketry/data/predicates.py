@@ -13,7 +13,7 @@ import polars as pl
 from basketry.data.columns import find_column
 from basketry.data.frames import first_line, polars_errors
 from basketry.data.spelling import tidy_column
-from basketry.data.values import to_flags, to_numbers, to_times, without_missing, without_unit
+from basketry.data.values import narrowed, to_flags, to_numbers, to_times, without_missing, without_unit
 from basketry.errors import InputError
 
 Predicate = pl.Expr | str
@@ -93,8 +93,7 @@ def _numbers(values: pl.Series, predicate: str, decimal: str | None) -> list[pl.
     numbers = to_numbers(without_unit(values).str.replace(r"^0+(\d)", "${1}"), decimal)
     if numbers.count() < values.count():
         return []
-    whole = numbers.cast(pl.Int64, strict=False)
-    return [whole, numbers] if whole.eq_missing(numbers).all() else [numbers]
+    return [whole, numbers] if (whole := narrowed(numbers)).dtype.is_integer() else [numbers]
 
 
 def _times(values: pl.Series, predicate: str) -> list[pl.Series]:

@@ -12,7 +12,7 @@ import polars as pl
 from basketry.errors import InputError, some_of, warn
 
 # Unicode's white space, and the invisible characters that exports leave around a text.
-_PADDING = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\0\u200b\ufeff"
+_PADDING = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\0\x1a\u200b\ufeff"
 
 
 def tidy(label: str) -> str:

@@ -10,11 +10,19 @@ from basketry.control import Control
 from basketry.data.binning import FEW_VALUES, Binning, Bins, binnings, cut
 from basketry.data.columns import find_column, suggests
 from basketry.data.encoded import Encoded, ranked
-from basketry.data.identifiers import is_row_id
-from basketry.data.lines import Grouping, Roles, occurring
+from basketry.data.identifiers import is_index, is_key, is_row_id
+from basketry.data.lines import Grouping, Roles, occurring, trimmed
 from basketry.data.onehot import presence
 from basketry.data.spelling import respell, tidy, tidy_column
-from basketry.data.values import MISSING, as_frequencies, number_text, to_numbers, without_missing, without_unit
+from basketry.data.values import (
+    MISSING,
+    as_frequencies,
+    narrowed,
+    number_text,
+    to_numbers,
+    without_missing,
+    without_unit,
+)
 from basketry.errors import InputError, some_of
 
 # A column of many numbers with a smaller share of other text than this has faults; it is not one of codes.
@@ -71,11 +79,11 @@ def encode_table(frame: pl.DataFrame, roles: Roles, options: TableOptions, contr
         if name in flags:
             columns[name] = _flag(column)
         elif name in unmined:
-            columns[name] = _Column(tidy_column(column) if column.dtype == pl.String else column)
-        elif frame.width > len(unmined) + 1 and not plans[name].named and _is_id(column, options, roles):
-            columns[name] = _Column(tidy_column(column) if column.dtype == pl.String else column)
+            columns[name] = _Column(trimmed(column))
+        elif frame.width > len(unmined) + 1 and not plans[name].named and _is_id(column, frame.columns, options, roles):
+            columns[name] = _Column(trimmed(column))
             notes.append(f"The column {name!r} identifies the rows, and is not mined.")
-            keys, unmined = keys or [name], [*unmined, name]
+            keys, unmined = keys or ([name] if is_key(column) else []), [*unmined, name]
         else:
             columns[name] = _mined(column, plans[name], frequencies, options, control)
     attributes = pl.DataFrame([column.attribute for column in columns.values()])
@@ -100,8 +108,10 @@ def _with_tidy_names(frame: pl.DataFrame) -> pl.DataFrame:
     return frame.rename(dict(zip(frame.columns, names, strict=True)))
 
 
-def _is_id(column: pl.Series, options: TableOptions, roles: Roles) -> bool:
-    if column.dtype == pl.Object or not is_row_id(column, by_name_or_order=roles.frequency is not None):
+def _is_id(column: pl.Series, names: Sequence[str], options: TableOptions, roles: Roles) -> bool:
+    if is_index(column, names):
+        return True
+    if not is_row_id(column, by_name_or_order=roles.frequency is not None):
         return False
     if column.dtype != pl.String or is_row_id(column, by_name_or_order=True):
         return True
@@ -142,15 +152,10 @@ def _mined(
         return _Column(labels, f"{name}=" + labels, column if dtype.is_integer() else numbers, edges, notes)
     if numbers is not None and not dtype.is_integer():
         texts = numbers.cast(pl.String).str.strip_suffix(".0").replace("-0", "0")
-        return _Column(column if dtype.is_numeric() else _narrowed(numbers), f"{name}=" + texts, notes=notes)
+        return _Column(column if dtype.is_numeric() else narrowed(numbers), f"{name}=" + texts, notes=notes)
     texts = column.dt.to_string("polars") if dtype == pl.Duration else column.cast(pl.String)
     texts = texts.str.replace(r"\.0+$", "") if dtype == pl.Datetime else texts
     return _Column(column, f"{name}=" + texts, notes=notes)
-
-
-def _narrowed(numbers: pl.Series) -> pl.Series:
-    whole = numbers.cast(pl.Int64, strict=False)
-    return whole if whole.eq_missing(numbers).all() else numbers
 
 
 def _respelt(texts: pl.Series, options: TableOptions, control: Control) -> tuple[pl.Series, list[str]]:
@@ -171,6 +176,8 @@ def _numbers_in(texts: pl.Series, plan: Binning, decimal: str | None) -> pl.Seri
     plain = without_unit(distinct) if is_cut else distinct
     if plan.named:
         plain = plain.str.replace(r"^0+(\d)", "${1}")
+    if decimal is None and distinct.str.contains(r"^-?[$£¥₹]").any():
+        decimal = "."
     parsed = to_numbers(plain, decimal if is_cut else decimal or ".")
     if not parsed.has_nulls():
         # Few values are kept as they are written if their meaning is unclear, as that of 1,234 is.

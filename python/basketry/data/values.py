@@ -20,7 +20,7 @@ _NUMBER = (
     r"|[1-9]\d{{0,2}}(?:[{group} '’]\d{{3}})+(?:[{point}]\d*)?|(?i:inf|infinity))$"
 )
 _NAMED_MONTHS = ("%d %b %Y", "%d-%b-%Y", "%b %d, %Y", "%d %B %Y", "%B %d, %Y")
-_UNIT = r"^[$€£¥₹] ?| ?[$€£¥₹%]$| [\pL°][\pL/²³.]{0,5}$"
+_UNIT = r"^[$€£¥₹] ?|\B[$€£¥₹]\b| ?[$€£¥₹%]$| [\pL°][\pL/²³.]{0,5}$"
 _DATE = r"^(\d{1,4})[-/.](\d{1,2})[-/.](\d{1,4})(?:[ T](\d{1,2}):(\d\d)(?::(\d\d))?(\.\d+)?)?$"
 
 
@@ -55,6 +55,12 @@ def _parsed(texts: pl.Series, point: str, group: str) -> pl.Series:
     digits = texts.str.replace_all(f"[{group} '’]", "").str.replace(point, ".", literal=True)
     is_number = texts.str.contains(_NUMBER.format(point=point, group=group)).fill_null(False)
     return digits.cast(pl.Float64, strict=False).set(~is_number, None)
+
+
+def narrowed(numbers: pl.Series) -> pl.Series:
+    """Floats as Int64 if all are whole, and otherwise as they are."""
+    whole = numbers.cast(pl.Int64, strict=False)
+    return whole if whole.eq_missing(numbers).all() else numbers
 
 
 def without_unit(texts: pl.Series) -> pl.Series:

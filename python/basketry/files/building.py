@@ -6,7 +6,7 @@ import polars as pl
 
 from basketry.control import Control
 from basketry.data.cells import split_cells
-from basketry.data.columns import find_column, folded
+from basketry.data.columns import folded
 from basketry.data.encoded import Encoded
 from basketry.data.frames import polars_errors
 from basketry.data.lines import Roles, encode_lines, rows_text
@@ -14,7 +14,7 @@ from basketry.data.onehot import encode_onehot
 from basketry.data.predicates import passing
 from basketry.data.table import encode_table
 from basketry.errors import InputError, some_of
-from basketry.files.request import Request
+from basketry.files.request import Request, found_columns
 from basketry.files.shaping import ITEMS, Shaped
 from basketry.plugin.readers import InputFile
 
@@ -22,10 +22,7 @@ from basketry.plugin.readers import InputFile
 def selected(file: InputFile, shaped: Shaped, control: Control) -> tuple[pl.DataFrame, int]:
     """The rows that pass `where`, with only the columns that are needed; and how many rows there were."""
     request, present = shaped.request, shaped.frame.collect_schema().names()
-    try:
-        found = {name: find_column(name, present) for name in request.named}
-    except InputError as error:
-        raise file.error(f"{str(error)[0].lower()}{str(error)[1:]}") from None
+    found = found_columns(file, request, present)
     if request.layout in ("table", "onehot") and not request.items:
         kept = {name: name for name in present if name not in {found[dropped] for dropped in request.drop}}
     else:

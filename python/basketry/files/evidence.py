@@ -15,7 +15,7 @@ import polars as pl
 
 from basketry.data.cells import is_list_text
 from basketry.data.columns import is_heading, suggests
-from basketry.data.identifiers import is_row_id
+from basketry.data.identifiers import is_index, is_row_id
 from basketry.data.values import MISSING, NO, YES
 from basketry.files.grid import Row, filled
 from basketry.files.headers import column_names, is_number, numbered_positions
@@ -106,6 +106,12 @@ def columns_of(header: Row, body: Sequence[Row]) -> list[Column]:
     return [Column(name, column[1:]) for name, column in zip(names, cells, strict=True) if any(column)]
 
 
+def without_index(columns: Sequence[Column]) -> list[Column]:
+    """All but the row numbers that pandas or R wrote."""
+    names = [column.name for column in columns]
+    return [one for one in columns if not is_index(pl.Series(one.name, one.cells, dtype=pl.String), names)]
+
+
 def is_onehot(columns: Sequence[Column]) -> bool:
     """Whether all of these columns, but for an id, say yes or no under names that do not."""
     flags = [one for one in columns if one.is_flag or not (one.is_row_id and (one is columns[0] or one.key_score))]
@@ -123,6 +129,7 @@ def is_table(columns: Sequence[Column]) -> bool:
         or len(texts) < 2
         or len(columns[0].cells) < 20
         or numbered_positions([one.name for one in columns])
+        or _are_positions(texts)
     ):
         return False
     is_other = (
@@ -142,6 +149,28 @@ def is_table(columns: Sequence[Column]) -> bool:
     )
 
 
+def _are_positions(columns: Sequence[Column]) -> bool:
+    """Whether the columns share their values, of which a row seldom has one twice: baskets under a header."""
+    vocabularies = [column.distinct.difference(MISSING) for column in columns]
+    cells = zip(*(column.cells for column in columns), strict=True)
+    rows = [[cell for cell in row if cell and cell not in MISSING] for row in cells]
+    return 2 * len(frozenset().union(*vocabularies)) < sum(map(len, vocabularies)) and _repeating_share(rows) < 0.2
+
+
+def _repeating_share(rows: Sequence[Row]) -> float:
+    return sum(len(set(row)) < len(row) for row in rows) / len(rows)
+
+
+def padding_word(rows: Sequence[Row]) -> str | None:
+    """The word, such as R's `NA`, that fills up short baskets: it is only at the end of rows, and repeats there."""
+    if len(set(map(len, rows))) != 1 or len(rows[0]) < 3:
+        return None
+    for word in sorted({row[-1] for row in rows if row[-1] == row[-2]}.intersection([*MISSING, "None"])):
+        if all(following == word for row in rows for cell, following in pairwise(row) if cell == word):
+            return word
+    return None
+
+
 def leading_id(header: Row, body: Sequence[Row]) -> bool:
     """Whether the first cell of each basket is plainly its id."""
     if header and (
@@ -154,7 +183,12 @@ def leading_id(header: Row, body: Sequence[Row]) -> bool:
     shapes = set(map(_shape, ids))
     if len(shapes) == 1 and 2 * sum(_shape(item) in shapes for item in items) < len(items) and items.isdisjoint(ids):
         return len(ids) > 2 or all(len(row) > 1 for row in body)
-    return len(ids) >= 10 and ids in ([str(number) for number in range(start, start + len(ids))] for start in (0, 1))
+    return _count_up(ids)
+
+
+def _count_up(cells: Sequence[str]) -> bool:
+    numbers = [str(number) for number in range(len(cells) + 1)]
+    return len(cells) >= 10 and list(cells) in (numbers[:-1], numbers[1:])
 
 
 def _shape(cell: str) -> str:
@@ -180,9 +214,7 @@ def doubt_about_baskets(rows: Sequence[Row], *, are_items: bool = False) -> str 
         return None
     if 5 * sum(not all(row[: len(basket)]) for row, basket in zip(rows, baskets, strict=True)) > len(rows):
         return "many rows have gaps"
-    if 2 * sum(len(set(basket)) < len(basket) for basket in baskets) > len(rows) and (
-        is_regular or _all_flags(columns)
-    ):
+    if _repeating_share(baskets) > 0.5 and (is_regular or all(column.is_flag for column in columns)):
         return "values repeat within rows"
     common = [column for column in columns if 2 * len(column.values) > len(rows)]
     if any(column.is_numeric for column in common) and not all(column.is_numeric for column in columns[:3] + common):
@@ -195,10 +227,8 @@ def doubt_about_baskets(rows: Sequence[Row], *, are_items: bool = False) -> str 
         return "its rows have the same columns"
     others = [cell for basket in baskets for cell in basket[1:]]
     is_telling = len(rows) >= (4 if columns[0].is_unique else 8) and 3 * len(set(others)) <= 2 * len(others)
-    if is_telling and shared and shared[0] < 0.05:
+    if (is_telling and shared and shared[0] < 0.05) or _count_up(columns[0].cells):
         return "the values of the first column occur in no other"
+    if len(rows) >= 5 and all(basket[1:] and is_number(basket[-1]) > is_number(basket[-2]) for basket in baskets):
+        return "each row ends in a number or a date"
     return None
-
-
-def _all_flags(columns: Sequence[Column]) -> bool:
-    return all(column.is_flag for column in columns)

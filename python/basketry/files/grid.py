@@ -48,6 +48,12 @@ class Grid:
         """Some of the rows."""
         return self if is_kept.all() else Grid(self.cells.filter(is_kept), self.numbers.filter(is_kept))
 
+    def blanking(self, word: str) -> "Grid":
+        """With a blank for each cell that is this word."""
+        cell = pl.element() if self._is_ragged else pl.all()
+        blanked = cell.str.strip_chars().replace(word, "")
+        return Grid(self.cells.select(pl.all().list.eval(blanked) if self._is_ragged else blanked), self.numbers)
+
     def column(self, position: int) -> pl.Series:
         """The cells at a position; null where a row has ended before it."""
         if self._is_ragged:

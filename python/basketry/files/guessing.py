@@ -1,5 +1,6 @@
 """Choosing a layout where the file leaves no doubt, and refusing to where it does."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -29,13 +30,17 @@ def guess_layout(file: InputFile, rows: Sequence[Row], request: Request) -> Requ
     if request.header is not False and len(table) > 1:
         taken = {name.casefold() for name in (*request.used, *request.drop)}
         columns = [one for one in evidence.columns_of(table[0], table[1:]) if one.name.casefold() not in taken]
+        columns = evidence.without_index(columns)
         is_covered = all(not any(row[len(table[0]) :]) for row in table)
         if is_covered and evidence.is_onehot(columns) and headers.own_column_share(table[0], table[1:]) < 0.5:
             return replace(request, layout="onehot")
         if is_covered and columns and evidence.is_table(columns):
             return replace(request, layout="table")
-    baskets = [row for row in rows[0 if is_start_known else headers.baskets_start(rows) :] if any(row)]
-    if reason := _doubt(file, baskets, table, request):
+    below_titles = rows[0 if is_start_known else headers.baskets_start(rows) :]
+    reason = _doubt(file, [row for row in below_titles if any(row)], table, request)
+    if not reason and not is_start_known and request.header is None and headers.is_set_apart(below_titles):
+        reason = "its first rows may be a title"
+    if reason:
         raise undecided(file.name, reason, rows, plausible_readings(rows, request.header))
     return replace(request, layout="baskets")
 
@@ -56,6 +61,11 @@ def _doubt(file: InputFile, rows: Sequence[Row], table: Sequence[Row], request: 
     are_items = bool(numbered) and suggests(header[numbered[0]], "item")
     if reason := evidence.doubt_about_baskets(items, are_items=are_items):
         return reason
+    if numbered and not are_items and re.search(r"[^\W\d]", header[numbered[0]]):
+        if taken.difference(names.index(find_column(name, names)) for name in request.named):
+            return "some of its columns are numbered, and some are not"
+        if all(map(all, items)) and len(set(map(len, items))) == 1:
+            return "its rows have the same columns"
     if request.transaction and not are_items:
         keys = [names.index(find_column(name, names)) for name in request.transaction]
         if len({tuple(row[key] for key in keys if key < len(row)) for row in body}) < len(body):
@@ -84,6 +94,9 @@ def non_items(
         )
         request, taken = replace(request, transaction=names[:1]), taken | {0}
     numbered = headers.numbered_positions(header)
+    # pandas makes `item, item.1` of a repeated name, and `Items, Unnamed: 1` of a short header.
+    if numbered and numbered[0] and header[numbered[0]] in (f"{header[numbered[0] - 1]}.1", "Unnamed: 1"):
+        numbered.append(numbered[0] - 1)
     if numbered and (others := [at for at, cell in enumerate(header) if cell and at not in {*numbered, *taken}]):
         file.notes.append(f"Left out {some_of(names[at] for at in others)}: the items are in the numbered columns.")
         taken.update(others)

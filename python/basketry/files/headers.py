@@ -3,9 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import chain
+from itertools import chain, pairwise
 
-from basketry.data.columns import folded, is_heading, suggests
+from basketry.data.columns import TOTAL, folded, is_heading, suggests
 from basketry.files.grid import Row, filled
 
 _MAX_TITLE_ROWS = 30
@@ -16,7 +16,12 @@ _TITLE = re.compile(
     r"(?i)\b(report|export(ed)?|generated|created|source|data ?set|transactions|baskets|sales)\b|:( |$)"
 )
 _UNIT = re.compile(r"[-–$€£¥%]|\(\D*\)|\[\D*\]|(?i:[kmc]?[gml]|pcs|units?|years?|days?|eur|usd|gbp)")
-_TOTAL = re.compile(r"(?i)(grand |sub)?totals?:?|sum:?|summe:?|gesamt:?|合计|总计")
+_RULE = re.compile(r"[-=+:]{3,}")
+_REMARK = re.compile(
+    r"(?i)```|\W*end of (report|file|data|export)\W*|page \d+( of \d+)?|(source|notes?): .*"
+    r"|(report )?(generated|printed|exported|created|downloaded)( by | on | at | from |:| \d{1,4}[-/.]).*"
+    r"|(total|number of|count|records|rows)[\w ]*: ?[\d,.]+|\(?[\d,]+ (rows?|records?)( affected| selected)?[).]"
+)
 
 
 def is_number(cell: str) -> bool:
@@ -92,15 +97,25 @@ def own_column_share(row: Row, below: Sequence[Row]) -> float:
     return sum(again) / max(len(again), 1)
 
 
+def has_measurements(row: Row, below: Sequence[Row]) -> bool:
+    """Whether the first row of a table has numbers that seem to be data, and not names such as years."""
+    numbers = list(filter(is_number, row))
+    if not numbers or numbered_positions(row):
+        return False
+    has_decimals = any(re.fullmatch(r"-?\d+[.,]\d+", cell) for cell in numbers)
+    return has_decimals or (len(numbers) == len(row) and numbers != sorted(numbers)) or own_column_share(row, below) > 0
+
+
 def baskets_start(rows: Sequence[Row]) -> int:
     """The first row after the titles of a basket file. Only what cannot be a basket is passed over."""
     counts = Counter(chain.from_iterable(rows))
     for number, row in enumerate(rows[:_MAX_TITLE_ROWS]):
         cells = filled(row)
-        if not cells or (_COMMENT.match(cells[0]) and counts[cells[0]] == 1):
+        is_novel = all(counts[cell] == 1 for cell in cells)
+        if not cells or (_COMMENT.match(cells[0]) and is_novel):
             continue
         below = rows[number + 1 : number + 2]
-        is_alone = len(cells) <= 2 and counts[cells[0]] == 1 and bool(below)
+        is_alone = len(cells) <= 2 and is_novel and bool(below)
         is_title = " " in cells[0] and _TITLE.search(cells[0]) and not is_heading(cells[0])
         if not (is_alone and (is_title or (is_header(_after(rows, number)) and not is_header(rows[number:])))):
             return number
@@ -170,6 +185,13 @@ def novel_rows(rows: Sequence[Row]) -> int:
     return next((number for number, row in enumerate(rows) if any(counts[cell] > 1 for cell in filled(row))), len(rows))
 
 
+def is_set_apart(rows: Sequence[Row]) -> bool:
+    """Whether a few rows with nothing that occurs again stand above the only gap in the file, and are no header."""
+    blank = [at for at, (row, below) in enumerate(pairwise(rows)) if not any(row) and any(below)]
+    is_above_gap = len(blank) == 1 and 0 < 2 * blank[0] < len(rows) - 1 and novel_rows(rows) > blank[0]
+    return is_above_gap and novel_rows(rows) < len(rows) and not is_header([row for row in rows if any(row)])
+
+
 def is_units(row: Row, below: Sequence[Row]) -> bool:
     """Whether the row under a header gives the units of the numbers below it."""
     cells = [(at, cell) for at, cell in enumerate(row) if cell]
@@ -178,10 +200,14 @@ def is_units(row: Row, below: Sequence[Row]) -> bool:
     return any(all(is_number(other[at]) for other in below if any(other[at : at + 1])) for at, _ in cells)
 
 
+def is_rule(row: Row) -> bool:
+    """Whether a row is a line of dashes, as database shells and Markdown draw under a header."""
+    return all(map(_RULE.fullmatch, filled(row)))
+
+
 def is_footer(row: Row, above: Sequence[Row], *, has_header: bool) -> bool:
-    """Whether the last row of a file is a total, a row count or the end of a code fence."""
+    """Whether the last row of a file is a total, a rule, or a remark such as a row count."""
     first, *others = filled(row)
-    if first == "```" or (not others and re.fullmatch(r"\(\d+ rows?( affected)?\)", first)):
-        return True
-    is_total = _TOTAL.fullmatch(first) and all(map(is_number, others)) and (has_header or others)
-    return bool(is_total) and not any(first in other for other in above)
+    is_remark = (not others and _REMARK.fullmatch(first)) or (has_header and is_rule(row))
+    is_total = re.fullmatch(TOTAL, first) and all(map(is_number, others)) and (has_header or others)
+    return bool(is_remark or is_total) and not any(first in other for other in above)

@@ -127,7 +127,7 @@ def _read(
 ) -> Transactions:
     """Read each file with the options of `template`. What is guessed for the first holds for the others."""
     frames: list[tuple[str, pl.DataFrame]] = []
-    notes, formats, rows = [], [], 0
+    notes, formats, rows, has_ids = [], [], 0, bool(request.transaction)
     for done, location in enumerate(locations):
         control.check(done, len(locations))
         with reading(name := name_of(location)):
@@ -142,6 +142,12 @@ def _read(
         del file, shaped
     notes.insert(0, origin_note([name for name, _ in frames], formats, request, rows))
     frame = joined(frames, request)
+    for name in [] if has_ids else request.transaction or []:
+        if frame[name].drop_nulls().is_duplicated().any():
+            raise InputError(
+                f"The column {name!r} seems to hold transaction ids, but some repeat. Pass transaction={name!r} to "
+                f"merge the rows that have the same id, or drop=[{name!r}] to keep each row as a transaction."
+            )
     if where is not None:
         notes.append(where_note(where, frame.height, rows))
     control.require(frame.estimated_size())

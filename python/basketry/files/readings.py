@@ -11,6 +11,7 @@ from basketry.files.headers import (
     column_names,
     is_header,
     is_number,
+    is_set_apart,
     novel_rows,
     own_column_share,
     table_start,
@@ -102,6 +103,8 @@ def _baskets(rows: Sequence[Row], columns: list[Column], header: bool | None) ->
     if len(columns) == 1 and any(" " in cell for row in rows for cell in row):
         yield {"layout": "baskets", "separator": " "}, "a basket per line, with spaces between the items"
         yield {"layout": "baskets", "item_separator": ""}, "one item per line"
+        if len({len(row[0].split()) for row in rows if any(row)}) == 1:
+            yield {"layout": "long", "separator": " "}, "a row per line item, with spaces between the columns"
         return
     data = [row for row in rows[baskets_start(rows) :] if any(row)]
     has_header = header if header is not None else is_header(data) or novel_rows(data) > 0
@@ -115,7 +118,7 @@ def _baskets(rows: Sequence[Row], columns: list[Column], header: bool | None) ->
     for value in [header] if header is not None else [True, False] if has_header else [False]:
         below = ", below a header" if value else ""
         yield {"layout": "baskets", "header": value}, f"a basket per line{below}"
-    if 1 < novel_rows(data) < len(data) / 2:
+    if 1 < novel_rows(data) < len(data) / 2 or is_set_apart(rows):
         yield {"layout": "baskets", "skip_rows": novel_rows(rows)}, "a basket per line, below some titles"
     if len(columns) > 2 and len(columns[0].values) == len(columns[0].cells):
         base: dict[str, object] = {"layout": "baskets", "header": has_header}

@@ -6,9 +6,10 @@ from typing import get_args
 import polars as pl
 
 from basketry.control import whole_number
+from basketry.data.columns import find_column
 from basketry.data.table import TableOptions
 from basketry.errors import InputError, did_you_mean, some_of
-from basketry.plugin.readers import Layout
+from basketry.plugin.readers import InputFile, Layout
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,14 @@ class Request:
     def named(self) -> list[str]:
         """Every column that an argument names."""
         return list(dict.fromkeys([*self.used, *self.drop, *self.table.flags, *self.tested]))
+
+
+def found_columns(file: InputFile, request: Request, present: list[str]) -> dict[str, str]:
+    """How the file spells each column that an argument names."""
+    try:
+        return {name: find_column(name, present) for name in request.named}
+    except InputError as error:
+        raise file.error(f"{str(error)[0].lower()}{str(error)[1:]}") from None
 
 
 def check_texts(**arguments: object) -> None:

@@ -12,10 +12,12 @@ from basketry.data.lines import rows_text
 from basketry.data.spelling import tidy, tidy_column
 from basketry.errors import warn
 from basketry.files import headers
-from basketry.files.grid import SAMPLE_ROWS, Grid, Row, filled, shown
+from basketry.files.body import data_rows, plain_lines
+from basketry.files.evidence import padding_word
+from basketry.files.grid import SAMPLE_ROWS, Grid, Row, shown
 from basketry.files.guessing import guess_layout, non_items
 from basketry.files.readings import undecided
-from basketry.files.request import Request
+from basketry.files.request import Request, found_columns
 from basketry.files.tabulating import tabulate
 from basketry.plugin.readers import Contents, InputFile
 
@@ -87,10 +89,16 @@ def _shape_rows(file: InputFile, grid: Grid, request: Request, is_cut: bool) -> 
     if titles := [row for row in rows[:start] if any(row)]:
         file.notes.append(f"Skipped {rows_text(len(titles))} above the data, starting with {shown(titles[0])!r}.")
     header = rows[start] if has_header else []
-    body = _body(file, grid[start + has_header :], header, is_cut)
+    body = data_rows(file, grid[start + has_header :], header, is_cut=is_cut)
     if not are_baskets:
-        return Shaped(tabulate(file, body, header, request), request)
+        frame = tabulate(file, body, header, request)
+        found_columns(file, request, frame.columns)
+        return Shaped(plain_lines(file, frame, request, is_cut=is_cut) if request.item else frame, request)
     sample = body.sample()
+    if word := padding_word(sample):
+        file.notes.append(f"Took {word!r}, which fills up the short rows, to be no item.")
+        body = body.blanking(word)
+        sample = body.sample()
     names = headers.column_names(header, max(map(len, [header, *sample])))
     request, taken = non_items(file, names, header, sample, request)
     wanted = {names.index(find_column(name, names)) for name in request.named}
@@ -140,7 +148,8 @@ def _start(file: InputFile, rows: Sequence[Row], request: Request, *, are_basket
         return start, request.header is not False
     if are_baskets or (is_headerless and (request.item or request.basket)):
         return start, _baskets_have_header(file, data)
-    if headers.own_column_share(data[0], data[1:]) >= 0.5:
+    is_data = request.layout == "table" and headers.has_measurements(data[0], data[1:])
+    if is_data or headers.own_column_share(data[0], data[1:]) >= 0.5:
         readings = [({"header": False}, "it is data"), ({"header": True}, "it names the columns")]
         raise undecided(file.name, "its first row looks like the others", data, readings)  # type: ignore[arg-type]
     return start, True
@@ -158,27 +167,6 @@ def _baskets_have_header(file: InputFile, rows: Sequence[Row]) -> bool:
         )
         warn(file.notes[-1])
     return False
-
-
-def _body(file: InputFile, grid: Grid, header: Row, is_cut: bool) -> Grid:
-    """The rows of data: without blank rows, units, copies of the header and a footer."""
-    body = grid.keeping(grid.has_cells_from(0))
-    if blank := len(grid) - len(body):
-        file.notes.append(f"Skipped {rows_text(blank)} with nothing in {'it' if blank == 1 else 'them'}.")
-    if len(filled(header)) > 1 and (is_copy := body.matches(header)).any():
-        file.notes.append(f"Skipped {rows_text(int(is_copy.sum()))} with a copy of the header.")
-        body = body.keeping(~is_copy)
-    if header and len(top := body[:50].sample()) > 1 and headers.is_units(top[0], top[1:]):
-        file.notes.append(f"Skipped the units below the header: {shown(top[0])!r}.")
-        body = body[1:]
-    if (
-        not is_cut
-        and len(body) > 1
-        and headers.is_footer(last := body[-1:].sample()[0], body[:-1][-200:].sample(), has_header=bool(header))
-    ):
-        file.notes.append(f"Skipped the last row, which is no data: {shown(last)!r}.")
-        body = body[:-1]
-    return body
 
 
 def _items(file: InputFile, body: Grid, taken: set[int], request: Request) -> pl.Series:

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from basketry.data.columns import find_column
+from basketry.data.columns import find_column, folded
 from basketry.data.lines import rows_text
 from basketry.data.spelling import is_blank
 from basketry.files.grid import Grid, Row, shown
@@ -17,7 +17,8 @@ _FAULTY_SHARE = 0.01
 def tabulate(file: InputFile, body: Grid, header: Row, request: Request) -> pl.DataFrame:
     """The rows of `body` under the names in `header`, which is empty if the file has none."""
     sample = body.sample()
-    if request.basket is None and _has_row_names(header, sample):
+    may_run_on = request.basket is not None and folded(request.basket) in map(folded, header[-1:])
+    if not may_run_on and _has_row_names(header, sample):
         header = ["", *header]
     width = len(header) or max(map(len, sample), default=0)
     names = column_names(header, width)

@@ -18,6 +18,8 @@ from basketry.errors import InputError
 from basketry.plugin.readers import Contents, InputFile, reader
 
 _SAMPLE_BYTES = 1 << 14
+_ZEROED = bytes(512)
+_TELLING_ROWS = 20
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 
 
@@ -25,6 +27,8 @@ _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 def delimited(file: InputFile) -> Contents:
     """CSV, TSV and other delimited text. It also reads any file that no other reader claims."""
     data, separator = file.utf8(), _given_separator(file)
+    if _ZEROED in data:
+        raise file.error("it is damaged: a stretch of it is nothing but zero bytes")
     if declared := re.match(rb'"?sep=(.)"?[,;\t ]*\n', data, re.IGNORECASE):
         # The line stays as a blank one, so that rows keep their numbers.
         data, separator = data[declared.end() - 1 :], separator or declared[1].decode()
@@ -59,6 +63,11 @@ def _cells(file: InputFile, data: bytes, sample: str, dialect: Dialect) -> pl.Da
         # Polars refuses a row that is wider than the sample's, and quotes that break the standard.
         with suppress(pl.exceptions.ComputeError, pl.exceptions.SchemaError):
             if (table := _rectangle(data, dialect, width, is_quoted)) is not None:
+                if data.endswith(separator.encode()) and table.height > _TELLING_ROWS and _is_full(table[:-1, -1]):
+                    raise file.error(
+                        "it ends just after a separator, and so seems to have been cut short. If the last cell is "
+                        "blank, add a line end after it"
+                    )
                 return table
     if is_quoted and len(separator) <= 1:
         return _quoted_rows(file, data.decode(), dialect)
@@ -68,6 +77,10 @@ def _cells(file: InputFile, data: bytes, sample: str, dialect: Dialect) -> pl.Da
     if separator == " ":
         return lines.str.extract_all(r"[^ \t]+")
     return lines.str.split(separator) if separator else lines.to_frame()
+
+
+def _is_full(cells: pl.Series) -> bool:
+    return bool((cells.fill_null("") != "").all())
 
 
 def _usual_width(sample: str, dialect: Dialect) -> int | None:

@@ -1,6 +1,7 @@
 """The formats of the mining literature: a transaction a line, its items as numbers with spaces between."""
 
 import re
+from itertools import pairwise
 
 import polars as pl
 
@@ -8,6 +9,7 @@ from basketry.builtin.readers.delimited import delimited
 from basketry.plugin.readers import Contents, InputFile, reader
 
 _COMMENT = r"^\s*[#%@]"
+_TELLING_ROWS = 20
 
 
 def _first_rows(file: InputFile) -> list[list[bytes]] | None:
@@ -18,6 +20,20 @@ def _first_rows(file: InputFile) -> list[list[bytes]] | None:
         return None
     is_table = len(set(map(len, rows))) == 1 and 2 * sum(len(set(row)) < len(row) for row in rows) > len(rows) > 1
     return None if is_table else rows
+
+
+def _has_other_columns(rows: list[list[bytes]]) -> bool:
+    """Whether these are plainly line items, or baskets that follow their own number or size."""
+    if len(rows) < _TELLING_ROWS or not all(row[0].isdigit() and len(row[0]) < 19 for row in rows):
+        return False
+    firsts, widths = [int(row[0]) for row in rows], list(map(len, rows))
+    if len(set(widths)) > 1:
+        numbers = list(range(len(rows) + 1))
+        return firsts in (numbers[:-1], numbers[1:], [width - 1 for width in widths])
+    is_grouped = firsts == sorted(firsts) and 5 <= len(set(firsts)) < len(firsts)
+    is_sorted = all((len(one), one) < (len(other), other) for row in rows for one, other in pairwise(row))
+    is_apart = {row[0] for row in rows}.isdisjoint(row[-1] for row in rows)
+    return 1 < widths[0] <= 5 and (is_grouped or (is_apart and not is_sorted))
 
 
 def _is_fimi(file: InputFile) -> bool:
@@ -35,9 +51,11 @@ def fimi(file: InputFile) -> Contents:
     """The format of the FIMI repository. Items are integers."""
     lines = pl.read_lines(file.utf8()).to_series()
     as_text = InputFile(file.name, "\n".join(lines.head(200)).encode())
-    if _first_rows(as_text) is None or file.separator not in (None, " ", "space"):
-        # Any data may be in a file called .dat.
+    # Any data may be in a file called .dat.
+    if (rows := _first_rows(as_text)) is None or file.separator not in (None, " ", "space"):
         return delimited.contents(file)
+    if _has_other_columns(rows):
+        return Contents(lines.str.extract_all(r"\S+"), raw=True)
     return _baskets(file, lines)
 
 

@@ -96,7 +96,7 @@ def run_basketry(measurement, workload, threads=None, labels="integers"):
     }
     del result
     start = time.perf_counter()
-    result = mine(bk, baskets, workload, threads=threads)
+    _kept = mine(bk, baskets, workload, threads=threads)
     measurement.facts["again"] = time.perf_counter() - start
 
 

@@ -14,8 +14,9 @@ GROUPS = {
 }
 OPENING = """# API reference
 
-Everything here is in `import basketry as bk`, and `help` shows the same with types and examples. The names for plugin
-authors are in [plugins](plugins.md), and the errors in [limits](limits.md#errors). `docs/generate_api.py` writes this page.
+Everything here is in `import basketry as bk`, and `help` shows the same with types and examples. The names for
+plugin authors are in [plugins](plugins.md), and the errors in [limits](limits.md#errors).
+`docs/generate_api.py` writes this page.
 """
 
 

@@ -17,7 +17,9 @@ def negative_rules(source: Counter, query: RuleQuery, control: Control, mine: Mi
     require_polars_threads("negative=True")
     items, attributes = source.items, engine.attributes(source)
     targets = items.filter(pl.col("id").is_in(query.negatable or ()), pl.col("count") >= query.min_count).select(
-        consequent=pl.concat_list(pl.col("id").cast(pl.UInt32)), attribute=pl.lit(attributes).gather("id"), consequent_count=source.total - pl.col("count")
+        consequent=pl.concat_list(pl.col("id").cast(pl.UInt32)),
+        attribute=pl.lit(attributes).gather("id"),
+        consequent_count=source.total - pl.col("count"),
     )
     itemsets = mine(ItemsetQuery(query.min_count, max_size=query.max_antecedent_size, within=query.antecedent))
     antecedents = itemsets.select(antecedent="itemset", antecedent_count="count")

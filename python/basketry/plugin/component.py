@@ -71,7 +71,7 @@ class Algorithm(Component):
         """Raise `InputError` unless `source` meets `needs`."""
         if self.needs is Counter or isinstance(source, self.needs):
             return
-        first = next(iter(get_args(self.needs)), self.needs)
+        first = self.needs if isinstance(self.needs, type) else get_args(self.needs)[0]
         needed = {Transactions: "transactions in memory", RowSource: "data that can give its rows"}
         raise InputError(
             f"The {self.role} {self.name!r} needs {needed.get(first, f'a {first.__name__}')}, which a "

@@ -12,12 +12,12 @@ import tempfile
 import time
 from pathlib import Path
 
+import basketry as bk
 import basketry_spark
 import polars as pl
 from pyspark.ml.fpm import FPGrowth
 from pyspark.sql import SparkSession
 
-import basketry as bk
 from benchmarks.harness import hardware, print_row
 from benchmarks.quest import quest_lines
 

@@ -9,13 +9,13 @@ from functools import reduce
 from operator import and_
 from typing import Any, Unpack
 
+import basketry as bk
 import polars as pl
 import pyarrow as pa  # type: ignore[import-untyped]
 from pyspark.sql import Column, DataFrame, types
 from pyspark.sql import functions as sql
 from pyspark.sql.classic.dataframe import DataFrame as ClassicFrame
 
-import basketry as bk
 from basketry_spark.jobs import TaskLimits, watched
 from basketry_spark.source import SparkTransactions
 
@@ -72,7 +72,8 @@ def scan(
         parts = parts or max(context.defaultParallelism, math.ceil((lines or 0) / _PART_LINES))
         # By a hash of the id, or in turn: either way a part is a fair sample, however the frame was sorted.
         mixed = frame.filter(has_id).select(*map(_column, roles.columns)).repartition(parts, *map(_column, keys))
-        task = TaskLimits.of(control)
+        # mapInArrow fails on a name with a dot in it.
+        mixed, task = mixed.toDF(*(f"column_{at}" for at in range(len(roles.columns)))), TaskLimits.of(control)
         encoded = mixed.mapInArrow(lambda batches: roles.encoded(batches, task), "part binary")
         # Even this runs the shuffle, if Spark plans adaptively.
         rows = watched(lambda: encoded.rdd, context, control)
@@ -92,7 +93,7 @@ class _Roles:
 
     def encoded(self, batches: Iterable[Any], limits: TaskLimits) -> Iterator[Any]:
         """On an executor: the record batches of one partition, as one pickle."""
-        frames = [pl.DataFrame(batch) for batch in batches if batch.num_rows]
+        frames = [pl.DataFrame(batch.rename_columns(self.columns)) for batch in batches if batch.num_rows]
         if frames:
             try:
                 part: object = self._transactions(pl.concat(frames, rechunk=True), limits.control())

@@ -7,9 +7,10 @@ from concurrent.futures import Future, wait
 from dataclasses import dataclass
 from typing import Self, TypeVar
 
-from pyspark import InheritableThread, SparkContext, TaskContext
-
 import basketry as bk
+from py4j.protocol import Py4JError
+from pyspark import InheritableThread, SparkContext, TaskContext
+from pyspark.errors import PySparkException, PythonException
 
 T = TypeVar("T")
 _POLL_SECONDS = 0.05
@@ -36,7 +37,16 @@ def watched(action: Callable[[], T], context: SparkContext, control: bk.Control)
         while not outcome.done():
             context.cancelJobsWithTag(tag)
             wait([outcome], _POLL_SECONDS)
-    return outcome.result()
+    try:
+        return outcome.result()
+    except (PySparkException, Py4JError) as error:
+        raise bk.BasketryError(f"A Spark job failed: {_gist(error)}") from error
+
+
+def _gist(error: Exception) -> str:
+    """Python's trace ends with the cause, and Java's starts with it."""
+    lines = [line for line in str(error).splitlines() if line.strip() and not line[0].isspace()] or [repr(error)]
+    return lines[-1] if isinstance(error, PythonException) else " ".join(lines[:2])
 
 
 @dataclass(frozen=True)
@@ -52,11 +62,12 @@ class TaskLimits:
         return cls(control.max_memory, control.seconds_left)
 
     def control(self) -> bk.Control:
-        """On an executor: with the task's own cores, and no more memory than that machine allows."""
-        task = TaskContext.get()
+        """On an executor: with the task's own cores, and no more than their share of that machine's memory."""
+        task, machine = TaskContext.get(), bk.Control()
+        threads = min(max(int(task.cpus()), 1), machine.threads) if task else machine.threads
         return bk.Control(
-            max_memory=min(self.max_memory, bk.Control().max_memory),
+            max_memory=min(self.max_memory, machine.max_memory * threads // machine.threads),
             # Later than the driver's, whose message has the timeout that the caller gave.
             timeout=max(self.seconds, 0) + 1 if math.isfinite(self.seconds) else None,
-            threads=max(int(task.cpus()), 1) if task else None,
+            threads=threads,
         )

@@ -11,11 +11,11 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, Self, TypeVar
 
+import basketry as bk
 import polars as pl
 from py4j.protocol import Py4JError
 from pyspark import RDD, StorageLevel
 
-import basketry as bk
 from basketry_spark.jobs import TaskLimits, watched
 
 T = TypeVar("T")
@@ -24,6 +24,8 @@ Split = Work[Iterable[tuple[int, pl.DataFrame]]]
 Gather = Callable[[int, pl.DataFrame, bk.Control], pl.DataFrame]
 
 _FAILED = -1
+# In bytes. Spark cannot move a value of 2 GB.
+_LARGEST_RESULT = 1 << 30
 # Pieces of work differ in length, so each core gets several.
 _TASKS_PER_PART = 4
 
@@ -52,8 +54,14 @@ class SparkTransactions(bk.Partitioned):
         """See `basketry.Partitioned`."""
         parts, limits = self._cache.parts, TaskLimits.of(control)
         groups = parts.flatMap(partial(_pieces, split, limits)).groupByKey(_TASKS_PER_PART * parts.getNumPartitions())
-        results = groups.map(partial(_gathered, gather, limits))
-        return [_raising(result) for result in watched(results.collect, parts.context, control)]
+        # The results wait on the executors until it is known that the driver can take them all.
+        results = groups.map(partial(_gathered, gather, limits)).persist(StorageLevel.MEMORY_AND_DISK)
+        try:
+            size = sum(map(_raising, watched(results.map(_size).collect, parts.context, control)))
+            control.require(2 * size)
+            return list(map(_raising, watched(results.collect, parts.context, control)))
+        finally:
+            _unpersist(results)
 
     def close(self) -> None:
         """Free the cache."""
@@ -81,7 +89,7 @@ class _Cache:
         return self._parts
 
 
-def _unpersist(parts: RDD[bytes]) -> None:
+def _unpersist(parts: RDD[Any]) -> None:
     # A session that was stopped has freed it already.
     with suppress(Py4JError):
         parts.unpersist()
@@ -121,6 +129,13 @@ def _gathered(
 ) -> pl.DataFrame | bk.BasketryError:
     key, frames = group
     try:
-        return gather(key, pl.concat(map(_raising, frames), rechunk=True), limits.control())
+        found = gather(key, pl.concat(map(_raising, frames), rechunk=True), limits.control())
     except bk.BasketryError as error:
         return error
+    if found.estimated_size() > _LARGEST_RESULT:
+        return bk.LimitError(f"One task found {found.height:,} patterns, which is more than Spark can send.")
+    return found
+
+
+def _size(result: pl.DataFrame | bk.BasketryError) -> int | bk.BasketryError:
+    return result if isinstance(result, bk.BasketryError) else int(result.estimated_size())

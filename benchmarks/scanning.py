@@ -1,0 +1,57 @@
+"""`scan` against `read`, from a file of 100 million synthetic line items to rules. Prints Markdown."""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+import polars as pl
+
+from benchmarks.harness import alternate, hardware, measure, print_row
+from benchmarks.quest import quest_lines
+
+FILES = ["sorted.parquet", "shuffled.parquet", "shuffled.csv"]
+
+
+def write_files(_, folder, baskets):
+    lines = quest_lines(baskets)
+    lines.write_parquet(folder / "sorted.parquet")
+    lines = lines.sample(fraction=1, shuffle=True, seed=0)
+    lines.write_parquet(folder / "shuffled.parquet")
+    lines.write_csv(folder / "shuffled.csv")
+
+
+def run(measurement, opener, path, miner):
+    import basketry as bk
+
+    with measurement.timing():
+        tx = getattr(bk, opener)(path, transaction="basket", item="item")
+        rules = bk.mine_rules(tx, min_support=0.0001, min_confidence=0.5, miner=miner)
+    # With the row's number, so that the order counts too.
+    measurement.facts = {"rules": rules.height, "digest": rules.with_row_index().hash_rows().bitwise_xor()}
+
+
+def compare(path, miner, runs):
+    scanned, whole = alternate(runs, scan=(run, "scan", path, miner), read=(run, "read", path, miner)).values()
+    if scanned.facts != whole.facts:
+        raise SystemExit(f"the answers differ on {path.name}")
+    figures = (f"{one.seconds:.1f} s, {one.peak / 1e9:.2f} GB" for one in (scanned, whole))
+    print_row(path.name, f"{whole.facts['rules']:,}", *figures, f"{scanned.seconds / whole.seconds:.1f}")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--baskets", type=int, default=10_000_000)
+    parser.add_argument("--files", nargs="*", choices=FILES, default=FILES)
+    parser.add_argument("--miner", default="frequent")
+    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--folder", type=Path, help="where to keep the files for another run; they take 3 GB")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = (arguments.folder or Path(temporary)) / str(arguments.baskets)
+        if not (folder / FILES[-1]).exists():
+            folder.mkdir(parents=True, exist_ok=True)
+            measure(write_files, folder, arguments.baskets)
+        print(f"{hardware()}; {pl.scan_parquet(folder / FILES[0]).select(pl.len()).collect().item():,} line items\n")
+        print_row("file", "rules", "scan", "read", "ratio of times", header=True)
+        for name in arguments.files:
+            compare(folder / name, arguments.miner, arguments.runs)

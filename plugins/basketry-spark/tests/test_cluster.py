@@ -1,0 +1,43 @@
+"""On real Spark, with two executors in processes of their own, and tasks that fail."""
+
+import random
+from functools import partial
+
+import basketry as bk
+import basketry_spark
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+from pyspark import TaskContext
+
+MASTER = "local-cluster[2,1,1024]"
+pytestmark = pytest.mark.spark
+
+
+def test_tasks_that_fail_are_retried_and_counted_once(spark, tmp_path):
+    def failing(stage, function, *arguments):
+        """The first task of a stage does its work, and then fails at its first attempt."""
+        result, task = function(*arguments), TaskContext.get()
+        if task.attemptNumber() == 0 and not (marker := tmp_path / stage).exists():
+            marker.touch()
+            raise OSError("the disk is gone")
+        return result
+
+    rng = random.Random(0)
+    rows = [(rng.randrange(2000), int(rng.paretovariate(0.7)) % 30) for _ in range(12_000)]
+    held = spark.sparkContext.parallelize(sorted(rows, key=lambda row: row[1]), 3)
+    frame = spark.createDataFrame(held.mapPartitions(partial(failing, "read", list)), "receipt long, product long")
+    tx = basketry_spark.scan(frame, transaction="receipt", item="product", parts=3)
+    fold, shuffle = tx.fold_parts, tx.shuffle_parts
+    tx.fold_parts = lambda work, *rest: fold(partial(failing, "fold", work), *rest)
+    tx.shuffle_parts = lambda split, gather, control: shuffle(
+        partial(failing, "split", lambda *arguments: list(split(*arguments))),
+        partial(failing, "gather", gather),
+        control,
+    )
+    whole = bk.Transactions.from_long(pl.DataFrame(rows, ["t", "i"], orient="row"), transaction="t", item="i")
+    assert_frame_equal(*(bk.mine_rules(one, min_count=60) for one in (tx, whole)))
+    assert_frame_equal(*(bk.mine_itemsets(one, min_count=5, miner="closed") for one in (tx, whole)))
+    assert {path.name for path in tmp_path.iterdir()} == {"read", "fold", "split", "gather"}
+    # The driver is listed among them.
+    assert spark.sparkContext._jsc.sc().getExecutorMemoryStatus().size() == 3

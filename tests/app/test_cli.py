@@ -92,6 +92,7 @@ def test_show_asks_the_same_of_any_format(cli, extension):
     assert rows(cli(f"show r.{extension} --consequent beer --min lift=2"), "antecedent") == [("{nappies}",)]
     assert rows(cli(f"show r.{extension} --consequent sausages")) == []
     assert rows(cli(f"show r.{extension} --consequent sausages --negated"), "antecedent") == [("{soy milk}",)]
+    assert "pass --negated" in cli(f"show r.{extension} --consequent sausages --antecedent", "soy milk").stderr
     assert rows(cli(f"show r.{extension} --rank-by conviction --top-k 1"), "antecedent", "conviction") == [
         ("{caviar}", "inf")
     ]

@@ -60,7 +60,7 @@ def test_itemsets_with_constraints(miner, rows):
 
 
 @pytest.mark.parametrize("rows", ROWS)
-@pytest.mark.parametrize("miner", ["frequent", "closed", "free"])
+@pytest.mark.parametrize("miner", ["frequent", "apriori", "closed", "maximal", "free"])
 def test_top_k_needs_no_threshold(miner, rows):
     for case, tx, rng, _ in cases(rows):
         k, least = rng.randint(1, 60), rng.randint(1, 3)

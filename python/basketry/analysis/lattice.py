@@ -10,6 +10,7 @@ from basketry.data import Baskets, Counter, as_source
 from basketry.data.ids import to_ids, to_labels
 from basketry.data.labels import as_label_lists
 from basketry.errors import InputError
+from basketry.mining.given import as_patterns, checked_counts, is_frame
 from basketry.mining.thresholds import optional_size, resolve_threshold
 from basketry.plugin import engine
 from basketry.plugin.miners import ItemsetQuery
@@ -66,17 +67,17 @@ def support_from_closed(closed: pl.DataFrame, itemsets: Baskets | pl.DataFrame, 
     >>> support_from_closed(closed, [["b"], ["a"], ["c"]]).to_list()
     [2, 3, None]
     """
-    if not isinstance(closed, pl.DataFrame) or not {"itemset", "count"} <= set(closed.columns):
+    closed = as_patterns(closed)
+    if not {"itemset", "count"} <= set(closed.columns):
         raise InputError("closed must be a frame with the columns 'itemset' and 'count', as mine_itemsets gives.")
-    if isinstance(itemsets, pl.DataFrame) and "itemset" in itemsets.columns:
-        itemsets = itemsets["itemset"]
+    if is_frame(itemsets) and "itemset" in (frame := as_patterns(itemsets)).columns:
+        itemsets = frame["itemset"]
+    highest, *totals = checked_counts(closed, [name for name in ("count", "total") if name in closed.columns])
     with Control(**limits) as control:
         data, labels = _core.Data.from_baskets(as_label_lists(closed["itemset"], "closed"), None, control)
         lists = as_label_lists(itemsets, "itemsets")
         ids, is_known = to_ids(lists, labels, control)
-        counts = _core.counts_from_closed(
-            data.slice(0, len(data))[0], closed["count"].cast(pl.Int64), ids, len(labels), control
-        )
+        counts = _core.counts_from_closed(data.slice(0, len(data))[0], highest, ids, len(labels), control)
     # The empty set is in every transaction, but is never among the closed itemsets of a result.
-    total = closed["total"][0] if "total" in closed.columns and closed.height else None
+    total = totals[0][0] if totals and closed.height else None
     return counts.set(~is_known | (counts == 0), None).set(is_known & (ids.list.len() == 0), total).alias("count")

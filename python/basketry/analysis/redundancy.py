@@ -6,7 +6,7 @@ import polars as pl
 
 from basketry.control import Control, Limits
 from basketry.data import Baskets, Counter, as_source
-from basketry.mining.given import checked_rules
+from basketry.mining.given import as_patterns, checked_rules
 from basketry.mining.missing import Missing, populations
 from basketry.plugin import engine
 
@@ -30,6 +30,7 @@ def prune_redundant(
     >>> prune_redundant(rules, baskets).rows()
     [(['a'], ['z'])]
     """
+    rules = as_patterns(rules)
     checked = checked_rules(rules, "prune_redundant")
     with Control(**limits) as control:
         is_kept = pl.repeat(False, rules.height, eager=True)

@@ -37,9 +37,13 @@ def select(
     for side, items in {"antecedent": antecedent, "consequent": consequent}.items():
         if items:
             tests.append(_holds_any(frame, [side] if side in lists else [], _listed(items)))
-    if negated is not None or consequent:
-        tests.append((pl.col("negated") if "negated" in frame.columns else pl.lit(False)) == bool(negated))
-    return frame.filter(True, *tests)
+    matching = frame.filter(True, *tests)
+    if negated is None and not consequent:
+        return matching
+    kept = matching.filter((pl.col("negated") if "negated" in frame.columns else pl.lit(False)) == bool(negated))
+    if negated is None and kept.is_empty() and matching.height:
+        warn("The only rules with this consequent are against it. To see them, pass negated=True.")
+    return kept
 
 
 def _listed(items: Items) -> list[str | int]:

@@ -28,7 +28,7 @@ def explain_itemsets(
 ) -> LimitError:
     """`error`, with the causes and the remedies of a search for itemsets that was too large."""
     lines, offers, kind = [str(error)], [], kind_mined_by(miner)
-    if query.top_k is not None:
+    if query.top_k is not None and "top_k" in miner.applies:
         offers.append("a lower top_k")
     elif kind is not None and isinstance(source, Transactions):
         trials = _Trials(source, query, kind, control)

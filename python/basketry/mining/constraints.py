@@ -43,7 +43,7 @@ class Selection:
 
     def sides(self, query: RuleQuery, antecedent: Items | None, *, negative: bool) -> RuleQuery:
         """`query` with the items that are allowed on each side."""
-        if not isinstance(negative, bool):
+        if negative not in (True, False):
             raise InputError(f"negative must be True or False; got {negative!r}.")
         left, right = (
             None if items is None else _ids(self._labels(side, items), self.source)

@@ -1,18 +1,44 @@
 """Checks of the patterns that a user hands in, which may have been edited, stored or written by hand."""
 
 from collections.abc import Sequence
+from numbers import Integral
+from typing import Any
 
 import polars as pl
 
 from basketry.control import require_polars_threads
+from basketry.data.frames import AnyFrame, as_frame, is_pandas
 from basketry.data.labels import as_label_lists, inner_dtype
 from basketry.errors import InputError, some_of
 from basketry.mining.located import TABLE_COLUMNS
 from basketry.mining.results import item_columns, kind_of
 
 
+def is_frame(value: object) -> bool:
+    """Whether `value` is a frame of Polars, of pandas or of anything Arrow, and not just a column."""
+    is_arrow = hasattr(value, "__arrow_c_stream__") and not (hasattr(value, "dtype") or hasattr(value, "type"))
+    return isinstance(value, AnyFrame) or is_pandas(value) or is_arrow
+
+
+def as_patterns(patterns: Any) -> pl.DataFrame:
+    """Rules or itemsets from any kind of frame."""
+    if not is_frame(patterns):
+        raise InputError(f"Expected a frame of rules or itemsets first; got a {type(patterns).__name__}.")
+    frame = as_frame(patterns)
+    if not is_pandas(patterns):
+        return frame
+    # In pandas the items of a cell are an array, a list or a set, which only this conversion keeps as they are.
+    nested = [name for name in item_columns(frame) if not any(map(_is_single, patterns[name]))]
+    return frame.with_columns(as_label_lists(patterns[name], f"the column {name!r}").alias(name) for name in nested)
+
+
+def _is_single(cell: object) -> bool:
+    return isinstance(cell, str | Integral)
+
+
 def checked_rules(rules: pl.DataFrame, function: str) -> pl.DataFrame:
-    """As `checked_items`, for a function that takes no itemsets."""
+    """As `checked_items`, for a function that takes no itemsets, and from any kind of frame."""
+    rules = as_patterns(rules)
     if kind_of(rules) != "rules":
         raise InputError(f"{function} takes rules, with the columns 'antecedent' and 'consequent'; these are itemsets.")
     return checked_items(rules)

@@ -1,6 +1,7 @@
 """Rules that the user already knows: they are left out, and what contradicts them is marked."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import polars as pl
 
@@ -10,6 +11,7 @@ from basketry.data.ids import to_ids
 from basketry.data.labels import as_label_lists
 from basketry.errors import InputError, some_of, warn
 from basketry.mining.constraints import Items, Selection
+from basketry.mining.given import as_patterns, is_frame
 from basketry.plugin import engine
 
 Known = pl.DataFrame | Iterable[tuple[Items, Items]]
@@ -18,7 +20,7 @@ _SIDES = ("antecedent", "consequent")
 
 def resolve_known(known: Known, selection: Selection, control: Control) -> pl.DataFrame:
     """`antecedent` and `consequent` as ids, and `negated`, of the known rules that the data can have."""
-    frame = known if isinstance(known, pl.DataFrame) else _from_pairs(known)
+    frame = as_patterns(known) if is_frame(known) else _from_pairs(known)
     if not set(_SIDES) <= set(frame.columns):
         raise InputError("known must be a frame with 'antecedent' and 'consequent', or a list of such pairs.")
     # A product table gives a single item for each side, not a list.
@@ -37,7 +39,7 @@ def resolve_known(known: Known, selection: Selection, control: Control) -> pl.Da
     )
 
 
-def _from_pairs(pairs: Iterable[tuple[Items, Items]]) -> pl.DataFrame:
+def _from_pairs(pairs: Any) -> pl.DataFrame:
     listed = list(pairs) if isinstance(pairs, Iterable) else [pairs]
     for pair in listed:
         if not isinstance(pair, tuple | list) or len(pair) != 2:

@@ -17,8 +17,10 @@ Measures = MeasureLike | Iterable[MeasureLike]
 _RESERVED = {"itemset", "antecedent", "consequent", "negated", "size", *TABLE_COLUMNS}
 
 
-def resolve_measures(measures: Measures, of: PatternKind) -> list[Measure]:
+def resolve_measures(measures: Measures | None, of: PatternKind) -> list[Measure]:
     """The measures meant, each once. Done before any work, so that a misspelt name costs no time."""
+    if measures is None:
+        return []
     listed = measures if isinstance(measures, Iterable) and not isinstance(measures, str) else [measures]
     by_name: dict[str, Measure] = {}
     for measure in (get_measure(one, of) for one in listed):

@@ -13,10 +13,8 @@ from basketry.errors import InputError, some_of
 _ITEM_COLUMNS = {"itemsets": ("itemset",), "rules": ("antecedent", "consequent")}
 
 
-def kind_of(patterns: object) -> Literal["itemsets", "rules"]:
+def kind_of(patterns: pl.DataFrame) -> Literal["itemsets", "rules"]:
     """Whether a frame holds itemsets or rules."""
-    if not isinstance(patterns, pl.DataFrame):
-        raise InputError(f"Expected a Polars DataFrame of rules or itemsets; got a {type(patterns).__name__}.")
     if {"antecedent", "consequent"} <= set(patterns.columns):
         return "rules"
     if "itemset" in patterns.columns:

@@ -5,8 +5,9 @@ from typing import Unpack
 import polars as pl
 
 from basketry.control import Control, Limits
-from basketry.data import Baskets, Counter, as_source
-from basketry.mining.given import check_tables, checked_items
+from basketry.data import Baskets, Counter, Transactions, as_source
+from basketry.errors import InputError
+from basketry.mining.given import as_patterns, check_tables, checked_items
 from basketry.mining.located import TABLE_COLUMNS, in_order
 from basketry.mining.measuring import Measures, resolve_measures, with_measures
 from basketry.mining.missing import Missing, check_missing, populations
@@ -47,7 +48,10 @@ def score(
     >>> bk.score(rules, ["leverage"])["leverage"].to_list()
     [0.125, 0.125]
     """
+    patterns = as_patterns(patterns)
     kind = kind_of(patterns)
+    if isinstance(measures, Transactions):
+        raise InputError("The second argument of score is the measures. Pass the data as transactions=.")
     wanted = resolve_measures(measures, kind)
     check_missing(missing)
     with Control(**limits) as control:

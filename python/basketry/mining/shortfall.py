@@ -20,7 +20,7 @@ def of_itemsets(source: Counter, query: ItemsetQuery, control: Control) -> str:
     items = source.items
     if items.is_empty():
         return "The data has no items."
-    threshold = f"the threshold is {_reach(query.min_count, source)}"
+    threshold = f"the threshold is a count of {query.min_count:,}"
     best = items.row(items["count"].arg_max() or 0, named=True)
     if best["count"] < query.min_count:
         return f"The best item, {best['item']!r}, reaches a support of {_reach(best['count'], source)}; {threshold}."

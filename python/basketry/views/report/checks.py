@@ -9,9 +9,10 @@ from basketry.analysis.simpson import simpson
 from basketry.analysis.strata import FEW_VALUES
 from basketry.control import Control
 from basketry.data import Counter, Transactions
+from basketry.data.frames import as_frame
 from basketry.data.strata import AttributeCounter, by_attribute
 from basketry.errors import InputError, some_of
-from basketry.mining.given import checked_rules
+from basketry.mining.given import checked_rules, is_frame
 from basketry.views.rules import KEYS, identity, limits_left, with_negated
 
 # An attribute of baskets was kept on purpose, and stores or countries are often more than `FEW_VALUES`.
@@ -69,7 +70,7 @@ def checks_of(rules: pl.DataFrame, judged: pl.DataFrame | None, source: Counter 
     if judged is None and source is not None and rules.height and (by := groupings(source, control)):
         judged = simpson(rules, source, by, **limits_left(control))
     rows = rules.select(identity()).with_row_index("row")
-    if judged is None or (isinstance(judged, pl.DataFrame) and judged.is_empty()):
+    if judged is None or (is_frame(judged) and as_frame(judged).is_empty()):
         matched = rows.clear().hstack(_SCHEMA.to_frame())
     else:
         matched = rows.join(_checked(judged), on=KEYS, maintain_order="left_right")
@@ -90,7 +91,7 @@ def groupings(source: Counter, control: Control) -> list[str]:
 
 
 def _checked(judged: pl.DataFrame) -> pl.DataFrame:
-    columns = judged.columns if isinstance(judged, pl.DataFrame) else []
+    columns = as_frame(judged).columns if is_frame(judged) else []
     if missing := [name for name in [*KEYS[:2], *_SCHEMA] if name not in columns]:
         raise InputError(f"simpson must be the frame that simpson() returned; this has no column {some_of(missing)}.")
     figures = (pl.col(name).cast(dtype, strict=False) for name, dtype in _SCHEMA.items())

@@ -22,7 +22,7 @@ from basketry.data import Baskets, Counter, as_source
 from basketry.errors import InputError
 from basketry.files.storage import as_path
 from basketry.files.storage.atomic import replacing, writing
-from basketry.mining.given import checked_counts, checked_items
+from basketry.mining.given import as_patterns, checked_counts, checked_items
 from basketry.mining.located import TABLE_COLUMNS
 from basketry.mining.results import kind_of
 from basketry.mining.score import score
@@ -66,7 +66,7 @@ def report(
         unit: What the report calls the transactions, in the plural, such as `receipts` or `patients`.
         **limits: See `Limits`.
     """
-    target = as_path(path)
+    patterns, target = as_patterns(patterns), as_path(path)
     # Insisting on the extension keeps a slip of the hand from replacing the data.
     if target.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"The path of a report must end in .html; got {str(path)!r}.")

@@ -1,0 +1,77 @@
+"""Patterns and arguments in the forms that other libraries give them."""
+
+import basketry as bk
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+BASKETS = [["tea", "jam"]] * 30 + [["tea", "jam", "gin"]] * 10 + [["gin"]] * 40 + [["tea"]] * 5
+NUMBERED = [[{"tea": 10, "jam": 9, "gin": 7}[item] for item in basket] for basket in BASKETS]
+KINDS = [pl.DataFrame.lazy, pl.DataFrame.to_pandas, pl.DataFrame.to_arrow]
+
+
+@pytest.mark.parametrize("baskets", [BASKETS, NUMBERED])
+@pytest.mark.parametrize("convert", KINDS)
+def test_rules_may_be_any_kind_of_frame(convert, baskets):
+    lines = [(id, item, id % 2) for id, basket in enumerate(baskets) for item in basket]
+    frame = pl.DataFrame(lines, schema=["id", "item", "day"], orient="row")
+    tx = bk.Transactions.from_long(frame, transaction="id", item="item", attributes="day")
+    rules = bk.mine_rules(tx, min_count=5, negative=True)
+    for use in (
+        lambda given: bk.score(given, "phi"),
+        lambda given: bk.score(given, "improvement", tx),
+        lambda given: bk.prune_redundant(given, tx),
+        lambda given: bk.stratify(given, tx),
+        lambda given: bk.simpson(given, tx),
+        lambda given: bk.recommend(given, tx),
+    ):
+        assert_frame_equal(use(convert(rules)), use(rules))
+        assert bk.score(convert(rules.clear()), "phi", tx).is_empty()
+    known = rules.filter(~pl.col("negated"))
+    found = bk.discover_rules(tx, known=convert(known), negative=True)
+    assert_frame_equal(found, bk.discover_rules(tx, known=known, negative=True))
+    closed = bk.mine_itemsets(tx, min_count=5, miner="closed")
+    assert bk.support_from_closed(convert(closed), convert(closed)).equals(closed["count"])
+
+
+@pytest.mark.parametrize("convert", KINDS)
+def test_a_report_is_the_same_from_any_kind_of_frame(convert, tmp_path, monkeypatch):
+    monkeypatch.setattr("basketry.views.report.figures.has_plot", lambda: False)
+    rules = bk.mine_rules(BASKETS, min_count=5)
+    expected = bk.report(rules, tmp_path / "a.html").read_bytes()
+    assert bk.report(convert(rules), tmp_path / "b.html").read_bytes() == expected
+
+
+def test_pandas_cells_may_be_sets():
+    rules = pd.DataFrame({"antecedent": [frozenset({"gin", "jam"})], "consequent": [frozenset({"tea"})]})
+    assert bk.score(rules, transactions=BASKETS)["count", "antecedent_count"].rows() == [(10, 10)]
+    with pytest.raises(bk.InputError, match="must hold lists of items"):
+        bk.score(pd.DataFrame({"antecedent": ["jam"], "consequent": ["tea"]}), transactions=BASKETS)
+
+
+def test_numpy_booleans_and_no_measures():
+    found = bk.mine_rules(BASKETS, min_count=5, negative=np.True_, measures=None)
+    assert_frame_equal(found, bk.mine_rules(BASKETS, min_count=5, negative=True))
+
+
+def test_data_in_the_wrong_place_is_named():
+    tx, rules = bk.Transactions.from_baskets(BASKETS), bk.mine_rules(BASKETS, min_count=5)
+    with pytest.raises(bk.InputError, match="transactions="):
+        bk.score(rules, tx)
+    with pytest.raises(bk.InputError, match="rules or itemsets first; got a Transactions"):
+        bk.prune_redundant(tx, rules)
+
+
+@pytest.mark.parametrize("column", ["count", "total"])
+def test_closed_itemsets_need_counts(column):
+    closed = bk.mine_itemsets(BASKETS, min_count=5, miner="closed").with_columns(pl.col(column).cast(pl.String))
+    with pytest.raises(bk.InputError, match=f"'{column}' must hold counts"):
+        bk.support_from_closed(closed, [["tea"], []])
+
+
+def test_apriori_finds_the_top_k_of_data_that_is_hopeless_at_count_1():
+    baskets = [range(60)] + [[0, 1]] * 3
+    found = bk.mine_itemsets(baskets, top_k=3, miner="apriori", max_memory="50MB")
+    assert found["itemset", "count"].rows() == [([0], 4), ([1], 4), ([0, 1], 4)]

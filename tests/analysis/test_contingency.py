@@ -30,9 +30,7 @@ def test_basketball_and_cereal(textbook):
     assert found["expected"].to_list() == pytest.approx(list(example["answers"]["expected"].values()))
 
 
-@pytest.mark.parametrize(
-    ("items", "message"), [(range(21), "at most 20"), ([], "no item"), ([1, 99], "does not occur")]
-)
+@pytest.mark.parametrize(("items", "message"), [(range(21), "at most 20"), ([], "no item"), ([1, 99], "not an item")])
 def test_bad_items(items, message):
     with pytest.raises(bk.InputError, match=message):
         bk.contingency([range(30)], items)

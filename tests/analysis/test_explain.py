@@ -103,7 +103,7 @@ def test_further_measures_and_another_level():
     ("antecedent", "consequent", "options", "message"),
     [
         ("tae", "coffee", {}, "Did you mean 'tea'"),
-        (1, "coffee", {}, "does not occur"),
+        (1, "coffee", {}, "not an item"),
         ([], "coffee", {}, "names no item"),
         (["tea", "coffee"], "coffee", {}, "both sides"),
         ("tea", "coffee", {"negated": "yes"}, "True or False"),

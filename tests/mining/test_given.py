@@ -75,3 +75,30 @@ def test_apriori_finds_the_top_k_of_data_that_is_hopeless_at_count_1():
     baskets = [range(60)] + [[0, 1]] * 3
     found = bk.mine_itemsets(baskets, top_k=3, miner="apriori", max_memory="50MB")
     assert found["itemset", "count"].rows() == [([0], 4), ([1], 4), ([0, 1], 4)]
+
+
+def test_an_itemset_with_a_repeat_is_refused():
+    with pytest.raises(bk.InputError, match="item twice"):
+        bk.score(pl.DataFrame({"itemset": [["tea", "jam", "tea"]]}), transactions=BASKETS)
+
+
+def test_flags_are_single_values():
+    with pytest.raises(bk.InputError, match="True or False"):
+        bk.explain(BASKETS, "tea", "jam", negated=np.array([True, False]))
+
+
+def test_known_rules_that_cannot_be_used():
+    table = bk.Transactions.from_table({"sex": ["m", "f"], "ill": ["yes", "no"]})
+    with pytest.raises(bk.InputError, match="'sex' is a whole column; name its items"):
+        bk.discover_rules(table, known=[("sex", "ill")])
+    with pytest.raises(bk.InputError, match="must be Boolean"):
+        bk.discover_rules(BASKETS, known=pl.DataFrame({"antecedent": ["tea"], "consequent": ["jam"], "negated": [1]}))
+    with pytest.raises(bk.InputError, match=r"got 'rules\.csv'"):
+        bk.discover_rules(BASKETS, known="rules.csv")
+    assert_frame_equal(bk.discover_rules(NUMBERED, known=[([], 9)]).drop("unexpected"), bk.discover_rules(NUMBERED))
+
+
+def test_an_item_that_was_filtered_out_is_no_misspelling():
+    table = bk.Transactions.from_table({"shop": ["north", "south"], "sold": ["yes", "no"]})
+    with pytest.raises(bk.InputError, match="only in transactions that were left out"):
+        bk.explain(table.filter(pl.col("shop") == "north"), "shop=south", "sold=yes")

@@ -19,6 +19,7 @@ from basketry.mining.located import Located, locate
 from basketry.mining.measuring import Measures, resolve_measures, tables_of, with_measures
 from basketry.mining.missing import Missing, populations
 from basketry.mining.results import complete
+from basketry.mining.thresholds import flag
 from basketry.plugin import engine
 
 if TYPE_CHECKING:
@@ -131,8 +132,7 @@ def explain(
     >>> explanation.table, explanation.measures["lift"]
     ({'f11': 150, 'f10': 50, 'f01': 650, 'f00': 150}, 0.9375)
     """
-    if negated not in (True, False):
-        raise InputError(f"negated must be True or False; got {negated!r}.")
+    negated = flag("negated", negated)
     level, further = fraction("level", level, ends=False), resolve_measures(measures, "rules")
     wanted = [
         measure.with_parameters(level=level) if measure.name in _INTERVALS else measure

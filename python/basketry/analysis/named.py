@@ -17,11 +17,8 @@ def named_items(items: Items, argument: str, source: Counter, control: Control) 
         raise InputError(f"{argument} names no item.")
     check_same_bins(labels, source)
     ids = dict(table["item", "id"].rows())
-    for label in labels:
-        if label in ids:
-            continue
-        if "column" in table.columns and (values := table["item"].filter(table["column"] == str(label))).len():
-            raise InputError(f"{argument} takes items, such as {values[0]!r}, and {label!r} is a whole column.")
-        nearest = Selection(source, (), control).suggestion(label)
-        raise InputError(f"{argument} names {label!r}, which does not occur in the data.{nearest}")
+    if absent := [label for label in labels if label not in ids]:
+        # This raises for all but an item that the data had before it was filtered.
+        Selection(source, (), control).labels(argument, absent, columns=False)
+        raise InputError(f"{argument} names {absent[0]!r}, which occurs only in transactions that were left out.")
     return table["id", "item"][[ids[label] for label in labels]]

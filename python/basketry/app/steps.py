@@ -137,7 +137,7 @@ class Step:
         selection, dtype = Selection(tx, (), Control(**limits_in(settings))), tx.items.schema["item"]
         for name in settings:
             if name in self.parameters and self.parameters[name].takes_items:
-                selection._labels(name, as_items(settings[name], dtype))
+                selection.labels(name, as_items(settings[name], dtype))
 
     def _names_items(self, name: str) -> bool:
         return name == "known" or self.parameters[name].takes_items

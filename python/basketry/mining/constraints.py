@@ -11,6 +11,7 @@ from basketry.data import Counter, Transactions
 from basketry.data.labels import Item, as_item_list
 from basketry.data.subsets import without_items
 from basketry.errors import InputError, did_you_mean, some_of, warn
+from basketry.mining.thresholds import flag
 from basketry.plugin.generators import RuleQuery
 
 Items = Item | Iterable[Item]
@@ -29,13 +30,13 @@ class Selection:
         self._whole = source
         # An iterator can be read only once, and this is needed twice.
         self._consequent = None if consequent is None else as_item_list(consequent, "consequent")
-        self._excluded = self._labels("exclude", exclude)
+        self._excluded = self.labels("exclude", exclude)
         source = self._with_outcomes(source, control)
         self.source = without_items(source, _ids(self._excluded, source), control)
 
     def required(self, items: Items) -> tuple[int, ...] | None:
         """The ids of the items in `contains`; None if no transaction has one of them."""
-        labels = self._labels("contains", items, columns=False)
+        labels = self.labels("contains", items, columns=False)
         for item in labels & self._excluded:
             raise InputError(f"{item!r} is in both contains and exclude.")
         ids = _ids(labels, self.source)
@@ -43,13 +44,12 @@ class Selection:
 
     def sides(self, query: RuleQuery, antecedent: Items | None, *, negative: bool) -> RuleQuery:
         """`query` with the items that are allowed on each side."""
-        if negative not in (True, False):
-            raise InputError(f"negative must be True or False; got {negative!r}.")
         left, right = (
-            None if items is None else _ids(self._labels(side, items), self.source)
+            None if items is None else _ids(self.labels(side, items), self.source)
             for side, items in [("antecedent", antecedent), ("consequent", self._consequent)]
         )
-        return replace(query, antecedent=left, consequent=right, negatable=self._negatable(right) if negative else None)
+        negatable = self._negatable(right) if flag("negative", negative) else None
+        return replace(query, antecedent=left, consequent=right, negatable=negatable)
 
     def strangers(self, items: Iterable[Item]) -> list[object]:
         """Those of `items` that were never in the data."""
@@ -57,6 +57,8 @@ class Selection:
 
     def suggestion(self, item: object) -> str:
         """A sentence that offers the nearest item or column, if one is near."""
+        if isinstance(item, str) and item in self._columns:
+            return f" {item!r} is a whole column; name its items, such as {self._columns[item][0]!r}."
         return did_you_mean(item, [*self._whole.items.top_k(_SUGGESTED_FROM, by="count")["item"], *self._columns])
 
     @cached_property
@@ -72,7 +74,7 @@ class Selection:
             return {}
         return dict(items.drop_nulls("column").group_by("column", maintain_order=True).agg("item").rows())
 
-    def _labels(self, argument: str, items: Items, *, columns: bool = True) -> set[Item]:
+    def labels(self, argument: str, items: Items, *, columns: bool = True) -> set[Item]:
         """The items named, where the name of a table's column stands for all of its items."""
         labels: set[Item] = set()
         for item in () if isinstance(items, tuple) and not items else as_item_list(items, argument):
@@ -92,7 +94,7 @@ class Selection:
         """The columns that `consequent` names, or else the one column that all its items are values of."""
         if self._consequent is None or not self._columns:
             return []
-        named, items = self.strangers(self._consequent), self._labels("consequent", self._consequent)
+        named, items = self.strangers(self._consequent), self.labels("consequent", self._consequent)
         owners = [name for name, values in self._columns.items() if items and items.issubset(values)]
         return [name for name in self._columns if name in named] or owners
 

@@ -49,6 +49,7 @@ def checked_items(patterns: pl.DataFrame) -> pl.DataFrame:
     require_polars_threads("Judging patterns")
     lists = [_item_lists(patterns[name]) for name in item_columns(patterns)]
     if kind_of(patterns) == "itemsets":
+        _refuse(lists[0].list.n_unique() < lists[0].list.len(), "has an item twice in its itemset")
         return patterns.drop("negated", strict=False).with_columns(lists)
     antecedent, consequent = lists
     if inner_dtype(antecedent).is_integer() != inner_dtype(consequent).is_integer():
@@ -56,11 +57,17 @@ def checked_items(patterns: pl.DataFrame) -> pl.DataFrame:
             f"The antecedents are {antecedent.dtype} and the consequents {consequent.dtype}. Cast one of them."
         )
     _refuse(_overlap(antecedent, consequent), "has an item on both sides of its rule")
-    if "negated" in patterns.columns:
-        if patterns["negated"].dtype != pl.Boolean:
-            raise InputError(f"The column 'negated' must be Boolean; it is {patterns['negated'].dtype}.")
-        _refuse(patterns["negated"].is_null(), "has a null in 'negated'; fill it with False for an ordinary rule")
+    _refuse(negation(patterns).is_null(), "has a null in 'negated'; fill it with False for an ordinary rule")
     return patterns.with_columns(lists)
+
+
+def negation(rules: pl.DataFrame) -> pl.Series:
+    """Whether each rule is negated."""
+    if "negated" not in rules.columns:
+        return pl.repeat(False, rules.height, eager=True)
+    if rules["negated"].dtype != pl.Boolean:
+        raise InputError(f"The column 'negated' must be Boolean; it is {rules['negated'].dtype}.")
+    return rules["negated"]
 
 
 def check_tables(rules: pl.DataFrame) -> None:

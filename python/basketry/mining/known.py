@@ -1,6 +1,7 @@
 """Rules that the user already knows: they are left out, and what contradicts them is marked."""
 
 from collections.abc import Iterable
+from itertools import chain
 from typing import Any
 
 import polars as pl
@@ -11,7 +12,7 @@ from basketry.data.ids import to_ids
 from basketry.data.labels import as_label_lists
 from basketry.errors import InputError, some_of, warn
 from basketry.mining.constraints import Items, Selection
-from basketry.mining.given import as_patterns, is_frame
+from basketry.mining.given import as_patterns, is_frame, negation
 from basketry.plugin import engine
 
 Known = pl.DataFrame | Iterable[tuple[Items, Items]]
@@ -27,23 +28,23 @@ def resolve_known(known: Known, selection: Selection, control: Control) -> pl.Da
     frame = frame.with_columns(pl.concat_list(side) for side in _SIDES if not frame.schema[side].is_nested())
     lists = [as_label_lists(frame[side], f"the {side}s of known") for side in _SIDES]
     (left, has_left), (right, has_right) = (to_ids(side, selection.source.items["item"], control) for side in lists)
-    negated = frame["negated"] if "negated" in frame.columns else pl.repeat(False, frame.height, eager=True)
+    negated = negation(frame)
     is_usable = has_left & has_right & (left.list.len() > 0) & (right.list.len() > 0)
     if not is_usable.all():
-        named = pl.concat(
-            [side.filter(~is_usable).explode(empty_as_null=False) for side in lists], how="vertical"
-        ).drop_nulls()
-        _report(selection.strangers(named.unique(maintain_order=True)), selection, any_usable=is_usable.any())
+        sides = (side.filter(~is_usable).explode(empty_as_null=False).drop_nulls() for side in lists)
+        _report(selection.strangers(dict.fromkeys(chain(*sides))), selection, any_usable=is_usable.any())
     return pl.DataFrame({"antecedent": left, "consequent": right, "negated": negated.fill_null(False)}).filter(
         is_usable
     )
 
 
 def _from_pairs(pairs: Any) -> pl.DataFrame:
-    listed = list(pairs) if isinstance(pairs, Iterable) else [pairs]
+    listed = list(pairs) if isinstance(pairs, Iterable) and not isinstance(pairs, str) else [pairs]
     for pair in listed:
         if not isinstance(pair, tuple | list) or len(pair) != 2:
-            raise InputError(f"Each known rule is a pair (antecedent, consequent); got {pair!r}.")
+            raise InputError(
+                f"known is a frame of rules, or a list in which each is a pair (antecedent, consequent); got {pair!r}."
+            )
     sides = (
         [
             one if isinstance(one, Iterable) and not isinstance(one, str) else [one]

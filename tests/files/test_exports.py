@@ -151,3 +151,33 @@ def test_tuples_without_quotes(read, baskets_of):
 def test_damaged_text(rest, read):
     with pytest.raises(bk.InputError, match=r"cut short|damaged|not text"):
         read("id,item,n\n" + rest, **LONG)
+
+
+def test_the_margins_of_a_pivot_table(read, baskets_of):
+    lines = pd.DataFrame(
+        [(at, item, 1) for at, basket in enumerate(BASKETS) for item in basket], columns=[*LONG.values(), "n"]
+    )
+    pivot = pd.crosstab(lines["id"], lines["item"], margins=True)
+    assert baskets_of(read(pivot.to_csv(), layout="onehot")) == SETS
+    assert baskets_of(bk.Transactions.from_onehot(pivot)) == SETS
+    assert baskets_of(bk.Transactions.from_onehot(lines.pivot_table(index="id", columns="item"))) == SETS
+
+
+def test_a_cell_that_pandas_could_not_split_is_an_empty_basket(baskets_of):
+    assert baskets_of(bk.Transactions.from_baskets(pd.Series(["tea,jam", None]).str.split(","))) == [SETS[0], set()]
+
+
+def test_a_matrix_of_zeros_and_ones_is_no_list_of_baskets():
+    with pytest.raises(bk.InputError, match="from_onehot"):
+        bk.Transactions.from_baskets(pd.DataFrame([[0, 1, 1], [1, 0, 0]]).to_numpy())
+
+
+def test_postcodes_are_not_binned():
+    numbers = [10001 + at % 15 for at in range(30)]
+    assert list(bk.Transactions.from_table({"Zip": numbers, "StoreCode": numbers, "pay": numbers}).bins) == ["pay"]
+
+
+@pytest.mark.parametrize(("name", "cents"), [("Order value", ""), ("Patient weight", ".5"), ("bill", ".25")])
+def test_amounts_that_all_differ_are_no_ids(name, cents, read):
+    text = f"{name},pet\n" + "".join(f"{at * 7}{cents},cat\n" for at in range(1, 25))
+    assert list(read(text, layout="table").bins) == [name]

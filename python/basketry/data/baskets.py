@@ -1,6 +1,7 @@
 """The arguments of `Transactions.from_baskets`, as columns."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import polars as pl
 
@@ -13,7 +14,7 @@ from basketry.errors import InputError
 
 def as_baskets(baskets: object, item_separator: str | None, control: Control) -> tuple[pl.Series, list[str]]:
     """A List series of the baskets, and notes on how texts were split."""
-    if hasattr(baskets, "nnz") or (getattr(baskets, "ndim", 0) == 2 and str(getattr(baskets, "dtype", "")) == "bool"):
+    if hasattr(baskets, "nnz") or _is_binary_array(baskets):
         raise InputError("This is a matrix with a column per item. Use Transactions.from_onehot.")
     is_column = isinstance(baskets, Iterable) and not isinstance(baskets, str) and not hasattr(baskets, "columns")
     if item_separator is None or not is_column:
@@ -22,6 +23,13 @@ def as_baskets(baskets: object, item_separator: str | None, control: Control) ->
         baskets = from_pandas("baskets", baskets, holds_items=True)
     cells = baskets if isinstance(baskets, pl.Series) else from_objects(list(baskets), "baskets")  # type: ignore[call-overload]
     return split_cells(cells.alias("baskets"), item_separator, control)
+
+
+def _is_binary_array(array: Any) -> bool:
+    kind = getattr(getattr(array, "dtype", None), "kind", "O")
+    if getattr(array, "ndim", 0) != 2 or kind not in "biuf":
+        return False
+    return kind == "b" or (array.shape[1] > 2 and array.size > 0 and bool(((array == 0) | (array == 1)).all()))
 
 
 def frequency_column(frequency: Iterable[int], baskets: int) -> pl.Series:

@@ -7,7 +7,7 @@ from typing import Literal
 
 from basketry.errors import InputError, did_you_mean, some_of
 
-Role = Literal["id", "transaction", "item", "frequency"]
+Role = Literal["id", "code", "transaction", "item", "frequency"]
 
 _VOCABULARY = {
     "id": "id ids tid uuid guid key index idx rowid rowname rownames unnamed indexlevel",
@@ -21,6 +21,7 @@ _VOCABULARY = {
         "purchase purchases basket baskets artikel produkt produkte warenkorb einkauf produit produits panier "
         "producto productos produto produtos prodotto prodotti 商品 商品名称"
     ),
+    "code": "zip zipcode postcode postalcode plz",
     "frequency": "freq frequency count counts n cases",
     "other": "no nr num number code name names list of s date time day store bought purchased",
 }
@@ -78,6 +79,8 @@ def suggests(name: str, role: Role) -> bool:
     words = _words(name)
     if role == "frequency":
         return folded(name) in _WORDS[role]
+    if role == "code":
+        return "".join(words) in _WORDS[role] or (len(words) > 1 and words[-1] in ("code", *_WORDS[role]))
     if role == "id":
         # "price index" is a measurement, and "customer id" is not.
         is_suffixed = bool(words) and "id" in (words[0], words[-1])

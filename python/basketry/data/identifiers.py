@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from basketry.data.columns import suggests
+from basketry.data.columns import is_heading, suggests
 from basketry.data.values import narrowed
 
 # With fewer rows than these, values can be consecutive or all different by chance.
@@ -40,7 +40,9 @@ def is_row_id(column: pl.Series, *, by_name_or_order: bool = False) -> bool:
     if rows < 2 or column.dtype.is_nested() or column.dtype in (pl.Boolean, pl.Object) or not is_key(column):
         return False
     is_unnamed = re.fullmatch(r"column_\d+", column.name)
-    if suggests(column.name, "id") or (suggests(column.name, "transaction") and not column.dtype.is_numeric()):
+    # "Order no" is an id, and "Order value" a measurement.
+    is_transaction = suggests(column.name, "transaction") and is_heading(column.name)
+    if suggests(column.name, "id") or (is_transaction and not _has_fractions(column)):
         return True
     numbers = column.cast(pl.Float64, strict=False) if column.dtype.is_numeric() or column.dtype == pl.String else None
     if numbers is not None and not numbers.null_count():
@@ -48,13 +50,20 @@ def is_row_id(column: pl.Series, *, by_name_or_order: bool = False) -> bool:
         is_serial = bool(_SERIAL.search(column.name)) and narrowed(numbers).dtype.is_integer()
         if not counts_up:
             return is_serial and rows >= _DIFFERENT_FROM
-        is_named = is_serial or bool(is_unnamed) or suggests(column.name, "transaction")
+        is_named = is_serial or bool(is_unnamed)
         return is_named or (numbers[0] in (0, 1) and rows >= _CONSECUTIVE_FROM)
     return not by_name_or_order and (rows >= _DIFFERENT_FROM or _is_numbered(column))
 
 
+def _has_fractions(column: pl.Series) -> bool:
+    """Whether it holds amounts, as a column called "bill" may."""
+    return column.dtype != pl.Binary and column.cast(pl.String).str.contains(r"^\W?[\d,]*[.,]\d*[1-9]\d*$").any()
+
+
 def _is_numbered(column: pl.Series) -> bool:
     """Whether the values are such as D1, D2, D3, …."""
-    stem = re.sub(r"\d+$", "", str(column[0]))
-    numbers = column.cast(pl.String).str.strip_prefix(stem).cast(pl.Int64, strict=False)
+    if column.dtype != pl.String:
+        return False
+    stem = re.sub(r"\d+$", "", column[0])
+    numbers = column.str.strip_prefix(stem).cast(pl.Int64, strict=False)
     return len(column) >= _CONSECUTIVE_FROM and numbers.to_list() == list(range(1, len(column) + 1))

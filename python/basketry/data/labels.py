@@ -1,5 +1,6 @@
 """Items as users give them, turned into Polars columns of strings or of integers."""
 
+import math
 from collections.abc import Iterable, Mapping, Sized
 from itertools import chain
 from numbers import Integral
@@ -61,6 +62,10 @@ def as_label_lists(lists: object, what: str) -> pl.Series:
 def _from_python(lists: list[object], what: str) -> pl.Series:
     # Polars' own constructor would turn 1 into "1" and 1.5 into 1, depending on which came first.
     kinds = set(map(type, lists))
+    if float in kinds:
+        # pandas has NaN for a missing list.
+        lists = [None if isinstance(one, float) and math.isnan(one) else one for one in lists]
+        kinds = set(map(type, lists))
     for kind in kinds - {NoneType}:
         if issubclass(kind, str | bytes | Mapping) or not issubclass(kind, Iterable):
             example = next(one for one in lists if type(one) is kind)

@@ -26,7 +26,7 @@ _MARGIN = rf"{TOTAL}|All"
 def encode_onehot(data: Any, roles: Roles, items: Names, control: Control) -> Encoded:
     """Transactions from a frame, a NumPy array or a SciPy sparse matrix. The labels are as they were given."""
     if is_pandas(data):
-        return _from_pandas(data, roles, items, control)
+        return _without_totals(_from_pandas(data, roles, items, control), control)
     if isinstance(data, list | tuple) and not all(isinstance(row, dict) for row in data[:1]):
         raise InputError(
             "from_onehot takes a frame, an array or a sparse matrix. For lists of items, use from_baskets."
@@ -36,7 +36,19 @@ def encode_onehot(data: Any, roles: Roles, items: Names, control: Control) -> En
             raise InputError(f"An array has no column {roles.columns[0]!r}. Pass a frame.")
         return _from_matrix(data, items, control)
     frame = as_frame(data)
-    return _from_columns({column.name: column for column in frame}, frame.height, roles, items, control)
+    columns = {column.name: column for column in frame}
+    return _without_totals(_from_columns(columns, frame.height, roles, items, control), control)
+
+
+def _without_totals(encoded: Encoded, control: Control) -> Encoded:
+    """Without the last row of a pivot table, which is named as a total and has every item."""
+    last = len(encoded._data) - 1
+    if encoded._ids is None or last < 1 or not re.fullmatch(_MARGIN, name := str(encoded._ids[last])):
+        return encoded
+    if len(encoded._data.slice(last, 1)[0][0]) < len(encoded._labels):
+        return encoded
+    rows = pl.int_range(last, dtype=pl.UInt32, eager=True)
+    return encoded._keeping_rows(rows, control)._noting(f"The row {name!r} sums the others, and is no transaction.")
 
 
 def presence(column: pl.Series, known: dict[str, bool | None]) -> pl.Series:
@@ -72,6 +84,9 @@ def _not_onehot(name: str, problem: str) -> InputError:
 
 
 def _from_pandas(frame: Any, roles: Roles, items: Names, control: Control) -> Encoded:
+    if frame.columns.nlevels == 2 and frame.columns.get_level_values(0).nunique() == 1:
+        # unstack and pivot put the name of the values above every item.
+        frame = frame.droplevel(0, axis=1)
     columns = pandas_columns(frame, with_index=False)
     levels = pandas_columns(frame.iloc[:, :0], with_index=True)
     named = {find_column(name, [*columns, *levels]) for name in roles.columns}

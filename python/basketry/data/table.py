@@ -131,7 +131,7 @@ def _mined(
     name, dtype = column.name, column.dtype
     if dtype.is_nested() or dtype in (pl.Object, pl.Binary):
         raise InputError(f"A cell of a table holds one value, but the column {name!r} is {dtype}. Leave it out.")
-    if not plan.named and suggests(name, "id"):
+    if not plan.named and (suggests(name, "id") or suggests(name, "code")):
         plan = Binning("none")
     numbers, notes = None, list[str]()
     if dtype.is_numeric():

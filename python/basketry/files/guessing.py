@@ -27,6 +27,8 @@ def guess_layout(file: InputFile, rows: Sequence[Row], request: Request) -> Requ
         return request
     is_start_known = request.skip_rows is not None
     table = [row for row in rows[0 if is_start_known else headers.table_start(rows) :] if any(row)]
+    if len(table) > 2 and headers.is_footer(table[-1], table[:-1], has_header=True):
+        table.pop()
     if request.header is not False and len(table) > 1:
         taken = {name.casefold() for name in (*request.used, *request.drop)}
         columns = [one for one in evidence.columns_of(table[0], table[1:]) if one.name.casefold() not in taken]
@@ -59,6 +61,10 @@ def _doubt(file: InputFile, rows: Sequence[Row], table: Sequence[Row], request: 
     items = [[cell for position, cell in enumerate(row) if position not in taken] for row in body]
     numbered = headers.numbered_positions(header)
     are_items = bool(numbered) and suggests(header[numbered[0]], "item")
+    if request.transaction and not are_items:
+        keys = [names.index(find_column(name, names)) for name in request.transaction]
+        if len({tuple(row[key] for key in keys if key < len(row)) for row in body}) < len(body):
+            return "its transaction ids repeat"
     if reason := evidence.doubt_about_baskets(items, are_items=are_items):
         return reason
     if numbered and not are_items and re.search(r"[^\W\d]", header[numbered[0]]):
@@ -66,10 +72,6 @@ def _doubt(file: InputFile, rows: Sequence[Row], table: Sequence[Row], request: 
             return "some of its columns are numbered, and some are not"
         if all(map(all, items)) and len(set(map(len, items))) == 1:
             return "its rows have the same columns"
-    if request.transaction and not are_items:
-        keys = [names.index(find_column(name, names)) for name in request.transaction]
-        if len({tuple(row[key] for key in keys if key < len(row)) for row in body}) < len(body):
-            return "its transaction ids repeat"
     if request.header is None and not has_header and (headers.may_be_header(rows) or headers.spans_columns(rows)):
         return "its first row may be a header"
     if request.header is None and any(

@@ -48,7 +48,7 @@ def plausible_readings(rows: Sequence[Row], header: bool | None, layout: str | N
     stated: dict[str, object] = {} if has_header or header is False else {"header": False}
     if layout == "long":
         return [(arguments | stated, meaning) for arguments, meaning in _line_items(columns, forced=True)]
-    is_rectangle = 5 * sum(len(row) == len(first) for row in table) >= 4 * len(table)
+    is_rectangle = 5 * sum(len(row) >= len(first) and not any(row[len(first) :]) for row in table) >= 4 * len(table)
     readings = list(_by_column(columns)) if is_rectangle and len(columns) > 1 else []
     readings = [(arguments | stated, meaning) for arguments, meaning in readings]
     # Baskets of one length are plausible only where values move between the columns.
@@ -85,7 +85,7 @@ def _line_items(columns: list[Column], *, forced: bool) -> Iterator[Reading]:
     """The readings as line items. If `forced`, there is one even where no column looks like a key."""
     key = max(columns, key=lambda column: column.key_score)
     others = [column for column in columns if column is not key]
-    if not others or not (key.key_score or forced):
+    if not others or not ((key.key_score and not key.is_unique) or forced):
         return
     named = [column for column in others if suggests(column.name, "item")]
     items = named or [max(others, key=lambda column: (not column.is_numeric, len(column.distinct)))]

@@ -1,11 +1,10 @@
-"""The arguments that the library's messages suggest, such as `item='product'`, as data and as flags."""
+"""The arguments that the library's messages suggest, such as `item='product'`, as flags."""
 
 import ast
 import json
 import re
 import shlex
 from collections.abc import Collection
-from typing import Any
 
 _TEXT = r"""'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*\""""
 _VALUE = rf"{_TEXT}|\[(?:{_TEXT}|[-\d., ])*\]|True|False|-?\d+(?:,\d{{3}})*(?:\.\d+)?(?:e-?\d+)?"
@@ -14,15 +13,6 @@ _ARGUMENT = re.compile(
     rf"(?<!\w)(?:{_TEXT})|(?<![\w.(-])(\w+)(?:=({_VALUE})(, (?=\w+=))?|(=)(?![\w{{])|(\(\))|(?![\w=(]))"
 )
 _COMMANDS = {"forecast": "forecast", "discover_rules": "discover", "mine_rules": "rules", "list_measures": "measures"}
-
-
-def offered_readings(message: str) -> list[tuple[dict[str, Any], str]]:
-    """The arguments and the meaning of each reading that the error for a file of doubtful layout offers."""
-    offers = re.findall(r"(?m)^    (\w+=.*?) +# ([^#]*)$", message.rpartition("\nAdd the arguments that fit:")[2])
-    return [
-        ({found[1]: ast.literal_eval(found[2]) for found in _ARGUMENT.finditer(call) if found[2]}, meaning)
-        for call, meaning in offers
-    ]
 
 
 def as_flags(message: str, names: Collection[str]) -> str:

@@ -13,7 +13,6 @@ import tomli_w
 
 from basketry.analysis.forecast import forecast
 from basketry.analysis.prose import printable
-from basketry.app.advice import offered_readings
 from basketry.app.parameters import REQUIRED, Parameter
 from basketry.app.schema import SECTIONS, VERSION
 from basketry.app.steps import LIMITS, Settings, open_data
@@ -22,6 +21,7 @@ from basketry.data import Counter, Transactions
 from basketry.data.columns import as_names, find_column, folded
 from basketry.errors import BasketryWarning, InputError, warn
 from basketry.files.read import read
+from basketry.files.readings import UndecidedError
 from basketry.mining.rules import mine_rules
 from basketry.views.report.checks import MOST_GROUPS, groupings
 
@@ -59,8 +59,8 @@ def _read_somehow(data: Settings) -> tuple[Counter, Settings, list[str]]:
     """The data, the arguments that it took besides, and the other ways in which it could be read."""
     try:
         return open_data(data), {}, []
-    except InputError as error:
-        readings = offered_readings(str(error))
+    except UndecidedError as error:
+        readings = error.readings
         for arguments, meaning in readings:
             with suppress(InputError):
                 tx = open_data({**data, **arguments})

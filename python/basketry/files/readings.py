@@ -22,11 +22,17 @@ _SHOWN_ROWS = 5
 _FEW_ROWS = 10
 
 
+class UndecidedError(InputError):
+    """A file could be read in several ways, which `readings` lists, the likeliest first."""
+
+    readings: Sequence[Reading] = ()
+
+
 def undecided(name: str, reason: str, rows: Sequence[Row], readings: Sequence[Reading]) -> InputError:
     """The error that offers `readings`, each with its arguments and what it takes the file to be."""
     calls = [", ".join(f"{key}={value!r}" for key, value in arguments.items()) for arguments, _ in readings]
     width = max(map(len, calls))
-    return InputError(
+    error = UndecidedError(
         "\n".join(
             [
                 f"Cannot tell how to read {name!r}: {reason}. It begins:",
@@ -36,6 +42,8 @@ def undecided(name: str, reason: str, rows: Sequence[Row], readings: Sequence[Re
             ]
         )
     )
+    error.readings = readings
+    return error
 
 
 def plausible_readings(rows: Sequence[Row], header: bool | None, layout: str | None = None) -> list[Reading]:

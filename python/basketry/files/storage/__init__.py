@@ -36,7 +36,8 @@ def save(frame: pl.DataFrame, path: str | os.PathLike[str]) -> None:
         path: Its extension picks the format: `.parquet`, `.csv`, `.jsonl`, `.xlsx` or `.sqlite`.
     """
     if not isinstance(frame, pl.DataFrame):
-        raise InputError(f"save takes a Polars DataFrame and then a path; got a {type(frame).__name__} first.")
+        kind = f"{type(frame).__module__.partition('.')[0]}.{type(frame).__name__}".removeprefix("builtins.")
+        raise InputError(f"save takes a Polars DataFrame and then a path; got a {kind} first.")
     if not frame.width:
         raise InputError("This frame has no columns, so there is nothing to save.")
     target = as_path(path)

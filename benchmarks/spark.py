@@ -9,12 +9,15 @@ import os
 import statistics
 import sys
 import tempfile
+import threading
 import time
 from pathlib import Path
 
 import basketry as bk
 import basketry_spark
 import polars as pl
+from py4j.protocol import Py4JError
+from pyspark.errors import PySparkException
 from pyspark.ml.fpm import FPGrowth
 from pyspark.sql import SparkSession
 
@@ -46,24 +49,47 @@ def session(folder):
     return SparkSession.builder.config(map=settings).getOrCreate()
 
 
-def compare(frame, support, runs):
-    times, answers = {run_basketry: [], run_mllib: []}, []
+def timed(run, frame, support, cap=None):
+    """The seconds and the itemsets; None if it was stopped at the cap."""
+    timer, start = threading.Timer(cap, frame.sparkSession.sparkContext.cancelAllJobs), time.perf_counter()
+    timer.start()
+    try:
+        found = run(frame, support)
+    except (Py4JError, PySparkException):
+        if time.perf_counter() - start < (cap or float("inf")):
+            raise
+        return None
+    finally:
+        timer.cancel()
+    return time.perf_counter() - start, as_set(found)
+
+
+def as_set(found):
+    return {(frozenset(itemset), count) for itemset, count in found["itemset", "count"].rows()}
+
+
+def compare(frame, support, runs, cap, in_memory):
+    ours, theirs = [], []
     for _ in range(runs):
-        for run, seconds in times.items():
-            start = time.perf_counter()
-            found = run(frame, support)
-            seconds.append(time.perf_counter() - start)
-            answers.append({(frozenset(itemset), count) for itemset, count in found.rows()})
-    if any(answer != answers[0] for answer in answers):
+        ours.append(timed(run_basketry, frame, support))
+        if cap and None not in theirs:
+            theirs.append(timed(run_mllib, frame, support, cap))
+    expected = as_set(bk.mine_itemsets(in_memory, min_support=support))
+    if any(one[1] != expected for one in filter(None, [*ours, *theirs])):
         raise SystemExit(f"the answers differ at a support of {support}")
-    ours, theirs = map(statistics.median, times.values())
-    print_row(f"{support:g}", f"{len(answers[0]):,}", f"{ours:.1f}", f"{theirs:.1f}", f"{theirs / ours:.1f}")
+    seconds, peer = statistics.median(one[0] for one in ours), ["not run", ""]
+    if None in theirs:
+        peer = [f"over {cap:g}", f"over {cap / seconds:.0f}"]
+    elif theirs:
+        peer = [f"{(median := statistics.median(one[0] for one in theirs)):.1f}", f"{median / seconds:.1f}"]
+    print_row(f"{support:g}", f"{len(expected):,}", f"{seconds:.1f}", *peer)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--baskets", type=int, default=2_000_000)
-    parser.add_argument("--supports", type=float, nargs="+", default=[0.001, 0.0001])
+    parser.add_argument("--supports", type=float, nargs="+", default=[0.01, 0.007, 0.001, 0.0001])
+    parser.add_argument("--cap", type=float, default=120, help="the seconds after which MLlib is stopped; 0 skips it")
     parser.add_argument("--runs", type=int, default=3)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, session(folder) as spark:
@@ -75,7 +101,7 @@ if __name__ == "__main__":
         print(f"{hardware()}, Spark {spark.version}; {frame.count():,} baskets, {lines.height:,} line items\n")
         # Neither pays for starting Python workers or for Java's compiler.
         for run in (run_basketry, run_mllib):
-            run(frame.sample(0.02, seed=0), 0.002)
+            run(frame, 0.015)
         print_row("support", "itemsets", "basketry s", "MLlib s", "ratio", header=True)
         for support in arguments.supports:
-            compare(frame, support, arguments.runs)
+            compare(frame, support, arguments.runs, arguments.cap, bk.Transactions.from_baskets(baskets["items"]))

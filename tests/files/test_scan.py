@@ -98,8 +98,22 @@ def test_a_messy_export(tmp_path, encoding):
     assert set(late) < set(bk.read(path, **LONG, merge_case=False).items["item"])
 
 
+def test_a_footer_of_several_rows_with_no_line_end(tmp_path):
+    rows = [f"{n // 3},tea{n % 5}" for n in range(40_000)]
+    (path := tmp_path / "lines.csv").write_text("\n".join(["receipt,product", *rows, "Total,40000", "(40000 rows)"]))
+    assert_as_read(path, **LONG)
+
+
+def test_guessed_ids_that_repeat_far_apart_are_an_error(tmp_path):
+    rows = [f'{n % 39_000},"tea,jam{n % 5}"' for n in range(40_000)]
+    (path := tmp_path / "baskets.csv").write_text("\n".join(["transaction_id,items", *rows]))
+    for function in (bk.read, bk.scan):
+        with pytest.raises(bk.InputError, match="some repeat"):
+            function(path)
+
+
 def test_a_row_that_looks_like_a_footer_is_kept_at_the_end_of_a_block(tmp_path):
-    rows = [f"Total,{n}" if n == 8191 - 1 else f"tea{n % 3},{n}" for n in range(40_000)]
+    rows = [f"Total,{n}" if n == 8190 else f"tea{n % 3},{n}" for n in range(40_000)]
     (path := tmp_path / "lines.csv").write_text("\n".join(["product,receipt", *rows]))
     assert_as_read(path, **LONG)
 

@@ -28,11 +28,13 @@ class Encoder:
 
     Attributes:
         padded: Whether ids in text are as they were typed, and must be trimmed.
+        has_ids: Whether the caller named the transaction ids, rather than leave them to be guessed.
         rows: How many rows have passed `where`.
     """
 
     reading: Chunks
     padded: bool
+    has_ids: bool
     notes: Notes = field(default_factory=Notes)
     rows: int = 0
     _unkeyed: int = 0
@@ -110,6 +112,12 @@ class Encoder:
 
     def _encoded(self, lines: pl.DataFrame, control: Control) -> Transactions:
         request = self.reading.request
+        for name in [] if self.has_ids else request.transaction or []:
+            if lines[name].is_duplicated().any():
+                raise InputError(
+                    f"The column {name!r} seems to hold transaction ids, but some repeat. Pass transaction={name!r} to "
+                    f"merge the rows that have the same id, or drop=[{name!r}] to keep each row as a transaction."
+                )
         roles = Roles(request.transaction or (), request.frequency, request.attributes)
         encoded = encode_lines(lines, roles, lines[self._items], control)
         self.notes.add(encoded.notes)

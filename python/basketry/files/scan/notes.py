@@ -43,4 +43,5 @@ def counting_from(skipped: int) -> Iterator[None]:
             str(error),
             count=1,
         )
-        raise InputError(moved) from error.__cause__
+        error.args = (moved,)
+        raise

@@ -18,6 +18,7 @@ from basketry.plugin.readers import InputFile, detected_encoding
 _OPENING_ROWS, _OPENING_BYTES = 4096, 1 << 16
 # The least that is read at a time: enough to tell an encoding by.
 _LEAST_BYTES = 1 << 16
+_FOOTER_BYTES = 1 << 12
 
 
 @contextmanager
@@ -58,13 +59,13 @@ def _whole_rows(pieces: Iterator[bytes], file: InputFile, control: Control) -> I
             end = end if end >= _OPENING_BYTES else 0
         else:
             end = rows.match(rest).end() if b'"' in rest else rest.rfind(b"\n") + 1  # type: ignore[union-attr]
-        # Blank lines are no block of their own, or a footer above them would not be last.
-        if end and not rest[:end].isspace():
+        # The last few lines are no block of their own, or a footer would be cut in two.
+        if len(rest[:end].strip()) > _FOOTER_BYTES:
             yield from [ready] if ready else []
             ready, rest, is_opening = rest[:end], rest[end:], False
         elif len(rest) > max(control.max_memory // 8, 1 << 24):
             raise file.error("a row does not end within max_memory. A quote may not be closed; or pass separator=")
-    yield from [ready + rest] if not ready or not rest.strip() else [ready, rest]
+    yield ready + rest
 
 
 def _utf8(stream: IO[bytes], file: InputFile, size: int) -> Iterator[bytes]:

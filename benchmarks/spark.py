@@ -88,8 +88,8 @@ def compare(frame, support, runs, cap, in_memory):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--baskets", type=int, default=2_000_000)
-    parser.add_argument("--supports", type=float, nargs="+", default=[0.01, 0.007, 0.001, 0.0001])
-    parser.add_argument("--cap", type=float, default=120, help="the seconds after which MLlib is stopped; 0 skips it")
+    parser.add_argument("--supports", type=float, nargs="+", default=[0.01, 0.007, 0.001])
+    parser.add_argument("--cap", type=float, default=60, help="the seconds after which MLlib is stopped; 0 skips it")
     parser.add_argument("--runs", type=int, default=3)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, session(folder) as spark:

@@ -109,7 +109,7 @@ def test_guessed_ids_that_repeat_far_apart_are_an_error(tmp_path):
     (path := tmp_path / "baskets.csv").write_text("\n".join(["transaction_id,items", *rows]))
     for function in (bk.read, bk.scan):
         with pytest.raises(bk.InputError, match="some repeat"):
-            function(path)
+            function(path, layout="baskets")
 
 
 def test_a_row_that_looks_like_a_footer_is_kept_at_the_end_of_a_block(tmp_path):
@@ -228,6 +228,10 @@ def test_what_a_scan_cannot_do_says_what_can():
     for attempt in (bk.discover_rules, bk.forecast, lambda tx: bk.recommend(rules, tx)):
         with pytest.raises(bk.InputError, match=r"read\(\)"):
             attempt(tx)
+    with pytest.raises(bk.InputError, match="where="):
+        tx.filter("store = 'north'")
+    with pytest.raises(bk.InputError, match=r"count\(\)"):
+        tx.matching("tea")
     with pytest.raises(bk.InputError, match=r"Call scan\(\) there"):
         pickle.dumps(tx)
 

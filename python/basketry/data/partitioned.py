@@ -9,7 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
-from typing import Self, TypeVar, Unpack
+from typing import NoReturn, Self, TypeVar, Unpack
 
 import polars as pl
 
@@ -128,6 +128,19 @@ class Partitioned(ABC):
         strata, counts = self.fold(partial(_count_by, itemsets, attributes), _added_by, control)
         control.require(8 * len(counts) * len(itemsets))
         return strata, counts
+
+    def filter(self, predicate: object, **limits: Unpack[Limits]) -> NoReturn:
+        """Only transactions in memory can be filtered."""
+        raise InputError(
+            f"A {type(self).__name__} cannot be filtered. Scan again, with where= or from a filtered frame."
+        )
+
+    def matching(self, itemset: object, **limits: Unpack[Limits]) -> NoReturn:
+        """Only transactions in memory can list their ids."""
+        raise InputError(
+            f"A {type(self).__name__} does not list transactions. count() says how many match; to see which, filter "
+            "the source by the items, or use read()."
+        )
 
     def keeping_items(self, is_kept: pl.Series) -> Self:
         """The same transactions with only some of the items, whose ids are renumbered. Nothing is read."""

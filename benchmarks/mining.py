@@ -10,7 +10,8 @@ from benchmarks.workloads import run_basketry, run_mlxtend, run_pyfim, run_ruske
 
 # A peer's algorithm that is this many times slower than its other one is not run again.
 OUT_OF_THE_RACE = 1.5
-PEER_CAP = 30
+# These run only once, and for at most this many seconds.
+SLOW_PEERS, PEER_CAP = ("rusket", "mlxtend"), 30
 
 
 def contenders(workload, options):
@@ -38,12 +39,14 @@ def contenders(workload, options):
 def race(workload, options):
     """The median measurement for each column; None for a peer that did not finish."""
     runs = {name: {way: [] for way in ways} for name, ways in contenders(workload, options).items()}
-    for _ in range(options.runs):
+    for run in range(options.runs):
         for name, ways in runs.items():
+            if name in SLOW_PEERS and run > 0:
+                continue
             environment = {"BASKETRY_KERNEL": name} if name in ("avx2", "portable") else {}
             best = math.inf
             for way, results in ways.items():
-                cap = {"rusket": PEER_CAP, "mlxtend": PEER_CAP}.get(name, 0)
+                cap = PEER_CAP if name in SLOW_PEERS else 0
                 results.append(
                     measure(*way, cap=cap if best == math.inf else math.ceil(2 * best), environment=environment)
                 )
@@ -118,7 +121,7 @@ def main():
     parser.add_argument("--chart", help="write a chart to this file")
     options = parser.parse_args()
 
-    peers = ["rusket", "mlxtend"] if options.peers else []
+    peers = SLOW_PEERS if options.peers else []
     print(hardware(), *(f"{name} {version(name)}" for name in ["polars", "pyfim", *peers]), sep="; ", end="\n\n")
     columns = [
         "rows",

@@ -163,3 +163,9 @@ def test_a_timeout_cancels_the_job(spark):
     for _ in range(100):
         time.sleep(0.1 * bool(tracker.getActiveJobsIds()))
     assert not tracker.getActiveJobsIds()
+
+
+def test_a_thread_that_ends_before_its_job_starts_is_an_error_and_no_hang(sources, monkeypatch):
+    monkeypatch.setattr("basketry_spark.jobs.InheritableThread.run", lambda _: None)
+    with pytest.raises(bk.BasketryError, match="could not be started"):
+        sources[0].count([["a"]])

@@ -28,15 +28,19 @@ def watched(action: Callable[[], T], context: SparkContext, control: bk.Control)
             outcome.set_exception(error)
 
     control.check()
-    InheritableThread(run, daemon=True).start()
+    thread = InheritableThread(run, daemon=True)
+    thread.start()
     try:
-        while not wait([outcome], _POLL_SECONDS).done:
+        while thread.is_alive() and not wait([outcome], _POLL_SECONDS).done:
             control.check()
     finally:
         # Again and again, since the job may not have been submitted yet.
-        while not outcome.done():
+        while thread.is_alive() and not outcome.done():
             context.cancelJobsWithTag(tag)
             wait([outcome], _POLL_SECONDS)
+    if not outcome.done():
+        # The thread calls Java before it comes to `run`.
+        raise bk.BasketryError("A Spark job could not be started. Is the session still running?")
     try:
         return outcome.result()
     except (PySparkException, Py4JError) as error:

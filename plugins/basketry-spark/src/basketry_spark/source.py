@@ -5,7 +5,6 @@ in vain, and would reach the caller wrapped in a Java stack trace.
 """
 
 import pickle
-import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
@@ -31,7 +30,7 @@ _TASKS_PER_PART = 4
 
 
 class SparkTransactions(bk.Partitioned):
-    """What `scan` returns. Its cache on the executors goes with `close()`, a `with` block or the object."""
+    """What `scan` returns. Its cache on the executors goes with `close()` or the end of a `with` block."""
 
     def __init__(self, parts: RDD[bytes], notes: Sequence[str], merge_case: bool | None, control: bk.Control) -> None:
         """`parts` has pickles, each of `Transactions` or of the error that making them raised."""
@@ -75,18 +74,25 @@ class SparkTransactions(bk.Partitioned):
 
 
 class _Cache:
-    """The cached parts. It is shared by the copies that basketry makes of a source, and goes with the last."""
+    """The cached parts, shared by the copies that basketry makes of a source.
+
+    If it is dropped unreleased, Spark's own cleaner frees it. A finalizer must not: it can run in the
+    middle of another call to Java, and would take that call's answer.
+    """
 
     def __init__(self, parts: RDD[bytes]) -> None:
-        self._parts = parts.persist(StorageLevel.MEMORY_AND_DISK)
-        self.release = weakref.finalize(self, _unpersist, self._parts)
-        self.release.atexit = False
+        self._parts: RDD[bytes] | None = parts.persist(StorageLevel.MEMORY_AND_DISK)
 
     @property
     def parts(self) -> RDD[bytes]:
-        if not self.release.alive:
+        if self._parts is None:
             raise bk.InputError("These transactions were closed. Call basketry_spark.scan() again.")
         return self._parts
+
+    def release(self) -> None:
+        parts, self._parts = self._parts, None
+        if parts is not None:
+            _unpersist(parts)
 
 
 def _unpersist(parts: RDD[Any]) -> None:

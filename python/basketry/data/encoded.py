@@ -56,7 +56,7 @@ class Encoded:
 
     def _keeping_items(self, is_kept: pl.Series, control: Control) -> Self:
         """The same transactions with only some of the items, whose ids are renumbered."""
-        new_ids = (is_kept.cum_sum() - 1).cast(pl.UInt32).set(~is_kept, None)
+        new_ids = renumbered(is_kept)
         labels = self._labels.filter(is_kept)
         return replace(
             self,
@@ -86,6 +86,11 @@ class Encoded:
         """With a new label for each id, in any order, with repeats, and with a null to remove the item."""
         new_ids, distinct = ranked(labels, control)
         return replace(self, _data=self._data.relabel(new_ids, len(distinct), control), _labels=distinct)
+
+
+def renumbered(is_kept: pl.Series) -> pl.Series:
+    """By old id, the new id of each item that is kept, and a null for the others."""
+    return (is_kept.cum_sum() - 1).cast(pl.UInt32).set(~is_kept, None)
 
 
 def ranked(values: pl.Series, control: Control) -> tuple[pl.Series, pl.Series]:

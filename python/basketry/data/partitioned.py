@@ -14,7 +14,7 @@ from typing import NoReturn, Self, TypeVar, Unpack
 import polars as pl
 
 from basketry.control import Control, Limits
-from basketry.data.encoded import ranked
+from basketry.data.encoded import ranked, renumbered
 from basketry.data.ids import count_labels, item_table
 from basketry.data.labels import as_label_lists
 from basketry.data.spelling import respell
@@ -144,7 +144,7 @@ class Partitioned(ABC):
 
     def keeping_items(self, is_kept: pl.Series) -> Self:
         """The same transactions with only some of the items, whose ids are renumbered. Nothing is read."""
-        new_ids = (is_kept.cum_sum() - 1).cast(pl.UInt32).set(~is_kept, None)
+        new_ids = renumbered(is_kept)
         old, narrowed = self._numbering, copy.copy(self)
         narrowed._numbering = _Numbering(old.spellings, new_ids.gather(old.ids), old.labels.filter(is_kept))
         narrowed._items = self._items.filter(is_kept).drop("id").with_row_index("id")

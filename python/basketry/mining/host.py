@@ -6,7 +6,6 @@ from typing import Any, Literal, TypeVar
 
 import polars as pl
 
-from basketry import _core
 from basketry.control import Control, require_polars_threads
 from basketry.data import Counter
 from basketry.data.labels import inner_dtype
@@ -45,8 +44,7 @@ def run_miner(
         _check(found, pl.col("count").is_between(0, source.total), "a count outside 0 to the total", miner)
     found = found.filter(left) if left else found
     if not miner.ordered:
-        ordered = _core.put_in_order(found["itemset"], found["count"], source.items.height, control)
-        found = pl.DataFrame(dict(zip(ITEMSET_SCHEMA, ordered, strict=True)))
+        found = engine.sort_itemsets(found, source, control)
         _check(found, pl.col("itemset").is_first_distinct(), "the same itemset twice", miner)
     found = found if query.top_k is None else found.head(min(query.top_k, found.height))
     return with_labels(found, source, control) if as_labels and not asked.as_labels else found
@@ -184,9 +182,7 @@ def _conform(
     if any(found[name].has_nulls() for name in schema):
         raise algorithm.breach("returned nulls")
     if not algorithm.ordered:
-        per_row, per_item = engine.price(source, of)
-        items = sum(int(column.list.len().cast(pl.Int64).sum()) for column in found if column.dtype == ID_LISTS)
-        control.require(found.height * per_row + items * per_item, found.height)
+        control.require(engine.cost(found, source, of), found.height)
     return found
 
 

@@ -10,6 +10,7 @@ import polars as pl
 from basketry import _core
 from basketry.control import Control
 from basketry.data import Counter, Transactions
+from basketry.data.sources import ID_LISTS
 from basketry.errors import PluginError
 from basketry.plugin.generators import RuleQuery
 from basketry.plugin.miners import ItemsetQuery
@@ -28,6 +29,13 @@ def price(source: Counter, of: Literal["itemsets", "rules"]) -> tuple[int, int]:
     """The bytes that a result takes at its peak, for each row and for each item in a row."""
     # An item is held as an id and as a label at once while the labels are attached.
     return _ROW_BYTES[of], 4 + _LABEL_BYTES.get(source.items.schema["item"].base_type(), 8)
+
+
+def cost(found: pl.DataFrame, source: Counter, of: Literal["itemsets", "rules"] = "itemsets") -> int:
+    """The bytes that these patterns, as ids, take in a result."""
+    per_row, per_item = price(source, of)
+    items = sum(int(column.list.len().cast(pl.Int64).sum()) for column in found if column.dtype == ID_LISTS)
+    return found.height * per_row + items * per_item
 
 
 def search(
@@ -94,6 +102,11 @@ def count_rules(source: Counter, rules: pl.DataFrame, control: Control) -> pl.Da
 def confidences(rules: pl.DataFrame, control: Control) -> pl.Series:
     """`count / antecedent_count`, correctly rounded, which Polars' own division is not always."""
     return _core.quotients(rules["count"], rules["antecedent_count"], control)
+
+
+def sort_itemsets(found: pl.DataFrame, source: Counter, control: Control) -> pl.DataFrame:
+    """`itemset`, as ids, and `count` in canonical order."""
+    return _itemsets(*_core.put_in_order(found["itemset"], found["count"], source.items.height, control))
 
 
 def sort_rules(rules: pl.DataFrame, control: Control) -> pl.DataFrame:

@@ -11,7 +11,7 @@ from functools import partial
 import polars as pl
 
 from basketry.builtin.parts import candidates, projected
-from basketry.builtin.parts.frames import in_order, stacked
+from basketry.builtin.parts.frames import stacked
 from basketry.control import Control
 from basketry.data import Transactions
 from basketry.data.partitioned import Partitioned
@@ -34,7 +34,8 @@ def search(source: Partitioned, query: ItemsetQuery, control: Control, kind: eng
     if ids.is_empty() or not all(is_frequent[id] for id in query.contains):
         return stacked()
     found = _search_all(source.keeping_items(is_frequent), _renumbered(query, ids), kind, control)
-    found = in_order(found.with_columns(itemset=engine.map_ids(found["itemset"], ids, control)), source, control)
+    found = found.with_columns(itemset=engine.map_ids(found["itemset"], ids, control))
+    found = engine.sort_itemsets(found, source, control)
     return found if query.top_k is None else found.head(min(query.top_k, found.height))
 
 

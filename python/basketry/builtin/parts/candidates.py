@@ -12,7 +12,7 @@ from functools import partial
 import polars as pl
 
 from basketry.builtin.parts.condensed import only_free, without_subsumed
-from basketry.builtin.parts.frames import cost, selected
+from basketry.builtin.parts.frames import selected
 from basketry.control import Control
 from basketry.data import Transactions
 from basketry.data.partitioned import Partitioned
@@ -61,7 +61,7 @@ def _frequent(source: Partitioned, query: ItemsetQuery, control: Control) -> pl.
     uncertain = possible.filter(unseen > 0)
     counted = uncertain.with_columns(count=source.count_ids(uncertain["itemset"], control))
     found = pl.concat([possible.filter(unseen == 0), counted]).filter(pl.col("count") >= query.min_count).drop("slack")
-    control.require(cost(found, source), found.height)
+    control.require(engine.cost(found, source), found.height)
     return found
 
 

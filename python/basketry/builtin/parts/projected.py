@@ -16,7 +16,7 @@ from functools import partial
 import polars as pl
 
 from basketry.builtin.parts.condensed import not_inside, only_free, without_subsumed
-from basketry.builtin.parts.frames import cost, selected, stacked
+from basketry.builtin.parts.frames import selected, stacked
 from basketry.control import Control
 from basketry.data.partitioned import Partitioned
 from basketry.data.projections import Projector, unpacked
@@ -52,7 +52,7 @@ def search(source: Partitioned, query: ItemsetQuery, kind: engine.Kind, control:
     pieces, size = [], 0
     for piece in source.shuffle(partial(projector.split, groups), task.search, control) if groups.count() else ():
         pieces.append(piece)
-        size += cost(piece, source)
+        size += engine.cost(piece, source)
         control.require(size, sum(map(len, pieces)))
     found = stacked(*pieces)
     if is_common.any():

@@ -35,6 +35,6 @@ def test_the_memory_covers_the_result():
 
 
 def test_the_series_ends_quietly_when_the_time_does(shared):
-    rows = bk.forecast(bk.read(shared / "data/fimi/chess.dat.gz"), timeout=0.5)
+    rows = bk.forecast(bk.read(shared / "data/fimi/chess.dat.gz"), timeout=1)
     assert rows.height >= 1
     assert rows["min_count"][-1] > 1

@@ -5,7 +5,11 @@ import os
 import pickle
 import random
 import signal
+import threading
+import time
 import warnings
+from contextlib import suppress
+from pathlib import Path
 
 import basketry as bk
 import polars as pl
@@ -250,7 +254,11 @@ def test_a_file_that_changes_is_an_error(tmp_path):
 
 def held_in(folder):
     """The files in a folder that this process has open, though they have no name."""
-    links = (os.path.realpath(link.path) for link in os.scandir("/proc/self/fd"))
+    links = []
+    for descriptor in Path("/proc/self/fd").iterdir():
+        # Any thread may close a descriptor between the listing and this look at it.
+        with suppress(FileNotFoundError):
+            links.append(str(descriptor.readlink()))
     return [link for link in links if link.startswith(str(folder))]
 
 
@@ -258,11 +266,15 @@ def held_in(folder):
 @pytest.mark.parametrize("ending", ["close", "dropped", "error", "interrupt", "timeout"])
 def test_temporary_files_have_no_name_and_do_not_stay(tmp_path, ending):
     def disturb(receipts):
-        if ending == "interrupt" and held_in(tmp_path) and receipts[0] > 20_000 and not interrupted:
-            interrupted.append(os.kill(os.getpid(), signal.SIGINT))
+        if receipts[0] > 20_000 and held_in(tmp_path) and once.acquire(blocking=False):
+            if ending == "interrupt":
+                os.kill(os.getpid(), signal.SIGINT)
+            time.sleep(0.3)
         return receipts
 
-    interrupted = []
+    # A job in the background inherits an order to ignore the signal.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    once = threading.Lock()
     frame = pl.select(receipt=pl.int_range(60_000), product=pl.int_range(60_000) % 5, n=pl.int_range(60_000) % 2)
     frame = pl.concat([frame[start : start + 1000].lazy() for start in range(0, 60_000, 1000)])
     frame = frame.with_columns(pl.col("receipt").map_batches(disturb, pl.Int64, is_elementwise=True))
@@ -281,7 +293,7 @@ def test_temporary_files_have_no_name_and_do_not_stay(tmp_path, ending):
         failure, change = {
             "error": (bk.InputError, {"transaction": "product", "item": "receipt", "frequency": "n"}),
             "interrupt": (KeyboardInterrupt, {}),
-            "timeout": (bk.LimitError, {"timeout": 0.02}),
+            "timeout": (bk.LimitError, {"timeout": 0.2}),
         }[ending]
         # The traceback is kept, as a notebook keeps it.
         with pytest.raises(failure) as kept:

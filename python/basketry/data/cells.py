@@ -9,6 +9,7 @@ import polars as pl
 
 from basketry import _core
 from basketry.control import Control
+from basketry.data.notes import RowError
 from basketry.data.spelling import tidy_column
 from basketry.errors import InputError
 
@@ -76,9 +77,11 @@ def _from_list_text(texts: pl.Series, control: Control) -> pl.Series:
     is_broken = ~texts.str.contains(_LIST) | texts.str.contains(rf"^\{{\s*(?:{_QUOTED})\s*:")
     if is_broken.any():
         row = int(is_broken.arg_true()[0])
-        raise InputError(
-            f"In {texts.name!r}, row {row + 1:,} of the data is not a complete, flat list like the others: "
-            f"{texts[row][:80]!r}. Mend it; the file may have been cut short."
+        raise RowError(
+            f"In {texts.name!r}, row",
+            row + 1,
+            f"of the data is not a complete, flat list like the others: {texts[row][:80]!r}. Mend it; the file may "
+            "have been cut short.",
         )
     inside = texts.str.replace_all(rf"^{_OPEN}|{_CLOSE}$", "")
     spaced_numbers = inside.str.contains(r"^[\d\s]+$").fill_null(False)

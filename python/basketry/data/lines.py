@@ -11,6 +11,8 @@ from basketry.data.columns import as_name, as_names
 from basketry.data.encoded import Encoded
 from basketry.data.frames import take
 from basketry.data.labels import as_label_lists, as_labels
+from basketry.data.notes import Tally
+from basketry.data.notes import rows_text as rows_text
 from basketry.data.spelling import tidy_column
 from basketry.data.values import as_frequencies
 from basketry.errors import InputError, warn
@@ -125,13 +127,8 @@ def occurring(encoded: Encoded, frequencies: pl.Series, control: Control) -> Enc
         return encoded
     rows = (frequencies > 0).arg_true()
     return encoded._keeping_rows(rows, control)._noting(
-        f"Left out {rows_text(len(frequencies) - len(rows))} of frequency 0."
+        Tally("Left out {rows} of frequency 0.", len(frequencies) - len(rows))
     )
-
-
-def rows_text(number: int) -> str:
-    """A number of rows, in words."""
-    return f"{number:,} {'row' if number == 1 else 'rows'}"
 
 
 def _grouping(frame: pl.DataFrame, roles: Roles, control: Control) -> Grouping | None:
@@ -144,11 +141,11 @@ def _grouping(frame: pl.DataFrame, roles: Roles, control: Control) -> Grouping |
 def _encode_groups(grouping: Grouping, items: pl.Series, weights: pl.Series | None, control: Control) -> Encoded:
     row_of, notes = grouping.row_of, []
     if unkeyed := row_of.null_count():
-        notes.append(f"Dropped {rows_text(unkeyed)} with a null transaction id.")
+        notes.append(Tally("Dropped {rows} with a null transaction id.", unkeyed))
         warn(notes[-1])
     if isinstance(items.dtype, pl.List):
         if repeats := len(row_of) - unkeyed - grouping.keys.height:
-            notes.append(f"Merged {rows_text(repeats)} into earlier ones with the same transaction id.")
+            notes.append(Tally("Merged {rows} into earlier ones with the same transaction id.", repeats))
         lines = pl.DataFrame({"row": row_of, "item": items}).explode("item", empty_as_null=True)
         row_of, items = lines["row"], lines["item"]
     data, labels = _core.Data.from_lines(row_of, items, grouping.keys.height, weights, control)

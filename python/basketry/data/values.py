@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 import polars as pl
 
+from basketry.data.notes import RowError
 from basketry.errors import InputError
 
 MISSING = (
@@ -123,8 +124,10 @@ def as_frequencies(values: pl.Series, what: str) -> pl.Series:
     is_bad = whole.is_null() | (whole < 0) | (whole != numbers)
     if is_bad.any():
         row = int(is_bad.arg_true()[0])
-        raise InputError(
-            f"A frequency is how many times a whole transaction occurred, a whole number from 0 up, "
-            f"but {what} has {values[row]!r} in row {row + 1:,} of the data."
+        raise RowError(
+            "A frequency is how many times a whole transaction occurred, a whole number from 0 up, "
+            f"but {what} has {values[row]!r} in row",
+            row + 1,
+            "of the data.",
         )
     return whole.alias(values.name)

@@ -3,7 +3,7 @@
 import polars as pl
 
 from basketry.data.columns import TOTAL, find_column
-from basketry.data.lines import rows_text
+from basketry.data.notes import Tally
 from basketry.data.spelling import tidy_column
 from basketry.errors import warn
 from basketry.files import headers
@@ -20,9 +20,9 @@ def data_rows(file: InputFile, grid: Grid, header: Row, *, is_cut: bool) -> Grid
     """The rows below the header, without blank rows, units, copies of the header and a footer."""
     body = grid.keeping(grid.has_cells_from(0))
     if blank := len(grid) - len(body):
-        file.notes.append(f"Skipped {rows_text(blank)} with nothing in {'it' if blank == 1 else 'them'}.")
+        file.notes.append(Tally("Skipped {rows} with nothing but blanks.", blank))
     if len(filled(header)) > 1 and (is_copy := body.matches(header)).any():
-        file.notes.append(f"Skipped {rows_text(int(is_copy.sum()))} with a copy of the header.")
+        file.notes.append(Tally("Skipped {rows} with a copy of the header.", int(is_copy.sum())))
         body = body.keeping(~is_copy)
     top = body[:50].sample() if header else []
     if len(top) > 1 and ((is_rule := headers.is_rule(top[0])) or headers.is_units(top[0], top[1:])):
@@ -43,7 +43,7 @@ def plain_lines(file: InputFile, frame: pl.DataFrame, request: Request, *, is_cu
     itemless = (frame[item] == "").arg_true()
     totals = itemless.filter(frame[keys[0]].gather(itemless).str.contains(rf"(?:^|\s){TOTAL}\s*$"))
     if len(totals):
-        file.notes.append(f"Skipped {rows_text(len(totals))} of totals.")
+        file.notes.append(Tally("Skipped {rows} of totals.", len(totals)))
         frame = frame.filter(pl.repeat(True, frame.height, eager=True).scatter(totals, False))
     grouped = [key for key in keys if _is_written_once(frame[key].head(SAMPLE_ROWS), frame[item].head(SAMPLE_ROWS))]
     for key in grouped:

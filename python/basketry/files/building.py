@@ -9,7 +9,8 @@ from basketry.data.cells import split_cells
 from basketry.data.columns import folded
 from basketry.data.encoded import Encoded
 from basketry.data.frames import polars_errors
-from basketry.data.lines import Roles, encode_lines, rows_text
+from basketry.data.lines import Roles, encode_lines
+from basketry.data.notes import Tally
 from basketry.data.onehot import encode_onehot
 from basketry.data.predicates import passing
 from basketry.data.table import encode_table
@@ -75,5 +76,5 @@ def encode(frame: pl.DataFrame, request: Request, control: Control) -> Encoded:
     items = frame[request.item or request.basket or ITEMS]
     encoded = encode_lines(frame, roles, items, control)
     if request.item and (blank := items.null_count() + ((items == "").sum() if items.dtype == pl.String else 0)):
-        encoded = encoded._noting(f"There is no item in {rows_text(int(blank))}.")
+        encoded = encoded._noting(Tally("There is no item in {rows}.", int(blank)))
     return encoded._respelt(merge_case, control)

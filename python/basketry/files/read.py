@@ -10,14 +10,11 @@ import polars as pl
 from basketry.control import Control, Limits, require_polars_threads
 from basketry.data import Transactions
 from basketry.data.binning import Bins
-from basketry.data.columns import as_name, as_names
-from basketry.data.lines import rows_text
-from basketry.data.predicates import as_expression
-from basketry.data.table import TableOptions
+from basketry.data.notes import rows_text, summed
 from basketry.errors import InputError, some_of, warn
 from basketry.files.building import encode, joined, selected
 from basketry.files.opening import Location, choose_reader, locate, name_of, reading, source_of
-from basketry.files.request import Request, check_texts
+from basketry.files.request import Request
 from basketry.files.shaping import Shaped, shape
 from basketry.plugin.readers import InputFile, Layout, Reader
 
@@ -96,43 +93,23 @@ def read(
     >>> read(lines, transaction="receipt", item="product").matching("tea").to_list()
     ['7', '8']
     """
+    request = Request.of(locals())
     require_polars_threads("read")
-    request = Request(
-        layout=layout,
-        transaction=None if transaction is None else as_names(transaction, "transaction"),
-        item=as_name(item, "item"),
-        basket=as_name(basket, "basket"),
-        items=as_names(items, "items"),
-        frequency=as_name(frequency, "frequency"),
-        attributes=as_names(attributes, "attributes"),
-        where=None if where is None else as_expression(where, "where"),
-        drop=as_names(drop, "drop"),
-        header=header,
-        skip_rows=skip_rows,
-        item_separator=item_separator,
-        table=TableOptions(bins, as_names(flags, "flags"), missing, decimal, merge_case),
-    )
-    check_texts(item_separator=item_separator, encoding=encoding, separator=separator)
     with Control(**limits) as control:
-        return _read(locate(path), InputFile("", b"", separator, encoding, sheet), format, request, where, control)
+        return _read(locate(path), request, where, control)
 
 
 def _read(
-    locations: list[Path | IO[bytes]],
-    template: InputFile,
-    format: str | Reader | None,
-    request: Request,
-    where: str | pl.Expr | None,
-    control: Control,
+    locations: list[Path | IO[bytes]], request: Request, where: str | pl.Expr | None, control: Control
 ) -> Transactions:
-    """Read each file with the options of `template`. What is guessed for the first holds for the others."""
+    """What is guessed for the first file holds for the others."""
     frames: list[tuple[str, pl.DataFrame]] = []
     notes, formats, rows, has_ids = [], [], 0, bool(request.transaction)
     for done, location in enumerate(locations):
         control.check(done, len(locations))
         with reading(name := name_of(location)):
-            file = replace(template, name=name, source=source_of(location, control), notes=[])
-            reader = choose_reader(file, format)
+            file = request.file(name, source_of(location, control))
+            reader = choose_reader(file, request.format)
             shaped = _shaped(file, reader, request)
             frame, height = selected(file, shaped, control)
         request, rows = shaped.request, rows + height
@@ -152,7 +129,7 @@ def _read(
         notes.append(where_note(where, frame.height, rows))
     control.require(frame.estimated_size())
     encoded = encode(frame, request, control)
-    return Transactions._of(replace(encoded, notes=(*dict.fromkeys(notes), *encoded.notes)))
+    return Transactions._of(replace(encoded, notes=(*summed(notes), *encoded.notes)))
 
 
 def origin_note(names: Sequence[str], formats: Iterable[str], request: Request, rows: int) -> str:

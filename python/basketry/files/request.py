@@ -1,15 +1,18 @@
 """What the arguments of `read` say about the layout of a file, checked against each other."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import get_args
+from pathlib import Path
+from typing import Any, get_args
 
 import polars as pl
 
 from basketry.control import whole_number
-from basketry.data.columns import find_column
+from basketry.data.columns import as_name, as_names, find_column
+from basketry.data.predicates import as_expression
 from basketry.data.table import TableOptions
 from basketry.errors import InputError, did_you_mean, some_of
-from basketry.plugin.readers import InputFile, Layout
+from basketry.plugin.readers import InputFile, Layout, Reader
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,42 @@ class Request:
     skip_rows: int | None
     item_separator: str | None
     table: TableOptions
+    format: str | Reader | None = None
+    separator: str | None = None
+    encoding: str | None = None
+    sheet: str | int | None = None
+
+    @classmethod
+    def of(cls, arguments: Mapping[str, Any]) -> "Request":
+        """From the arguments of `read` or `scan`, by name. One that is not among them was not given."""
+        given = arguments.get
+        for name in ("item_separator", "encoding", "separator"):
+            if not isinstance(given(name), str | None):
+                raise InputError(f"{name} must be a text; got {given(name)!r}.")
+        flags = as_names(given("flags"), "flags")
+        return cls(
+            layout=given("layout"),
+            transaction=None if given("transaction") is None else as_names(given("transaction"), "transaction"),
+            item=as_name(given("item"), "item"),
+            basket=as_name(given("basket"), "basket"),
+            items=as_names(given("items"), "items"),
+            frequency=as_name(given("frequency"), "frequency"),
+            attributes=as_names(given("attributes"), "attributes"),
+            where=None if given("where") is None else as_expression(arguments["where"], "where"),
+            drop=as_names(given("drop"), "drop"),
+            header=given("header"),
+            skip_rows=given("skip_rows"),
+            item_separator=given("item_separator"),
+            table=TableOptions(given("bins"), flags, given("missing"), given("decimal"), given("merge_case")),
+            format=given("format"),
+            separator=given("separator"),
+            encoding=given("encoding"),
+            sheet=given("sheet"),
+        )
+
+    def file(self, name: str, source: Path | bytes) -> InputFile:
+        """What a reader is given."""
+        return InputFile(name, source, self.separator, self.encoding, self.sheet)
 
     def __post_init__(self) -> None:
         layouts = get_args(Layout)

@@ -8,7 +8,7 @@ import polars as pl
 from basketry.data.cells import guess_separator, is_list_text
 from basketry.data.columns import find_column
 from basketry.data.frames import AnyFrame
-from basketry.data.lines import rows_text
+from basketry.data.notes import rows_text
 from basketry.data.spelling import tidy, tidy_column
 from basketry.errors import warn
 from basketry.files import headers

@@ -3,8 +3,9 @@
 import polars as pl
 
 from basketry.data.columns import find_column, folded
-from basketry.data.lines import rows_text
+from basketry.data.notes import Tally
 from basketry.data.spelling import is_blank
+from basketry.errors import InputError
 from basketry.files.grid import Grid, Row, shown
 from basketry.files.headers import column_names, is_generic
 from basketry.files.request import Request
@@ -29,10 +30,11 @@ def tabulate(file: InputFile, body: Grid, header: Row, request: Request) -> pl.D
         # The basket was not quoted, so its items run on into further cells.
         columns[last:] = [_rejoined(body.lists(range(last))).alias(names[last])]
     elif (is_long := body.has_cells_from(width)).any():
-        raise file.error(
-            f"{_first(body, is_long)} has more than the {width:,} cells of "
-            f"{'the header' if header else 'the first rows'}. "
-            "Put quotes around a cell that has the separator in it; for a basket per line, pass layout='baskets'"
+        raise _misfit(
+            file,
+            body.keeping(is_long),
+            f"has more than the {width:,} cells of {'the header' if header else 'the first rows'}. "
+            "Put quotes around a cell that has the separator in it; for a basket per line, pass layout='baskets'",
         )
     elif columns:
         _check_short_rows(file, body, columns[last].is_null())
@@ -61,17 +63,18 @@ def _rejoined(cells: pl.Series) -> pl.Series:
 def _check_short_rows(file: InputFile, body: Grid, is_short: pl.Series) -> None:
     short = int(is_short.sum())
     if 0 < short <= max(1, _FAULTY_SHARE * len(body)):
-        raise file.error(
-            f"{_first(body, is_short)} has fewer cells than the others. The file may be damaged or cut short. "
-            "If the row is right, add the separators of its blank cells"
+        raise _misfit(
+            file,
+            body.keeping(is_short),
+            "has fewer cells than the others. The file may be damaged or cut short. "
+            "If the row is right, add the separators of its blank cells",
         )
     if short:
-        file.notes.append(f"Took the cells that are missing at the end of {rows_text(short)} to be blank.")
+        file.notes.append(Tally("Took the cells that are missing at the end of {rows} to be blank.", short))
 
 
-def _first(body: Grid, is_faulty: pl.Series) -> str:
-    at = int(is_faulty.arg_true()[0])
-    return f"row {body.numbers[at]:,} ({shown(body[at : at + 1].sample()[0])!r})"
+def _misfit(file: InputFile, faulty: Grid, problem: str) -> InputError:
+    return file.error_at("row", faulty.numbers[0], f"({shown(faulty[:1].sample()[0])!r}) {problem}")
 
 
 def _is_empty(column: pl.Series) -> bool:

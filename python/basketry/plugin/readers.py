@@ -14,6 +14,7 @@ from typing import ClassVar, Literal, TypedDict, Unpack, overload
 
 import polars as pl
 
+from basketry.data.notes import RowError
 from basketry.errors import InputError
 from basketry.plugin.component import Component
 
@@ -86,6 +87,10 @@ class InputFile:
     def error(self, problem: str) -> InputError:
         """The error for a file that cannot be read."""
         return InputError(f"Cannot read {self.name!r}: {problem.rstrip('.')}.")
+
+    def error_at(self, unit: Literal["line", "row"], number: int, problem: str) -> InputError:
+        """The error for one line or row, counted from 1. `problem` follows the number."""
+        return RowError(f"Cannot read {self.name!r}: {unit}", number, f"{problem.rstrip('.')}.")
 
 
 def detected_encoding(data: bytes) -> str | None:

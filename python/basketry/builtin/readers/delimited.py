@@ -131,7 +131,9 @@ def _quoted_rows(file: InputFile, text: str, dialect: Dialect) -> pl.Series:
     try:
         return as_label_lists(list(rows), "the rows")
     except csv.Error as error:
-        raise file.error(
-            f"a quote is not closed, or is in the wrong place, at or before line {rows.line_num:,}. The file may have "
-            "been cut short. A quote inside a quoted cell is written twice"
+        raise file.error_at(
+            "line",
+            rows.line_num,
+            "or an earlier one is faulty: a quote is not closed, or is in the wrong place. The file may have been cut "
+            "short. A quote inside a quoted cell is written twice",
         ) from error

@@ -72,10 +72,11 @@ def _baskets(file: InputFile, lines: pl.Series) -> Contents:
     is_bad = ~is_comment & lines.str.contains(r"[^0-9\s]|[0-9]{19}")
     if is_bad.any():
         line = int(is_bad.arg_true()[0])
-        raise file.error(
-            f"line {line + 1:,} should hold whole numbers from 0 up, of at most 18 digits, but it is "
-            f"{lines[line][:60]!r}. For items that are words, pass format='csv' and separator=' '. Sequences and "
-            "utilities cannot be read"
+        raise file.error_at(
+            "line",
+            line + 1,
+            f"should hold whole numbers from 0 up, of at most 18 digits, but it is {lines[line][:60]!r}. For items "
+            "that are words, pass format='csv' and separator=' '. Sequences and utilities cannot be read",
         )
     rows = lines.filter(~is_comment & lines.str.contains("[0-9]"))
     baskets = rows.str.extract_all("[0-9]+").cast(pl.List(pl.Int64)).alias("basket")

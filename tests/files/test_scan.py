@@ -1,12 +1,11 @@
 """`scan` gives what `read` gives, from pieces so small that every boundary is crossed many times."""
 
 import gzip
-import os
+import itertools
 import pickle
 import random
 import signal
 import threading
-import time
 import warnings
 from contextlib import suppress
 from pathlib import Path
@@ -16,6 +15,7 @@ import polars as pl
 import psutil
 import pytest
 from brute import MINERS, Case, rule_rows
+from polars.io.plugins import register_io_source
 from polars.testing import assert_frame_equal
 
 LONG = {"transaction": "receipt", "item": "product"}
@@ -262,41 +262,76 @@ def held_in(folder):
     return [link for link in links if link.startswith(str(folder))]
 
 
+def many_batches():
+    frame = pl.select(receipt=pl.int_range(200_000), product=pl.int_range(200_000) % 5, n=pl.int_range(200_000) % 2)
+    return pl.concat([frame[start : start + 1000].lazy() for start in range(0, frame.height, 1000)])
+
+
+@pytest.fixture
+def interrupts():
+    """A job in the background inherits an order to ignore the signal."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
 @pytest.mark.skipif(not psutil.LINUX, reason="looks at /proc")
-@pytest.mark.parametrize("ending", ["close", "dropped", "error", "interrupt", "timeout"])
-def test_temporary_files_have_no_name_and_do_not_stay(tmp_path, ending):
-    def disturb(receipts):
-        if receipts[0] > 20_000 and held_in(tmp_path) and once.acquire(blocking=False):
-            if ending == "interrupt":
-                os.kill(os.getpid(), signal.SIGINT)
-            time.sleep(0.3)
+@pytest.mark.parametrize("ending", ["close", "dropped"])
+def test_temporary_files_have_no_name_and_go_with_the_scan(tmp_path, ending):
+    tx = bk.scan(many_batches().head(20_000), **LONG, temp_dir=tmp_path, max_memory="1MB")
+    bk.mine_itemsets(tx, min_count=2, miner="closed")
+    assert (len(held_in(tmp_path)), list(tmp_path.iterdir())) == (1, [])
+    if ending == "close":
+        tx.close()
+        with pytest.raises(bk.InputError, match="was closed"):
+            tx.count([[1, 2]])
+    else:
+        del tx
+    assert held_in(tmp_path) == []
+
+
+@pytest.mark.skipif(not psutil.LINUX, reason="looks at /proc")
+@pytest.mark.parametrize("failure", [bk.InputError, KeyboardInterrupt, bk.LimitError])
+def test_temporary_files_have_no_name_and_go_with_a_failure_and_so_does_the_query(
+    tmp_path, monkeypatch, interrupts, failure
+):
+    def check(control, *progress):
+        """On the scan's own thread, so the moment is always the same: when it begins to deal lines to the disk."""
+        if len(held_in(tmp_path)) == 2:
+            assert list(tmp_path.iterdir()) == []
+            if failure is KeyboardInterrupt:
+                signal.raise_signal(signal.SIGINT)
+            elif failure is bk.LimitError:
+                control.timeout = 0
+        real_check(control, *progress)
+
+    def watched(receipts):
+        read.append(len(receipts))
         return receipts
 
-    # A job in the background inherits an order to ignore the signal.
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-    once = threading.Lock()
-    frame = pl.select(receipt=pl.int_range(60_000), product=pl.int_range(60_000) % 5, n=pl.int_range(60_000) % 2)
-    frame = pl.concat([frame[start : start + 1000].lazy() for start in range(0, 60_000, 1000)])
-    frame = frame.with_columns(pl.col("receipt").map_batches(disturb, pl.Int64, is_elementwise=True))
-    options = {"temp_dir": tmp_path, "max_memory": "1MB", **LONG}
-    if ending in ("close", "dropped"):
-        tx = bk.scan(frame, **options)
-        bk.mine_itemsets(tx, min_count=2, miner="closed")
-        assert (len(held_in(tmp_path)), list(tmp_path.iterdir())) == (1, [])
-        if ending == "close":
-            tx.close()
-            with pytest.raises(bk.InputError, match="was closed"):
-                tx.count([[1, 2]])
-        else:
-            del tx
-    else:
-        failure, change = {
-            "error": (bk.InputError, {"transaction": "product", "item": "receipt", "frequency": "n"}),
-            "interrupt": (KeyboardInterrupt, {}),
-            "timeout": (bk.LimitError, {"timeout": 0.2}),
-        }[ending]
-        # The traceback is kept, as a notebook keeps it.
-        with pytest.raises(failure) as kept:
-            bk.scan(frame, **options | change)
-        assert kept.traceback
-    assert (held_in(tmp_path), list(tmp_path.iterdir())) == ([], [])
+    real_check, read, threads = bk.Control.check, [], set(threading.enumerate())
+    monkeypatch.setattr(bk.Control, "check", check)
+    n = pl.when(pl.col("receipt") == 20_000).then(-1).otherwise("n").alias("n")
+    frame = many_batches().with_columns(n, pl.col("receipt").map_batches(watched, pl.Int64, is_elementwise=True))
+    # The traceback is kept, as a notebook keeps it.
+    with pytest.raises(failure) as kept:
+        bk.scan(frame, **LONG, frequency="n", temp_dir=tmp_path, max_memory="1MB")
+    assert kept.traceback
+    assert held_in(tmp_path) == []
+    assert set(threading.enumerate()) <= threads
+    assert read
+
+
+def test_a_query_that_is_stopped_reads_no_further():
+    batch = pl.DataFrame({"receipt": range(10_000), "product": 1, "n": -1})
+    remaining = itertools.repeat(batch, 100_000)
+    frame = register_io_source(lambda *_: remaining, schema=batch.schema)
+    with pytest.raises(bk.InputError, match="column 'n'"):
+        bk.scan(frame, **LONG, frequency="n", max_memory="1MB")
+    assert next(remaining, None) is batch
+
+
+def test_a_failure_within_a_lazy_frame_is_the_frames_own():
+    frame = lines(200).lazy().with_columns(pl.col("product").cast(pl.Int64))
+    with pytest.raises(bk.InputError, match=r"^The frame could not be computed: conversion from `str` to `i64` failed"):
+        bk.scan(frame, **LONG)

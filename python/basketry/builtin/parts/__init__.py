@@ -11,7 +11,6 @@ from functools import partial
 import polars as pl
 
 from basketry.builtin.parts import candidates, projected
-from basketry.builtin.parts.frames import stacked
 from basketry.control import Control
 from basketry.data import Transactions
 from basketry.data.partitioned import Partitioned
@@ -26,13 +25,13 @@ _PAIRED_ITEMS = 1414
 def search(source: Partitioned, query: ItemsetQuery, control: Control, kind: engine.Kind) -> pl.DataFrame:
     """What `engine.search` would find if all of `source` were in memory."""
     if source.parts <= 1:
-        return source.fold(partial(_search_part, query, kind), stacked, control)
+        return source.fold(partial(_search_part, query, kind), pl.DataFrame.vstack, control)
     if query.top_k is not None:
         query = replace(query, min_count=_floor_of_top(source, query, kind, control))
     is_frequent = source.items["count"] >= query.min_count
     ids = is_frequent.arg_true()
     if ids.is_empty() or not all(is_frequent[id] for id in query.contains):
-        return stacked()
+        return projected.NO_ITEMSETS
     found = _search_all(source.keeping_items(is_frequent), _renumbered(query, ids), kind, control)
     found = found.with_columns(itemset=engine.map_ids(found["itemset"], ids, control))
     found = engine.sort_itemsets(found, source, control)
@@ -70,7 +69,7 @@ def _floor_of_top(source: Partitioned, query: ItemsetQuery, kind: engine.Kind, c
 
 
 def _united(one: pl.DataFrame, other: pl.DataFrame) -> pl.DataFrame:
-    return stacked(one, other).unique("itemset")
+    return one.vstack(other).unique("itemset")
 
 
 def _renumbered(query: ItemsetQuery, ids: pl.Series) -> ItemsetQuery:

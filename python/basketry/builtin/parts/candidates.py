@@ -12,7 +12,6 @@ from functools import partial
 import polars as pl
 
 from basketry.builtin.parts.condensed import only_free, without_subsumed
-from basketry.builtin.parts.frames import selected
 from basketry.control import Control
 from basketry.data import Transactions
 from basketry.data.partitioned import Partitioned
@@ -47,7 +46,7 @@ def search(source: Partitioned, query: ItemsetQuery, kind: engine.Kind, control:
     """The itemsets, in no order, whatever `top_k` is. Raises `LimitError` if candidates abound."""
     if kind in ("closed", "maximal"):
         wider = replace(query, within=None, max_size=query.max_size and query.max_size + 1)
-        return selected(without_subsumed(_frequent(source, wider, control), kind, control), query)
+        return without_subsumed(_frequent(source, wider, control), kind, control).filter(query.tests().values())
     frequent = _frequent(source, query, control)
     return only_free(frequent, source, control) if kind == "free" else frequent
 
@@ -71,7 +70,9 @@ def _of_part(query: ItemsetQuery, total: int, allowance: int, part: Transactions
     threshold = max(share - min(3 * math.isqrt(share), share // 4), 1)
     limited = control.brief(control.seconds_left)
     limited.max_memory = min(limited.max_memory, allowance)
-    found = selected(engine.search(part, replace(query, min_count=threshold), limited), query)
+    asked = replace(query, min_count=threshold)
+    # The engine may take a hint or leave it, and an itemset that only some parts report would be miscounted.
+    found = engine.search(part, asked, limited).filter(asked.tests().values())
     return _Candidates(found.with_columns(slack=pl.lit(threshold - 1, pl.Int64)), threshold - 1)
 
 

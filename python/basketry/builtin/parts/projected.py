@@ -16,15 +16,16 @@ from functools import partial
 import polars as pl
 
 from basketry.builtin.parts.condensed import not_inside, only_free, without_subsumed
-from basketry.builtin.parts.frames import selected, stacked
 from basketry.control import Control
 from basketry.data.partitioned import Partitioned
 from basketry.data.projections import Projector, unpacked
+from basketry.data.sources import ID_LISTS
 from basketry.plugin import engine
 from basketry.plugin.miners import ItemsetQuery
 
 # The bytes that a line item of a projection takes at the peak of its search.
 _PER_LINE = 24
+NO_ITEMSETS = pl.DataFrame(schema={"itemset": ID_LISTS, "count": pl.Int64})
 
 
 def search(source: Partitioned, query: ItemsetQuery, kind: engine.Kind, control: Control) -> pl.DataFrame:
@@ -49,18 +50,18 @@ def search(source: Partitioned, query: ItemsetQuery, kind: engine.Kind, control:
         asked = replace(query, max_size=None, top_k=None)
 
     task = _Task(asked, kind, groups.gather(ranks), ranks.is_not_null(), source.items["item"])
-    pieces, size = [], 0
+    pieces, size = [NO_ITEMSETS], 0
     for piece in source.shuffle(partial(projector.split, groups), task.search, control) if groups.count() else ():
         pieces.append(piece)
         size += engine.cost(piece, source)
         control.require(size, sum(map(len, pieces)))
-    found = stacked(*pieces)
+    found = pl.concat(pieces)
     if is_common.any():
         common = _level_by_level(source, is_common, query, by_supersets, control)
         if by_supersets:
             common = not_inside(without_subsumed(common, kind, control), found, kind, source, control)
-        found = stacked(found, common)
-    found = selected(found, query)
+        found = pl.concat([found, common])
+    found = found.filter(query.tests().values())
     return only_free(found, source, control) if kind == "free" else found
 
 

@@ -14,17 +14,15 @@ from typing import Literal, Unpack
 import polars as pl
 
 from basketry.control import Control, Limits, require_polars_threads
-from basketry.data.columns import as_name, as_names
-from basketry.data.predicates import as_expression
-from basketry.data.table import TableOptions
+from basketry.data.notes import summed
 from basketry.errors import InputError
 from basketry.files.opening import locate
 from basketry.files.read import origin_note, where_note
-from basketry.files.request import Request, check_texts
+from basketry.files.request import Request
 from basketry.files.scan.chunks import Chunks
 from basketry.files.scan.encoding import Encoder
 from basketry.files.scan.source import Scan, check_unchanged, stamp
-from basketry.plugin.readers import InputFile, Reader
+from basketry.plugin.readers import Reader
 
 __all__ = ["Scan", "scan"]
 
@@ -86,23 +84,8 @@ def scan(
     ...     tx.total, tx.count([["tea"], ["jam", "tea"]]).to_list()
     (2, [2, 1])
     """
+    request = Request.of(locals())
     require_polars_threads("scan")
-    request = Request(
-        layout=layout,
-        transaction=None if transaction is None else as_names(transaction, "transaction"),
-        item=as_name(item, "item"),
-        basket=as_name(basket, "basket"),
-        items=[],
-        frequency=as_name(frequency, "frequency"),
-        attributes=as_names(attributes, "attributes"),
-        where=None if where is None else as_expression(where, "where"),
-        drop=as_names(drop, "drop"),
-        header=header,
-        skip_rows=skip_rows,
-        item_separator=item_separator,
-        table=TableOptions(None, [], None, decimal, merge_case),
-    )
-    check_texts(item_separator=item_separator, encoding=encoding, separator=separator)
     if temp_dir is not None and not isinstance(temp_dir, str | os.PathLike):
         raise InputError(f"temp_dir must be the path of a folder; got {temp_dir!r}.")
     folder = Path(tempfile.gettempdir() if temp_dir is None else temp_dir).expanduser().absolute()
@@ -118,7 +101,7 @@ def scan(
                 if isinstance(path, pl.LazyFrame | pl.DataFrame):
                     yield from reading.of_frame(path.lazy())
                 for file in files:
-                    yield from reading.of_file(file, InputFile("", b"", separator, encoding), format)
+                    yield from reading.of_file(file)
             except InputError:
                 # A file that is being written looks damaged.
                 check_unchanged(stamps)
@@ -147,7 +130,7 @@ def _notes(files: Sequence[Path], where: str | pl.Expr | None, reading: Chunks, 
     """The notes, which are known only once all has been read."""
     if files:
         yield origin_note(list(map(str, files)), reading.formats, reading.request, reading.rows)
-    yield from reading.notes
+    yield from summed(reading.notes)
     if where is not None:
         yield where_note(where, encoder.rows, reading.rows)
-    yield from encoder.notes
+    yield from summed(encoder.notes)

@@ -1,7 +1,7 @@
 """Files and lazy frames as chunks of rows, by the same readers and the same guesses as `read`."""
 
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Generator, Iterator
+from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from itertools import islice, product
 from pathlib import Path
@@ -11,14 +11,15 @@ import polars as pl
 from basketry.control import Control
 from basketry.data.cells import guess_separator, is_list_text
 from basketry.data.columns import find_column
-from basketry.data.frames import AnyFrame
+from basketry.data.frames import AnyFrame, polars_errors
+from basketry.data.notes import Tally, counting_from
 from basketry.data.spelling import tidy_column
 from basketry.errors import InputError
 from basketry.files.building import selected
 from basketry.files.opening import choose_reader, reading, source_of
 from basketry.files.read import LAYOUTS
 from basketry.files.request import Request
-from basketry.files.scan.notes import Notes, counting_from
+from basketry.files.scan.streaming import batches
 from basketry.files.scan.text import blocks, opened
 from basketry.files.shaping import ITEMS, Shaped, shape
 from basketry.plugin.readers import Contents, InputFile, Reader
@@ -44,7 +45,7 @@ class Chunks:
     request: Request
     size: int
     control: Control
-    notes: Notes = field(default_factory=Notes)
+    notes: list[str] = field(default_factory=list)
     formats: dict[str, None] = field(default_factory=dict)
     rows: int = 0
     _item_separator: str | None = None
@@ -52,17 +53,17 @@ class Chunks:
     def of_frame(self, frame: pl.LazyFrame) -> Iterator[pl.DataFrame]:
         """The rows of a lazy frame that pass `where`, with the columns that have a role."""
         file = InputFile("the frame", b"")
-        with reading(file.name):
+        with polars_errors("The frame could not be computed"):
             yield from self._of_shaped(file, shape(file, Contents(frame), self.request))
 
-    def of_file(self, path: Path, template: InputFile, format: str | Reader | None) -> Iterator[pl.DataFrame]:
-        """Likewise for a file, with the options of `template`."""
+    def of_file(self, path: Path) -> Iterator[pl.DataFrame]:
+        """Likewise for a file."""
         with reading(str(path)), opened(path) as stream:
-            file = replace(template, name=str(path), source=stream.read(1 << 16), notes=[])
+            file = self.request.file(str(path), stream.read(1 << 16))
             if not file.head:
                 raise file.error("it is empty")
             stream.seek(0)
-            reader = choose_reader(file, format)
+            reader = choose_reader(file, self.request.format)
             self.formats[reader.name] = None
             if reader.name in _BY_ROWS:
                 yield from self._of_text(blocks(stream, file, self.size, self.control), file, reader)
@@ -76,12 +77,12 @@ class Chunks:
         """Every block is read with the file's opening in front of it, so that it is understood the same way."""
         request, opening, opening_rows, opening_notes, lines = self.request, b"", 0, list[str](), 0
         for text, is_last in texts:
-            self.notes.add(file.notes)
+            self.notes.extend(file.notes)
             block = replace(file, source=opening + text, encoding="utf-8", notes=[])
             with counting_from(lines):
                 shaped = shape(block, _contents(block, reader), request, is_cut=not is_last)
-            self.notes.add(block.notes)
-            self.notes.add(opening_notes, -1)
+            self.notes.extend(block.notes)
+            self.notes += [-note for note in opening_notes if isinstance(note, Tally)]
             frame = shaped.frame.lazy().collect().slice(opening_rows)
             if opening:
                 lines += text.count(b"\n")
@@ -102,19 +103,22 @@ class Chunks:
         selected(file, Shaped(pl.DataFrame(schema=schema), bare), self.control)
         if request.where is not None:
             _check_row_by_row(request.where, schema)
-        self.notes.add(file.notes)
+        self.notes.extend(file.notes)
         needed = [find_column(name, schema.names()) for name in request.named] + [ITEMS] * (ITEMS in schema)
         frame = shaped.frame.select(pl.nth(sorted(set(map(schema.names().index, needed)))))
         has_baskets = request.layout == "baskets" or any(schema[name].is_nested() for name in needed)
         rows = max(self.size // (_ROW_BYTES * (_BASKET if has_baskets else 1)), 1)
-        for batch in _batches(frame, rows):
-            self.control.check()
-            file = replace(file, notes=[])
-            with counting_from(self.rows):
-                chunk, height = selected(file, Shaped(batch, self._splitting(batch, request)), self.control)
-            self.notes.add(note for note in file.notes if not note.startswith(("Left out", "Found no separator")))
-            self.rows += height
-            yield chunk
+        with closing(_batches(frame, rows)) as stream:
+            for batch in stream:
+                self.control.check()
+                file = replace(file, notes=[])
+                with counting_from(self.rows):
+                    chunk, height = selected(file, Shaped(batch, self._splitting(batch, request)), self.control)
+                self.notes.extend(
+                    note for note in file.notes if not note.startswith(("Left out", "Found no separator"))
+                )
+                self.rows += height
+                yield chunk
 
     def _splitting(self, batch: pl.DataFrame, request: Request) -> Request:
         """`request` with the separator of the first chunk that has one, if the baskets are texts."""
@@ -143,14 +147,8 @@ def _check_row_by_row(where: pl.Expr, schema: pl.Schema) -> None:
     )
 
 
-def _batches(frame: AnyFrame, rows: int) -> Iterator[pl.DataFrame]:
-    """At least one, though it may be empty."""
-    if isinstance(frame, pl.DataFrame):
-        yield frame
-        return
-    batches = frame.collect_batches(chunk_size=rows)
-    yield next(batches, pl.DataFrame(schema=frame.collect_schema()))
-    yield from batches
+def _batches(frame: AnyFrame, rows: int) -> Generator[pl.DataFrame]:
+    yield from [frame] if isinstance(frame, pl.DataFrame) else batches(frame, rows)
 
 
 def _contents(file: InputFile, reader: Reader) -> Contents:

@@ -10,12 +10,12 @@ import polars as pl
 from basketry.control import Control
 from basketry.data import Transactions
 from basketry.data.labels import as_label_lists, as_labels, inner_dtype
-from basketry.data.lines import Roles, comparable, encode_lines, rows_text, trimmed
+from basketry.data.lines import Roles, comparable, encode_lines, trimmed
+from basketry.data.notes import Tally, counting_from
 from basketry.data.values import as_frequencies
 from basketry.errors import InputError, warn
 from basketry.files.scan.chunks import Chunks
 from basketry.files.scan.grouping import dealt
-from basketry.files.scan.notes import Notes, counting_from
 from basketry.files.shaping import ITEMS
 
 # The position of a row in the data, which is its id if it has no other.
@@ -35,7 +35,7 @@ class Encoder:
     reading: Chunks
     padded: bool
     has_ids: bool
-    notes: Notes = field(default_factory=Notes)
+    notes: list[str] = field(default_factory=list)
     rows: int = 0
     _unkeyed: int = 0
     _blank: int = 0
@@ -57,11 +57,11 @@ class Encoder:
         if is_empty:
             self._drop_unkeyed()
             yield self._encoded(first, control)
-        self.notes.add([f"There is no item in {rows_text(self._blank)}."])
+        self.notes.append(Tally("There is no item in {rows}.", self._blank))
 
     def _drop_unkeyed(self) -> None:
         if self._unkeyed:
-            self.notes.add([note := f"Dropped {rows_text(self._unkeyed)} with a null transaction id."])
+            self.notes.append(note := Tally("Dropped {rows} with a null transaction id.", self._unkeyed))
             warn(note)
 
     @property
@@ -120,7 +120,7 @@ class Encoder:
                 )
         roles = Roles(request.transaction or (), request.frequency, request.attributes)
         encoded = encode_lines(lines, roles, lines[self._items], control)
-        self.notes.add(encoded.notes)
+        self.notes.extend(encoded.notes)
         if _POSITION in lines.columns:
             rows = pl.int_range(lines.height, eager=True) if encoded._ids is None else encoded._ids
             encoded = replace(encoded, _ids=lines[_POSITION].gather(rows))

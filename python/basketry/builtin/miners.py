@@ -1,9 +1,11 @@
 """The standard miners."""
 
+from dataclasses import replace
+
 import polars as pl
 
 from basketry.builtin import parts
-from basketry.control import Control
+from basketry.control import Control, require_polars_threads
 from basketry.data import Counter, Transactions
 from basketry.data.partitioned import Partitioned
 from basketry.plugin import engine
@@ -33,16 +35,28 @@ def _depth_first(kind: engine.Kind, description: str) -> Miner:
     )
 
 
-@miner(applies={"min_count", "max_size"}, ordered=True)
+_FREQUENT = _depth_first("frequent", "All frequent itemsets, by the fastest way.")
+
+
+@miner(applies=Miner.constraints, ordered=True)
 def apriori(source: Counter, query: ItemsetQuery, control: Control) -> pl.DataFrame:
     """All frequent itemsets, level by level, with one pass over the data for each."""
+    if query.top_k is not None and isinstance(source, Transactions | Partitioned):
+        # The early levels need the count of the k-th itemset, which only a depth-first search learns in time.
+        best = _FREQUENT.function(source, query, control)["count"]
+        query = replace(query, min_count=best[-1] if len(best) else query.min_count)
+    pairs = None
     if isinstance(source, Partitioned) and query.max_size != 1:
-        return engine.apriori(source, query, control, parts.pairs_if_many(source, query.min_count, control))
-    return engine.apriori(source, query, control)
+        pairs = parts.pairs_if_many(source, query.min_count, control)
+    found = engine.apriori(source, query, control, pairs)
+    if query.min_size > 1 or query.contains:
+        require_polars_threads("Apriori with min_size or contains")
+        found = found.filter(query.tests().values())
+    return found if query.top_k is None else found.head(min(query.top_k, found.height))
 
 
 MINERS = [
-    _depth_first("frequent", "All frequent itemsets, by the fastest way."),
+    _FREQUENT,
     apriori,
     _depth_first("closed", "The frequent itemsets with no superset of the same count."),
     _depth_first("maximal", "The frequent itemsets with no frequent superset."),

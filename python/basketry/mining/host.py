@@ -1,8 +1,8 @@
 """The host's side of the contracts: call a plugin, check what it returns, and do what it left."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import polars as pl
 
@@ -18,7 +18,6 @@ from basketry.plugin.generators import Mine, RuleGenerator, RuleQuery
 from basketry.plugin.miners import ItemsetQuery, Miner
 from basketry.plugin.registry import get_miner
 
-Q = TypeVar("Q", ItemsetQuery, RuleQuery)
 ITEMSET_SCHEMA = pl.Schema({"itemset": ID_LISTS, "count": pl.Int64()})
 
 
@@ -27,7 +26,7 @@ def run_miner(
 ) -> pl.DataFrame:
     """The itemsets of `query`, as ids or as labels, in canonical order."""
     miner.check_source(source)
-    left = _left_to_host(miner, _itemset_tests, query)
+    left = _left_to_host(miner, query)
     is_final = miner.ordered and not left
     if not is_final:
         require_polars_threads(f"The {miner}")
@@ -55,7 +54,7 @@ def run_generator(
 ) -> pl.DataFrame:
     """The rules of `query`, as ids, in canonical order."""
     generator.check_source(source)
-    left = _left_to_host(generator, _rule_tests, query)
+    left = _left_to_host(generator, query)
     if left or not generator.ordered:
         require_polars_threads(f"The {generator}")
     if query.negatable is not None and "negatable" not in generator.applies:
@@ -109,47 +108,9 @@ class Mining:
         return self.itemsets
 
 
-def _itemset_tests(query: ItemsetQuery) -> dict[str, pl.Expr | None]:
-    itemset = pl.col("itemset")
-    return {
-        "min_count": pl.col("count") >= query.min_count,
-        "min_size": itemset.list.len() >= query.min_size if query.min_size > 1 else None,
-        "max_size": _at_most(itemset, query.max_size),
-        "contains": _holds(itemset, query.contains),
-    }
-
-
-def _rule_tests(query: RuleQuery) -> dict[str, pl.Expr | None]:
-    antecedent, consequent = pl.col("antecedent"), pl.col("consequent")
-    return {
-        "min_count": pl.col("count") >= query.min_count,
-        "min_confidence": pl.col("confidence") >= query.min_confidence,
-        "max_antecedent_size": _at_most(antecedent, query.max_antecedent_size),
-        "max_consequent_size": _at_most(consequent, query.max_consequent_size),
-        "antecedent": _within(antecedent, query.antecedent),
-        "consequent": _within(consequent, query.consequent),
-        "contains": _holds(pl.concat_list(antecedent, consequent), query.contains),
-    }
-
-
-def _at_most(lists: pl.Expr, size: int | None) -> pl.Expr | None:
-    return None if size is None else lists.list.len() <= size
-
-
-def _holds(lists: pl.Expr, ids: tuple[int, ...]) -> pl.Expr | None:
-    return pl.all_horizontal(lists.list.contains(id) for id in ids) if ids else None
-
-
-def _within(lists: pl.Expr, ids: tuple[int, ...] | None) -> pl.Expr | None:
-    return None if ids is None else lists.list.eval(pl.element().is_in(ids)).list.all()
-
-
-def _left_to_host(
-    algorithm: Algorithm, tests_of: Callable[[Q], Mapping[str, pl.Expr | None]], query: Q
-) -> list[pl.Expr]:
-    if len(algorithm.applies) == len(algorithm.constraints):
-        return []
-    return [test for name, test in tests_of(query).items() if test is not None and name not in algorithm.applies]
+def _left_to_host(algorithm: Algorithm, query: ItemsetQuery | RuleQuery) -> list[pl.Expr]:
+    left = set(algorithm.constraints).difference(algorithm.applies)
+    return [test for name, test in query.tests().items() if name in left] if left else []
 
 
 def _conform(

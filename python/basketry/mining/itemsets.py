@@ -1,21 +1,18 @@
 """Mining itemsets."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Unpack
 
 import polars as pl
 
 from basketry.control import Control, Limits, whole_number
-from basketry.data import Baskets, Counter, Transactions, as_source
-from basketry.data.partitioned import Partitioned
+from basketry.data import Baskets, Counter, as_source
 from basketry.errors import InputError, LimitError, warn
 from basketry.mining import advice, shortfall
 from basketry.mining.constraints import Items, Selection
 from basketry.mining.host import ITEMSET_SCHEMA, run_miner
 from basketry.mining.measuring import Measures, resolve_measures, with_measures
 from basketry.mining.results import complete, with_labels
-from basketry.mining.sizing import kind_mined_by
 from basketry.mining.thresholds import optional_size, resolve_threshold
 from basketry.plugin.miners import ItemsetQuery, Miner
 from basketry.plugin.registry import get_miner
@@ -79,22 +76,12 @@ def mine_itemsets(
 def _mine(miner: Miner, source: Counter, query: ItemsetQuery, control: Control) -> pl.DataFrame:
     """The labelled itemsets, with advice if there are too many or none."""
     try:
-        found = run_miner(miner, source, _narrowed(miner, source, query, control), control, as_labels=True)
+        found = run_miner(miner, source, query, control, as_labels=True)
     except LimitError as error:
         raise advice.explain_itemsets(error, source, query, miner, control) from None
     if found.is_empty():
         warn(f"No itemset was found. {shortfall.of_itemsets(source, query, control)}")
     return found
-
-
-def _narrowed(miner: Miner, source: Counter, query: ItemsetQuery, control: Control) -> ItemsetQuery:
-    """`query`, with the count of the k-th itemset as its threshold for Apriori, which cannot raise its own."""
-    if query.top_k is None or "top_k" in miner.applies or kind_mined_by(miner) != "frequent":
-        return query
-    if not isinstance(source, Transactions | Partitioned):
-        return query
-    counts = run_miner(get_miner("frequent"), source, query, control)["count"]
-    return replace(query, min_count=counts[-1] if len(counts) else query.min_count)
 
 
 def sizes(min_size: object, max_size: object) -> tuple[int, int | None]:

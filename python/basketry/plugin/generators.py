@@ -8,6 +8,7 @@ import polars as pl
 
 from basketry.control import Control
 from basketry.plugin.component import Algorithm
+from basketry.plugin.lists import at_most, holds_all, holds_only
 from basketry.plugin.miners import Declaration, ItemsetQuery, Miner
 
 
@@ -48,6 +49,20 @@ class RuleQuery:
             within=None if left is None or right is None else tuple(sorted({*left, *right})),
             any_of=min((side for side in (right, left) if side is not None), key=len, default=None),
         )
+
+    def tests(self) -> dict[str, pl.Expr]:
+        """For each constraint that is set, whether a row of the two sides, `count` and `confidence` meets it."""
+        antecedent, consequent = pl.col("antecedent"), pl.col("consequent")
+        tests = {
+            "min_count": pl.col("count") >= self.min_count,
+            "min_confidence": pl.col("confidence") >= self.min_confidence,
+            "max_antecedent_size": at_most(antecedent, self.max_antecedent_size),
+            "max_consequent_size": at_most(consequent, self.max_consequent_size),
+            "antecedent": holds_only(antecedent, self.antecedent),
+            "consequent": holds_only(consequent, self.consequent),
+            "contains": holds_all(pl.concat_list(antecedent, consequent), self.contains),
+        }
+        return {name: test for name, test in tests.items() if test is not None}
 
 
 class Mine(Protocol):

@@ -9,6 +9,7 @@ import polars as pl
 
 from basketry.control import Control
 from basketry.plugin.component import Algorithm
+from basketry.plugin.lists import at_most, holds_all, holds_any, holds_only
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,19 @@ class ItemsetQuery:
     any_of: tuple[int, ...] | None = None
     options: Any = None
     as_labels: bool = False
+
+    def tests(self) -> dict[str, pl.Expr]:
+        """For each constraint and hint that is set, whether a row of `itemset` and `count` meets it."""
+        itemset = pl.col("itemset")
+        tests = {
+            "min_count": pl.col("count") >= self.min_count,
+            "min_size": itemset.list.len() >= self.min_size if self.min_size > 1 else None,
+            "max_size": at_most(itemset, self.max_size),
+            "contains": holds_all(itemset, self.contains),
+            "within": holds_only(itemset, self.within),
+            "any_of": holds_any(itemset, self.any_of),
+        }
+        return {name: test for name, test in tests.items() if test is not None}
 
 
 MinerFunction = Callable[[Any, ItemsetQuery, Control], pl.DataFrame]

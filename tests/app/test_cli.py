@@ -20,7 +20,7 @@ from rich.console import Console
 
 FIVE = "five.csv --transaction receipt --item product"
 SHOP = "examples/shop.csv --transaction receipt --item product"
-BASKETRY = [sys.executable, "-c", "from basketry.app.cli import main; main()"]
+BASKETRY = [sys.executable, "-c", "from basketry_command import main; main()"]
 
 
 def rows(result, *columns):
@@ -248,3 +248,9 @@ def test_init_keeps_awkward_names_as_text(cli):
     text = cli("init -o - --transaction id --item", name, "odd #1.parquet").stdout
     assert tomllib.loads(text)["data"] == {"path": "odd #1.parquet", "transaction": "id", "item": name}
     assert "\x1b" not in text
+
+
+def test_ctrl_c_during_the_imports_is_quiet(tmp_path):
+    (tmp_path / "polars.py").write_text("raise KeyboardInterrupt")
+    done = subprocess.run([*BASKETRY, "measures"], cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert (done.returncode, done.stdout + done.stderr) == (130, "")

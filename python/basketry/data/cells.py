@@ -4,6 +4,7 @@ List text is taken apart by a regular expression. It is never evaluated.
 """
 
 import re
+from collections import Counter
 
 import polars as pl
 
@@ -58,15 +59,21 @@ def split_cells(cells: pl.Series, separator: str | None, control: Control) -> tu
     return texts.reshape((len(texts), 1)), [f"Found no separator in {cells.name!r}, so each cell is one item."]
 
 
-def guess_separator(texts: pl.Series) -> str | None:
-    """The separator of the items in these cells, if they have one."""
-    cells = {separator: int(texts.str.contains(separator, literal=True).sum()) for separator in SEPARATORS}
+def separator_counts(texts: pl.Series) -> Counter[str]:
+    """How many cells hold each of the usual separators."""
+    return Counter({separator: int(texts.str.contains(separator, literal=True).sum()) for separator in SEPARATORS})
+
+
+def guess_separator(texts: pl.Series, earlier: Counter[str] | None = None) -> str | None:
+    """The separator of the items in these cells, if they have one. `earlier` has the counts of the cells above."""
+    cells = separator_counts(texts) + (earlier or Counter())
     best, second, *_ = sorted(SEPARATORS, key=lambda separator: (-cells[separator], separator == ","))
     # Names have commas in them ("milk, 2%") far more often than they have semicolons or bars.
     if second != "," and 10 * cells[second] > cells[best]:
-        example = texts.filter(texts.str.contains(second, literal=True))[0]
+        examples = texts.filter(texts.str.contains(second, literal=True)).head(1)
+        example = "".join(f", as in {text[:80]!r}" for text in examples)
         raise InputError(
-            f"The items in {texts.name!r} may be separated by {best!r} or by {second!r}, as in {example[:80]!r}. "
+            f"The items in {texts.name!r} may be separated by {best!r} or by {second!r}{example}. "
             f"Pass item_separator={best!r} or item_separator={second!r}."
         )
     return best if cells[best] else None

@@ -12,10 +12,11 @@ from basketry.data.encoded import Encoded
 from basketry.data.frames import take
 from basketry.data.labels import as_label_lists, as_labels
 from basketry.data.notes import Tally
-from basketry.data.notes import rows_text as rows_text
 from basketry.data.spelling import tidy_column
 from basketry.data.values import as_frequencies
 from basketry.errors import InputError, warn
+
+UNKEYED = "Dropped {rows} with a null transaction id."
 
 
 @dataclass(frozen=True)
@@ -141,7 +142,7 @@ def _grouping(frame: pl.DataFrame, roles: Roles, control: Control) -> Grouping |
 def _encode_groups(grouping: Grouping, items: pl.Series, weights: pl.Series | None, control: Control) -> Encoded:
     row_of, notes = grouping.row_of, []
     if unkeyed := row_of.null_count():
-        notes.append(Tally("Dropped {rows} with a null transaction id.", unkeyed))
+        notes.append(Tally(UNKEYED, unkeyed))
         warn(notes[-1])
     if isinstance(items.dtype, pl.List):
         if repeats := len(row_of) - unkeyed - grouping.keys.height:

@@ -9,6 +9,7 @@ from basketry.data.cells import split_cells
 from basketry.data.columns import folded
 from basketry.data.encoded import Encoded
 from basketry.data.frames import polars_errors
+from basketry.data.labels import inner_dtype
 from basketry.data.lines import Roles, encode_lines
 from basketry.data.notes import Tally
 from basketry.data.onehot import encode_onehot
@@ -22,26 +23,55 @@ from basketry.plugin.readers import InputFile
 
 def selected(file: InputFile, shaped: Shaped, control: Control) -> tuple[pl.DataFrame, int]:
     """The rows that pass `where`, with only the columns that are needed; and how many rows there were."""
-    request, present = shaped.request, shaped.frame.collect_schema().names()
+    kept, needed = kept_columns(file, shaped.request, shaped.frame.collect_schema().names())
+    loaded = shaped.frame.lazy().select(pl.nth(needed)).collect()
+    frame, notes = split_baskets(kept_rows(loaded, kept, shaped.request), shaped.request, control)
+    file.notes.extend(notes)
+    return frame, loaded.height
+
+
+def kept_columns(file: InputFile, request: Request, present: list[str]) -> tuple[dict[str, str], list[int]]:
+    """How the file spells each column that is kept, and the positions of those that must be loaded."""
     found = found_columns(file, request, present)
     if request.layout in ("table", "onehot") and not request.items:
         kept = {name: name for name in present if name not in {found[dropped] for dropped in request.drop}}
     else:
         kept = {name: found[name] for name in request.used} | ({ITEMS: ITEMS} if ITEMS in present else {})
-    needed = {*kept.values(), *(found[name] for name in request.tested)}
     if unused := [name for name in present if name not in kept.values()]:
         file.notes.append(f"Left out the {'column' if len(unused) == 1 else 'columns'} {some_of(unused, 10)}.")
-    frame = shaped.frame.lazy().select(pl.nth(sorted(map(present.index, needed)))).collect()
-    rows = frame.height
+    return kept, sorted(map(present.index, {*kept.values(), *(found[name] for name in request.tested)}))
+
+
+def kept_rows(frame: pl.DataFrame, kept: dict[str, str], request: Request) -> pl.DataFrame:
+    """The rows that pass `where`, with the `kept` columns under the names that the arguments give them."""
     if request.where is not None:
         frame = frame.filter(passing(request.where, frame, "where", decimal=request.table.decimal))
-    frame = pl.DataFrame([frame[column].alias(name) for name, column in kept.items()])
-    if request.layout == "baskets":
-        name = request.basket or ITEMS
-        baskets, notes = split_cells(frame[name], request.item_separator, control)
-        frame = frame.with_columns(baskets.alias(name).cast(pl.List(baskets.dtype.inner)))  # type: ignore[attr-defined]
-        file.notes.extend(notes)
-    return frame, rows
+    return pl.DataFrame([frame[column].alias(name) for name, column in kept.items()])
+
+
+def split_baskets(frame: pl.DataFrame, request: Request, control: Control) -> tuple[pl.DataFrame, list[str]]:
+    """`frame` with its baskets, if it has any, as lists; and notes on how they were split."""
+    if request.layout != "baskets":
+        return frame, []
+    name = request.basket or ITEMS
+    baskets, notes = split_cells(frame[name], request.item_separator, control)
+    return frame.with_columns(baskets.alias(name).cast(pl.List(inner_dtype(baskets)))), notes
+
+
+def check_guessed_ids(frame: pl.DataFrame, names: Sequence[str]) -> None:
+    """Raise `InputError` if one of these columns, which were taken for ids without being named, would merge rows."""
+    for name in names:
+        if frame[name].drop_nulls().is_duplicated().any():
+            raise InputError(
+                f"The column {name!r} seems to hold transaction ids, but some repeat. Pass transaction={name!r} to "
+                f"merge the rows that have the same id, or drop=[{name!r}] to keep each row as a transaction."
+            )
+
+
+def blank_note(items: pl.Series) -> Tally:
+    """The note on the line items that have no item."""
+    blanks = (items == "").sum() if items.dtype == pl.String else 0
+    return Tally("There is no item in {rows}.", items.null_count() + int(blanks))
 
 
 def joined(frames: Sequence[tuple[str, pl.DataFrame]], request: Request) -> pl.DataFrame:
@@ -75,6 +105,6 @@ def encode(frame: pl.DataFrame, request: Request, control: Control) -> Encoded:
         return encode_onehot(frame, roles, request.items or None, control)._respelt(merge_case, control)
     items = frame[request.item or request.basket or ITEMS]
     encoded = encode_lines(frame, roles, items, control)
-    if request.item and (blank := items.null_count() + ((items == "").sum() if items.dtype == pl.String else 0)):
-        encoded = encoded._noting(Tally("There is no item in {rows}.", int(blank)))
+    if request.item and (note := blank_note(items)).rows:
+        encoded = encoded._noting(note)
     return encoded._respelt(merge_case, control)

@@ -12,7 +12,7 @@ from basketry.data import Transactions
 from basketry.data.binning import Bins
 from basketry.data.notes import rows_text, summed
 from basketry.errors import InputError, some_of, warn
-from basketry.files.building import encode, joined, selected
+from basketry.files.building import check_guessed_ids, encode, joined, selected
 from basketry.files.opening import Location, choose_reader, locate, name_of, reading, source_of
 from basketry.files.request import Request
 from basketry.files.shaping import Shaped, shape
@@ -119,12 +119,7 @@ def _read(
         del file, shaped
     notes.insert(0, origin_note([name for name, _ in frames], formats, request, rows))
     frame = joined(frames, request)
-    for name in [] if has_ids else request.transaction or []:
-        if frame[name].drop_nulls().is_duplicated().any():
-            raise InputError(
-                f"The column {name!r} seems to hold transaction ids, but some repeat. Pass transaction={name!r} to "
-                f"merge the rows that have the same id, or drop=[{name!r}] to keep each row as a transaction."
-            )
+    check_guessed_ids(frame, [] if has_ids else request.transaction or [])
     if where is not None:
         notes.append(where_note(where, frame.height, rows))
     control.require(frame.estimated_size())

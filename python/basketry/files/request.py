@@ -126,10 +126,3 @@ def found_columns(file: InputFile, request: Request, present: list[str]) -> dict
         return {name: find_column(name, present) for name in request.named}
     except InputError as error:
         raise file.error(f"{str(error)[0].lower()}{str(error)[1:]}") from None
-
-
-def check_texts(**arguments: object) -> None:
-    """Raise `InputError` unless each of these arguments is a text or None."""
-    for argument, value in arguments.items():
-        if value is not None and not isinstance(value, str):
-            raise InputError(f"{argument} must be a text; got {value!r}.")

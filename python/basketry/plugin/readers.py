@@ -5,7 +5,6 @@ the files, decompresses them, works out the layout and applies all the arguments
 """
 
 import codecs
-import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -21,7 +20,6 @@ from basketry.plugin.component import Component
 Layout = Literal["baskets", "long", "onehot", "table"]
 
 _HEAD_BYTES = 1 << 16
-_PLAIN_BYTES = 1 << 12
 # Left to choose among all that it knows, chardet reads short Western files as exotic code pages, or as Big5.
 _ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
@@ -97,9 +95,6 @@ def detected_encoding(data: bytes) -> str | None:
     """The likeliest encoding of some bytes; None if they are no text."""
     import chardet
 
-    # chardet tells code pages apart by the start of the data, so that must not be a long run of plain ASCII.
-    if not data.isascii() and (first := re.search(rb"[^\x01-\x7f]", data)) and first.start() > _PLAIN_BYTES:
-        data = data[data.rfind(b"\n", 0, first.start()) + 1 :]
     encoding = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS, compat_names=False)
     return encoding["encoding"]
 

@@ -187,9 +187,11 @@ def test_frequency_and_drop_in_a_basket_file(read):
     assert (tx.total, tx.items["item", "count"].rows()) == (4, [("jam", 3), ("tea", 4)])
 
 
-def test_a_suspect_first_row_is_reported_when_the_layout_is_given(read):
-    with pytest.warns(bk.BasketryWarning, match="header=True"):
-        assert read("Ostokset\n" + "tea,jam\ntea\n" * 9, layout="baskets").total == 19
+def test_a_suspect_first_row_is_in_doubt_even_if_the_layout_is_given(read):
+    text = "Ostokset\n" + "tea,jam\ntea\n" * 9
+    with pytest.raises(bk.InputError, match="header=True"):
+        read(text, layout="baskets")
+    assert [read(text, layout="baskets", header=header).total for header in (True, False)] == [18, 19]
 
 
 @pytest.mark.parametrize("compress", [gzip.compress, bz2.compress, lzma.compress])

@@ -81,6 +81,7 @@ def guess_separator(texts: pl.Series, earlier: Counter[str] | None = None) -> st
 
 def _from_list_text(texts: pl.Series, control: Control) -> pl.Series:
     texts = texts.set(texts.is_in(["NA", *_NULLS]).fill_null(False), None)
+    texts = texts.str.replace_all(rf"({_QUOTED})|\bnp\.(?:str_|u?int\d+)\(({_QUOTED}|-?\d+)\)", "${1}${2}")
     is_broken = ~texts.str.contains(_LIST) | texts.str.contains(rf"^\{{\s*(?:{_QUOTED})\s*:")
     if is_broken.any():
         row = int(is_broken.arg_true()[0])

@@ -10,7 +10,7 @@ from basketry.errors import InputError, did_you_mean, some_of
 Role = Literal["id", "code", "transaction", "item", "frequency"]
 
 _VOCABULARY = {
-    "id": "id ids tid uuid guid key index idx rowid rowname rownames unnamed indexlevel",
+    "id": "id ids tid uuid guid key index idx rowid rowname rownames rowlabels unnamed indexlevel",
     "transaction": (
         "transaction transactions transactionid trans txn tx invoice invoiceno receipt order orderid bill billno "
         "ticket basket cart session visit customer customerid member user userid bon beleg bestellung kunde "

@@ -1,14 +1,15 @@
 """Frames from any library, as Polars frames."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator, Mapping, Sequence, Set
+from contextlib import contextmanager, suppress
+from numbers import Real
 from typing import Any
 
 import polars as pl
 
 from basketry.control import require_polars_threads
 from basketry.data.columns import find_column
-from basketry.data.labels import from_objects
+from basketry.data.labels import as_label_lists, from_objects
 from basketry.errors import InputError
 
 AnyFrame = pl.DataFrame | pl.LazyFrame
@@ -93,8 +94,14 @@ def from_pandas(name: str, column: Any, holds_items: bool = False) -> pl.Series:
 
 
 def _any_objects(objects: list[object]) -> pl.Series:
-    """Values of one kind in their own dtype, and a mixture as text."""
+    """Values of one kind in their own dtype, collections as lists, and a mixture as text."""
     kinds = set(map(type, objects)) - {type(None)}
+    if kinds and all(issubclass(kind, Collection) and not issubclass(kind, str | bytes | Mapping) for kind in kinds):
+        objects, kinds = list(map(_as_list, objects)), {list}
+        with suppress(InputError):
+            return as_label_lists(objects, "the column").scatter(
+                [row for row, cell in enumerate(objects) if cell is None], None
+            )
     if len(kinds) == 1 or kinds <= {int, float}:
         try:
             series = pl.Series(objects, strict=len(kinds) == 1)
@@ -103,6 +110,13 @@ def _any_objects(objects: list[object]) -> pl.Series:
         except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError):
             pass
     return pl.Series([None if value is None else str(value) for value in objects], dtype=pl.String)
+
+
+def _as_list(cell: Any) -> list[object] | None:
+    """A set is sorted, because its own order differs from run to run."""
+    if isinstance(cell, Set):
+        return sorted(cell, key=lambda item: (0, item) if isinstance(item, Real) else (1, str(item)))
+    return None if cell is None else cell.tolist() if hasattr(cell, "tolist") else list(cell)
 
 
 def take(frame: pl.DataFrame, rows: pl.Series) -> pl.DataFrame:

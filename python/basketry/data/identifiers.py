@@ -22,6 +22,11 @@ def is_index(column: pl.Series, names: Sequence[str]) -> bool:
     is_nameless = column.name == names[0] == "column_1" and len(names) > 1 and "column_2" not in names
     if not (is_nameless or re.fullmatch(r"Unnamed: 0(\.\d+)?|__index_level_0__|", column.name)):
         return False
+    return has_only_digits(column)
+
+
+def has_only_digits(column: pl.Series) -> bool:
+    """Whether it holds integers, or their text."""
     return column.dtype.is_integer() or (column.dtype == pl.String and column.str.contains(r"^\s*\d+\s*$").all())
 
 

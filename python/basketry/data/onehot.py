@@ -12,8 +12,8 @@ from basketry.control import Control
 from basketry.data.columns import TOTAL, as_names, find_column, is_heading, suggests
 from basketry.data.encoded import Encoded
 from basketry.data.frames import as_frame, from_pandas, is_pandas, pandas_columns
-from basketry.data.identifiers import is_index, is_key, is_row_id
-from basketry.data.labels import Item, as_item_list
+from basketry.data.identifiers import has_only_digits, is_index, is_key, is_row_id
+from basketry.data.labels import Item, as_item_list, as_labels
 from basketry.data.lines import Roles, encode_lines
 from basketry.data.spelling import tidy_column
 from basketry.data.values import MISSING, to_flags, to_numbers
@@ -21,6 +21,8 @@ from basketry.errors import InputError
 
 Names = Iterable[Item] | None
 _MARGIN = rf"{TOTAL}|All"
+# In this many rows, the quantities of an item repeat.
+_SERIAL_FROM = 20
 
 
 def encode_onehot(data: Any, roles: Roles, items: Names, control: Control) -> Encoded:
@@ -38,6 +40,22 @@ def encode_onehot(data: Any, roles: Roles, items: Names, control: Control) -> En
     frame = as_frame(data)
     columns = {column.name: column for column in frame}
     return _without_totals(_from_columns(columns, frame.height, roles, items, control), control)
+
+
+def encode_transposed(frame: pl.DataFrame, item: str, control: Control) -> Encoded:
+    """Transactions from a frame with a column for each, and a row for each label in the column `item`."""
+    names, notes = [name for name in frame.columns if name != item], []
+    if len(names) > 1 and re.fullmatch(_MARGIN, names[-1]):
+        notes.append(f"The column {names.pop()!r} sums the others, and is no transaction.")
+    if frame.height > 1 and re.fullmatch(_MARGIN, last := str(frame[item][-1])):
+        notes.append(f"The row {last!r} sums the others, and is no item.")
+        frame = frame[:-1]
+    if not names:
+        raise InputError("There is no column of transactions.")
+    rows, places = _cells_with_yes(names, {column.name: column for column in frame}, control)
+    labels = as_labels(frame[item], f"column {item!r}")
+    encoded = _from_pairs(places, rows, len(names), labels, pl.DataFrame(), Roles(), control)
+    return replace(encoded, _ids=pl.Series("transaction", names))._noting(*notes)
 
 
 def _without_totals(encoded: Encoded, control: Control) -> Encoded:
@@ -117,13 +135,19 @@ def _from_columns(columns: dict[str, Any], height: int, roles: Roles, items: Nam
                 taken[name], roles = name, replace(roles, keys=[name])
     if not names:
         raise InputError("There is no column of items.")
+    rows, places = _cells_with_yes(names, columns, control)
+    frame = pl.DataFrame([_series(name, columns[found]) for name, found in taken.items()])
+    return _from_pairs(rows, places, height, pl.Series(names), frame, roles, control)._noting(*notes)
+
+
+def _cells_with_yes(names: list[str], columns: dict[str, Any], control: Control) -> tuple[pl.Series, pl.Series]:
+    """The row of each cell that says yes, and the place of its column in `names`."""
     rows, known = [], dict[str, bool | None]()
     for done, name in enumerate(names):
         control.check(done, len(names))
         rows.append(_rows_with(name, columns[name], known))
-    places = pl.concat([pl.repeat(at, len(one), dtype=pl.UInt32, eager=True) for at, one in enumerate(rows)])
-    frame = pl.DataFrame([_series(name, columns[found]) for name, found in taken.items()])
-    return _from_pairs(pl.concat(rows), places, height, pl.Series(names), frame, roles, control)._noting(*notes)
+    places = [pl.repeat(at, len(one), dtype=pl.UInt32, eager=True) for at, one in enumerate(rows)]
+    return pl.concat(rows), pl.concat(places)
 
 
 def _non_items(names: list[str], columns: dict[str, Any]) -> list[str]:
@@ -134,7 +158,9 @@ def _non_items(names: list[str], columns: dict[str, Any]) -> list[str]:
         is_total = name == names[-1] and re.fullmatch(_MARGIN, name)
         if is_named or is_total or name == names[0] or suggests(name, "transaction"):
             column = _series(name, columns[name])
-            if is_row_id(column) or is_index(column, names) or ((is_named or is_total) and _is_mostly_above_1(column)):
+            is_serial = name == names[0] and len(column) >= _SERIAL_FROM and is_key(column) and has_only_digits(column)
+            is_marked = is_named or is_total or is_serial
+            if is_row_id(column) or is_index(column, names) or (is_marked and _is_mostly_above_1(column)):
                 found.append(name)
     return found if len(found) < len(names) else []
 

@@ -1,5 +1,8 @@
 """What a report has among its rows of data, and leaves out of them, for the eye's sake."""
 
+import re
+from itertools import chain
+
 import polars as pl
 
 from basketry.data.columns import TOTAL, find_column
@@ -7,6 +10,7 @@ from basketry.data.notes import Tally
 from basketry.data.spelling import tidy_column
 from basketry.errors import warn
 from basketry.files import headers
+from basketry.files.baskets import padding_word
 from basketry.files.grid import SAMPLE_ROWS, Grid, Row, filled, shown
 from basketry.files.request import Request
 from basketry.plugin.readers import InputFile
@@ -28,12 +32,28 @@ def data_rows(file: InputFile, grid: Grid, header: Row, *, is_cut: bool) -> Grid
     if len(top) > 1 and ((is_rule := headers.is_rule(top[0])) or headers.is_units(top[0], top[1:])):
         file.notes.append(f"Skipped the {'line' if is_rule else 'units'} below the header: {shown(top[0])!r}.")
         body = body[1:]
+    elif len(top) > 1 and all(cell.startswith('{"ImportId":') for cell in top[1]):
+        file.notes.append("Skipped the questions and their ids, which Qualtrics writes below the header.")
+        body = body[2:]
     tail = [] if is_cut else body[-100:].sample()
     for _ in range(min(_MAX_FOOTER_ROWS, len(tail) - 1)):
         if not headers.is_footer(last := tail.pop(), tail, has_header=bool(header)):
             break
         file.notes.append(f"Skipped a row at the end, which is no data: {shown(last)!r}.")
         body = body[:-1]
+    return body
+
+
+def plain_baskets(file: InputFile, body: Grid) -> Grid:
+    """Baskets without what it took to make a frame of them."""
+    sample = body.sample()
+    if word := padding_word(sample):
+        file.notes.append(f"Took {word!r}, which fills up the short rows, to be no item.")
+        body = body.erasing(f"^{pl.escape_regex(word)}$")
+    cells = set(chain.from_iterable(sample))
+    if any(f"{cell}.0" in cells for cell in cells) and all(re.fullmatch(r"\d*(\.0)?", one) for one in cells - {word}):
+        file.notes.append("Took 7.0 and 7 to be one item: pandas adds the decimal in a column with blanks.")
+        body = body.erasing(r"\.0$")
     return body
 
 

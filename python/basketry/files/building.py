@@ -6,13 +6,13 @@ import polars as pl
 
 from basketry.control import Control
 from basketry.data.cells import split_cells
-from basketry.data.columns import folded
+from basketry.data.columns import find_column, folded
 from basketry.data.encoded import Encoded
 from basketry.data.frames import polars_errors
 from basketry.data.labels import inner_dtype
 from basketry.data.lines import Roles, encode_lines
 from basketry.data.notes import Tally
-from basketry.data.onehot import encode_onehot
+from basketry.data.onehot import encode_onehot, encode_transposed
 from basketry.data.predicates import passing
 from basketry.data.table import encode_table
 from basketry.errors import InputError, some_of
@@ -101,6 +101,8 @@ def encode(frame: pl.DataFrame, request: Request, control: Control) -> Encoded:
     )
     if request.layout == "table":
         return encode_table(frame, roles, request.table, control)
+    if request.layout == "onehot" and request.item:
+        return encode_transposed(frame, find_column(request.item, frame.columns), control)._respelt(merge_case, control)
     if request.layout == "onehot":
         return encode_onehot(frame, roles, request.items or None, control)._respelt(merge_case, control)
     items = frame[request.item or request.basket or ITEMS]

@@ -5,16 +5,15 @@ of a table or of line items each have a vocabulary, or a kind of value, of their
 """
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, pairwise, zip_longest
+from itertools import pairwise, zip_longest
 
 import polars as pl
 
 from basketry.data.cells import is_list_text
-from basketry.data.columns import is_heading, suggests
+from basketry.data.columns import suggests
 from basketry.data.identifiers import is_index, is_row_id
 from basketry.data.values import MISSING, NO, YES
 from basketry.files.grid import Row, filled
@@ -120,6 +119,33 @@ def is_onehot(columns: Sequence[Column]) -> bool:
     return len(flags) > 1 and is_named and has_values and all(column.is_flag for column in flags)
 
 
+def is_transposed(columns: Sequence[Column]) -> bool:
+    """Whether the rows of one-hot data seem to be the items: the first column names items, or the header has ids."""
+    first, *others = columns
+    if len(others) < 2 or not first.is_unique or first.is_flag or not all(one.is_quantity for one in others[:-1]):
+        return False
+    if suggests(first.name, "item") or suggests(first.name, "transaction"):
+        return not suggests(first.name, "transaction")
+    shapes = {shape_of(column.name) for column in others[:-1]}
+    is_numbered = len(shapes) == 1 and "0" in min(shapes) and not suggests(others[0].name, "item")
+    return is_numbered and len(set(map(shape_of, first.cells))) > 1
+
+
+def has_row_names(rows: Sequence[Row]) -> bool:
+    """Whether each row after the first starts with a name that has no heading, as R writes tables."""
+    header, *body = rows
+    body = [row for row in body if any(row)]
+    if len(header) < 2 or len(body) < 2 or any(len(row) != len(header) + 1 for row in body):
+        return False
+    names, first, *others = columns = [Column("", cells) for cells in zip(*body, strict=True)]
+    if not (names.is_unique and columns[-1].values) or all(map(is_number, header)):
+        return False
+    if not all(map(str.isdigit, names.cells)):
+        return all(column.is_flag for column in [first, *others])
+    # Numbers under the heading of an id are the ids, unless those are in the next column.
+    return not suggests(header[0], "id") or all(re.search(r"\d", cell) for cell in first.cells)
+
+
 def is_table(columns: Sequence[Column]) -> bool:
     """Whether these named columns can be nothing but attributes: many, with no sign of another layout."""
     mined = [column for column in columns if not column.is_row_id]
@@ -154,81 +180,14 @@ def _are_positions(columns: Sequence[Column]) -> bool:
     vocabularies = [column.distinct.difference(MISSING) for column in columns]
     cells = zip(*(column.cells for column in columns), strict=True)
     rows = [[cell for cell in row if cell and cell not in MISSING] for row in cells]
-    return 2 * len(frozenset().union(*vocabularies)) < sum(map(len, vocabularies)) and _repeating_share(rows) < 0.2
+    return 2 * len(frozenset().union(*vocabularies)) < sum(map(len, vocabularies)) and repeating_share(rows) < 0.2
 
 
-def _repeating_share(rows: Sequence[Row]) -> float:
+def repeating_share(rows: Sequence[Row]) -> float:
+    """The share of the rows that have a value twice."""
     return sum(len(set(row)) < len(row) for row in rows) / len(rows)
 
 
-def padding_word(rows: Sequence[Row]) -> str | None:
-    """The word, such as R's `NA`, that fills up short baskets: it is only at the end of rows, and repeats there."""
-    if len(set(map(len, rows))) != 1 or len(rows[0]) < 3:
-        return None
-    for word in sorted({row[-1] for row in rows if row[-1] == row[-2]}.intersection([*MISSING, "None"])):
-        if all(following == word for row in rows for cell, following in pairwise(row) if cell == word):
-            return word
-    return None
-
-
-def leading_id(header: Row, body: Sequence[Row]) -> bool:
-    """Whether the first cell of each basket is plainly its id."""
-    if header and (
-        not header[0] or suggests(header[0], "id") or (is_heading(header[0]) and suggests(header[0], "transaction"))
-    ):
-        return len(filled(header)) > 1 or not header[0]
-    ids, items = [row[0] for row in body], {cell for row in body for cell in row[1:] if cell}
-    if len(ids) < 2 or not items or len(set(ids)) < len(ids) or not all(re.search(r"\d", one) for one in ids):
-        return False
-    shapes = set(map(_shape, ids))
-    if len(shapes) == 1 and 2 * sum(_shape(item) in shapes for item in items) < len(items) and items.isdisjoint(ids):
-        return len(ids) > 2 or all(len(row) > 1 for row in body)
-    return _count_up(ids)
-
-
-def _count_up(cells: Sequence[str]) -> bool:
-    numbers = [str(number) for number in range(len(cells) + 1)]
-    return len(cells) >= 10 and list(cells) in (numbers[:-1], numbers[1:])
-
-
-def _shape(cell: str) -> str:
+def shape_of(cell: str) -> str:
+    """What ids of one series have in common."""
     return re.sub(r"\d+", "0", cell)
-
-
-def leading_count(body: Sequence[Row]) -> bool:
-    """Whether the first cell of each basket is the number of its other cells."""
-    return (
-        len({row[0] for row in body}) > 1 and len(body) > 2 and all(row[0] == str(len(filled(row[1:]))) for row in body)
-    )
-
-
-def doubt_about_baskets(rows: Sequence[Row], *, are_items: bool = False) -> str | None:
-    """Why these rows may not be baskets, if they may not. With `are_items`, the header says that they are."""
-    baskets = list(map(filled, rows))
-    length, usual = Counter(map(len, baskets)).most_common(1)[0]
-    columns = [Column("", cells) for cells in zip_longest(*rows, fillvalue="") if any(cells)]
-    is_regular = usual >= 0.8 * len(rows)
-    if len(columns) < 2:
-        return "each row has one value"
-    if are_items or all("=" in cell for cell in chain.from_iterable(baskets)):
-        return None
-    if 5 * sum(not all(row[: len(basket)]) for row, basket in zip(rows, baskets, strict=True)) > len(rows):
-        return "many rows have gaps"
-    if _repeating_share(baskets) > 0.5 and (is_regular or all(column.is_flag for column in columns)):
-        return "values repeat within rows"
-    common = [column for column in columns if 2 * len(column.values) > len(rows)]
-    if any(column.is_numeric for column in common) and not all(column.is_numeric for column in columns[:3] + common):
-        return "some columns hold numbers or dates, and others text"
-    if 3 * sum(any(re.search(r"[;|\t]|^\[", cell) for cell in basket) for basket in baskets) > len(rows):
-        return "many cells seem to hold several items"
-    positions = Counter(chain.from_iterable(column.distinct for column in columns))
-    shared = [sum(positions[value] > 1 for value in column.values) / len(column.values) for column in common]
-    if is_regular and length > 1 and (min(shared) < 0.1 or columns[0].is_numeric):
-        return "its rows have the same columns"
-    others = [cell for basket in baskets for cell in basket[1:]]
-    is_telling = len(rows) >= (4 if columns[0].is_unique else 8) and 3 * len(set(others)) <= 2 * len(others)
-    if (is_telling and shared and shared[0] < 0.05) or _count_up(columns[0].cells):
-        return "the values of the first column occur in no other"
-    if len(rows) >= 5 and all(basket[1:] and is_number(basket[-1]) > is_number(basket[-2]) for basket in baskets):
-        return "each row ends in a number or a date"
-    return None

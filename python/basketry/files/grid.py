@@ -40,7 +40,7 @@ class Grid:
 
     def sample(self) -> list[Row]:
         """The first rows: enough to judge the file by."""
-        head = self.cells.head(max(100, min(SAMPLE_ROWS, _SAMPLE_CELLS // max(self.cells.width, 1))))
+        head = self.cells.head(sample_height(self.cells.width))
         rows = head.to_series().to_list() if self._is_ragged else head.rows()
         return [[tidy(cell) for cell in row or () if cell is not None] for row in rows]
 
@@ -48,11 +48,11 @@ class Grid:
         """Some of the rows."""
         return self if is_kept.all() else Grid(self.cells.filter(is_kept), self.numbers.filter(is_kept))
 
-    def blanking(self, word: str) -> "Grid":
-        """With a blank for each cell that is this word."""
+    def erasing(self, pattern: str) -> "Grid":
+        """With the cells trimmed, and without what this regular expression matches in each."""
         cell = pl.element() if self._is_ragged else pl.all()
-        blanked = cell.str.strip_chars().replace(word, "")
-        return Grid(self.cells.select(pl.all().list.eval(blanked) if self._is_ragged else blanked), self.numbers)
+        erased = cell.str.strip_chars().str.replace(pattern, "")
+        return Grid(self.cells.select(pl.all().list.eval(erased) if self._is_ragged else erased), self.numbers)
 
     def column(self, position: int) -> pl.Series:
         """The cells at a position; null where a row has ended before it."""
@@ -100,6 +100,11 @@ class Grid:
                 rows = is_match.arg_true()
                 is_match = is_match.scatter(rows, column.gather(rows).str.strip_chars("\ufeff ") == cell)
         return is_match
+
+
+def sample_height(width: int) -> int:
+    """How many rows of this width are enough to judge a file by."""
+    return max(100, min(SAMPLE_ROWS, _SAMPLE_CELLS // max(width, 1)))
 
 
 def filled(row: Sequence[str]) -> Row:

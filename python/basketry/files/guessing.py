@@ -10,8 +10,9 @@ from basketry.data.cells import is_list_text
 from basketry.data.columns import find_column, suggests
 from basketry.errors import InputError, some_of
 from basketry.files import evidence, headers
+from basketry.files.baskets import doubt_about_baskets, leading_count, leading_id
 from basketry.files.grid import Row
-from basketry.files.readings import plausible_readings, undecided
+from basketry.files.readings import orientations, plausible_readings, undecided
 from basketry.files.request import Request
 from basketry.plugin.readers import InputFile
 
@@ -65,7 +66,7 @@ def _doubt(file: InputFile, rows: Sequence[Row], table: Sequence[Row], request: 
         keys = [names.index(find_column(name, names)) for name in request.transaction]
         if len({tuple(row[key] for key in keys if key < len(row)) for row in body}) < len(body):
             return "its transaction ids repeat"
-    if reason := evidence.doubt_about_baskets(items, are_items=are_items):
+    if reason := doubt_about_baskets(items, are_items=are_items):
         return reason
     if numbered and not are_items and re.search(r"[^\W\d]", header[numbered[0]]):
         if taken.difference(names.index(find_column(name, names)) for name in request.named):
@@ -79,7 +80,17 @@ def _doubt(file: InputFile, rows: Sequence[Row], table: Sequence[Row], request: 
     ):
         return "one of its first rows looks like a header"
     is_titled_table = 2 < len(table) < len(rows) and len(set(map(len, table))) == 1 and all(map(all, table))
-    return evidence.doubt_about_baskets(table) if is_titled_table and not taken else None
+    return doubt_about_baskets(table) if is_titled_table and not taken else None
+
+
+def check_orientation(file: InputFile, rows: Sequence[Row], request: Request) -> None:
+    """Raise `InputError` if one-hot data, whose header is the first of `rows`, may have a row per item."""
+    if request.layout == "onehot" and request.transaction is None and not request.used:
+        columns = [one for one in evidence.columns_of(rows[0], rows[1:]) if one.name not in request.drop]
+        if columns and evidence.is_transposed(columns):
+            raise undecided(
+                file.name, "its rows, and not its columns, may be the items", rows, orientations(columns[0].name)
+            )
 
 
 def non_items(
@@ -87,10 +98,10 @@ def non_items(
 ) -> tuple[Request, set[int]]:
     """The positions in a basket file that hold no items, and `request` with an id column if there plainly is one."""
     taken = {names.index(find_column(name, names)) for name in (*request.used, *request.drop)}
-    if 0 not in taken and evidence.leading_count(body):
+    if 0 not in taken and leading_count(body):
         file.notes.append(f"The column {names[0]!r} counts the items of each row, and is no item.")
         request, taken = replace(request, drop=[*request.drop, names[0]]), taken | {0}
-    elif 0 not in taken and request.transaction is None and evidence.leading_id(header, body):
+    elif 0 not in taken and request.transaction is None and leading_id(header, body):
         file.notes.append(
             f"Took the column {names[0]!r} to hold the transaction ids; if it holds items, pass transaction=[]."
         )

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import chain, pairwise
+from itertools import chain, pairwise, permutations
 
 from basketry.data.columns import TOTAL, folded, is_heading, suggests
 from basketry.files.grid import Row, filled
@@ -11,6 +11,7 @@ from basketry.files.grid import Row, filled
 _MAX_TITLE_ROWS = 30
 # A first row that would be this unlikely as a basket is suspected of being a header.
 _UNLIKELY = 0.05
+_COMMON = 0.2
 _COMMENT = re.compile(r"#(?: |$|#)|```|// ")
 _TITLE = re.compile(
     r"(?i)\b(report|export(ed)?|generated|created|source|data ?set|transactions|baskets|sales)\b|:( |$)"
@@ -56,7 +57,11 @@ def row_with_names(rows: Sequence[Row], names: Sequence[str]) -> int | None:
     found = [len(wanted.intersection(map(folded, filled(row)))) for row in rows[: _MAX_TITLE_ROWS * 3]]
     if not any(found):
         return None
-    best = found.index(max(found))
+    best, *later = (number for number, count in enumerate(found) if count == max(found))
+    # A title may be the name of a column.
+    if later and len(filled(rows[best])) == 1:
+        is_next = not any(map(any, rows[best + 1 : later[0]]))
+        best = later[0] if is_next or later[0] == table_start(rows) else best
     return best if recurring_share(list(chain.from_iterable(rows[:best])), rows[best + 1 :]) <= 0.5 else None
 
 
@@ -164,8 +169,12 @@ def may_be_header(rows: Sequence[Row]) -> bool:
         return False
     if any(is_heading(cell) or suggests(cell, "id") for cell in first):
         return True
-    if all(map(is_number, counts)):
-        return not any(map(is_number, first))
+    if all(map(is_number, counts)) and not any(map(is_number, first)):
+        return True
+    if len(first) == 1:
+        # One word is as likely a heading as an item, unless many other baskets are such a word too.
+        alike = sum(len(cells) == 1 and counts[cells[0]] == 1 for cells in map(filled, rows[1:]))
+        return not is_number(first[0]) and max(counts.values()) > 1 and alike < _COMMON * len(rows)
     # Good and Turing's estimate of the chance that a cell holds an item that was never seen before.
     novelty = (list(counts.values()).count(1) + 1) / (counts.total() + 1)
     return novelty ** len(first) < _UNLIKELY and counts.total() >= 10
@@ -190,6 +199,27 @@ def is_set_apart(rows: Sequence[Row]) -> bool:
     blank = [at for at, (row, below) in enumerate(pairwise(rows)) if not any(row) and any(below)]
     is_above_gap = len(blank) == 1 and 0 < 2 * blank[0] < len(rows) - 1 and novel_rows(rows) > blank[0]
     return is_above_gap and novel_rows(rows) < len(rows) and not is_header([row for row in rows if any(row)])
+
+
+def gives_sizes(first: Sequence[int], rows: int, items: Sequence[int], *, is_cut: bool) -> bool:
+    """Whether a first basket of numbers may say how many `rows` follow, and how many items; `items` has some of those.
+
+    With `is_cut` more rows follow, and the number must then stand out among those of the items.
+
+    >>> gives_sizes([6, 9], 6, [1, 4, 8], is_cut=False), gives_sizes([2, 6], 6, [1, 4, 8], is_cut=False)
+    (True, False)
+    """
+    if not 0 < len(first) <= 3 or rows < 3 or not items:
+        return False
+    if is_cut:
+        return max(first) > 2 * max(rows, *items)
+    known = set(items)
+    if len(first) == 1:
+        return first[0] == rows and rows not in known
+    return any(
+        size == rows and all(other == len(known) or other >= max(known) for other in others)
+        for size, *others in permutations(first)
+    )
 
 
 def is_units(row: Row, below: Sequence[Row]) -> bool:

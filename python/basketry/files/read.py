@@ -63,7 +63,8 @@ def read(
         layout: `baskets` (a basket per row), `long` (a row per line item), `onehot` (a column per
             item) or `table` (items are `column=value`).
         transaction: The column, or columns, of transaction ids. An empty list says that there is none.
-        item: The column of items, for a row per line item.
+        item: The column of items, for a row per line item. With `layout="onehot"`, the rows are these
+            items and the other columns are transactions.
         basket: The column whose cells each hold a whole basket: a list, a list's text or delimited text.
         items: The columns of a one-hot file that are items. By default all that have no other role.
         frequency: A column with how many times the whole transaction occurred; never a quantity.
@@ -132,7 +133,8 @@ def origin_note(names: Sequence[str], formats: Iterable[str], request: Request, 
     what = repr(names[0]) if len(names) == 1 else f"{len(names):,} files ({some_of(names, 3)})"
     if not rows:
         raise InputError(f"Cannot read {what}: there are no rows of data.")
-    return f"Read {what} as {' and '.join(dict.fromkeys(formats))}, {LAYOUTS[str(request.layout)]}."
+    layout = "a row per item" if request.layout == "onehot" and request.item else LAYOUTS[str(request.layout)]
+    return f"Read {what} as {' and '.join(dict.fromkeys(formats))}, {layout}."
 
 
 def where_note(where: str | pl.Expr, kept: int, rows: int) -> str:

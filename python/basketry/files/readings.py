@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from basketry.data.columns import suggests
 from basketry.errors import InputError
-from basketry.files.evidence import Column, columns_of
+from basketry.files.evidence import Column, columns_of, is_transposed
 from basketry.files.grid import Row, filled, shown
 from basketry.files.headers import (
     baskets_start,
@@ -20,6 +20,7 @@ from basketry.files.headers import (
 Reading = tuple[dict[str, object], str]
 _SHOWN_ROWS = 5
 _FEW_ROWS = 10
+_TABLE: Reading = {"layout": "table"}, "a table of attributes, with items such as column=value"
 
 
 class UndecidedError(InputError):
@@ -46,13 +47,21 @@ def undecided(name: str, reason: str, rows: Sequence[Row], readings: Sequence[Re
     return error
 
 
+def header_in_doubt(name: str, reason: str, rows: Sequence[Row]) -> InputError:
+    """The error for a first row that may or may not be data."""
+    return undecided(name, reason, rows, [({"header": False}, "it is data"), ({"header": True}, "it is a header")])
+
+
 def plausible_readings(rows: Sequence[Row], header: bool | None, layout: str | None = None) -> list[Reading]:
     """The ways to read these rows, the likeliest first; only those of `layout`, if that is known."""
     table = [row for row in rows[table_start(rows) :] if any(row)]
     first, below = table[0], table[1:]
     is_data = own_column_share(first, below) > 0.3 or any(map(is_number, first))
+    named = columns_of(first, below)
+    is_data = is_data or any(one.holds_baskets and Column("", [one.name]).holds_baskets for one in named)
+    is_data = is_data and not (is_transposed(named) and len(set(first)) == len(first))
     has_header = header if header is not None else is_header(table) or not is_data
-    columns = columns_of(first, below) if has_header else columns_of([], table)
+    columns = named if has_header else columns_of([], table)
     stated: dict[str, object] = {} if has_header or header is False else {"header": False}
     if layout == "long":
         return [(arguments | stated, meaning) for arguments, meaning in _line_items(columns, forced=True)]
@@ -64,10 +73,24 @@ def plausible_readings(rows: Sequence[Row], header: bool | None, layout: str | N
         column.distinct for column in columns
     ]
     is_shared = 1.2 * len(frozenset().union(*values)) < sum(map(len, values)) or len(table) < _FEW_ROWS
-    return readings + (list(_baskets(rows, columns, header)) if is_shared or not readings else [])
+    # A survey tool gives each choice a column, and writes the choice in it.
+    are_choices = 2 * sum(len(column.distinct) == 1 and not column.is_flag for column in named) > len(named)
+    return readings + (list(_baskets(rows, columns, header)) if is_shared or are_choices or not readings else [])
+
+
+def orientations(first: str) -> list[Reading]:
+    """The two ways to read one-hot data whose first column, of this name, says what each row is."""
+    return [
+        ({"layout": "onehot", "item": first}, "a row per item, and a column per transaction"),
+        ({"layout": "onehot", "transaction": first}, "a column per item"),
+    ]
 
 
 def _by_column(columns: list[Column]) -> Iterator[Reading]:
+    if is_transposed(columns):
+        yield from orientations(columns[0].name)
+        yield _TABLE
+        return
     ids = [
         column
         for column in columns
@@ -86,7 +109,7 @@ def _by_column(columns: list[Column]) -> Iterator[Reading]:
     if 2 * len(others) < len(columns) - len(ids[:1]):
         kept = {"attributes": [column.name for column in others]} if others else {}
         yield {"layout": "onehot"} | keyed | kept, "a column per item"
-    yield {"layout": "table"}, "a table of attributes, with items such as column=value"
+    yield _TABLE
 
 
 def _line_items(columns: list[Column], *, forced: bool) -> Iterator[Reading]:
@@ -123,7 +146,7 @@ def _baskets(rows: Sequence[Row], columns: list[Column], header: bool | None) ->
                 {"layout": "baskets", "separator": separator},
                 f"a basket per line, with {separator!r} between the items",
             )
-    for value in [header] if header is not None else [True, False] if has_header else [False]:
+    for value in [header] if header is not None else [has_header, not has_header]:
         below = ", below a header" if value else ""
         yield {"layout": "baskets", "header": value}, f"a basket per line{below}"
     if 1 < novel_rows(data) < len(data) / 2 or is_set_apart(rows):

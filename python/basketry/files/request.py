@@ -86,6 +86,11 @@ class Request:
                 reason = f"{argument}="
             elif layout != self.layout:
                 raise InputError(f"{argument}= is for layout={layout!r}, and does not go with {reason}.")
+        if self.layout == "onehot" and self.item and len(self.used) > 1:
+            raise InputError(
+                "With layout='onehot', item= says that the rows are items and the columns transactions, so no other "
+                "column has a role. For a row per line item, leave out layout=."
+            )
         for name in {self.item, self.basket} & set(self.transaction or ()):
             raise InputError(f"The column {name!r} cannot hold both the transaction ids and the items.")
         for name in set(self.drop) & set(self.used):
@@ -94,7 +99,7 @@ class Request:
     def _implied(self) -> list[tuple[str, Layout]]:
         """The arguments that were given and belong to one layout."""
         owners: list[tuple[str, object, Layout]] = [
-            ("item", self.item, "long"),
+            ("item", None if self.layout == "onehot" else self.item, "long"),
             ("basket", self.basket, "baskets"),
             ("items", self.items or None, "onehot"),
             ("bins", self.table.bins, "table"),

@@ -1,24 +1,23 @@
 """From what a reader found to a frame with named columns and a known layout."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import polars as pl
 
 from basketry.data.cells import guess_separator, is_list_text
-from basketry.data.columns import find_column
+from basketry.data.columns import find_column, folded
 from basketry.data.frames import AnyFrame
 from basketry.data.notes import rows_text
 from basketry.data.spelling import tidy, tidy_column
-from basketry.errors import warn
 from basketry.files import headers
-from basketry.files.body import data_rows, plain_lines
-from basketry.files.evidence import padding_word
-from basketry.files.grid import SAMPLE_ROWS, Grid, Row, shown
-from basketry.files.guessing import guess_layout, non_items
-from basketry.files.readings import undecided
+from basketry.files.body import data_rows, plain_baskets, plain_lines
+from basketry.files.evidence import has_row_names
+from basketry.files.grid import SAMPLE_ROWS, Grid, Row, sample_height, shown
+from basketry.files.guessing import check_orientation, guess_layout, non_items
+from basketry.files.readings import header_in_doubt, plausible_readings, undecided
 from basketry.files.request import Request, found_columns
-from basketry.files.tabulating import tabulate
+from basketry.files.tabulating import rejoined, tabulate
 from basketry.plugin.readers import Contents, InputFile
 
 ITEMS = "(items)"
@@ -45,33 +44,76 @@ def shape(file: InputFile, contents: Contents, request: Request, *, is_cut: bool
         assert not isinstance(data, pl.LazyFrame)
         return _shape_rows(file, Grid.of(data)[request.skip_rows or 0 :], request, is_cut)
     assert not isinstance(data, pl.Series)
-    if request.header is False or request.skip_rows:
+    if contents.layout == "baskets" and isinstance(data, pl.DataFrame) and data.dtypes == [pl.List]:
+        data = _below_header(file, data[request.skip_rows or 0 :], request, is_cut)
+    elif request.header is False or request.skip_rows:
         raise file.error("its format names the columns itself, so header= and skip_rows= do not apply")
     return _shape_frame(file, data, request)
 
 
+def _below_header(file: InputFile, baskets: pl.DataFrame, request: Request, is_cut: bool) -> pl.DataFrame:
+    """The baskets of a format with no header of its own. Some programs write the size of the data first."""
+    lists = baskets.to_series()
+    if request.header is None and request.skip_rows is None and lists.dtype == pl.List(pl.Int64) and len(lists) > 1:
+        items = lists[1:SAMPLE_ROWS].explode(empty_as_null=False)
+        if headers.gives_sizes(lists[0].to_list(), len(lists) - 1, items.to_list(), is_cut=is_cut):
+            raise header_in_doubt(file.name, "its first line may give its size", _as_rows(lists.head().to_list()))
+    return baskets[1:] if request.header else baskets
+
+
+def _as_rows(rows: Iterable[Iterable[object]]) -> list[Row]:
+    return [["" if cell is None else tidy(str(cell)) for cell in row] for row in rows]
+
+
+def _first_rows(frame: AnyFrame) -> list[Row]:
+    """The names of the columns, and some rows as text."""
+    names = frame.collect_schema().names()
+    return [names, *_as_rows(frame.lazy().head(sample_height(len(names))).collect().rows())]
+
+
+def _unnested(file: InputFile, frame: AnyFrame, request: Request) -> AnyFrame:
+    """A row per line item, where each row is an order with a list of its lines and `item` names a field of these."""
+    schema = frame.collect_schema()
+    present = set(map(folded, schema))
+    is_open = request.layout is None or (request.layout == "long" and folded(request.item or "") not in present)
+    for name, dtype in schema.items():
+        is_wanted = is_open or folded(name) == folded(request.basket or "")
+        if is_wanted and name not in request.drop and isinstance(dtype, pl.List) and isinstance(dtype.inner, pl.Struct):
+            fields = [f"{name}.{one.name}" if folded(one.name) in present else one.name for one in dtype.inner.fields]
+            lines = frame.explode(name, empty_as_null=True).with_columns(pl.col(name).struct.rename_fields(fields))
+            lines = lines.unnest(name)
+            if request.item is None:
+                rows = _first_rows(lines)
+                readings = plausible_readings(rows, True, "long") or [({"drop": [name]}, "without that column")]
+                raise undecided(file.name, f"{name!r} holds lists of objects, as of line items", rows, readings)
+            if folded(request.item) in map(folded, fields):
+                return lines
+    return frame
+
+
 def _shape_frame(file: InputFile, frame: AnyFrame, request: Request) -> Shaped:
+    frame = _unnested(file, frame, request)
     schema = frame.collect_schema()
     if not schema:
         raise file.error("it has no data")
-    if request.basket or request.layout in ("onehot", "table") or (request.item and request.transaction):
+    if request.basket or request.layout == "table" or (request.item and request.transaction):
         return Shaped(frame, request)
-    head = frame.lazy().head(SAMPLE_ROWS).collect()
     lists = [
         name for name, dtype in schema.items() if isinstance(dtype, pl.List | pl.Array) and name not in request.drop
     ]
-    if len(lists) == 1 and request.layout != "long":
+    if len(lists) == 1 and request.layout in (None, "baskets"):
         return Shaped(frame, replace(request, basket=lists[0]))
-    rows = [head.columns, *(["" if cell is None else tidy(str(cell)) for cell in row] for row in head.rows())]
+    rows, names = _first_rows(frame), schema.names()
     request = guess_layout(file, rows, replace(request, header=True))
     if request.layout != "baskets":
+        check_orientation(file, rows, request)
         return Shaped(frame, request)
-    request, taken = non_items(file, head.columns, rows[0], rows[1:], request)
-    rest = [name for position, name in enumerate(head.columns) if position not in taken]
+    request, taken = non_items(file, names, rows[0], rows[1:], request)
+    rest = [name for position, name in enumerate(names) if position not in taken]
     if len(rest) == 1:
         return Shaped(frame, replace(request, basket=rest[0]))
     return Shaped(
-        frame.with_columns(pl.concat_list(pl.nth([head.columns.index(name) for name in rest])).alias(ITEMS)), request
+        frame.with_columns(pl.concat_list(pl.nth([names.index(name) for name in rest])).alias(ITEMS)), request
     )
 
 
@@ -83,6 +125,8 @@ def _shape_rows(file: InputFile, grid: Grid, request: Request, is_cut: bool) -> 
         rows = grid.sample()
     if not rows:
         raise file.error("it has no data")
+    if request.header is not False and has_row_names(rows):
+        rows[0] = ["", *rows[0]]
     request = guess_layout(file, rows, request)
     are_baskets = request.layout == "baskets" and request.basket is None
     start, has_header = _start(file, rows, request, are_baskets=are_baskets)
@@ -93,12 +137,12 @@ def _shape_rows(file: InputFile, grid: Grid, request: Request, is_cut: bool) -> 
     if not are_baskets:
         frame = tabulate(file, body, header, request)
         found_columns(file, request, frame.columns)
-        return Shaped(plain_lines(file, frame, request, is_cut=is_cut) if request.item else frame, request)
+        if request.layout == "onehot":
+            check_orientation(file, [header, *body[:100].sample()], request)
+        is_long = request.layout == "long"
+        return Shaped(plain_lines(file, frame, request, is_cut=is_cut) if is_long else frame, request)
+    body = plain_baskets(file, body)
     sample = body.sample()
-    if word := padding_word(sample):
-        file.notes.append(f"Took {word!r}, which fills up the short rows, to be no item.")
-        body = body.blanking(word)
-        sample = body.sample()
     names = headers.column_names(header, max(map(len, [header, *sample])))
     request, taken = non_items(file, names, header, sample, request)
     wanted = {names.index(find_column(name, names)) for name in request.named}
@@ -150,8 +194,7 @@ def _start(file: InputFile, rows: Sequence[Row], request: Request, *, are_basket
         return start, _baskets_have_header(file, data)
     is_data = request.layout == "table" and headers.has_measurements(data[0], data[1:])
     if is_data or headers.own_column_share(data[0], data[1:]) >= 0.5:
-        readings = [({"header": False}, "it is data"), ({"header": True}, "it names the columns")]
-        raise undecided(file.name, "its first row looks like the others", data, readings)  # type: ignore[arg-type]
+        raise header_in_doubt(file.name, "its first row looks like the others", data)
     return start, True
 
 
@@ -161,11 +204,7 @@ def _baskets_have_header(file: InputFile, rows: Sequence[Row]) -> bool:
         file.notes.append(f"Took the first row to be a header: {shown(rows[0])!r}.")
         return True
     if not is_list_text(texts) and headers.may_be_header(rows):
-        file.notes.append(
-            f"The first row of {file.name!r} was read as data, but nothing in it occurs in the next rows: "
-            f"{shown(rows[0])!r}. If it is a header pass header=True, and otherwise header=False."
-        )
-        warn(file.notes[-1])
+        raise header_in_doubt(file.name, "nothing in its first row occurs in the next rows", rows)
     return False
 
 
@@ -182,4 +221,4 @@ def _items(file: InputFile, body: Grid, taken: set[int], request: Request) -> pl
         )
         if is_cell and not body.has_cells_from(first + 1).any():
             return cells
-    return body.lists(taken)
+    return rejoined(body.lists(taken))

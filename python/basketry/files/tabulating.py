@@ -2,11 +2,13 @@
 
 import polars as pl
 
-from basketry.data.columns import find_column, folded
+from basketry.data.cells import is_list_text
+from basketry.data.columns import find_column
 from basketry.data.notes import Tally
 from basketry.data.spelling import is_blank
 from basketry.errors import InputError
-from basketry.files.grid import Grid, Row, shown
+from basketry.files.evidence import Column
+from basketry.files.grid import SAMPLE_ROWS, Grid, Row, shown
 from basketry.files.headers import column_names, is_generic
 from basketry.files.request import Request
 from basketry.plugin.readers import InputFile
@@ -18,17 +20,16 @@ _FAULTY_SHARE = 0.01
 def tabulate(file: InputFile, body: Grid, header: Row, request: Request) -> pl.DataFrame:
     """The rows of `body` under the names in `header`, which is empty if the file has none."""
     sample = body.sample()
-    may_run_on = request.basket is not None and folded(request.basket) in map(folded, header[-1:])
-    if not may_run_on and _has_row_names(header, sample):
-        header = ["", *header]
     width = len(header) or max(map(len, sample), default=0)
     names = column_names(header, width)
     last = max((position for position, cell in enumerate(header) if cell), default=width - 1)
     is_open_ended = request.basket is not None and find_column(request.basket, names) == names[last]
     columns = [body.column(position).alias(name) for position, name in enumerate(names)]
-    if is_open_ended and body.has_cells_from(last + 1).any():
+    # Further cells that are whole baskets show that the header does not fit.
+    is_whole = all(len(row) == last + 2 for row in sample) and Column("", [row[-1] for row in sample]).holds_baskets
+    if is_open_ended and not is_whole and body.has_cells_from(last + 1).any():
         # The basket was not quoted, so its items run on into further cells.
-        columns[last:] = [_rejoined(body.lists(range(last))).alias(names[last])]
+        columns[last:] = [rejoined(body.lists(range(last))).alias(names[last])]
     elif (is_long := body.has_cells_from(width)).any():
         raise _misfit(
             file,
@@ -44,20 +45,13 @@ def tabulate(file: InputFile, body: Grid, header: Row, request: Request) -> pl.D
     )
 
 
-def _has_row_names(header: Row, rows: list[Row]) -> bool:
-    """Whether each row starts with a name that has no heading, as R writes tables."""
-    is_wider = bool(header) and len(rows) > 1 and all(len(row) == len(header) + 1 for row in rows)
-    return (
-        is_wider
-        and any(row[-1] for row in rows)
-        and [row[0] for row in rows] == [str(at + 1) for at in range(len(rows))]
-    )
-
-
-def _rejoined(cells: pl.Series) -> pl.Series:
+def rejoined(cells: pl.Series) -> pl.Series:
     """Lists as they are, unless they are the pieces of a list's text."""
-    is_text = cells.list.first().str.contains(r"^\s*[\[{]").mean()
-    return cells.list.join(",").str.strip_chars_end(", ") if isinstance(is_text, float) and is_text > 0.5 else cells
+
+    def joined(lists: pl.Series) -> pl.Series:
+        return lists.list.join(",").str.strip_chars(", ")
+
+    return joined(cells) if is_list_text(joined(cells.head(SAMPLE_ROWS))) else cells
 
 
 def _check_short_rows(file: InputFile, body: Grid, is_short: pl.Series) -> None:

@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass
 
 SEPARATORS = ",;\t|"
+# These separate cells only where the text plainly says so: between the quoted names that R writes, and after `T1`.
+_SIGNS = {" ": r'"[^"\n]*"(?: "[^"\n]*")+\n', ": ": r'(?:[A-Za-z #]*\d+: [^"\n]*(?:\n+|\Z)){3,}+\Z'}
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,8 @@ def detect_dialect(sample: str, separator: str | None) -> Dialect:
     >>> detect_dialect("id;items\n1;tea,jam,gin\n2;tea\n", None).separator
     ';'
     """
+    if separator is None:
+        separator = next((one for one, sign in _SIGNS.items() if re.match(sign, sample)), None)
     unquoted = re.sub(rf'(?:^|(?<=[{SEPARATORS}])) *"[^"]*(?:""[^"]*)*"', "", sample, flags=re.MULTILINE)
     separators = [one for one in SEPARATORS if one in unquoted] if separator is None else [separator]
     edge = re.escape("".join(separators)) + r"\n"

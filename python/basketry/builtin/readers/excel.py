@@ -33,7 +33,10 @@ def excel(file: InputFile) -> Contents:
             raise file.error(f"it has data in the sheets {some_of(names, 20)}. Pass one, such as sheet={names[0]!r}")
         cells = pl.DataFrame(filled[0])
     except fastexcel.FastExcelError as error:
-        raise file.error(f"it is damaged, is protected by a password or is no workbook. {first_line(error)}") from error
+        raise file.error(
+            f"it is damaged, is protected by a password or is no workbook. {first_line(error)} If it is delimited "
+            "text, pass format='csv'"
+        ) from error
     if len(sheets) > 1:
         file.notes.append(
             f"Read the sheet {filled[0].name!r}; the others are empty, hidden or hold a few lines of text."

@@ -9,7 +9,8 @@ from basketry.builtin.readers.delimited import delimited
 from basketry.plugin.readers import Contents, InputFile, reader
 
 _COMMENT = r"^\s*[#%@]"
-_TELLING_ROWS = 20
+# Fewer rows than these may start with their own number or size, or look like line items, by chance.
+_NUMBERED_FROM, _LINES_FROM = 4, 20
 
 
 def _first_rows(file: InputFile) -> list[list[bytes]] | None:
@@ -24,7 +25,7 @@ def _first_rows(file: InputFile) -> list[list[bytes]] | None:
 
 def _has_other_columns(rows: list[list[bytes]]) -> bool:
     """Whether these are plainly line items, or baskets that follow their own number or size."""
-    if len(rows) < _TELLING_ROWS or not all(row[0].isdigit() and len(row[0]) < 19 for row in rows):
+    if len(rows) < _NUMBERED_FROM or not all(row[0].isdigit() and len(row[0]) < 19 for row in rows):
         return False
     firsts, widths = [int(row[0]) for row in rows], list(map(len, rows))
     if len(set(widths)) > 1:
@@ -33,7 +34,7 @@ def _has_other_columns(rows: list[list[bytes]]) -> bool:
     is_grouped = firsts == sorted(firsts) and 5 <= len(set(firsts)) < len(firsts)
     is_sorted = all((len(one), one) < (len(other), other) for row in rows for one, other in pairwise(row))
     is_apart = {row[0] for row in rows}.isdisjoint(row[-1] for row in rows)
-    return 1 < widths[0] <= 5 and (is_grouped or (is_apart and not is_sorted))
+    return len(rows) >= _LINES_FROM and 1 < widths[0] <= 5 and (is_grouped or (is_apart and not is_sorted))
 
 
 def _is_fimi(file: InputFile) -> bool:

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import basketry as bk
 import pytest
 from brute import Case
+from jupyter_client.manager import run_kernel
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs fork, signals and /proc")
 
@@ -109,7 +110,7 @@ def test_memory_is_given_back():
 
 SLOW = """
     try:
-        endless(timeout=1.4, progress={})
+        endless(timeout=2.5, progress={})
     except bk.LimitError:
         pass
 """
@@ -126,3 +127,13 @@ def test_a_progress_bar_on_a_terminal(progress):
     run(SLOW.format(progress), stderr=terminal, env=os.environ | {"TERM": "xterm"})
     os.write(terminal, b".")
     assert (b"interrupt to stop" in os.read(screen, 1 << 16)) == (progress is None)
+
+
+def test_a_progress_bar_in_a_notebook_is_drawn_and_erased():
+    messages = []
+    with run_kernel() as kernel:
+        kernel.execute_interactive(PRELUDE + textwrap.dedent(SLOW.format(None)), output_hook=messages.append)
+    assert not [message for message in messages if message["msg_type"] in ("stream", "error")]
+    *drawn, last = (message["content"]["data"] for message in messages if message["msg_type"] == "update_display_data")
+    assert "interrupt to stop" in drawn[-1]["text/html"]
+    assert last == {"text/plain": ""}

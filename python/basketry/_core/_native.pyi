@@ -31,6 +31,9 @@ class Data:
         row_of: Series, items: Series, rows: int, frequencies: Series | None, limits: Control
     ) -> tuple[Data, Series]:
         """As `from_baskets`, from each line's row (null to leave it out) and item; frequencies are by row."""
+    @staticmethod
+    def from_ids(rows: Series, items: int, frequencies: Series | None, limits: Control) -> Data:
+        """From lists of ids below `items`."""
     @property
     def total(self) -> int: ...
     def __len__(self) -> int: ...
@@ -42,6 +45,8 @@ class Data:
     def count(self, itemsets: Series, limits: Control) -> Series: ...
     def matching(self, itemset: Sequence[int], limits: Control) -> Series: ...
     def select(self, rows: Series, limits: Control) -> Data: ...
+    def project(self, rows: Series, excluded: Series, limits: Control) -> tuple[Series, Series]:
+        """As `slice`, for the rows at these positions, and less the `excluded` ids."""
     def split(self, share: float, seed: int, limits: Control) -> list[Data]:
         """The rest, and the transactions that were each held out with probability `share`."""
     def relabel(self, new_ids: Series, items: int, limits: Control) -> Data:

@@ -72,6 +72,13 @@ impl Data {
         })
     }
 
+    #[staticmethod]
+    fn from_ids(rows: IdLists, items: usize, frequencies: Option<Series>, limits: &Bound<'_, PyAny>) -> PyResult<Self> {
+        let rows = rows.below(items)?;
+        let frequencies = frequencies_of(frequencies, rows.len())?;
+        run(limits, |job| Transactions::new(rows, items, frequencies, job.control).map(Self))
+    }
+
     #[getter]
     fn total(&self) -> u64 {
         self.0.total()
@@ -109,7 +116,17 @@ impl Data {
     fn select(&self, rows: Series, limits: &Bound<'_, PyAny>) -> PyResult<Self> {
         let rows = rows.ids()?;
         check_ids(rows, self.0.rows().len())?;
-        run(limits, |job| self.0.select(rows.iter().map(|&row| row as usize), &[], job.control).map(Self))
+        run(limits, |job| self.0.select(rows, &[], job.control).map(Self))
+    }
+
+    fn project(&self, rows: Series, excluded: Series, limits: &Bound<'_, PyAny>) -> PyResult<(Series, Series)> {
+        let (rows, excluded) = (rows.ids()?, excluded.ids()?);
+        check_ids(rows, self.0.rows().len())?;
+        check_ids(excluded, self.0.item_counts().len())?;
+        run(limits, |job| {
+            let frequencies: Vec<u64> = rows.iter().map(|&row| self.0.frequency(row as usize)).collect();
+            Ok((self.0.project(rows, excluded, job.control)?.into(), frequencies.into()))
+        })
     }
 
     fn split(&self, share: f64, seed: u64, limits: &Bound<'_, PyAny>) -> PyResult<[Self; 2]> {

@@ -79,16 +79,30 @@ impl Transactions {
     }
 
     /// The chosen rows, less the `excluded` items. Ids stay as they are.
-    pub fn select(&self, rows: impl Iterator<Item = usize>, excluded: &[u32], control: &Control) -> Result<Self> {
-        let mut kept = vec![true; self.item_counts.len()];
-        excluded.iter().for_each(|&item| kept[item as usize] = false);
-        let (mut lists, mut frequencies) = (Lists::default(), Vec::new());
-        for row in rows {
+    pub fn select(&self, rows: &[u32], excluded: &[u32], control: &Control) -> Result<Self> {
+        let frequencies = rows.iter().map_while(|&row| self.frequencies.get(row as usize).copied()).collect();
+        Self::new(self.project(rows, excluded, control)?, self.item_counts.len(), frequencies, control)
+    }
+
+    /// The same as bare lists.
+    pub fn project(&self, rows: &[u32], excluded: &[u32], control: &Control) -> Result<Lists<'static>> {
+        let mut is_kept = vec![true; self.item_counts.len()];
+        excluded.iter().for_each(|&item| is_kept[item as usize] = false);
+        let mut items = vec![0; rows.iter().map(|&row| self.rows.get(row as usize).len()).sum()];
+        let (mut offsets, mut len) = (Vec::with_capacity(rows.len() + 1), 0);
+        for &row in rows {
             control.check()?;
-            lists.push(self.rows.get(row).iter().copied().filter(|&item| kept[item as usize]));
-            frequencies.extend(self.frequencies.get(row));
+            offsets.push(len);
+            // An excluded item is overwritten by the next, which spares a branch.
+            for &item in self.rows.get(row as usize) {
+                items[len] = item;
+                len += usize::from(is_kept[item as usize]);
+            }
         }
-        Self::new(lists, kept.len(), frequencies, control)
+        offsets.push(len);
+        items.truncate(len);
+        items.shrink_to_fit();
+        Ok(Lists::new(offsets, items))
     }
 
     /// The same rows with each id replaced by its entry in `new_ids`: an id below `items`, or [`NONE`].

@@ -32,7 +32,7 @@ pub(crate) fn search<S: Sink>(
         data
     } else {
         let matching = data.matching(&query.contains, control)?;
-        narrowed = data.select(matching.into_iter().map(|row| row as usize), &query.contains, control)?;
+        narrowed = data.select(&matching, &query.contains, control)?;
         &narrowed
     };
     if rows.total() >= query.min_count && walk.all_matter(&query.contains, &query.contains) {

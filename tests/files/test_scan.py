@@ -143,6 +143,37 @@ def test_baskets(tmp_path, form):
     assert_as_read(path, **options)
 
 
+def write_cells(path, cells):
+    pl.DataFrame({"shop": "north", "goods": cells}).write_csv(path)
+    return path
+
+
+@pytest.mark.parametrize("later", ["jam", "tea|jam", "milk, 2%|jam"])
+def test_cells_that_show_their_separator_late_or_never(tmp_path, later):
+    cells = ["tea"] * 30_000 + [later] * 10_000 + ["gin"] * 30_000
+    assert_as_read(write_cells(tmp_path / "baskets.csv", cells), basket="goods")
+
+
+def test_each_file_may_have_its_own_separator(tmp_path):
+    write_cells(tmp_path / "a.csv", ["tea|jam"] * 20_000)
+    write_cells(tmp_path / "b.csv", ["tea;gin"] * 20_000)
+    assert_as_read(tmp_path / "*.csv", basket="goods")
+
+
+@pytest.mark.parametrize(
+    ("first", "later", "problem"),
+    [
+        (["milk, 2%"] * 9000, "tea;jam", "by ',' or by ';'"),
+        (["tea;jam"] + ["tea"] * 8999, "tea,jam", "by ';' at first, and later by ','"),
+        (["['tea']"] * 9000, "tea;jam", "lists in brackets"),
+    ],
+)
+def test_a_guess_about_cells_that_later_rows_overturn_is_an_error(tmp_path, first, later, problem):
+    pl.DataFrame({"goods": first + [later] * 30_000}).write_parquet(path := tmp_path / "baskets.parquet")
+    with pytest.raises(bk.InputError, match=problem):
+        bk.scan(path, basket="goods", max_memory=24 * 16 * 64 * 1000)
+
+
 def test_a_transaction_may_span_files_whose_integers_differ_in_width(tmp_path):
     frame = lines().with_columns(product=pl.col("product").str.len_bytes())
     frame[:10_000].cast(pl.Int32).write_parquet(tmp_path / "a.parquet")

@@ -94,7 +94,7 @@ def scan(
         reading = Chunks(request, memory // _CHUNK, control)
         files = [] if isinstance(path, pl.LazyFrame | pl.DataFrame) else _files(path)
         stamps = {file.absolute(): stamp(file) for file in files}
-        encoder = Encoder(reading, padded=bool(files), has_ids=bool(request.transaction))
+        encoder = Encoder(reading, is_file=bool(files), has_ids=bool(request.transaction))
 
         def chunks() -> Generator[pl.DataFrame]:
             try:

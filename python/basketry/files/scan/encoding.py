@@ -1,6 +1,7 @@
 """From the chunks of a scan to parts that are `Transactions`, by the same steps as `read`."""
 
 from collections.abc import Generator, Iterable
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
@@ -10,10 +11,11 @@ import polars as pl
 from basketry.control import Control
 from basketry.data import Transactions
 from basketry.data.labels import as_label_lists, as_labels, inner_dtype
-from basketry.data.lines import Roles, comparable, encode_lines, trimmed
+from basketry.data.lines import UNKEYED, Roles, comparable, encode_lines, trimmed
 from basketry.data.notes import Tally, counting_from
 from basketry.data.values import as_frequencies
 from basketry.errors import InputError, warn
+from basketry.files.building import blank_note, check_guessed_ids
 from basketry.files.scan.chunks import Chunks
 from basketry.files.scan.grouping import dealt
 from basketry.files.shaping import ITEMS
@@ -27,18 +29,17 @@ class Encoder:
     """Checks each chunk as it comes, and encodes each part once its lines are together.
 
     Attributes:
-        padded: Whether ids in text are as they were typed, and must be trimmed.
+        is_file: Whether the rows are from files, in which ids in text are as they were typed, and must be trimmed.
         has_ids: Whether the caller named the transaction ids, rather than leave them to be guessed.
         rows: How many rows have passed `where`.
     """
 
     reading: Chunks
-    padded: bool
+    is_file: bool
     has_ids: bool
     notes: list[str] = field(default_factory=list)
     rows: int = 0
     _unkeyed: int = 0
-    _blank: int = 0
     _kinds: dict[str, pl.DataType] = field(default_factory=dict)
 
     def parts(
@@ -47,22 +48,18 @@ class Encoder:
         """At least one part, each made from about `size` bytes of lines."""
         checked = map(self._checked, chunks)
         first = next(checked)
-        keys, is_empty = self.reading.request.transaction or [_POSITION], True
-        for lines in dealt(chain([first], checked), keys, size, folder, control):
-            if is_empty and self._unkeyed:
-                self._drop_unkeyed()
-            part, is_empty = self._encoded(lines, control), False
-            del lines
-            yield part
-        if is_empty:
-            self._drop_unkeyed()
-            yield self._encoded(first, control)
-        self.notes.append(Tally("There is no item in {rows}.", self._blank))
-
-    def _drop_unkeyed(self) -> None:
-        if self._unkeyed:
-            self.notes.append(note := Tally("Dropped {rows} with a null transaction id.", self._unkeyed))
-            warn(note)
+        keys = self.reading.request.transaction or [_POSITION]
+        dealing = dealt(chain([first], checked), keys, size, folder, control)
+        with closing(dealing):
+            # Every chunk has been read by the time that the first part is dealt.
+            lines: pl.DataFrame | None = next(dealing, first)
+            if self._unkeyed:
+                self.notes.append(Tally(UNKEYED, self._unkeyed))
+                warn(self.notes[-1])
+            while lines is not None:
+                part, lines = self._encoded(lines, control), None
+                yield part
+                lines = next(dealing, None)
 
     @property
     def _items(self) -> str:
@@ -71,14 +68,14 @@ class Encoder:
     def _checked(self, chunk: pl.DataFrame) -> pl.DataFrame:
         request, items = self.reading.request, chunk[self._items]
         what = f"column {items.name!r}"
-        if request.item and self.padded:
-            self._blank += items.null_count() + (int((items == "").sum()) if items.dtype == pl.String else 0)
+        if request.item and self.is_file:
+            self.notes.append(blank_note(items))
         columns = [
             as_label_lists(items, what) if isinstance(items.dtype, pl.List | pl.Array) else as_labels(items, what)
         ]
-        keys = [trimmed(chunk[key]) if self.padded else chunk[key] for key in request.transaction or ()]
+        keys = [trimmed(chunk[key]) if self.is_file else chunk[key] for key in request.transaction or ()]
         columns += [key.cast(pl.String) if key.dtype in (pl.Categorical, pl.Enum) else key for key in keys]
-        columns += [trimmed(chunk[name]) if self.padded else chunk[name] for name in request.attributes]
+        columns += [trimmed(chunk[name]) if self.is_file else chunk[name] for name in request.attributes]
         if request.frequency:
             with counting_from(self.rows):
                 columns.append(as_frequencies(chunk[request.frequency], f"column {request.frequency!r}"))
@@ -112,12 +109,7 @@ class Encoder:
 
     def _encoded(self, lines: pl.DataFrame, control: Control) -> Transactions:
         request = self.reading.request
-        for name in [] if self.has_ids else request.transaction or []:
-            if lines[name].is_duplicated().any():
-                raise InputError(
-                    f"The column {name!r} seems to hold transaction ids, but some repeat. Pass transaction={name!r} to "
-                    f"merge the rows that have the same id, or drop=[{name!r}] to keep each row as a transaction."
-                )
+        check_guessed_ids(lines, [] if self.has_ids else request.transaction or [])
         roles = Roles(request.transaction or (), request.frequency, request.attributes)
         encoded = encode_lines(lines, roles, lines[self._items], control)
         self.notes.extend(encoded.notes)

@@ -5,7 +5,7 @@ the transactions, however the file was sorted. Small buckets are then joined, an
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
 
@@ -28,7 +28,7 @@ def dealt(
     control: Control,
     buckets: int = _BUCKETS,
     seed: int = 0,
-) -> Iterator[pl.DataFrame]:
+) -> Generator[pl.DataFrame]:
     """Frames of about `size` bytes or less, alike in size. Lines with the same `keys` are in the same one."""
     with Spool(folder) as spool:
         sizes = Counter[int]()

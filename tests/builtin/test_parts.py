@@ -105,7 +105,16 @@ def test_a_tiny_part_with_a_long_basket_makes_no_flood_of_candidates():
     usual, long = bk.Transactions.from_baskets([[n, n + 1] for n in range(60)] * 50), [range(60)]
     source = Listed([usual, bk.Transactions.from_baskets(long)])
     expected = found([[n, n + 1] for n in range(60)] * 50 + long, min_count=40)
+    source.passes.clear()
     assert found(source, min_count=40) == expected
+    assert "shuffle" not in source.passes
+
+
+def test_an_itemset_that_is_spread_over_tiny_parts_is_found():
+    large, tiny = [["gin"]] * 9900 + [["jam", "tea"]] * 100, [["jam", "tea"]] * 11
+    source = Listed([bk.Transactions.from_baskets(rows) for rows in [large, *[tiny] * 10]])
+    # It is too rare in the large part, and too few in each tiny one, for any of them to report it.
+    assert found(source, min_count=200, min_size=2) == [(["jam", "tea"], 210)]
 
 
 @pytest.mark.parametrize("least_count", [0, 10**9])

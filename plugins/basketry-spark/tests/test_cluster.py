@@ -39,5 +39,10 @@ def test_tasks_that_fail_are_retried_and_counted_once(spark, tmp_path):
     assert_frame_equal(*(bk.mine_rules(one, min_count=60) for one in (tx, whole)))
     assert_frame_equal(*(bk.mine_itemsets(one, min_count=5, miner="closed") for one in (tx, whole)))
     assert {path.name for path in tmp_path.iterdir()} == {"read", "fold", "split", "gather"}
+    rows = [[item % 7, item % 5] for item in range(3000)]
+    held = spark.sparkContext.parallelize([(row,) for row in rows], 2).mapPartitions(partial(failing, "baskets", list))
+    in_place = basketry_spark.scan(spark.createDataFrame(held, "items array<long>"))
+    assert_frame_equal(*(bk.mine_itemsets(one, min_count=60) for one in (in_place, rows)))
+    assert (tmp_path / "baskets").exists()
     # The driver is listed among them.
     assert spark.sparkContext._jsc.sc().getExecutorMemoryStatus().size() == 3

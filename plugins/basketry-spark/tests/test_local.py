@@ -1,6 +1,8 @@
 """On real Spark, with the executor inside the driver's Java process."""
 
 import random
+import signal
+import threading
 import time
 
 import basketry as bk
@@ -75,11 +77,36 @@ def test_empty_tiny_and_skewed_partitions_around_a_long_basket(spark):
     long = [f"item {n}" for n in range(60)]
     rows = [[long[n], long[n + 1]] for n in range(59)] * 50
     partitions = [[], [long], [None, [None]], rows, []]
-    held = spark.sparkContext.parallelize(partitions, 5).flatMap(lambda rows: [(row,) for row in rows])
-    tx = basketry_spark.scan(spark.createDataFrame(held, "items array<string>"))
+    tx = basketry_spark.scan(in_partitions(spark, partitions))
     assert_same(bk.mine_itemsets, (tx, [*rows, long, [], []]), min_count=40)
     with pytest.raises(bk.LimitError, match="max_memory"):
         bk.mine_itemsets(tx, min_count=1, max_memory="20MB")
+
+
+def in_partitions(spark, partitions):
+    held = spark.sparkContext.parallelize(partitions, len(partitions)).flatMap(lambda rows: [(row,) for row in rows])
+    return spark.createDataFrame(held, "items array<string>")
+
+
+@pytest.mark.parametrize(
+    ("order", "partitions", "parts"), [("random", 3, 3), ("by item", 3, 2), ("random", 12, 2)], ids=str
+)
+def test_baskets_stay_in_their_partitions_only_if_those_are_fair_and_few(spark, order, partitions, parts):
+    rows = sorted(baskets(30_000), key=sorted) if order == "by item" else baskets(30_000)
+    size = len(rows) // partitions
+    frame = in_partitions(spark, [rows[start : start + size] for start in range(0, len(rows), size)])
+    with basketry_spark.scan(frame) as tx:
+        assert tx.parts == parts
+        assert_same(bk.mine_itemsets, (tx, rows), min_support=0.01)
+
+
+def test_a_large_partition_is_cut_into_parts_with_no_small_one_left_over(spark, monkeypatch):
+    monkeypatch.setattr("basketry_spark.encoding.PART_LINES", 40_000)
+    # Arrow brings 10,000 rows at a time, so a part is full after two batches.
+    rows = [["tea", "jam"], ["tea", "gin"]] * 22_500
+    with basketry_spark.scan(in_partitions(spark, [rows, rows[:100]])) as tx:
+        assert (tx.parts, tx.largest_part) == (3, 50_000)
+        assert tx.count([["tea"], ["tea", "gin"]]).to_list() == [45_100, 22_550]
 
 
 def test_more_parts_than_baskets(spark):
@@ -163,6 +190,29 @@ def test_a_timeout_cancels_the_job(spark):
     for _ in range(100):
         time.sleep(0.1 * bool(tracker.getActiveJobsIds()))
     assert not tracker.getActiveJobsIds()
+
+
+@pytest.mark.parametrize("handler", ["pyspark's", "python's"])
+def test_an_interrupt_cancels_the_job_and_leaves_all_usable(sources, tmp_path, handler):
+    def endless(part, control):
+        (tmp_path / "started").touch()
+        threading.Event().wait()
+
+    def interrupt():
+        while not (tmp_path / "started").exists():
+            time.sleep(0.01)
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+
+    before = signal.getsignal(signal.SIGINT)
+    signal.signal(signal.SIGINT, before if handler == "pyspark's" else signal.default_int_handler)
+    threading.Thread(target=interrupt, daemon=True).start()
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            sources[0].fold(endless, max, bk.Control())
+    finally:
+        signal.signal(signal.SIGINT, before)
+    # The endless tasks had both cores, so this runs only if they were ended.
+    assert_same(bk.mine_itemsets, sources, min_count=60, timeout=120)
 
 
 def test_a_thread_that_ends_before_its_job_starts_is_an_error_and_no_hang(sources, monkeypatch):

@@ -1,28 +1,26 @@
-"""From a Spark DataFrame to parts: one shuffle by transaction, and then basketry's own encoding, through Arrow."""
+"""From a Spark DataFrame to parts of whole transactions, with one shuffle where that is needed."""
 
 import math
-import pickle
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import reduce
+from collections.abc import Sequence
+from functools import partial, reduce
 from operator import and_
 from typing import Any, Unpack
 
 import basketry as bk
-import polars as pl
-import pyarrow as pa  # type: ignore[import-untyped]
+from pyspark import RDD
 from pyspark.sql import Column, DataFrame, types
 from pyspark.sql import functions as sql
 from pyspark.sql.classic.dataframe import DataFrame as ClassicFrame
 
+from basketry_spark import encoding
+from basketry_spark.encoding import Roles, encoded
 from basketry_spark.jobs import TaskLimits, watched
 from basketry_spark.source import SparkTransactions
 
-# A part of this many line items takes a Python worker about half a gigabyte.
-_PART_LINES = 5_000_000
+# Beyond this many partitions for each core, it is worth a job to learn whether they are too small.
+_PARTITIONS_PER_CORE = 4
 _ITEM_TYPES = (types.StringType, types.CharType, types.VarcharType, types.IntegralType, types.NullType)
-_ROW = "(row)"
 
 
 def scan(
@@ -50,7 +48,8 @@ def scan(
         frequency: A column with how many times the whole transaction occurred; never a quantity.
         attributes: Columns to keep for each transaction, for `stratify` and `simpson`.
         merge_case: Whether labels that differ only in case are one item. By default they are not, with a warning.
-        parts: How many parts to make. By default one for each core, or for every 5 million line items if that is more.
+        parts: How many parts to shuffle the rows into. By default one for each core, or for every 5 million line
+            items if that is more; and baskets with no ids are shuffled only if they need it.
         **limits: See `basketry.Limits`. `max_memory` holds for the driver and for each task.
     """
     _check_frame(frame)
@@ -59,62 +58,52 @@ def scan(
     keys = _names(frame, transaction, "transaction")
     items = _items(frame, keys, item, basket)
     weights = _name(frame, frequency, "frequency")
-    roles = _Roles(keys, items, weights, _names(frame, attributes, "attributes"))
-    context = frame.sparkSession.sparkContext
+    roles = Roles(keys, items, weights, _names(frame, attributes, "attributes"))
+    used = frame.select(*map(_column, roles.columns))
     with bk.Control(**limits) as control:
-        has_id = reduce(and_, (_is_known(frame, key) for key in keys), sql.lit(True))
-        is_array = isinstance(frame.schema[items].dataType, types.ArrayType)
-        size = sql.greatest(sql.size(_column(items)), sql.lit(1)) if is_array else sql.lit(1)
-        lines, unkeyed = watched(frame.select(sql.sum(size), sql.count_if(~has_id)).collect, context, control)[0]
+        if not keys and parts is None:
+            shuffled = partial(_shuffled, used, roles, None, control)
+            return SparkTransactions(_in_place(used, roles, control), [], merge_case, control, otherwise=shuffled)
+        enough, unkeyed = _sized(used, roles, control)
         notes = [f"Dropped {unkeyed:,} row{'s' * (unkeyed != 1)} with a null transaction id."] * bool(unkeyed)
         for note in notes:
             warnings.warn(note, bk.BasketryWarning, stacklevel=2)
-        parts = parts or max(context.defaultParallelism, math.ceil((lines or 0) / _PART_LINES))
-        # By a hash of the id, or in turn: either way a part is a fair sample, however the frame was sorted.
-        mixed = frame.filter(has_id).select(*map(_column, roles.columns)).repartition(parts, *map(_column, keys))
-        # mapInArrow fails on a name with a dot in it.
-        mixed, task = mixed.toDF(*(f"column_{at}" for at in range(len(roles.columns)))), TaskLimits.of(control)
-        encoded = mixed.mapInArrow(lambda batches: roles.encoded(batches, task), "part binary")
-        # Even this runs the shuffle, if Spark plans adaptively.
-        rows = watched(lambda: encoded.rdd, context, control)
-        return SparkTransactions(rows.map(lambda row: bytes(row.part)), notes, merge_case, control)
+        return SparkTransactions(_shuffled(used, roles, parts or enough, control), notes, merge_case, control)
 
 
-@dataclass(frozen=True)
-class _Roles:
-    keys: list[str]
-    items: str
-    frequency: str | None
-    attributes: list[str]
+def _in_place(frame: DataFrame, roles: Roles, control: bk.Control) -> RDD[bytes]:
+    """Parts from the partitions as they are, but with many small ones joined."""
+    parts = _parts(frame, roles, control)
+    if parts.getNumPartitions() > _PARTITIONS_PER_CORE * parts.context.defaultParallelism:
+        enough, _ = _sized(frame, roles, control)
+        if parts.getNumPartitions() > enough:
+            return _parts(frame.coalesce(enough), roles, control)
+    return parts
 
-    @property
-    def columns(self) -> list[str]:
-        return list(dict.fromkeys([*self.keys, self.items, *filter(None, [self.frequency]), *self.attributes]))
 
-    def encoded(self, batches: Iterable[Any], limits: TaskLimits) -> Iterator[Any]:
-        """On an executor: the record batches of one partition, as one pickle."""
-        frames = [pl.DataFrame(batch.rename_columns(self.columns)) for batch in batches if batch.num_rows]
-        if frames:
-            try:
-                part: object = self._transactions(pl.concat(frames, rechunk=True), limits.control())
-            except bk.BasketryError as error:
-                part = error
-            yield pa.record_batch([pa.array([pickle.dumps(part)], pa.binary())], ["part"])
+def _shuffled(frame: DataFrame, roles: Roles, parts: int | None, control: bk.Control) -> RDD[bytes]:
+    """Parts by a hash of the id, or in turn: either way each is a fair sample, however the frame was sorted."""
+    parts = parts or _sized(frame, roles, control)[0]
+    return _parts(frame.filter(_has_id(frame, roles)).repartition(parts, *map(_column, roles.keys)), roles, control)
 
-    def _transactions(self, lines: pl.DataFrame, control: bk.Control) -> bk.Transactions:
-        # The case of labels is judged on the driver, which sees them all.
-        options: dict[str, Any] = {"merge_case": False, "threads": control.threads, "max_memory": control.max_memory}
-        if not self.keys and not self.attributes:
-            frequency = None if self.frequency is None else lines[self.frequency]
-            return bk.Transactions.from_baskets(lines[self.items], frequency=frequency, **options)
-        return bk.Transactions.from_long(
-            lines if self.keys else lines.with_row_index(_ROW),
-            transaction=self.keys or _ROW,
-            item=self.items,
-            frequency=self.frequency,
-            attributes=self.attributes,
-            **options,
-        )
+
+def _parts(frame: DataFrame, roles: Roles, control: bk.Control) -> RDD[bytes]:
+    # Even to plan this runs the shuffles before it, if Spark plans adaptively.
+    return watched(partial(encoded, frame, roles, TaskLimits.of(control)), frame.sparkSession.sparkContext, control)
+
+
+def _sized(frame: DataFrame, roles: Roles, control: bk.Control) -> tuple[int, int]:
+    """How many parts are enough, and how many rows have no id."""
+    context = frame.sparkSession.sparkContext
+    is_array = isinstance(frame.schema[roles.items].dataType, types.ArrayType)
+    size = sql.greatest(sql.size(_column(roles.items)), sql.lit(1)) if is_array else sql.lit(1)
+    sums = frame.select(sql.sum(size), sql.count_if(~_has_id(frame, roles)))
+    lines, unkeyed = watched(sums.collect, context, control)[0]
+    return max(context.defaultParallelism, math.ceil((lines or 0) / encoding.PART_LINES)), unkeyed
+
+
+def _has_id(frame: DataFrame, roles: Roles) -> Column:
+    return reduce(and_, (_is_known(frame, key) for key in roles.keys), sql.lit(True))
 
 
 def _check_frame(frame: object) -> None:

@@ -13,14 +13,16 @@ from typing import Any, Self, TypeVar
 import basketry as bk
 import polars as pl
 from py4j.protocol import Py4JError
-from pyspark import RDD, StorageLevel
+from pyspark import RDD, StorageLevel, TaskContext
 
+from basketry_spark.fairness import Profile, are_fair
 from basketry_spark.jobs import TaskLimits, watched
 
 T = TypeVar("T")
 Work = Callable[[bk.Transactions, bk.Control], T]
 Split = Work[Iterable[tuple[int, pl.DataFrame]]]
 Gather = Callable[[int, pl.DataFrame, bk.Control], pl.DataFrame]
+_Profiled = tuple[T, list[Profile]]
 
 _FAILED = -1
 # In bytes. Spark cannot move a value of 2 GB.
@@ -32,9 +34,16 @@ _TASKS_PER_PART = 4
 class SparkTransactions(bk.Partitioned):
     """What `scan` returns. Its cache on the executors goes with `close()` or the end of a `with` block."""
 
-    def __init__(self, parts: RDD[bytes], notes: Sequence[str], merge_case: bool | None, control: bk.Control) -> None:
-        """`parts` has pickles, each of `Transactions` or of the error that making them raised."""
-        self._cache = _Cache(parts)
+    def __init__(
+        self,
+        parts: RDD[bytes],
+        notes: Sequence[str],
+        merge_case: bool | None,
+        control: bk.Control,
+        otherwise: Callable[[], RDD[bytes]] | None = None,
+    ) -> None:
+        """`parts` are as `encoded` gives them. If the first pass finds them unfair, `otherwise` makes new ones."""
+        self._cache, self._otherwise = _Cache(parts), otherwise
         try:
             super().__init__(control, merge_case=merge_case, notes=notes)
         except BaseException:
@@ -43,6 +52,18 @@ class SparkTransactions(bk.Partitioned):
 
     def fold_parts(self, work: Work[T], merge: Callable[[T, T], T], control: bk.Control) -> T:
         """See `basketry.Partitioned`."""
+        otherwise, self._otherwise = self._otherwise, None
+        if otherwise is not None:
+            profiled: Work[_Profiled[T]] = partial(_profiled, work)
+            merged: Callable[[_Profiled[T], _Profiled[T]], _Profiled[T]] = partial(_merged_with_profiles, merge)
+            result, profiles = self._fold(profiled, merged, control)
+            if are_fair(profiles, self._cache.parts.context.defaultParallelism):
+                return result
+            self._cache.release()
+            self._cache = _Cache(otherwise())
+        return self._fold(work, merge, control)
+
+    def _fold(self, work: Work[T], merge: Callable[[T, T], T], control: bk.Control) -> T:
         results = self._cache.parts.map(partial(_worked, work, TaskLimits.of(control)))
         merged = partial(_merged, merge)
         found = watched(lambda: results.treeAggregate((), merged, merged), results.context, control)
@@ -107,9 +128,23 @@ def _raising(result: T | bk.BasketryError) -> T:
     return result
 
 
-def _worked(work: Work[T], limits: TaskLimits, part: bytes) -> tuple[T] | bk.BasketryError:
+def _loaded(pickled: bytes) -> bk.Transactions:
+    part: bk.Transactions | bk.BasketryError = pickle.loads(pickled)
+    return _raising(part)
+
+
+def _profiled(work: Work[T], part: bk.Transactions, control: bk.Control) -> _Profiled[T]:
+    task = TaskContext.get()
+    return work(part, control), [Profile.of(part, task.partitionId())] if task else []
+
+
+def _merged_with_profiles(merge: Callable[[T, T], T], one: _Profiled[T], other: _Profiled[T]) -> _Profiled[T]:
+    return merge(one[0], other[0]), one[1] + other[1]
+
+
+def _worked(work: Work[T], limits: TaskLimits, pickled: bytes) -> tuple[T] | bk.BasketryError:
     try:
-        return (work(_raising(pickle.loads(part)), limits.control()),)
+        return (work(_loaded(pickled), limits.control()),)
     except bk.BasketryError as error:
         return error
 
@@ -123,9 +158,9 @@ def _merged(merge: Callable[[Any, Any], Any], one: Any, other: Any) -> Any:
         return error
 
 
-def _pieces(split: Split, limits: TaskLimits, part: bytes) -> Iterator[tuple[int, pl.DataFrame | bk.BasketryError]]:
+def _pieces(split: Split, limits: TaskLimits, pickled: bytes) -> Iterator[tuple[int, pl.DataFrame | bk.BasketryError]]:
     try:
-        yield from split(_raising(pickle.loads(part)), limits.control())
+        yield from split(_loaded(pickled), limits.control())
     except bk.BasketryError as error:
         yield _FAILED, error
 

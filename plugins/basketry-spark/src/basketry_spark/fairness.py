@@ -1,0 +1,51 @@
+"""Whether parts that were never shuffled will do. Any parts give the exact answer, but unfair ones give it slowly."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+from operator import add
+from typing import Self
+
+import basketry as bk
+import polars as pl
+
+# Items are hashed into this many bins, so that what a part sends is small however many items it has.
+_BINS = 1024
+# The share of a part's line items that may be other than in the whole, beyond what chance gives.
+_DRIFT = 0.2
+# How many times its share of the transactions one task may have.
+_SKEW = 2
+
+
+@dataclass(frozen=True)
+class Profile:
+    """A part in brief: the partition that it is in, its transactions, and its line items by bin."""
+
+    partition: int
+    total: int
+    lines: pl.Series
+
+    @classmethod
+    def of(cls, part: bk.Transactions, partition: int) -> Self:
+        """On an executor."""
+        sums = part.items.group_by(bin=pl.col("item").hash() % _BINS).agg(pl.col("count").cast(pl.Float64).sum())
+        return cls(partition, part.total, pl.zeros(_BINS, eager=True).scatter(sums["bin"], sums["count"]))
+
+
+def are_fair(profiles: Sequence[Profile], cores: int) -> bool:
+    """Whether the parts keep the cores busy, and each has about the items that a random sample would."""
+    loads = Counter[int]()
+    for profile in profiles:
+        loads[profile.partition] += profile.total
+    if not (total := loads.total()):
+        return True
+    if max(loads.values()) * cores > _SKEW * total:
+        return False
+    per_transaction = reduce(add, (one.lines for one in profiles)) / total
+    return all(_is_near(one.lines, per_transaction * one.total) for one in profiles)
+
+
+def _is_near(observed: pl.Series, expected: pl.Series) -> bool:
+    # By chance a count is off by about its square root.
+    return float((observed - expected).abs().sum()) <= float((_DRIFT * expected + expected.sqrt()).sum())

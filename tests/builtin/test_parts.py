@@ -9,6 +9,7 @@ import basketry as bk
 import polars as pl
 import pytest
 from basketry.builtin.parts import candidates, projected
+from basketry.data import projections
 from brute import MINERS, Case, rule_rows
 
 pytestmark = pytest.mark.filterwarnings("ignore:No (itemset|rule) was found")
@@ -54,6 +55,9 @@ def divided(case, seed):
 def way(request, monkeypatch):
     """Each way to mine, which data this small would not take by itself."""
     monkeypatch.setattr(candidates, "_LEAST_COUNT", 0 if request.param == "candidates" else 10**9)
+    monkeypatch.setattr(projected, "_PARTS_PER_GROUP", 1)
+    # Sizes are then from a sample, in which many an item does not occur.
+    monkeypatch.setattr(projections, "_SAMPLE_LINES", 20 if request.param == "projections" else 10**6)
     lines = {"some common": 70, "all common": 1}.get(request.param, 10**6)
     monkeypatch.setattr(projected, "_PER_LINE", bk.Control().max_memory // lines)
 
@@ -101,6 +105,25 @@ def test_rules_with_limits_on_their_sides(way, seed):
         assert rule_rows(rules) == [one for one in every if set(one[0]) <= set(left) and set(one[1]) <= set(right)]
 
 
+@pytest.mark.parametrize("trims", [False, True])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_projection_has_the_rows_that_hold_an_item_of_its_group(seed, trims):
+    rng, control = random.Random(seed), bk.Control()
+    rows = [list(range(300)), *(sorted(rng.sample(range(300), rng.randint(0, 9))) for _ in range(5000))]
+    times = [rng.randint(1, 3) for _ in rows]
+    ranks, part = rng.sample(range(300), 300), bk.Transactions.from_baskets(rows, frequency=times)
+    groups = pl.Series([rank // 100 if rank < 250 else None for rank in range(300)], dtype=pl.UInt32)
+    pieces = dict(projections.Projector(pl.Series(ranks, dtype=pl.UInt32), trims).split(groups, part, control))
+    assert sorted(pieces) == [0, 1, 2]
+    for group, piece in pieces.items():
+        expected = [
+            ([id for id in row if not trims or ranks[id] >= 100 * group], n)
+            for row, n in zip(rows, times, strict=True)
+            if any(groups[ranks[id]] == group for id in row)
+        ]
+        assert pl.concat(projections.unpacked(piece, part.items["item"], control).batches(control)).rows() == expected
+
+
 def test_a_tiny_part_with_a_long_basket_makes_no_flood_of_candidates():
     usual, long = bk.Transactions.from_baskets([[n, n + 1] for n in range(60)] * 50), [range(60)]
     source = Listed([usual, bk.Transactions.from_baskets(long)])
@@ -111,10 +134,10 @@ def test_a_tiny_part_with_a_long_basket_makes_no_flood_of_candidates():
 
 
 def test_an_itemset_that_is_spread_over_tiny_parts_is_found():
-    large, tiny = [["gin"]] * 9900 + [["jam", "tea"]] * 100, [["jam", "tea"]] * 11
+    large, tiny = [["gin"]] * 9900 + [["jam", "tea"]] * 100, [["jam", "tea"]] * 14
     source = Listed([bk.Transactions.from_baskets(rows) for rows in [large, *[tiny] * 10]])
     # It is too rare in the large part, and too few in each tiny one, for any of them to report it.
-    assert found(source, min_count=200, min_size=2) == [(["jam", "tea"], 210)]
+    assert found(source, min_count=230, min_size=2) == [(["jam", "tea"], 240)]
 
 
 @pytest.mark.parametrize("least_count", [0, 10**9])

@@ -17,6 +17,7 @@ from basketry.control import Control, Limits
 from basketry.data.encoded import ranked, renumbered
 from basketry.data.ids import count_labels, item_table
 from basketry.data.labels import as_label_lists
+from basketry.data.projections import line_items
 from basketry.data.spelling import respell
 from basketry.data.strata import as_categories, by_attribute, check_strata
 from basketry.data.summary import summarise
@@ -189,9 +190,10 @@ class _Survey:
         rows, counts = len(part._data), part._data.item_counts()
         longest = part.longest(_LONGEST)
         longest = longest if part._ids is not None else longest.with_columns(transaction=None)
-        lines = int(counts.cast(pl.Float64).sum() * rows / max(part.total, 1))
         items = pl.DataFrame({"item": part._labels, "count": counts}).filter(counts > 0)
-        return cls(items, longest, part.attributes.columns, part.total, int(rows > 0), lines, _checksum(part))
+        return cls(
+            items, longest, part.attributes.columns, part.total, int(rows > 0), line_items(part), _checksum(part)
+        )
 
     def joined(self, other: "_Survey") -> "_Survey":
         if not (self.parts and other.parts):

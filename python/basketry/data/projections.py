@@ -7,12 +7,13 @@ import polars as pl
 
 from basketry import _core
 from basketry.control import Control
+from basketry.data.sources import ID_LISTS
 from basketry.data.transactions import Transactions
 
 # A row takes as much memory as this many line items do.
 _ROW = 2
-# The rows that are taken apart at a time.
-_BLOCK = 1 << 17
+# Sizes are estimated from about this many line items of a part.
+_SAMPLE_LINES = 1 << 19
 
 
 @dataclass(frozen=True)
@@ -30,38 +31,41 @@ class Projector:
     needs: Sequence[Sequence[int]] = ()
 
     def sizes(self, part: Transactions, control: Control) -> pl.DataFrame:
-        """By rank, in line items: the `size` of the item's own projection, and what it `adds` to those after it."""
-        ranked = self.ranks.count()
-        sizes = pl.DataFrame({"size": pl.zeros(ranked, pl.Int64, eager=True)}).with_columns(adds="size")
-        in_order = part._data.relabel(self.ranks, ranked, control)
-        for start in range(0, len(in_order), _BLOCK):
-            control.check()
-            rows = pl.DataFrame({"rank": in_order.slice(start, _BLOCK)[0], "item": part._data.slice(start, _BLOCK)[0]})
-            rows = self._needed(rows).select("rank", length=pl.col("item").list.len(), end=pl.col("rank").list.len())
-            cells = rows.with_columns(pl.col("end").cum_sum()).explode("rank", empty_as_null=False)
-            left, length = pl.col("end") - pl.int_range(pl.len()), pl.col("length")
-            size = _ROW + (left if self.trims else length)
-            adds = (left == 1) * (_ROW + (0 if self.trims else length)) + int(self.trims)
-            cells = cells.select("rank", size=size.cast(pl.Int64), adds=adds.cast(pl.Int64))
-            sums = cells.group_by("rank").sum()
-            sizes = sizes + pl.DataFrame([(one * 0).scatter(sums["rank"], sums[one.name]) for one in sizes])
-        return sizes
+        """By rank, in line items: the `size` of the item's own projection, and what it `adds` to those after it.
+
+        They only plan the work, so a large part is judged by a sample of its rows.
+        """
+        ranked, data = self.ranks.count(), part._data
+        step = max(min(line_items(part) // _SAMPLE_LINES, len(data)), 1)
+        if step > 1:
+            every = pl.int_range(len(data), dtype=pl.UInt32, eager=True)
+            data = data.select(every.sample(len(data) // step, seed=0).sort(), control)
+        rows = pl.DataFrame({"rank": _rows(data.relabel(self.ranks, ranked, control)), "item": _rows(data)})
+        rows = self._needed(rows).select("rank", length=pl.col("item").list.len(), end=pl.col("rank").list.len())
+        cells = rows.with_columns(pl.col("end").cum_sum()).explode("rank", empty_as_null=False)
+        # How many of the row's ranked items there are from this one on.
+        onward, length = pl.col("end") - pl.int_range(pl.len()), pl.col("length")
+        size = _ROW + (onward if self.trims else length)
+        # The row itself is added by its last item, as is the whole of one that is not trimmed.
+        adds = (onward == 1) * (_ROW + (0 if self.trims else length)) + int(self.trims)
+        sums = cells.select("rank", size=size.cast(pl.Int64), adds=adds.cast(pl.Int64)).group_by("rank").sum()
+        return pl.DataFrame(
+            {
+                name: pl.zeros(ranked, pl.Int64, eager=True).scatter(sums["rank"], step * sums[name])
+                for name in ("size", "adds")
+            }
+        )
 
     def split(self, groups: pl.Series, part: Transactions, control: Control) -> Iterator[tuple[int, pl.DataFrame]]:
         """Each group's number and its rows, as `packed`. `groups` has each rank's: 0, 1, 2, … and then nulls."""
-        ids, group_of = pl.int_range(len(self.ranks), dtype=pl.UInt32, eager=True), groups.gather(self.ranks)
         first_ranks = groups.drop_nulls().arg_unique()
-        rows = pl.DataFrame({"group": _rows(part._data.relabel(group_of, len(first_ranks), control))})
-        rows = rows.with_row_index()
+        touched = _rows(part._data.relabel(groups.gather(self.ranks), len(first_ranks), control))
+        rows = pl.DataFrame({"group": touched}).with_row_index()
         rows = self._needed(rows.with_columns(item=_rows(part._data))).drop("item") if self.needs else rows
         members = rows.explode("group", empty_as_null=False).group_by("group").agg("index")
         for group, held in zip(members["group"], members["index"], strict=True):
-            control.check()
-            data = part._data.select(held, control)
-            if self.trims:
-                is_earlier = (self.ranks < first_ranks[group]).fill_null(True)
-                data = data.relabel(ids.set(is_earlier, None), len(ids), control)
-            yield group, packed(data, len(ids))
+            is_dropped = (self.ranks < first_ranks[group]).fill_null(True) & self.trims
+            yield group, packed(*part._data.project(held, is_dropped.arg_true(), control), len(self.ranks))
 
     def _needed(self, rows: pl.DataFrame) -> pl.DataFrame:
         for ids in self.needs:
@@ -69,18 +73,21 @@ class Projector:
         return rows
 
 
-def packed(data: _core.Data, items: int) -> pl.DataFrame:
+def line_items(part: Transactions) -> int:
+    """How many its rows hold; roughly, if they have frequencies."""
+    return int(part._data.item_counts().cast(pl.Float64).sum() * len(part._data) / max(part.total, 1))
+
+
+def packed(rows: pl.Series, frequencies: pl.Series, items: int) -> pl.DataFrame:
     """Rows of ids below `items`, as a frame of `items` and `frequency` that takes little room."""
-    rows, frequencies = data.slice(0, len(data))
     narrowest = pl.UInt8 if items <= 1 << 8 else pl.UInt16 if items <= 1 << 16 else pl.UInt32
     return pl.DataFrame({"items": rows.cast(pl.List(narrowest)), "frequency": frequencies})
 
 
 def unpacked(rows: pl.DataFrame, labels: pl.Series, control: Control) -> Transactions:
     """The transactions of a `packed` frame, given the label of each id."""
-    data, ids = _core.Data.from_baskets(rows["items"], rows["frequency"], control)
-    is_complete = len(ids) == len(labels)
-    return Transactions(data if is_complete else data.relabel(ids.cast(pl.UInt32), len(labels), control), labels)
+    data = _core.Data.from_ids(rows["items"].cast(ID_LISTS), len(labels), rows["frequency"], control)
+    return Transactions(data, labels)
 
 
 def _rows(data: _core.Data) -> pl.Series:

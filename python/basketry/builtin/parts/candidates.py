@@ -23,7 +23,7 @@ from basketry.plugin import engine
 from basketry.plugin.miners import ItemsetQuery
 
 # Below this threshold in a part, chance makes many times more candidates than there are itemsets.
-_LEAST_COUNT = 16
+_LEAST_COUNT = 20
 # What the candidates may take, in bytes, before this way is given up; and the search itself, for a line item.
 _ALLOWANCE, _PER_LINE = 1 << 27, 16
 

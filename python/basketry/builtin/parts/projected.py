@@ -25,6 +25,8 @@ from basketry.plugin.miners import ItemsetQuery
 
 # The bytes that a line item of a projection takes at the peak of its search.
 _PER_LINE = 24
+# The size to aim at. Larger groups copy each row less often, and are less than the sum of their items' sizes.
+_PARTS_PER_GROUP = 3
 NO_ITEMSETS = pl.DataFrame(schema={"itemset": ID_LISTS, "count": pl.Int64})
 
 
@@ -40,7 +42,7 @@ def search(source: Partitioned, query: ItemsetQuery, kind: engine.Kind, control:
     ranks = _ranks(source, query)
     projector = Projector(ranks, not by_supersets, needs)
     sizes = source.fold(projector.sizes, pl.DataFrame.__add__, control)
-    groups = _groups(sizes, source.largest_part, control.max_memory // _PER_LINE)
+    groups = _groups(sizes, _PARTS_PER_GROUP * source.largest_part, control.max_memory // _PER_LINE)
     is_common = (ranks >= groups.count()).fill_null(False)
     asked = query
     if is_common.any() and by_supersets:

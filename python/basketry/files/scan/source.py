@@ -112,7 +112,7 @@ class Scan(Partitioned):
 
     def _stored_as_next(self, part: Transactions) -> Transactions:
         self._spool.add(self._stored, part._labels.alias("item").to_frame())
-        self._spool.add(self._stored, packed(part._data, len(part._labels)))
+        self._spool.add(self._stored, packed(*part._data.slice(0, len(part._data)), len(part._labels)))
         self._spool.add(self._stored, part.attributes)
         self._stored += 1
         return part

@@ -1,6 +1,10 @@
 """What tills, database shells, spreadsheets, pandas and R add to the data that they write. All of it is made up."""
 
+import csv
+import json
+
 import basketry as bk
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -181,3 +185,74 @@ def test_postcodes_are_not_binned():
 def test_amounts_that_all_differ_are_no_ids(name, cents, read):
     text = f"{name},pet\n" + "".join(f"{at * 7}{cents},cat\n" for at in range(1, 25))
     assert list(read(text, layout="table").bins) == [name]
+
+
+def frame_of_lines():
+    return pd.DataFrame([(at, item) for at, basket in enumerate(BASKETS) for item in basket], columns=["id", "item"])
+
+
+@pytest.mark.parametrize("separator", " \t,")
+def test_row_names_of_a_filtered_r_frame(separator, read, baskets_of):
+    def written(frame):
+        named = frame.rename(index=lambda row: str(3 * row + 2))
+        return named.to_csv(sep=separator, index_label=False, quoting=csv.QUOTE_NONNUMERIC)
+
+    carts = pd.DataFrame({"id": range(25), "cart": map(",".join, BASKETS)})
+    flags = pd.DataFrame([{item: int(item in basket) for item in ITEMS} for basket in BASKETS])
+    assert baskets_of(read(written(frame_of_lines()), **LONG)) == SETS
+    assert baskets_of(read(written(carts), basket="cart")) == SETS
+    assert baskets_of(read(written(flags))) == SETS
+
+
+def test_a_last_column_without_a_name_shifts_nothing(read):
+    with pytest.raises(bk.InputError, match="more than the 2 cells"):
+        read("id,item\n1,tea,2\n2,jam,1\n3,gin,1\n", **LONG)
+
+
+@pytest.mark.parametrize("orient", ["columns", "records", "split", "index", "table"])
+@pytest.mark.parametrize("indent", [0, 2])
+def test_json_of_pandas(orient, indent, read, baskets_of):
+    assert baskets_of(read(frame_of_lines().to_json(orient=orient, indent=indent), "a.json", **LONG)) == SETS
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        {"transactions": BASKETS},
+        {f"T{at}": basket for at, basket in enumerate(BASKETS)},
+        [[f"T{at}", *basket] for at, basket in enumerate(BASKETS)],
+    ],
+)
+def test_baskets_in_one_json_value(value, read, baskets_of):
+    assert baskets_of(read(json.dumps(value), "a.json")) == SETS
+
+
+def test_json_that_could_be_either_way_round(read):
+    with pytest.raises(bk.InputError, match="orient='records'"):
+        read('{"ann": {"tea": 1}, "bob": {"jam": 1}}', "a.json", layout="onehot")
+
+
+@pytest.mark.parametrize(
+    ("text", "arguments"),
+    [
+        *((padded(word, ""), {"layout": "baskets"}) for word in ("-", "0", "\\N")),
+        ("".join(f"T{at}: {', '.join(basket)}\n" for at, basket in enumerate(BASKETS)), {"layout": "baskets"}),
+        ("".join(f"T{at},{{{', '.join(basket)}}}\n" for at, basket in enumerate(BASKETS)), {"layout": "baskets"}),
+        (pd.DataFrame({"cart": [list(np.array(basket)) for basket in BASKETS]}).to_csv(), {"basket": "cart"}),
+        ('Q1\nWhat do you buy?\n"{""ImportId"":""QID1""}"\n' + ROWS, {"basket": "Q1"}),
+    ],
+)
+def test_what_other_tools_put_around_baskets(text, arguments, read, baskets_of):
+    assert baskets_of(read(text, **arguments)) == SETS
+
+
+def test_numbers_that_pandas_made_floats_of(read, baskets_of):
+    rows = [[50 + ITEMS.index(item) for item in basket] for basket in BASKETS]
+    text = pd.DataFrame(rows).to_csv(index=False, header=False)
+    assert baskets_of(read(text, layout="baskets")) == [set(map(str, row)) for row in rows]
+
+
+@pytest.mark.parametrize("name", ["Row Labels", "Beleg-Schlüssel"])
+def test_a_first_column_of_serial_numbers_is_no_item(name, read, baskets_of):
+    flags = pd.DataFrame([{item: int(item in basket) for item in ITEMS} for basket in BASKETS], range(900, 0, -36))
+    assert baskets_of(read(flags.to_csv(index_label=name), layout="onehot")) == SETS

@@ -124,8 +124,11 @@ def test_encodings_are_detected(encoding, labels, read):
     assert read(text.encode(encoding)).items["item"].to_list() == sorted(labels)
 
 
-def test_a_legacy_letter_far_into_the_file(read):
-    assert read(("tea,jam\ntea\njam\n" * 30_000 + "café crème\n").encode("cp1252")).count([["café crème"]])[0] == 1
+@pytest.mark.parametrize("label", ["café", "crème fraîche", "Gruyère", "Käse", "£5 voucher"])
+@pytest.mark.parametrize("rows", [5_000, 500_000])
+def test_a_legacy_letter_far_into_the_file(rows, label, read):
+    text = "id,item\n" + "1,whole milk\n1,white bread\n" * (rows // 2) + f"2,{label}\n"
+    assert set(read(text.encode("cp1252"), **LONG).items["item"]) == {"whole milk", "white bread", label}
 
 
 def test_a_table_with_semicolons_and_decimal_commas(read):

@@ -99,9 +99,8 @@ def _any_objects(objects: list[object]) -> pl.Series:
     if kinds and all(issubclass(kind, Collection) and not issubclass(kind, str | bytes | Mapping) for kind in kinds):
         objects, kinds = list(map(_as_list, objects)), {list}
         with suppress(InputError):
-            return as_label_lists(objects, "the column").scatter(
-                [row for row, cell in enumerate(objects) if cell is None], None
-            )
+            rows = pl.Series([None if cell is None else row for row, cell in enumerate(objects)], dtype=pl.UInt32)
+            return as_label_lists(objects, "the column").gather(rows)
     if len(kinds) == 1 or kinds <= {int, float}:
         try:
             series = pl.Series(objects, strict=len(kinds) == 1)

@@ -12,11 +12,8 @@ MISSING = (
     *("NA", "?", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "\\N"),
     *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"),
 )
-YES = (
-    *("true", "t", "yes", "y", "x", "✓", "✔", "checked", "selected"),
-    *("wahr", "ja", "vrai", "oui", "verdadero", "sí", "si", "sim"),
-)
-NO = ("false", "f", "no", "n", "-", "unchecked", "not selected", "falsch", "nein", "faux", "non", "falso", "não")
+YES = ("true", "t", "yes", "y", "x", "✓", "✔", "wahr", "ja", "vrai", "oui", "verdadero", "sí", "si", "sim")
+NO = ("false", "f", "no", "n", "-", "falsch", "nein", "faux", "non", "falso", "não")
 
 # A leading zero, or more digits than a double holds, marks a code such as a postcode or a card number.
 _NUMBER = (

@@ -122,7 +122,7 @@ def is_onehot(columns: Sequence[Column]) -> bool:
 def is_transposed(columns: Sequence[Column]) -> bool:
     """Whether the rows of one-hot data seem to be the items: the first column names items, or the header has ids."""
     first, *others = columns
-    if len(others) < 2 or not first.is_unique or first.is_flag or not all(one.is_quantity for one in others[:-1]):
+    if len(others) < 2 or not first.is_unique or first.is_quantity or not all(one.is_quantity for one in others[:-1]):
         return False
     if suggests(first.name, "item") or suggests(first.name, "transaction"):
         return not suggests(first.name, "transaction")

@@ -96,7 +96,8 @@ def _shape_frame(file: InputFile, frame: AnyFrame, request: Request) -> Shaped:
     schema = frame.collect_schema()
     if not schema:
         raise file.error("it has no data")
-    if request.basket or request.layout == "table" or (request.item and request.transaction):
+    is_onehot = request.layout == "onehot" and request.used
+    if request.basket or request.layout == "table" or is_onehot or (request.item and request.transaction):
         return Shaped(frame, request)
     lists = [
         name for name, dtype in schema.items() if isinstance(dtype, pl.List | pl.Array) and name not in request.drop

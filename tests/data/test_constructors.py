@@ -218,3 +218,12 @@ def test_a_condition_reads_no_file(query, tmp_path):
     with pytest.raises(bk.InputError, match="no subquery"):
         tx.filter(f"a IN ({query.format(other)})")
     assert tx.filter("a IN ('selection', 'fromage')").total == 2
+
+
+@pytest.mark.parametrize("items", [0, 256, 257, 65_537])
+@pytest.mark.parametrize("times", [1, 3])
+def test_pickling_keeps_every_id_frequency_and_note(items, times):
+    tx = Transactions.from_baskets([range(items), [], range(items)], frequency=[times, 1, 0])
+    copy = pickle.loads(pickle.dumps(tx))
+    assert (copy.total, copy.count([list(range(items))[-1:]])[0]) == (times + 1, times + (not items))
+    assert (copy.items["item"].to_list(), copy.notes) == (list(range(items)), ("Left out 1 row of frequency 0.",))

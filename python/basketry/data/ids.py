@@ -64,3 +64,8 @@ def item_table(labels: pl.Series, counts: pl.Series, total: int, control: Contro
     """The `items` frame of a source, from its ascending labels and their counts."""
     support = _core.quotients(counts, _core.repeated(total, len(counts), control), control)
     return pl.DataFrame({"item": labels, "count": counts, "support": support}).with_row_index("id")
+
+
+def id_dtype(items: int) -> pl.DataType:
+    """The narrowest dtype for the ids of this many items."""
+    return pl.UInt8() if items <= 1 << 8 else pl.UInt16() if items <= 1 << 16 else pl.UInt32()

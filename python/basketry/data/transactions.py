@@ -14,12 +14,12 @@ from basketry.data.binning import Bins
 from basketry.data.columns import as_name, as_names
 from basketry.data.encoded import Encoded
 from basketry.data.frames import as_frame
-from basketry.data.ids import count_labels, item_table, to_ids
+from basketry.data.ids import count_labels, id_dtype, item_table, to_ids
 from basketry.data.labels import Item, as_item_list, as_label_lists
 from basketry.data.lines import Roles, encode_lines
 from basketry.data.onehot import encode_onehot
 from basketry.data.predicates import Predicate, as_expression, passing
-from basketry.data.sources import Counter
+from basketry.data.sources import ID_LISTS, Counter
 from basketry.data.summary import summarise
 from basketry.data.table import TableOptions, encode_table
 from basketry.errors import InputError
@@ -238,11 +238,14 @@ class Transactions(Encoded):
         return summarise(self.total, self._items, self.longest(), self.attributes.columns, self.notes)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_data": self._data.slice(0, len(self._data))}
+        rows, frequencies = self._data.slice(0, len(self._data))
+        narrow = rows.cast(pl.List(id_dtype(len(self._labels))))
+        return {**vars(self), "_data": (narrow, None if self.total == len(rows) else frequencies)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         rows, frequencies = state["_data"]
-        vars(self).update(state, _data=_core.Data.from_baskets(rows, frequencies, Control())[0])
+        data = _core.Data.from_ids(rows.cast(ID_LISTS), len(state["_labels"]), frequencies, Control())
+        vars(self).update(state, _data=data)
 
 
 def as_source(data: Counter | Baskets, control: Control) -> Counter:

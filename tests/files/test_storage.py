@@ -261,6 +261,70 @@ def test_a_csv_that_a_spreadsheet_saved_again_loads(tmp_path):
     assert bk.load(tmp_path / "rules.csv").rows() == [(["café", "b"], ["1"], False, 1.5, "good")]
 
 
+@every_format
+@pytest.mark.parametrize("converted", [pl.DataFrame.lazy, pl.DataFrame.to_pandas, pl.DataFrame.to_arrow])
+@pytest.mark.parametrize("labels", [["a,b", "007"], [7, 20]])
+def test_a_frame_of_any_library_is_saved(tmp_path, extension, converted, labels):
+    rules = bk.mine_rules([labels, labels[:1]], min_count=1)
+    assert_same(round_trip(converted(rules), tmp_path, extension), rules)
+
+
+def test_notes_below_the_stamp_or_beyond_it_are_kept(tmp_path):
+    (tmp_path / "r.csv").write_text("itemset,count,basketry=1,,\n{a},1,ask,,\n{b},2,,,good\n")
+    expected = {"itemset": [["a"], ["b"]], "count": [1, 2], "column_3": ["ask", None], "column_5": [None, "good"]}
+    assert bk.load(tmp_path / "r.csv").to_dict(as_series=False) == expected
+
+
+def test_a_csv_that_was_saved_as_a_workbook_keeps_its_stamp(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [("itemset", "count", "basketry=1&itemset=List(UInt8)"), ("{1, 2}", 3)]:
+        book.active.append(row)
+    book.save(tmp_path / "r.xlsx")
+    expected = pl.DataFrame({"itemset": [[1, 2]], "count": [3]}, schema_overrides={"itemset": pl.List(pl.UInt8)})
+    assert_same(bk.load(tmp_path / "r.xlsx"), expected)
+
+
+def test_a_renamed_sheet_is_found_but_never_guessed(awkward, tmp_path):
+    bk.save(awkward.head(1), path := tmp_path / "r.xlsx")
+    book = openpyxl.load_workbook(path)
+    book["rules"].title = "Règles"
+    book.move_sheet("basketry", -1)
+    book.save(path)
+    assert bk.load(path)["antecedent"].to_list() == [["a,b"]]
+    book.create_sheet("Notes", 0)["A1"] = "hello"
+    book.save(path)
+    with pytest.raises(bk.InputError, match=r"Name just one.*'Notes', 'Règles'"):
+        bk.load(path)
+
+
+def test_the_loss_of_the_column_negated_is_noticed(awkward, tmp_path):
+    bk.save(awkward.head(2), path := tmp_path / "r.xlsx")
+    book = openpyxl.load_workbook(path)
+    book["rules"].delete_cols(3)
+    book.save(path)
+    with pytest.raises(bk.InputError, match="'negated' is gone"):
+        bk.load(path)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('"{a, b}",1,\nitemset,count,basketry=1\n{c},2,\n', "Row 1 has items where the header should be"),
+        ("{a},1,\n{c},2,\n", "Row 1 has items where the header should be"),
+        ("itemset;total;basketry=1\n{a};5.000;\n", "Row 2 has '5.000' in 'total'"),
+    ],
+)
+def test_an_edit_that_would_lose_rows_or_change_a_count_is_refused(tmp_path, text, message):
+    (tmp_path / "r.csv").write_text(text)
+    with pytest.raises(bk.InputError, match=message):
+        bk.load(tmp_path / "r.csv")
+
+
+def test_measures_stay_numbers_when_no_row_is_left(tmp_path):
+    (tmp_path / "r.csv").write_text("itemset,cosine\n")
+    assert bk.load(tmp_path / "r.csv").schema == {"itemset": pl.List(pl.String), "cosine": pl.Float64}
+
+
 def test_a_cell_that_was_spoilt_is_named(tmp_path):
     (tmp_path / "rules.csv").write_text("itemset,count,basketry=1\n{a},1,\n{b,2,\n")
     with pytest.raises(bk.InputError, match=r"Row 3 has '\{b' in 'itemset'"):
@@ -277,7 +341,8 @@ def test_bad_arguments_say_what_to_do(awkward, tmp_path):
     for call, message in [
         (lambda: bk.save(awkward, tmp_path / "rules.xls"), "Did you mean '.xlsx'"),
         (lambda: bk.save(awkward, tmp_path / "gone" / "rules.csv"), "no folder"),
-        (lambda: bk.save("rules.csv", awkward), "DataFrame and then a path"),
+        (lambda: bk.save("rules.csv", awkward), "frame and then a path"),
+        (lambda: bk.save(bk.Transactions.from_baskets([["a"]]), tmp_path / "a.csv"), "got a Transactions"),
         (lambda: bk.save(awkward.select(pl.struct("count")), tmp_path / "rules.csv"), "only Parquet"),
         (lambda: bk.load(tmp_path / "rules.csv"), "no file"),
     ]:

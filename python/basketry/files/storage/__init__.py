@@ -6,6 +6,7 @@ from typing import Protocol
 
 import polars as pl
 
+from basketry.data.frames import as_frame
 from basketry.errors import InputError, did_you_mean, some_of
 from basketry.files.opening import locate, reading
 from basketry.files.storage import delimited, excel, jsonl, parquet, sqlite
@@ -26,22 +27,21 @@ FORMATS: dict[str, Format] = {"parquet": parquet, "csv": delimited, "jsonl": jso
 _SYNONYMS = {"pq": "parquet", "ndjson": "jsonl", "db": "sqlite", "sqlite3": "sqlite"}
 
 
-def save(frame: pl.DataFrame, path: str | os.PathLike[str]) -> None:
+def save(frame: object, path: str | os.PathLike[str]) -> None:
     """Write rules, itemsets or any other result, so that `load` gives back an equal frame.
 
     The file appears whole or not at all: after a failure, an earlier file of that name is as it was.
 
     Args:
-        frame: The result.
+        frame: The result, as a Polars, pandas or Arrow frame.
         path: Its extension picks the format: `.parquet`, `.csv`, `.jsonl`, `.xlsx` or `.sqlite`.
     """
-    if not isinstance(frame, pl.DataFrame):
-        kind = f"{type(frame).__module__.partition('.')[0]}.{type(frame).__name__}".removeprefix("builtins.")
-        raise InputError(f"save takes a Polars DataFrame and then a path; got a {kind} first.")
+    if isinstance(frame, str | os.PathLike):
+        raise InputError("save takes a frame and then a path; got a path first.")
+    target = as_path(path)
+    chosen, frame = format_of(target), as_frame(frame)
     if not frame.width:
         raise InputError("This frame has no columns, so there is nothing to save.")
-    target = as_path(path)
-    chosen = format_of(target)
     with writing(target):
         if chosen is sqlite:
             sqlite.check_replaceable(target)

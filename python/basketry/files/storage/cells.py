@@ -13,6 +13,7 @@ import polars as pl
 
 from basketry.data.labels import inner_dtype
 from basketry.errors import InputError
+from basketry.files.storage.stamp import PREFIX, read_stamp
 
 ITEM_COLUMNS = ("itemset", "antecedent", "consequent")
 STANDARD: dict[str, pl.DataType] = {
@@ -79,7 +80,8 @@ def from_text(cells: pl.Series, dtype: pl.DataType, first_row: int = 1) -> pl.Se
         items = items.list.eval(_unquoted(pl.element())) if bare.str.contains('"').any() else items
         values = items.cast(dtype, strict=False)
         is_bad = values.list.contains(None).fill_null(True)
-        _refuse(cells, is_bad, f"a list of {inner_dtype(values)} items, such as {{1, 2}}", first_row)
+        example = "{1, 2}" if inner_dtype(values).is_integer() else "{tea, jam}"
+        _refuse(cells, is_bad, f"a list of items such as {example}", first_row)
         return values
     if is_text(dtype):
         cells = cells.to_frame("cell").select(_unquoted(pl.col("cell"))).to_series().alias(cells.name)
@@ -101,7 +103,8 @@ def parsed(texts: pl.Series, dtype: pl.DataType, first_row: int = 1) -> pl.Serie
     elif dtype == pl.Date:
         values = texts.str.to_date("%Y-%m-%d", strict=False)
     else:
-        values = (texts.str.replace(r"\.0+$", "") if dtype.is_integer() else texts).cast(dtype, strict=False)
+        # 5.0 is five, but 5.000 may be five thousand.
+        values = (texts.str.replace(r"\.00?$", "") if dtype.is_integer() else texts).cast(dtype, strict=False)
     _refuse(texts, values.is_null(), f"of the type {dtype}", first_row)
     return values.cast(dtype)
 
@@ -112,12 +115,16 @@ def _refuse(cells: pl.Series, is_bad: pl.Series, expected: str, first_row: int) 
 
 
 def unusual_dtypes(frame: pl.DataFrame) -> dict[str, pl.DataType]:
-    """The dtypes that a stamp must declare: all but those of standard columns, and of measures."""
+    """The dtypes that a stamp must declare: all but those of standard columns, and of measures.
+
+    `negated` is declared too if any rule is, so that its loss is noticed.
+    """
     return {
         column.name: column.dtype
         for column in frame
-        if column.dtype != STANDARD.get(column.name, pl.Float64 if column.count() else None)
+        if column.dtype != STANDARD.get(column.name, pl.Float64)
         or column.name != _standard_spelling(column.name)
+        or (column.name == "negated" and column.any())
     }
 
 
@@ -129,11 +136,22 @@ def _standard_spelling(name: str) -> str:
 def from_table(
     header: list[str | None], cells: list[pl.Series], declared: Mapping[str, pl.DataType] | None, first_row: int
 ) -> pl.DataFrame:
-    """The frame that a header and its columns of cells stand for. `declared` is None if the file has no stamp."""
-    written = from_text(pl.Series(header, dtype=pl.String), pl.String()).fill_null("")
-    names = [name if name in (declared or ()) else _standard_spelling(name) for name in written]
-    cells = [column.alias(name) for name, column in zip(names, cells, strict=True) if name or column.count()]
+    """The frame that a header and its columns of cells stand for. `declared` is a stamp from elsewhere, if any."""
+    if any(name and name.startswith("{") for name in header):
+        raise InputError(f"Row {first_row - 1:,} has items where the header should be. Put the header above all rows.")
+    stamps = [name for name in header if name and name.startswith(PREFIX)]
+    declared = read_stamp(stamps[0]) if stamps else declared
+    # The stamp heads the first empty column, which is just where a person writes notes.
+    written = from_text(pl.Series([None if name in stamps else name for name in header], dtype=pl.String), pl.String())
+    names = [name if name in (declared or ()) else _standard_spelling(name or "") for name in written]
+    cells = [
+        column.alias(name or f"column_{place}")
+        for place, (name, column) in enumerate(zip(names, cells, strict=True), 1)
+        if name or column.count()
+    ]
     names = [column.name for column in cells]
+    if "negated" in (declared or ()) and "negated" not in names:
+        raise InputError("Its column 'negated' is gone, so a rule X → not y would pass for X → y. Put the column back.")
     for name in {name for name in names if names.count(name) > 1}:
         raise InputError(f"It has several columns called {name!r}.")
     known = {**STANDARD, **(declared or {})} if declared is not None else STANDARD | _item_dtypes(cells)
@@ -151,9 +169,11 @@ def _item_dtypes(cells: list[pl.Series]) -> dict[str, pl.DataType]:
 
 def _likeliest(cells: pl.Series, may_be_whole: bool) -> pl.DataType:
     """The dtype of a column that nothing declares. A stamp would have declared one of integers."""
-    if cells.count() and cells.str.contains("(?i)^(true|false)$").all():
+    if not cells.count():
+        return pl.Float64()
+    if cells.str.contains("(?i)^(true|false)$").all():
         return pl.Boolean()
-    if cells.count() and not cells.str.contains(r"^0\d").any():
+    if not cells.str.contains(r"^0\d").any():
         for dtype in [pl.Int64(), pl.Int128(), pl.Float64()] if may_be_whole else [pl.Float64()]:
             if cells.cast(dtype, strict=False).count() == cells.count():
                 return dtype

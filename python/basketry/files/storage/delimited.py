@@ -9,12 +9,13 @@ import polars as pl
 
 from basketry.errors import InputError
 from basketry.files.storage.cells import ITEM_COLUMNS, from_table, to_text, unusual_dtypes
-from basketry.files.storage.stamp import PREFIX, read_stamp, write_stamp
+from basketry.files.storage.stamp import PREFIX, write_stamp
 from basketry.plugin.readers import InputFile
 
 _ROWS_AT_ONCE = 1 << 17
 _SEPARATORS = ",;\t|"
-_HEADER = re.compile(rf"(?im)^(?:.*[,;\t|])?[ \"']*(?:{PREFIX}|(?:{'|'.join(ITEM_COLUMNS)})[ \"']*[,;\t|]).*")
+# The first line below any titles: the header or, if that was moved or cut off, a row with a list of items.
+_HEADER = re.compile(rf"(?im)^(?:.*[,;\t|])?[ \"']*(?:{PREFIX}|\{{|(?:{'|'.join(ITEM_COLUMNS)})[ \"']*[,;\t|]).*")
 
 
 def pieces(frame: pl.DataFrame, stamp: str | None = None) -> Iterator[str]:
@@ -61,7 +62,4 @@ def parse(file: InputFile) -> pl.DataFrame:
     grid = grid.select(pl.all().str.strip_chars().replace("", None))
     if separator != ",":
         grid = grid.select(pl.all().str.replace(r"^(-?\d+),(\d+(?:[eE][+-]?\d+)?)$", "${1}.${2}"))
-    stamps = [column for column in grid if str(column[0]).startswith(PREFIX)]
-    declared = read_stamp(stamps[0][0]) if stamps else None
-    grid = grid.drop(stamp.name for stamp in stamps)
-    return from_table(list(grid.row(0)), grid[1:].get_columns(), declared, above + 2)
+    return from_table(list(grid.row(0)), grid[1:].get_columns(), None, above + 2)

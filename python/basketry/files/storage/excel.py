@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from basketry.data.frames import first_line
-from basketry.errors import InputError
+from basketry.errors import InputError, some_of
 from basketry.files.storage.cells import from_table, to_text, unusual_dtypes
 from basketry.files.storage.stamp import read_stamp, write_stamp
 
@@ -98,8 +98,7 @@ def read(path: Path) -> pl.DataFrame:
         if _STAMP_SHEET in book.sheet_names:
             stamp = book.load_sheet(_STAMP_SHEET, header_row=None, dtypes="string").to_polars()
             declared = read_stamp(str(stamp[0, 0]) if stamp.height else "")
-        # A user may have put a sheet of their own in front.
-        sheet = next((name for name in ("rules", "itemsets", "results") if name in book.sheet_names), 0)
+        sheet = _sheet([name for name in book.sheet_names if name != _STAMP_SHEET])
         texts = book.load_sheet(sheet, header_row=None, dtypes="string").to_polars()
         numbers = book.load_sheet(sheet, header_row=None, dtypes="float").to_polars()
     except fastexcel.FastExcelError as error:
@@ -116,3 +115,11 @@ def read(path: Path) -> pl.DataFrame:
         exact = number.cast(pl.String).str.strip_suffix(".0").zip_with(is_rounded & is_float, text.str.strip_chars())
         columns.append(exact)
     return from_table(names, columns, declared, top + 2)
+
+
+def _sheet(names: list[str]) -> str:
+    """That of the result. A user may have renamed it, or added sheets of their own."""
+    found = [name for name in names if name.casefold() in ("rules", "itemsets", "results")] or names
+    if len(found) != 1:
+        raise InputError(f"Name just one of its sheets 'rules', 'itemsets' or 'results'. It has {some_of(names)}.")
+    return found[0]

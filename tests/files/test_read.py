@@ -60,6 +60,10 @@ def test_files_that_leave_no_doubt(text, read, baskets_of):
         ("tea,jam\n2,0\n0,3\n1,1\n", "layout='onehot'"),
         ("1,0,1\n0,1,1\n1,1,0\n", "layout='onehot', header=False"),
         ('id,cart\n1,"tea,jam"\n2,tea\n', "basket='cart', transaction='id'"),
+        (
+            "session,page,device,ts\n" + "".join(f"{n // 3},{n % 4},{'ab'[n // 3 % 2]},{900 + n}\n" for n in range(12)),
+            "transaction='session', item='page'",
+        ),
         ("tea jam\ntea\n", "separator=' '"),
         ("1/1/24,tea,jam\n1/1/24,tea\n2/1/24,jam,gin,tea\n", r"drop=\['column_1'\]"),
         ("Ostokset\n" + "tea,jam\ntea\njam,gin,tea\n" * 5, "layout='baskets', header=True"),
@@ -238,6 +242,7 @@ def test_a_glob_joins_files_that_differ_in_form(tmp_path, baskets_of):
         (LINES, LONG | {"drop": "nope"}, "no column 'nope'"),
         ("tea,jam\ntea\nbag,jam\njam,tea\n", {"layout": "baskets", "drop": "bag"}, "no header"),
         ("tea,jam\ntea\njam,tea,gin\n", {"layout": "baskets", "drop": "jam"}, "exclude="),
+        (LINES, LONG | {"where": 'item = "tea"'}, "no column 'tea'.*single quotes"),
         (LINES, {"header": 0}, "skip_rows"),
         (LINES, {"format": "xml"}, "no format 'xml'"),
         (LINES, {"encoding": "klingon"}, "no encoding"),

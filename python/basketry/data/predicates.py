@@ -6,6 +6,7 @@ with a number. So the meanings are tried in turn, the most specific first.
 """
 
 import re
+from collections.abc import Sequence
 from itertools import islice, product
 
 import polars as pl
@@ -34,6 +35,14 @@ def as_expression(predicate: Predicate, argument: str) -> pl.Expr:
         return pl.sql_expr(predicate)
 
 
+def tested_column(name: str, present: Sequence[str]) -> str:
+    """As `find_column`, for a name in a condition, which may have been meant as a text."""
+    try:
+        return find_column(name, present)
+    except InputError as error:
+        raise InputError(f"{error} In a condition, a text goes in single quotes.") from None
+
+
 def passing(
     expression: pl.Expr,
     frame: pl.DataFrame,
@@ -44,7 +53,7 @@ def passing(
     """Whether each row of `frame` passes. `numbers` has what its binned columns held."""
     meanings = []
     for name in dict.fromkeys(expression.meta.root_names()):
-        found = find_column(name, frame.columns)
+        found = tested_column(name, frame.columns)
         binned = [numbers[found]] if numbers is not None and found in numbers.columns else []
         columns = [*binned, frame[found]] if binned else _meanings(frame[found].alias(name), str(expression), decimal)
         meanings.append([column.alias(name) for column in columns])

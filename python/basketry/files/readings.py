@@ -32,14 +32,13 @@ class UndecidedError(InputError):
 def undecided(name: str, reason: str, rows: Sequence[Row], readings: Sequence[Reading]) -> InputError:
     """The error that offers `readings`, each with its arguments and what it takes the file to be."""
     calls = [", ".join(f"{key}={value!r}" for key, value in arguments.items()) for arguments, _ in readings]
-    width = max(map(len, calls))
     error = UndecidedError(
         "\n".join(
             [
                 f"Cannot tell how to read {name!r}: {reason}. It begins:",
                 *(f"    {shown(row)}" for row in [row for row in rows if any(row)][:_SHOWN_ROWS]),
                 "Add the arguments that fit:",
-                *(f"    {call:{width}}  # {meaning}" for call, (_, meaning) in zip(calls, readings, strict=True)),
+                *(f"    {call}  # {meaning}" for call, (_, meaning) in zip(calls, readings, strict=True)),
             ]
         )
     )
@@ -119,7 +118,7 @@ def _line_items(columns: list[Column], *, forced: bool) -> Iterator[Reading]:
     if not others or not ((key.key_score and not key.is_unique) or forced):
         return
     named = [column for column in others if suggests(column.name, "item")]
-    items = named or [max(others, key=lambda column: (not column.is_numeric, len(column.distinct)))]
+    items = named or [max(others, key=lambda column: _item_score(column, key))]
     for item in items[:2]:
         yield {"transaction": key.name, "item": item.name}, "a row per line item"
     if any(word in key.name.lower() for word in ("member", "customer", "user", "client")):
@@ -128,6 +127,12 @@ def _line_items(columns: list[Column], *, forced: bool) -> Iterator[Reading]:
                 {"transaction": [key.name, day.name], "item": items[0].name},
                 "the same, with a transaction for each date",
             )
+
+
+def _item_score(column: Column, key: Column) -> tuple[bool, bool, bool, int]:
+    """Items vary within a transaction, are more often words than numbers, recur, and are many."""
+    varies = len(set(zip(key.cells, column.cells, strict=True))) > len(set(key.cells))
+    return varies, not column.is_numeric, 2 * len(column.distinct) <= len(column.cells), len(column.distinct)
 
 
 def _baskets(rows: Sequence[Row], columns: list[Column], header: bool | None) -> Iterator[Reading]:

@@ -9,7 +9,7 @@ import polars as pl
 
 from basketry.control import whole_number
 from basketry.data.columns import as_name, as_names, find_column
-from basketry.data.predicates import as_expression
+from basketry.data.predicates import as_expression, tested_column
 from basketry.data.table import TableOptions
 from basketry.errors import InputError, did_you_mean, some_of
 from basketry.plugin.readers import InputFile, Layout, Reader
@@ -128,6 +128,8 @@ class Request:
 def found_columns(file: InputFile, request: Request, present: list[str]) -> dict[str, str]:
     """How the file spells each column that an argument names."""
     try:
-        return {name: find_column(name, present) for name in request.named}
+        return {
+            name: (tested_column if name in request.tested else find_column)(name, present) for name in request.named
+        }
     except InputError as error:
         raise file.error(f"{str(error)[0].lower()}{str(error)[1:]}") from None

@@ -7,6 +7,7 @@ import polars as pl
 
 from basketry import _core
 from basketry.control import Control
+from basketry.data.ids import id_dtype
 from basketry.data.sources import ID_LISTS
 from basketry.data.transactions import Transactions
 
@@ -80,8 +81,7 @@ def line_items(part: Transactions) -> int:
 
 def packed(rows: pl.Series, frequencies: pl.Series, items: int) -> pl.DataFrame:
     """Rows of ids below `items`, as a frame of `items` and `frequency` that takes little room."""
-    narrowest = pl.UInt8 if items <= 1 << 8 else pl.UInt16 if items <= 1 << 16 else pl.UInt32
-    return pl.DataFrame({"items": rows.cast(pl.List(narrowest)), "frequency": frequencies})
+    return pl.DataFrame({"items": rows.cast(pl.List(id_dtype(items))), "frequency": frequencies})
 
 
 def unpacked(rows: pl.DataFrame, labels: pl.Series, control: Control) -> Transactions:

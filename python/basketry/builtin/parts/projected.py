@@ -25,7 +25,7 @@ from basketry.plugin.miners import ItemsetQuery
 
 # The bytes that a line item of a projection takes at the peak of its search.
 _PER_LINE = 24
-# The size to aim at. Larger groups copy each row less often, and are less than the sum of their items' sizes.
+# The sizes of a group's items may add up to this many parts. Their rows overlap, so it comes out at about half of that.
 _PARTS_PER_GROUP = 3
 NO_ITEMSETS = pl.DataFrame(schema={"itemset": ID_LISTS, "count": pl.Int64})
 
@@ -42,7 +42,7 @@ def search(source: Partitioned, query: ItemsetQuery, kind: engine.Kind, control:
     ranks = _ranks(source, query)
     projector = Projector(ranks, not by_supersets, needs)
     sizes = source.fold(projector.sizes, pl.DataFrame.__add__, control)
-    groups = _groups(sizes, _PARTS_PER_GROUP * source.largest_part, control.max_memory // _PER_LINE)
+    groups = _groups(sizes, source.largest_part, control.max_memory // _PER_LINE)
     is_common = (ranks >= groups.count()).fill_null(False)
     asked = query
     if is_common.any() and by_supersets:
@@ -75,17 +75,18 @@ def _ranks(source: Partitioned, query: ItemsetQuery) -> pl.Series:
     return items["id"].clear(items.height).scatter(order, pl.int_range(len(order), dtype=pl.UInt32, eager=True))
 
 
-def _groups(sizes: pl.DataFrame, aim: int, most: int) -> pl.Series:
-    """By rank, groups whose projections have about `aim` line items and never over `most`; null for common items."""
+def _groups(sizes: pl.DataFrame, part: int, most: int) -> pl.Series:
+    """By rank, groups of a size near that of a `part`, and never over `most` line items; null for common items."""
     groups: list[int | None] = []
-    group, filled, aim = 0, 0, min(aim, most)
+    group, filled, aim = 0, 0, min(_PARTS_PER_GROUP * part, most)
+    # `rest` is the size of one last group of this item and all later ones, with no row counted twice.
     for size, rest in zip(sizes["size"], sizes["adds"].cum_sum(reverse=True), strict=True):
         if size > most:
             break
-        if filled and (filled + size > aim or rest <= aim):
+        if filled and (filled + size > aim or rest <= aim // 2):
             group, filled = group + 1, 0
         # Where one item's rows are half of all that is left, to divide further would only copy them.
-        if not filled and rest <= max(aim, min(2 * size, most)):
+        if not filled and rest <= max(aim // 2, min(2 * size, most)):
             groups += [group] * (sizes.height - len(groups))
             break
         groups.append(group)
@@ -110,7 +111,9 @@ class _Task:
         # One more row stands for all those that hold none of the group's items. It keeps an item of
         # the group from being in every row, and a subset that lacks them from looking as rare as the set.
         others = is_later.arg_true().to_list() if self.kind == "free" else [id for id in query.contains if is_later[id]]
-        rows = pl.concat([rows, pl.DataFrame({"items": [others], "frequency": [1]}, schema=rows.schema)])
+        stand_in = pl.DataFrame({"items": [others], "frequency": [1]}, schema=rows.schema)
+        projection = unpacked(pl.concat([rows, stand_in]), self.labels, control)
+        del rows
         # The itemset of just the required items may take one place among the best, and not be the group's.
         is_final = query.top_k is not None and query.any_of is None and self.kind != "free"
         asked = replace(
@@ -119,7 +122,7 @@ class _Task:
             any_of=tuple(is_own.arg_true()),
             top_k=(query.top_k or 0) + 1 if is_final else None,
         )
-        found = engine.search(unpacked(rows, self.labels, control), asked, control, self.kind)
+        found = engine.search(projection, asked, control, self.kind)
         standing = is_own.cast(pl.Int8) + 2 * is_later.cast(pl.Int8)
         return found.filter(engine.map_ids(found["itemset"], standing, control).list.min() == 1)
 

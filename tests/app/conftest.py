@@ -11,6 +11,17 @@ from typer.testing import CliRunner
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
+@pytest.fixture(autouse=True)
+def plain_screen(monkeypatch):
+    """No colours and one size, whatever terminal or CI service runs the tests."""
+    for name in ("FORCE_COLOR", "TTY_COMPATIBLE", "TTY_INTERACTIVE", "NO_COLOR"):
+        monkeypatch.delenv(name, raising=False)
+    for name, value in {"COLUMNS": "120", "LINES": "40", "TERM": "xterm"}.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setattr("typer.rich_utils.FORCE_TERMINAL", False)
+    monkeypatch.setattr("typer.rich_utils.MAX_WIDTH", None)
+
+
 @pytest.fixture
 def folder(tmp_path, monkeypatch, five_baskets):
     """The working folder, with a copy of the examples and the five baskets as line items in five.csv."""

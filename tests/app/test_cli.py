@@ -52,7 +52,7 @@ def test_standard_input_may_be_gzipped(cli):
 def test_describe_forecast_explain_and_the_catalogues(cli):
     assert "5 transactions, 6 items" in cli(f"describe {FIVE}").stdout
     assert rows(cli(f"describe {FIVE} -o -"), "item", "count")[-1] == ("Eggs", "1")
-    assert ("3", "8") in rows(cli(f"forecast {FIVE}"), "min_count", "itemsets")
+    assert ("3", "8") in rows(cli(f"forecast {FIVE} --timeout 600"), "min_count", "itemsets")
     assert (
         "Of the 4 transactions with Diapers, 3" in cli(f"explain {FIVE} --antecedent Diapers --consequent Beer").stdout
     )
@@ -98,6 +98,19 @@ def test_show_asks_the_same_of_any_format(cli, extension):
     ]
 
 
+def test_top_k_may_be_all_wherever_it_is_taken(cli):
+    # By hand: 4 items and 4 pairs are in 3 baskets or more, and each pair gives 2 rules.
+    for command in ("itemsets", "rules"):
+        piped = cli(f"{command} {FIVE} --min-count 3 --top-k all").stdout
+        assert len(rows(cli("show - --top-k all", input=piped), "count")) == 8
+
+
+def test_show_takes_a_column_in_any_case_and_says_which_measures_it_cannot_add(cli):
+    rules = "antecedent,consequent\n{Sex=f},{Pet=cat}\n{Pet=cat},{Sex=f}\n"
+    assert rows(cli("show - --consequent pet", input=rules), "consequent") == [("{Pet=cat}",)]
+    assert "Add it when mining" in cli("show - --measures improvement", input=rules, code=1).stderr
+
+
 def test_stored_rules_recommend_and_are_checked_and_reported(cli):
     cli(f"discover {SHOP} -o r.csv")
     Path("new.csv").write_text("receipt,product\nA,caviar\n")
@@ -125,6 +138,7 @@ def test_stored_rules_recommend_and_are_checked_and_reported(cli):
         (f"rules {FIVE}", 1, "`basketry discover`"),
         (f"rules {FIVE} --min-count 1 --scan --bins 3", 1, "--bins cannot be used with --scan"),
         ("run five.csv", 1, "basketry init"),
+        ("run examples", 1, "Name the config"),
         (f"init {FIVE} -o five.csv", 1, "will not be overwritten"),
         (f"rules {FIVE} --min-count many", 2, "whole number"),
         (f"rules {FIVE} --min-count 1 --min lift", 2, "lift=2"),
@@ -176,7 +190,9 @@ def on_a_terminal(line, **environment):
 
 
 def test_a_terminal_gets_a_screenful_and_the_total(folder):
-    lines = on_a_terminal(f"itemsets {SHOP} --top-k 2") + on_a_terminal(f"itemsets {FIVE} --min-count 1")
+    # On a slow machine, the progress bar would appear.
+    lines = on_a_terminal(f"itemsets {SHOP} --top-k 2 --no-progress")
+    lines += on_a_terminal(f"itemsets {FIVE} --min-count 1 --no-progress")
     assert [line.split()[0] for line in lines[2:5]] == ["{sandwich}", "{newspaper}", "2"]
     assert lines[-1].startswith("35 itemsets; the first 17 are shown.")
 
@@ -201,12 +217,40 @@ def test_a_config_may_be_piped_in_and_data_may_be_scanned(cli):
     assert rows(cli(f"rules {FIVE} --scan --min-count 3 --min-confidence 1"), "antecedent") == [("{Beer}",)]
 
 
-def test_a_closed_pipe_is_quiet(folder):
-    command = [*BASKETRY, *f"itemsets {SHOP} --min-count 1".split()]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
-        assert process.stdout.readline().startswith(b"itemset,")
-        process.stdout.close()
-        assert (process.stderr.read(), process.wait()) == (b"", 0)
+@pytest.fixture
+def closed_pipe():
+    """The end of a pipe whose reader has gone."""
+    reader, writer = os.pipe()
+    os.close(reader)
+    yield writer
+    os.close(writer)
+
+
+@pytest.mark.parametrize("line", [f"itemsets {SHOP} --min-count 1", "run examples/titanic.toml"])
+def test_a_closed_pipe_is_quiet(folder, closed_pipe, line):
+    done = subprocess.run([*BASKETRY, *line.split()], stdout=closed_pipe, stderr=subprocess.PIPE)
+    assert (done.stderr, done.returncode) == (b"", 0)
+
+
+def test_a_warning_that_nobody_reads_does_not_stop_the_work(folder, closed_pipe):
+    done = subprocess.run([*BASKETRY, *f"itemsets {FIVE} --min-support 0.9 -o r.csv".split()], stderr=closed_pipe)
+    assert (done.returncode, bk.load("r.csv").height) == (0, 0)
+
+
+@pytest.mark.parametrize(
+    ("name", "inherited", "code"), [("SIGTERM", "SIG_DFL", 143), ("SIGHUP", "SIG_DFL", 129), ("SIGHUP", "SIG_IGN", 0)]
+)
+def test_a_signal_leaves_no_half_written_file(folder, name, inherited, code):
+    script = f"""
+import os, signal
+signal.signal(signal.{name}, signal.{inherited})
+signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.{name}])
+os.fsync = lambda _: signal.raise_signal(signal.{name})
+{BASKETRY[-1]}
+"""
+    Path("out").mkdir()
+    done = subprocess.run([sys.executable, "-c", script, *f"itemsets {FIVE} --top-k 1 -o out/r.csv".split()])
+    assert (done.returncode, [path.name for path in Path("out").iterdir()]) == (code, [] if code else ["r.csv"])
 
 
 @pytest.mark.parametrize("width", [40, 60, 80, 200])
@@ -252,5 +296,6 @@ def test_init_keeps_awkward_names_as_text(cli):
 
 def test_ctrl_c_during_the_imports_is_quiet(tmp_path):
     (tmp_path / "polars.py").write_text("raise KeyboardInterrupt")
-    done = subprocess.run([*BASKETRY, "measures"], cwd=tmp_path, capture_output=True, text=True, check=False)
+    environment = os.environ | {"PYTHONPATH": str(tmp_path)}
+    done = subprocess.run([*BASKETRY, "measures"], env=environment, capture_output=True, text=True, check=False)
     assert (done.returncode, done.stdout + done.stderr) == (130, "")

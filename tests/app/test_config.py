@@ -47,6 +47,14 @@ def run(text, *overrides):
         ('[output]\ndirectory = "C:\\Users"', "line 6.*single quotes"),
         ("[rules]\nminer = “closed”", "straight quotes"),
         ("[rules]\nminer = closed", "text in quotes"),
+        ("[rules]\nexclude = [Beer, Eggs]", "text in quotes"),
+        *((f"[rules]\nmin_support = {slip}", "number as in 0.05") for slip in (".1", "0,1", "10%")),
+        ("[rules]\nmin_count: 1", "key = value"),
+        ("[rules]\nmin_count =\xa01", "ordinary spaces"),
+        ("; a note", "comment with #"),
+        ("[discover]\n[output]\nformat = 'csv'", "Did you mean 'formats'"),
+        ('[discover]\n[output]\ndirectory = "out\\new"', r"\[output\].*single quotes"),
+        ("[discover]\n[output]\ndirectory = 'C:\\out'", "Windows drive"),
         ("[rules]\nnegative = True", "lower case"),
         ("[rules]\nmin_count = 1\nmin = { lift = nan }", "must be a number"),
         ("[itemsets]\ntop_k = 5\nrank_by = 'lift'", "give min_support or min_count"),
@@ -160,6 +168,15 @@ def test_overrides_take_the_type_of_their_key(folder):
 def test_a_config_saved_on_windows(folder, encoding):
     Path("a.toml").write_text(DATA + "[discover]\n[output]\ntitle = 'Café'", encoding=encoding, newline="\r\n")
     assert load_config("a.toml").sections["output"] == {"title": "Café"}
+
+
+def test_backslashes_separate_folders(folder):
+    done = run("[itemsets]\ntop_k = 1\n[output]\ndirectory = '.\\runs\\june'", "data.path=examples\\shop.csv")
+    assert (done.directory, done.manifest["inputs"][0]["path"]) == (Path("runs", "june"), "examples/shop.csv")
+
+
+def test_removing_a_key_adds_no_section(folder):
+    assert list(run("[itemsets]\ntop_k = 1", "discover.holdout=").tables) == ["itemsets"]
 
 
 def test_every_argument_is_a_key():

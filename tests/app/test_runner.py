@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import basketry as bk
+import filelock
 import pytest
 from basketry.app import publishing, runner
 from basketry.files.storage import FORMATS
@@ -152,6 +153,19 @@ def test_an_interruption_or_a_crash_at_any_step_leaves_the_last_run(config, monk
     assert contents("out") == before
     publishing.check_directory(Path("crashed"), [], [])
     assert contents("crashed") == before
+
+
+def test_another_run_cannot_move_the_files_while_they_are_checked(config, monkeypatch):
+    bk.run(config)
+    outputs_in = runner.manifest.outputs_in
+
+    def intrude(folder):
+        with pytest.raises(filelock.Timeout):
+            filelock.FileLock("out/.basketry-lock").acquire(blocking=False)
+        return outputs_in(folder)
+
+    monkeypatch.setattr(runner.manifest, "outputs_in", intrude)
+    assert bk.run(config, SECOND).manifest["settings"]["itemsets"]["min_count"] == 2
 
 
 def test_an_input_that_changes_meanwhile_is_an_error(config, monkeypatch):

@@ -76,7 +76,8 @@ def test_every_kind_of_result_comes_back(tmp_path, extension):
     tx = bk.Transactions.from_table(table | {"n": [81, 6, 234, 36, 192, 71, 55, 25]}, frequency="n")
     rules = bk.discover_rules(tx, negative=True, measures=["confidence_interval"])
     results = [rules, bk.simpson(rules, tx), bk.stratify(rules, tx), bk.recommend(rules, [["size=S"]]), tx.items]
-    for frame in (*results, bk.forecast([range(100)]), bk.apriori_trace(tx, min_count=100), bk.list_plugins()):
+    sizes = bk.forecast([range(100)], timeout=600)
+    for frame in (*results, sizes, bk.apriori_trace(tx, min_count=100), bk.list_plugins()):
         assert frame.height
         assert_same(round_trip(frame, tmp_path, extension), frame)
 

@@ -10,7 +10,7 @@ _TEXT = r"""'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*\""""
 _VALUE = rf"{_TEXT}|\[(?:{_TEXT}|[-\d., ])*\]|True|False|-?\d+(?:,\d{{3}})*(?:\.\d+)?(?:e-?\d+)?"
 # A quoted label comes first, so that `'count=3'` is passed over whole.
 _ARGUMENT = re.compile(
-    rf"(?<!\w)(?:{_TEXT})|(?<![\w.(-])(\w+)(?:=({_VALUE})(, (?=\w+=))?|(=)(?![\w{{])|(\(\))|(?![\w=(]))"
+    rf"(?<!\w)(?:{_TEXT})|(?<![\w.-])(?<!\w\()(\w+)(?:=({_VALUE})(, (?=\w+=))?|(=)(?![\w{{])|(\(\))|(?![\w=(]))"
 )
 _COMMANDS = {"forecast": "forecast", "discover_rules": "discover", "mine_rules": "rules", "list_measures": "measures"}
 
@@ -20,6 +20,8 @@ def as_flags(message: str, names: Collection[str]) -> str:
 
     >>> as_flags("Pass min_count=5, or item='a b', header=False.", ["min_count", "item", "header"])
     "Pass --min-count 5, or --item 'a b' --no-header."
+    >>> as_flags("Try again (seed=1), or call read(seed=1).", ["seed"])
+    'Try again (--seed 1), or call read(seed=1).'
     >>> as_flags("forecast() and mine_rules help with 'mine_rules'.", [])
     "`basketry forecast` and `basketry rules` help with 'mine_rules'."
     """

@@ -22,11 +22,16 @@ from basketry.plugin.readers import InputFile
 ConfigLike = str | os.PathLike[str] | Mapping[str, Any]
 Overrides = Mapping[str, Any] | Sequence[str]
 _NAMES = {*SECTIONS, *(key for section in SECTIONS.values() for key in section.keys)}
+_BACKSLASH = r"\\"
 _SLIPS = {
-    r"\\": "Put a path with backslashes in single quotes.",
+    _BACKSLASH: "Put a path with backslashes in single quotes.",
     "[“”„‘’]": "Use straight quotes.",
     r"=\s*(True|False)\b": "Write true and false in lower case.",
-    r"""=\s*[^\s"'\[{\d]""": "Put a text in quotes.",
+    r"[^\S \t\r]": "Use ordinary spaces.",
+    r"=\s*(-?\.\d|\d+,\d|[\d.]+\s*%)": "Write a number as in 0.05.",
+    r"""=[\s\[]*[^\s"'\[{\d]""": "Put a text in quotes.",
+    r"^\s*\w+\s*:": "Write key = value.",
+    r"^\s*(;|//)": "Start a comment with #.",
     r"^[^=\[]*$": "To write a config for a file of data, use: basketry init FILE.",
 }
 
@@ -61,8 +66,13 @@ class Config:
         return [formats] if isinstance(formats, str) else list(dict.fromkeys(formats))
 
     def path(self, written: str) -> Path:
-        """Where a path of the config leads."""
-        return as_path(written) if self.file is None else self.file.parent / as_path(written)
+        """Where a path of the config leads. A backslash separates folders on any system, since configs travel."""
+        if re.search(r"[\x00-\x1f]", written):
+            raise InputError(f"The path {written!r} has a control character. {_SLIPS[_BACKSLASH]}")
+        path = as_path(written.replace("\\", "/"))
+        if re.match(r"[A-Za-z]:[/\\]", written) and not path.drive:
+            raise InputError(f"{written!r} is on a Windows drive. Give the path on this machine.")
+        return path if self.file is None else self.file.parent / path
 
     def settings(self, section: str) -> dict[str, Any]:
         """What a section was given, with the shared limits and with its paths resolved."""
@@ -71,7 +81,7 @@ class Config:
             paths = [given["path"]] if isinstance(given["path"], str) else given["path"]
             given["path"] = [self.path(one) for one in paths]
             given = keeping(given, self.sections.get("simpson", {}).get("by", []))
-        for key in ("known", "temp_dir"):
+        for key in ("known", "temp_dir", "directory"):
             if isinstance(given.get(key), str):
                 given[key] = str(self.path(given[key]))
         return given
@@ -124,6 +134,8 @@ def _plain(value: Any) -> Any:
 
 
 def _read(file: Path) -> dict[str, Any]:
+    if os.path.isdir(file):  # noqa: PTH112  (the method raises for a name that is too long)
+        raise ConfigError(f"{str(file)!r} is a folder. Name the config, a TOML file.")
     try:
         locate(file)
         with reading(str(file)):
@@ -168,6 +180,9 @@ def _assign(table: dict[str, Any], path: list[str], value: Any) -> None:
             table[name] = value
         elif table.pop(name, None) is None and name not in _NAMES:
             raise ConfigError(f"There is no {name!r} to remove.{did_you_mean(name, table)}")
+    elif value is None and name not in table:
+        # Removing a key must not bring its section into being.
+        _assign({}, rest if name in _NAMES else [name], None)
     elif isinstance(table.setdefault(name, {}), dict):
         _assign(table[name], rest, value)
     else:
@@ -187,7 +202,7 @@ def _misuses(config: Config) -> Iterator[str]:
         yield "[discover] needs the data in memory. Use [rules] instead, or set scan = false."
     if not config.formats:
         yield "[output] formats names no format."
-    for name in ("limits", "data", *config.steps, "simpson"):
+    for name in ("limits", "data", *config.steps, "simpson", "output"):
         try:
             settings = config.settings(name)
             Control(**limits_in(config.sections.get(name, {})))

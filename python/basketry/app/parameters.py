@@ -26,7 +26,7 @@ from basketry.plugin.registry import registered
 
 REQUIRED = inspect.Parameter.empty
 ALL = "all"
-"""Stands for None where that is not the default, as in `top_k`: TOML has no null."""
+"""Stands for None in `top_k`, and wherever that is not the default: TOML has no null."""
 
 _WORDS = {
     bool: "true or false",
@@ -154,7 +154,7 @@ def parameters_of(documented: Callable[..., Any]) -> dict[str, Parameter]:
         kinds = _writable(hints[name])
         if component is Measure and list[str] in kinds:
             kinds = (str, list[str | dict[str, Any]])
-        if NoneType in members and default is not None and default is not REQUIRED:
+        if name == "top_k" or (NoneType in members and default is not None and default is not REQUIRED):
             kinds = (*kinds, Literal["all"])
         if kinds and name not in ("tx", "rules", "baskets"):
             help = re.sub(r"\bNone\b", f"`{ALL}`", helps.get(name, ""))

@@ -30,10 +30,10 @@ def check_directory(directory: Path, names: Collection[str], inputs: Collection[
         nearest = next(folder for folder in (directory, *directory.absolute().parents) if os.path.lexists(folder))
         if not nearest.is_dir() or not os.access(nearest, os.W_OK):
             raise InputError(f"Cannot write in {str(nearest)!r}: it is read-only, or is not a folder.")
-        if (directory / _WORK).exists():
+        if directory.exists():
             with FileLock(directory / _LOCK):
                 _settle(directory)
-        _replaceable(directory, names, inputs)
+                _replaceable(directory, names, inputs)
 
 
 @contextmanager

@@ -111,7 +111,7 @@ def _about_key(config: Mapping[str, Any], section: str, key: str) -> str:
         return f"[{section}] needs {key}."
     if key in keys:
         return f"[{section}] {key} {keys[key].complaint(config[section][key])}"
-    hint = f" It belongs in {_homes(key)}." if _homes(key) else did_you_mean(key, keys)
+    hint = did_you_mean(key, keys) + (f" {key} belongs in {_homes(key)}." if _homes(key) else "")
     side, _, measure = key.partition("_")
     if side in keys.keys() & {"min", "max"} and measure in ["count", *keys["rank_by"].choices()]:
         hint = f" To filter, write {side} = {{ {measure} = {config[section][key]} }}."

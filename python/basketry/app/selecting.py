@@ -4,6 +4,7 @@ import polars as pl
 
 from basketry.analysis.recommend import items_in
 from basketry.app.steps import as_items
+from basketry.data.columns import folded
 from basketry.data.labels import inner_dtype
 from basketry.data.spelling import tidy
 from basketry.errors import InputError, did_you_mean, warn
@@ -50,6 +51,11 @@ def _listed(items: Items) -> list[str | int]:
     return [items] if isinstance(items, str | int) else list(items)
 
 
+def _is_of_column(label: str | int, column: str | int) -> bool:
+    name, equals, _ = str(label).partition("=")
+    return str(label).startswith(f"{column}=") or bool(equals and folded(name) == folded(str(column)))
+
+
 def _holds_any(frame: pl.DataFrame, columns: list[str], items: list[str | int]) -> pl.Expr:
     if not columns:
         raise InputError(
@@ -59,7 +65,7 @@ def _holds_any(frame: pl.DataFrame, columns: list[str], items: list[str | int]) 
     meant: list[str | int] = []
     for item in as_items(items, inner_dtype(frame[columns[0]])):
         spellings = {item, tidy(item)} if isinstance(item, str) else {item}
-        found = spellings & labels or [label for label in labels if str(label).startswith(f"{item}=")]
+        found = spellings & labels or [label for label in labels if _is_of_column(label, item)]
         if not found:
             warn(f"No row has the item {item!r}.{did_you_mean(item, sorted(labels)[:20_000])}")
         meant += found

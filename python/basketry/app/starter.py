@@ -11,7 +11,6 @@ from typing import Any
 import polars as pl
 import tomli_w
 
-from basketry.analysis.forecast import forecast
 from basketry.analysis.prose import printable
 from basketry.app.parameters import REQUIRED, Parameter
 from basketry.app.schema import SECTIONS, VERSION
@@ -23,11 +22,14 @@ from basketry.errors import BasketryWarning, InputError, warn
 from basketry.files.read import read
 from basketry.files.readings import UndecidedError
 from basketry.mining.rules import mine_rules
+from basketry.mining.sizing import falling_thresholds
+from basketry.plugin.miners import ItemsetQuery
 from basketry.views.report.checks import MOST_GROUPS, groupings
 
 _WIDTH = 100
 _ITEMSETS = 2_000
 _LEAST_COUNT = 5
+_SECONDS = 60
 _CONFIDENCES = (0.5, 0.25, 0.1)
 
 
@@ -94,9 +96,12 @@ def _thresholds(tx: Counter) -> Settings:
     """The lowest support that gives a result of a size to look through, and a confidence that some rule reaches."""
     if not isinstance(tx, Transactions) or not tx.items.height:
         return {"min_support": 0.01, "min_confidence": _CONFIDENCES[0]}
-    levels, least = forecast(tx, min_size=2, timeout=1), min(_LEAST_COUNT, tx.total // 10 + 1)
-    modest = levels.filter(pl.col("itemsets") <= _ITEMSETS, pl.col("min_count") >= least)
-    support = float(f"{modest['min_support'][-1]:.2g}") if modest.height else 1.0
+    support, least = 1.0, min(_LEAST_COUNT, tx.total // 10 + 1)
+    with Control(timeout=_SECONDS) as control:
+        for share, count, size in falling_thresholds(tx, ItemsetQuery(1, min_size=2), "frequent", control):
+            if size.itemsets > _ITEMSETS or count < least:
+                break
+            support = share
     with warnings.catch_warnings(action="ignore", category=BasketryWarning):
         reached = mine_rules(tx, min_support=support, min_confidence=_CONFIDENCES[-1])["confidence"]
     confidence = next((one for one in _CONFIDENCES if (reached >= one).any()), _CONFIDENCES[-1])

@@ -5,7 +5,7 @@ A section of a config and a command of the command line are the same step, so th
 
 import re
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -44,6 +44,12 @@ PRUNE = Parameter("prune_redundant", (bool,), False, "Whether to drop the rules 
 def limits_in(settings: Settings) -> dict[str, Any]:
     """Those of the settings that are `Limits`."""
     return {name: settings[name] for name in LIMITS if name in settings}
+
+
+def refinement_in(settings: Settings, but: Container[str] = ()) -> Any:
+    """Those of the settings that are a `Refinement`."""
+    given = {name: settings[name] for name in REFINEMENTS if name in settings and name not in but}
+    return {name: value for name, value in given.items() if (name, value) != ("top_k", ALL)}
 
 
 def open_data(settings: Settings) -> Counter:
@@ -146,7 +152,7 @@ class Step:
         """The patterns."""
         own, limits = parameters_of(self.function), limits_in(settings)
         arguments = arguments_for(self.function, settings, tx, self.of)
-        refinement: Any = {name: settings[name] for name in REFINEMENTS if name in settings and name not in own}
+        refinement = refinement_in(settings, but=own)
         arguments["measures"] = self._with_compared(arguments.get("measures", []), compared(**refinement))
         searches: Iterable[Settings] = [{}]
         # The function would cut its result before the filters, which might then leave nothing of it.

@@ -47,8 +47,10 @@ def _terminate(number: int, _: FrameType | None) -> None:
 
 def main() -> None:
     """The `basketry` command."""
-    # As an exception, a request to stop removes half-written files, just as Ctrl-C does.
-    signal.signal(signal.SIGTERM, _terminate)
+    # As an exception, a request to stop removes half-written files, just as Ctrl-C does. nohup ignores one.
+    for number in signal.Signals:
+        if number.name in ("SIGTERM", "SIGHUP") and signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, _terminate)
     if not isinstance(sys.stdout, io.TextIOWrapper):
         sys.exit("error: Standard output is closed.")
     # A file or a pipe gets UTF-8 everywhere, and a terminal an escape for any character that it lacks.

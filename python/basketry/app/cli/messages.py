@@ -5,6 +5,7 @@ import sys
 import warnings
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from typing import TextIO
 
 import typer
 
@@ -19,11 +20,17 @@ def say(message: str, label: str = "", colour: str | None = None) -> None:
     """Write to standard error. Messages quote labels, so no control code gets through."""
     sys.stdout.flush()
     prefix = typer.style(f"{label}: ", fg=colour, bold=True) if label else ""
-    typer.echo(
-        prefix + "\n".join(map(printable, message.split("\n"))),
-        err=True,
-        color=False if os.getenv("NO_COLOR") else None,
-    )
+    text = prefix + "\n".join(map(printable, message.split("\n")))
+    try:
+        typer.echo(text, err=True, color=False if os.getenv("NO_COLOR") else None)
+    except OSError:
+        # The work goes on, though nobody reads the messages.
+        _silence(sys.stderr)
+
+
+def _silence(stream: TextIO) -> None:
+    """Python flushes a broken stream once more as it exits, and would complain."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 @contextmanager
@@ -46,8 +53,7 @@ def reporting(flags: Collection[str]) -> Iterator[None]:
             say("The machine ran out of memory.", "error", "red")
             raise typer.Exit(_EXIT_CODES[LimitError]) from None
         except OSError as error:
-            # Python flushes standard output once more as it exits, and would complain again.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            _silence(sys.stdout)
             if isinstance(error, BrokenPipeError):
                 raise typer.Exit(0) from None
             say(f"{error.strerror or error}{f': {error.filename!r}' if error.filename else ''}.", "error", "red")

@@ -12,7 +12,7 @@ from basketry.app.cli.flags import Command
 from basketry.app.cli.streams import FILE, OUTPUT, READING, STANDARD_STREAM, check_output, deliver, transactions
 from basketry.app.parameters import Parameter, parameters_of, summary_of
 from basketry.app.refining import compared
-from basketry.app.steps import LIMITS, REFINEMENTS, STEPS, Settings, Step, arguments_for
+from basketry.app.steps import LIMITS, STEPS, Settings, Step, arguments_for, refinement_in
 from basketry.data import Counter, Transactions
 from basketry.files.read import read
 
@@ -59,7 +59,7 @@ def asked_for(settings: Settings) -> list[str]:
         else [one if isinstance(one, str) else one.get("name") for one in measures]
     )
     columns = [f"{name}{field}" for name in names for field in ("", "_low", "_high")]
-    return [*compared(**{name: settings[name] for name in REFINEMENTS if name in settings}), *columns, "unexpected"]
+    return [*compared(**refinement_in(settings)), *columns, "unexpected"]
 
 
 def flags_beside_data(function: Callable[..., Any]) -> dict[str, Parameter]:

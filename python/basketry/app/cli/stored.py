@@ -1,7 +1,7 @@
 """The commands that work on stored results."""
 
 from dataclasses import replace
-from typing import Any, cast
+from typing import cast
 
 import polars as pl
 
@@ -14,7 +14,7 @@ from basketry.app.cli.streams import FILE, OUTPUT, STORED, check_output, deliver
 from basketry.app.parameters import Parameter, parameters_of, summary_of
 from basketry.app.refining import refine
 from basketry.app.selecting import select
-from basketry.app.steps import REFINEMENTS, WORDING, Settings, as_measures, keeping, limits_in
+from basketry.app.steps import REFINEMENTS, WORDING, Settings, as_measures, keeping, limits_in, refinement_in
 from basketry.control import Control
 from basketry.data import Transactions
 from basketry.errors import InputError
@@ -36,10 +36,12 @@ def _show(settings: Settings) -> None:
     frame = stored_frame(settings)
     frame = select(frame, **{name: settings[name] for name in _SELECTING if name in settings})
     if "measures" in settings:
-        frame = score(frame, as_measures(settings["measures"], kind_of(frame)))
-    refinement: Any = {name: settings[name] for name in REFINEMENTS if name in settings}
+        measures = as_measures(settings["measures"], kind_of(frame))
+        for measure in (one for one in measures if one.needs_data or one.of == "itemsets"):
+            raise InputError(f"The measure {measure.name!r} needs the data. Add it when mining, with measures=.")
+        frame = score(frame, measures)
     wanted = [*asked_for(settings), *(VERDICTS if "verdict" in frame.columns else ())]
-    deliver(refine(frame, Control(), **refinement), _noun(frame), settings, wanted=wanted)
+    deliver(refine(frame, Control(), **refinement_in(settings)), _noun(frame), settings, wanted=wanted)
 
 
 def _noun(frame: pl.DataFrame) -> str:

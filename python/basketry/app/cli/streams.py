@@ -94,9 +94,15 @@ def deliver(
         say(total)
 
 
+class _Pipe(Console):
+    def on_broken_pipe(self) -> None:
+        # Rich would exit with 1.
+        raise BrokenPipeError
+
+
 def show(frame: pl.DataFrame, rows: int | None, wanted: Sequence[str] = ()) -> str:
     """Print a table to standard output, and return what it leaves out, in words to follow the total."""
-    console = Console() if sys.stdout.isatty() else Console(width=120, color_system=None)
+    console = Console() if sys.stdout.isatty() else _Pipe(width=120, color_system=None)
     if frame.is_empty():
         return ""
     height, omitted = print_table(frame, console, rows, wanted)

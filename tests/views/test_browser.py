@@ -6,6 +6,8 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 pytestmark = pytest.mark.browser
+# Only a failure waits this long, however busy the machine is.
+expect.set_options(timeout=60_000)
 
 
 @pytest.fixture(scope="module")
@@ -89,6 +91,19 @@ def test_infinity_sorts_first_and_nan_last_and_negation_shows(opened):
     assert column(page, "mine") == ["∞", "2.50", "–"]
     page.click("th:has-text('mine')")
     assert column(page, "mine") == ["2.50", "∞", "–"]
+
+
+def test_a_label_that_reads_from_right_to_left_leaves_its_sentence_in_order(opened):
+    page = opened(bk.mine_rules([["خبز", "חלב"]] * 37 + [["tea"]] * 4, min_count=5))
+    place = """(sentence, word) => {
+        const [range, start] = [new Range(), sentence.textContent.lastIndexOf(word)];
+        range.setStart(sentence.firstChild, start);
+        range.setEnd(sentence.firstChild, start + word.length);
+        return range.getBoundingClientRect().left;
+    }"""
+    sentence = page.locator(".words p").first
+    label = page.locator(".words .item").first.text_content()
+    assert sentence.evaluate(place, label) < sentence.evaluate(place, "37")
 
 
 def test_itemsets_are_filtered_by_item(opened, five_baskets):

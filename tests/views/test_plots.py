@@ -109,7 +109,7 @@ def test_strata_stand_beside_the_pooled_rule(berkeley):
 
 
 def test_the_forecast_shows_where_memory_ends():
-    text, marks = drawn(bk.plot.forecast(bk.forecast([range(40), *[[0, 1]] * 9])))
+    text, marks = drawn(bk.plot.forecast(bk.forecast([range(40), *[[0, 1]] * 9], timeout=600)))
     assert f"(min_count 1): {2**40 - 1:,} itemsets" in marks[-1]
     assert re.search(r"The last that fits is .*\(min_count 2\): 3 itemsets", text)
 

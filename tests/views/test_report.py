@@ -117,6 +117,11 @@ def test_no_rules_and_itemsets_have_reports_too(written, five_baskets):
     assert report["table"]["height"] == 8
 
 
+def test_one_of_a_thing_is_singular(written):
+    header = written(bk.mine_itemsets([["tea"]], min_count=1), transactions=[["tea"]])["header"]
+    assert "1 transaction 1 different item 1 itemset " in header
+
+
 def test_no_label_or_wording_becomes_markup(tmp_path, marked_up, markup):
     rules = bk.discover_rules(marked_up).with_columns(pl.lit(markup[1]).alias(markup[0]))
     wording = dict.fromkeys(["title", "description", "unit"], markup[0])
@@ -154,6 +159,7 @@ def test_bad_arguments_say_what_to_do_and_write_nothing(tmp_path, five_baskets, 
         (lambda: bk.report(rules, path, transactions=shop), "none of the items"),
         (lambda: bk.report(rules, path, simpson=rules), r"simpson\(\) returned"),
         (lambda: bk.report(rules, path, simpson=bk.simpson(bk.discover_rules(shop), shop)), "no row about these"),
+        (lambda: bk.report(bk.stratify(bk.discover_rules(shop), shop), path), "Report the rules themselves"),
         (lambda: bk.report(rules.head(1), tmp_path / "gone/r.html"), "no folder"),
     ]:
         with pytest.raises(bk.InputError, match=message):

@@ -3,6 +3,7 @@
 import textwrap
 
 from basketry.analysis.prose import Row, number_text, percent_text, printable
+from basketry.views.direction import left_to_right
 
 # The mean width of a character in pixels, with room for labels in capitals.
 CHARACTER = 7.2
@@ -14,7 +15,7 @@ def inert(text: object) -> str:
 
     An invisible word joiner follows each `<`, so that no `</script>` or `<!--` is left.
     """
-    return printable(text).replace("<", "<\u2060")
+    return left_to_right(printable(text)).replace("<", "<\u2060")
 
 
 def shortened(text: str, most: int) -> str:

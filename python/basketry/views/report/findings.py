@@ -13,6 +13,7 @@ from basketry.data import Counter
 from basketry.errors import InputError
 from basketry.mining.located import TABLE_COLUMNS
 from basketry.mining.score import score
+from basketry.views.direction import left_to_right
 from basketry.views.report.checks import Checks
 from basketry.views.rules import KEYS, limits_left, unmirrored
 
@@ -82,7 +83,7 @@ def findings_of(rules: pl.DataFrame, checks: Checks, source: Counter | None, uni
     def spelt_out(rule: Row, among: pl.DataFrame, evidence: str = "") -> Finding:
         mirror = None if rule["mirror"] is None else among.row(rule["mirror"], named=True)
         worded: list[Row] = [{**check, "sentence": verdict_sentence(check)} for check in checks.of(rule["row"])]
-        return Finding(rule, rule_sentence(rule, unit), mirror, evidence, worded)
+        return Finding(rule, left_to_right(rule_sentence(rule, unit)), mirror, evidence, worded)
 
     evidence = map(_tested, best["adjusted_p_value"]) if are_tested else _untested(best, source, control)
     return Findings(

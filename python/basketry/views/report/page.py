@@ -30,7 +30,7 @@ from basketry.views.report.checks import checks_of
 from basketry.views.report.figures import Figures
 from basketry.views.report.findings import findings_of
 from basketry.views.report.table import itemset_table, rule_table
-from basketry.views.rules import limits_left, prepared
+from basketry.views.rules import identity, limits_left, prepared
 
 MOST_ROWS = 20_000
 _COUNTS = {"rules": TABLE_COLUMNS, "itemsets": ("count", "total")}
@@ -124,6 +124,11 @@ def _about_rules(
 ) -> dict[str, Any]:
     rules = prepared(rules, "report", control)
     listed = rules.head(MOST_ROWS)
+    if "attribute" in listed.columns and listed.select(identity()).is_duplicated().any():
+        raise InputError(
+            "This has a row for each rule and group, as simpson and stratify give. Report the rules themselves, and "
+            "pass their verdicts as simpson=."
+        )
     checks = checks_of(listed, judged, source, control)
     findings = findings_of(listed, checks, source, unit, control)
     return {"patterns": rules, "checks": checks, "findings": findings, "table": rule_table(listed, checks)}

@@ -1,5 +1,6 @@
 """The authors' kit passes the built-ins, and finds each way of breaking a contract."""
 
+import math
 from dataclasses import replace
 from fractions import Fraction
 from itertools import combinations, count
@@ -51,6 +52,7 @@ def test_definitions_of_each_kind_of_measure():
     check_measure("improvement", expected=improvement)
     check_measure("all_confidence", of="itemsets", expected=all_confidence)
     check_measure("odds_ratio", expected=lambda a, b, c, d: a * d / (b * c))
+    check_measure(lambda t: t.f11.log(), expected=lambda a, b, c, d: math.log(a))
     with pytest.raises(bk.PluginError, match=r"'cross_support'.*Sample.*is expected"):
         check_measure("cross_support", of="itemsets", expected=all_confidence)
 

@@ -44,7 +44,8 @@ def check_measure(
         measure: The measure, or its name.
         of: What a name or a bare function measures.
         expected: Its definition. For a measure of tables this takes f11, f10, f01 and f00 as integers; for any other,
-            a `Sample` and the itemset, or the antecedent and the consequent. Where it divides by 0, any value passes.
+            a `Sample` and the itemset, or the antecedent and the consequent. Where it divides by 0, or takes
+            the logarithm of an empty cell, any value passes.
         relative: Whether a pattern's value may depend on the other patterns, as a rank does.
         seed: Chooses the data.
     """
@@ -124,6 +125,11 @@ def _defined(expected: Callable[..., float], case: tuple[Any, ...]) -> float | N
     try:
         return float(expected(*case))
     except ZeroDivisionError:
+        return None
+    except ValueError:
+        # As from the logarithm of an empty cell.
+        if 0 not in case:
+            raise
         return None
 
 

@@ -1,7 +1,8 @@
 """basketry-spark against MLlib's FPGrowth, in one Spark application on this machine. Prints Markdown.
 
 Both start from the same cached DataFrame of synthetic baskets, and end with every frequent itemset on
-the driver. basketry's time includes `scan`, with its shuffle and its encoding.
+the driver. basketry's time includes `scan`. A second table has the same baskets in other shapes, beside
+the time that Spark takes merely to hand them to Python.
 """
 
 import argparse
@@ -16,6 +17,7 @@ from pathlib import Path
 import basketry as bk
 import basketry_spark
 import polars as pl
+import pyarrow as pa
 from py4j.protocol import Py4JError
 from pyspark.errors import PySparkException
 from pyspark.ml.fpm import FPGrowth
@@ -24,15 +26,29 @@ from pyspark.sql import SparkSession
 from benchmarks.harness import hardware, print_row
 from benchmarks.quest import quest_lines
 
+SHAPES = ["baskets", "sorted", "lines"]
+
 
 def run_basketry(frame, support):
-    with basketry_spark.scan(frame, basket="items") as tx:
+    columns = {"basket": "items"} if "items" in frame.columns else {"transaction": "basket", "item": "item"}
+    with basketry_spark.scan(frame, **columns) as tx:
         return bk.mine_itemsets(tx, min_support=support)["itemset", "count"]
 
 
 def run_mllib(frame, support):
     itemsets = FPGrowth(itemsCol="items", minSupport=support).fit(frame).freqItemsets
     return pl.DataFrame(itemsets.toArrow()).rename({"items": "itemset", "freq": "count"})
+
+
+def hand_over(frame):
+    """The seconds of a pass through Arrow that does nothing with the rows: the floor for any engine in Python."""
+
+    def counted(batches):
+        yield pa.record_batch([[sum(batch.num_rows for batch in batches)]], ["rows"])
+
+    start = time.perf_counter()
+    frame.mapInArrow(counted, "rows long").collect()
+    return time.perf_counter() - start
 
 
 def session(folder):
@@ -72,7 +88,8 @@ def compare(frame, support, runs, cap, in_memory):
     ours, theirs = [], []
     for _ in range(runs):
         ours.append(timed(run_basketry, frame, support))
-        if cap and None not in theirs:
+        # A long run is not repeated.
+        if cap and all(one and one[0] < cap / 2 for one in theirs):
             theirs.append(timed(run_mllib, frame, support, cap))
     expected = as_set(bk.mine_itemsets(in_memory, min_support=support))
     if any(one[1] != expected for one in filter(None, [*ours, *theirs])):
@@ -85,10 +102,25 @@ def compare(frame, support, runs, cap, in_memory):
     print_row(f"{support:g}", f"{len(expected):,}", f"{seconds:.1f}", *peer)
 
 
+def shaped(spark, folder, name, rows):
+    rows.write_parquet(path := Path(folder) / f"{name}.parquet", row_group_size=rows.height // 40 + 1)
+    frame = spark.read.parquet(str(path)).cache()
+    frame.count()
+    return frame
+
+
+def compare_shape(name, frame, support, runs, in_memory):
+    ours, floors = zip(*((timed(run_basketry, frame, support), hand_over(frame)) for _ in range(runs)), strict=True)
+    if any(found != as_set(bk.mine_itemsets(in_memory, min_support=support)) for _, found in ours):
+        raise SystemExit(f"the answers differ on {name}")
+    print_row(name, f"{statistics.median(one[0] for one in ours):.1f}", f"{statistics.median(floors):.1f}")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--baskets", type=int, default=2_000_000)
-    parser.add_argument("--supports", type=float, nargs="+", default=[0.01, 0.007, 0.001])
+    parser.add_argument("--supports", type=float, nargs="*", default=[0.01, 0.007, 0.001])
+    parser.add_argument("--shapes", nargs="*", choices=SHAPES, default=SHAPES)
     parser.add_argument("--cap", type=float, default=60, help="the seconds after which MLlib is stopped; 0 skips it")
     parser.add_argument("--runs", type=int, default=3)
     arguments = parser.parse_args()
@@ -96,12 +128,17 @@ if __name__ == "__main__":
         # MLlib refuses a repeat within a basket.
         lines = quest_lines(arguments.baskets).cast(pl.Int32).unique(maintain_order=True)
         baskets = lines.group_by("basket", maintain_order=True).agg(items="item").drop("basket")
-        baskets.write_parquet(path := Path(folder) / "baskets.parquet", row_group_size=50_000)
-        frame = spark.read.parquet(str(path)).cache()
-        print(f"{hardware()}, Spark {spark.version}; {frame.count():,} baskets, {lines.height:,} line items\n")
-        # Neither pays for starting Python workers or for Java's compiler.
-        for run in (run_basketry, run_mllib):
-            run(frame, 0.015)
+        frame = shaped(spark, folder, "compared", baskets)
+        in_memory = bk.Transactions.from_baskets(baskets["items"])
+        print(f"{hardware()}, Spark {spark.version}; {baskets.height:,} baskets, {lines.height:,} line items\n")
+        # After this neither pays for starting Python workers or for Java's compiler.
+        ours, theirs = (timed(run, frame, 0.015)[0] for run in (run_basketry, run_mllib))
+        print(f"The first calls, at a support of 0.015: basketry {ours:.1f} s, then MLlib {theirs:.1f} s\n")
         print_row("support", "itemsets", "basketry s", "MLlib s", "ratio", header=True)
         for support in arguments.supports:
-            compare(frame, support, arguments.runs, arguments.cap, bk.Transactions.from_baskets(baskets["items"]))
+            compare(frame, support, arguments.runs, arguments.cap, in_memory)
+        print()
+        print_row("shape", "basketry s", "Arrow alone s", header=True)
+        shapes = {"baskets": baskets, "sorted": baskets.sort(pl.col("items").list.min()), "lines": lines}
+        for name in arguments.shapes:
+            compare_shape(name, shaped(spark, folder, name, shapes[name]), 0.01, arguments.runs, in_memory)

@@ -1,15 +1,13 @@
 """On an executor: from the Arrow batches of a partition to parts, by basketry's own encoding."""
 
 import pickle
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import basketry as bk
 import polars as pl
 import pyarrow as pa  # type: ignore[import-untyped]
-from pyspark import RDD
-from pyspark.serializers import NoOpSerializer
 from pyspark.sql import DataFrame
 
 from basketry_spark.jobs import TaskLimits
@@ -17,6 +15,9 @@ from basketry_spark.jobs import TaskLimits
 # A part of this many line items takes a Python worker about half a gigabyte.
 PART_LINES = 5_000_000
 _ROW = "(row)"
+
+Part = bk.Transactions | bk.BasketryError
+Survey = Callable[[Part], object]
 
 
 @dataclass(frozen=True)
@@ -34,28 +35,26 @@ class Roles:
         return list(dict.fromkeys([*self.keys, self.items, *filter(None, [self.frequency]), *self.attributes]))
 
 
-def encoded(frame: DataFrame, roles: Roles, limits: TaskLimits) -> RDD[bytes]:
-    """For each part, a pickle of its `Transactions` or of the error that making them raised.
+def encoded(frame: DataFrame, roles: Roles, survey: Survey, limits: TaskLimits) -> DataFrame:
+    """A row for each part, with a pickle of it and one of what `survey` makes of it.
 
     `frame` has just the columns of `roles`, and no transaction spans its partitions.
     """
     # mapInArrow fails on a name with a dot in it.
     plain, size = frame.toDF(*(f"column_{at}" for at in range(len(frame.columns)))), PART_LINES
-    pickles: Any = plain.mapInArrow(lambda batches: _pickles(batches, roles, size, limits), "part binary")
-    # The public `rdd` would turn the bytes into text and back, which takes longer than all the rest.
-    session: Any = frame.sparkSession
-    as_bytes = getattr(pickles._jdf, "as")(session._jvm.org.apache.spark.sql.Encoders.BINARY())
-    return RDD(as_bytes.toJavaRDD(), session.sparkContext, NoOpSerializer())
+    return plain.mapInArrow(
+        lambda batches: _pickles(batches, roles, size, survey, limits), "part binary, survey binary"
+    )
 
 
-def _pickles(batches: Iterable[Any], roles: Roles, size: int, limits: TaskLimits) -> Iterator[Any]:
+def _pickles(batches: Iterable[Any], roles: Roles, size: int, survey: Survey, limits: TaskLimits) -> Iterator[Any]:
     filled = (batch.rename_columns(roles.columns) for batch in batches if batch.num_rows)
     for run in filter(None, [list(filled)] if roles.keys else _runs(filled, roles.items, size)):
         try:
-            part: object = _transactions(pl.DataFrame(pa.Table.from_batches(run).combine_chunks()), roles, limits)
+            part: Part = _transactions(pl.DataFrame(pa.Table.from_batches(run).combine_chunks()), roles, limits)
         except bk.BasketryError as error:
             part = error
-        yield pa.record_batch([pa.array([pickle.dumps(part)], pa.binary())], ["part"])
+        yield pa.record_batch({"part": [pickle.dumps(part)], "survey": [pickle.dumps(survey(part))]})
 
 
 def _runs(batches: Iterable[Any], baskets: str, size: int) -> Iterator[list[Any]]:

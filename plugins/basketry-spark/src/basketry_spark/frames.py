@@ -8,13 +8,13 @@ from operator import and_
 from typing import Any, Unpack
 
 import basketry as bk
-from pyspark import RDD
 from pyspark.sql import Column, DataFrame, types
 from pyspark.sql import functions as sql
 from pyspark.sql.classic.dataframe import DataFrame as ClassicFrame
 
 from basketry_spark import encoding
-from basketry_spark.encoding import Roles, encoded
+from basketry_spark.cache import Cache
+from basketry_spark.encoding import Roles, Survey, encoded
 from basketry_spark.jobs import TaskLimits, watched
 from basketry_spark.source import SparkTransactions
 
@@ -62,34 +62,39 @@ def scan(
     used = frame.select(*map(_column, roles.columns))
     with bk.Control(**limits) as control:
         if not keys and parts is None:
-            shuffled = partial(_shuffled, used, roles, None, control)
-            return SparkTransactions(_in_place(used, roles, control), [], merge_case, control, otherwise=shuffled)
+            ways = [partial(_in_place, used, roles, control), partial(_shuffled, used, roles, None, control)]
+            return SparkTransactions(ways, [], merge_case, control)
         enough, unkeyed = _sized(used, roles, control)
         notes = [f"Dropped {unkeyed:,} row{'s' * (unkeyed != 1)} with a null transaction id."] * bool(unkeyed)
         for note in notes:
             warnings.warn(note, bk.BasketryWarning, stacklevel=2)
-        return SparkTransactions(_shuffled(used, roles, parts or enough, control), notes, merge_case, control)
+        shuffled = partial(_shuffled, used, roles, parts or enough, control)
+        return SparkTransactions([shuffled], notes, merge_case, control)
 
 
-def _in_place(frame: DataFrame, roles: Roles, control: bk.Control) -> RDD[bytes]:
+def _in_place(frame: DataFrame, roles: Roles, control: bk.Control, survey: Survey) -> Cache:
     """Parts from the partitions as they are, but with many small ones joined."""
-    parts = _parts(frame, roles, control)
-    if parts.getNumPartitions() > _PARTITIONS_PER_CORE * parts.context.defaultParallelism:
+    cache = _cached(frame, roles, control, survey)
+    partitions = cache.parts.getNumPartitions()
+    if partitions > _PARTITIONS_PER_CORE * cache.parts.context.defaultParallelism:
         enough, _ = _sized(frame, roles, control)
-        if parts.getNumPartitions() > enough:
-            return _parts(frame.coalesce(enough), roles, control)
-    return parts
+        if partitions > enough:
+            cache.release()
+            return _cached(frame.coalesce(enough), roles, control, survey)
+    return cache
 
 
-def _shuffled(frame: DataFrame, roles: Roles, parts: int | None, control: bk.Control) -> RDD[bytes]:
+def _shuffled(frame: DataFrame, roles: Roles, parts: int | None, control: bk.Control, survey: Survey) -> Cache:
     """Parts by a hash of the id, or in turn: either way each is a fair sample, however the frame was sorted."""
     parts = parts or _sized(frame, roles, control)[0]
-    return _parts(frame.filter(_has_id(frame, roles)).repartition(parts, *map(_column, roles.keys)), roles, control)
+    mixed = frame.filter(_has_id(frame, roles)).repartition(parts, *map(_column, roles.keys))
+    return _cached(mixed, roles, control, survey)
 
 
-def _parts(frame: DataFrame, roles: Roles, control: bk.Control) -> RDD[bytes]:
+def _cached(frame: DataFrame, roles: Roles, control: bk.Control, survey: Survey) -> Cache:
+    pickles = encoded(frame, roles, survey, TaskLimits.of(control))
     # Even to plan this runs the shuffles before it, if Spark plans adaptively.
-    return watched(partial(encoded, frame, roles, TaskLimits.of(control)), frame.sparkSession.sparkContext, control)
+    return watched(partial(Cache, pickles), frame.sparkSession.sparkContext, control)
 
 
 def _sized(frame: DataFrame, roles: Roles, control: bk.Control) -> tuple[int, int]:

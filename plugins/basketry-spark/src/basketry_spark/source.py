@@ -15,6 +15,8 @@ import polars as pl
 from py4j.protocol import Py4JError
 from pyspark import RDD, StorageLevel, TaskContext
 
+from basketry_spark.cache import Cache
+from basketry_spark.encoding import Part, Survey
 from basketry_spark.fairness import Profile, are_fair
 from basketry_spark.jobs import TaskLimits, watched
 
@@ -34,16 +36,17 @@ _TASKS_PER_PART = 4
 class SparkTransactions(bk.Partitioned):
     """What `scan` returns. Its cache on the executors goes with `close()` or the end of a `with` block."""
 
+    _cache: Cache
+
     def __init__(
         self,
-        parts: RDD[bytes],
+        ways: Sequence[Callable[[Survey], Cache]],
         notes: Sequence[str],
         merge_case: bool | None,
         control: bk.Control,
-        otherwise: Callable[[], RDD[bytes]] | None = None,
     ) -> None:
-        """`parts` are as `encoded` gives them. If the first pass finds them unfair, `otherwise` makes new ones."""
-        self._cache, self._otherwise = _Cache(parts), otherwise
+        """The parts are made in the first of the `ways` whose parts are fair, or else in the last."""
+        self._ways = ways
         try:
             super().__init__(control, merge_case=merge_case, notes=notes)
         except BaseException:
@@ -52,22 +55,22 @@ class SparkTransactions(bk.Partitioned):
 
     def fold_parts(self, work: Work[T], merge: Callable[[T, T], T], control: bk.Control) -> T:
         """See `basketry.Partitioned`."""
-        otherwise, self._otherwise = self._otherwise, None
-        if otherwise is not None:
-            profiled: Work[_Profiled[T]] = partial(_profiled, work)
-            merged: Callable[[_Profiled[T], _Profiled[T]], _Profiled[T]] = partial(_merged_with_profiles, merge)
-            result, profiles = self._fold(profiled, merged, control)
-            if are_fair(profiles, self._cache.parts.context.defaultParallelism):
-                return result
-            self._cache.release()
-            self._cache = _Cache(otherwise())
-        return self._fold(work, merge, control)
+        if self._ways:
+            return self._first_fold(work, merge, control)
+        task = partial(_worked, work, TaskLimits.of(control))
+        return _reduced(self._cache.parts.map(lambda pickled: task(pickle.loads(pickled))), work, merge, control)
 
-    def _fold(self, work: Work[T], merge: Callable[[T, T], T], control: bk.Control) -> T:
-        results = self._cache.parts.map(partial(_worked, work, TaskLimits.of(control)))
-        merged = partial(_merged, merge)
-        found = watched(lambda: results.treeAggregate((), merged, merged), results.context, control)
-        result: T = _raising(found)[0] if found else work(bk.Transactions.from_baskets([]), control)
+    def _first_fold(self, work: Work[T], merge: Callable[[T, T], T], control: bk.Control) -> T:
+        """Make the parts, and do the work on each while it is at hand."""
+        profiled: Work[_Profiled[T]] = partial(_profiled, work)
+        merged: Callable[[_Profiled[T], _Profiled[T]], _Profiled[T]] = partial(_merged_with_profiles, merge)
+        ways, self._ways = self._ways, ()
+        for way in ways:
+            self._cache = way(partial(_worked, profiled, TaskLimits.of(control)))
+            result, profiles = _reduced(self._cache.surveys.map(pickle.loads), profiled, merged, control)
+            if way is ways[-1] or are_fair(profiles, self._cache.parts.context.defaultParallelism):
+                break
+            self._cache.release()
         return result
 
     def shuffle_parts(self, split: Split, gather: Gather, control: bk.Control) -> list[pl.DataFrame]:
@@ -81,11 +84,14 @@ class SparkTransactions(bk.Partitioned):
             control.require(2 * size)
             return list(map(_raising, watched(results.collect, parts.context, control)))
         finally:
-            _unpersist(results)
+            # A session that was stopped has freed them already.
+            with suppress(Py4JError):
+                results.unpersist()
 
     def close(self) -> None:
         """Free the cache."""
-        self._cache.release()
+        if hasattr(self, "_cache"):
+            self._cache.release()
 
     def __enter__(self) -> Self:
         return self
@@ -94,43 +100,18 @@ class SparkTransactions(bk.Partitioned):
         self.close()
 
 
-class _Cache:
-    """The cached parts, shared by the copies that basketry makes of a source.
-
-    If it is dropped unreleased, Spark's own cleaner frees it. A finalizer must not: it can run in the
-    middle of another call to Java, and would take that call's answer.
-    """
-
-    def __init__(self, parts: RDD[bytes]) -> None:
-        self._parts: RDD[bytes] | None = parts.persist(StorageLevel.MEMORY_AND_DISK)
-
-    @property
-    def parts(self) -> RDD[bytes]:
-        if self._parts is None:
-            raise bk.InputError("These transactions were closed. Call basketry_spark.scan() again.")
-        return self._parts
-
-    def release(self) -> None:
-        parts, self._parts = self._parts, None
-        if parts is not None:
-            _unpersist(parts)
-
-
-def _unpersist(parts: RDD[Any]) -> None:
-    # A session that was stopped has freed it already.
-    with suppress(Py4JError):
-        parts.unpersist()
+def _reduced(outcomes: RDD[Any], work: Work[T], merge: Callable[[T, T], T], control: bk.Control) -> T:
+    """What `_worked` gave for each part, merged. With no parts, it is what `work` makes of an empty one."""
+    merged = partial(_merged, merge)
+    found = watched(lambda: outcomes.treeAggregate((), merged, merged), outcomes.context, control)
+    result: T = _raising(found)[0] if found else work(bk.Transactions.from_baskets([]), control)
+    return result
 
 
 def _raising(result: T | bk.BasketryError) -> T:
     if isinstance(result, bk.BasketryError):
         raise result
     return result
-
-
-def _loaded(pickled: bytes) -> bk.Transactions:
-    part: bk.Transactions | bk.BasketryError = pickle.loads(pickled)
-    return _raising(part)
 
 
 def _profiled(work: Work[T], part: bk.Transactions, control: bk.Control) -> _Profiled[T]:
@@ -142,9 +123,9 @@ def _merged_with_profiles(merge: Callable[[T, T], T], one: _Profiled[T], other: 
     return merge(one[0], other[0]), one[1] + other[1]
 
 
-def _worked(work: Work[T], limits: TaskLimits, pickled: bytes) -> tuple[T] | bk.BasketryError:
+def _worked(work: Work[T], limits: TaskLimits, part: Part) -> tuple[T] | bk.BasketryError:
     try:
-        return (work(_loaded(pickled), limits.control()),)
+        return (work(_raising(part), limits.control()),)
     except bk.BasketryError as error:
         return error
 
@@ -160,7 +141,7 @@ def _merged(merge: Callable[[Any, Any], Any], one: Any, other: Any) -> Any:
 
 def _pieces(split: Split, limits: TaskLimits, pickled: bytes) -> Iterator[tuple[int, pl.DataFrame | bk.BasketryError]]:
     try:
-        yield from split(_loaded(pickled), limits.control())
+        yield from split(_raising(pickle.loads(pickled)), limits.control())
     except bk.BasketryError as error:
         yield _FAILED, error
 

@@ -112,7 +112,9 @@ impl<'s> Group<'s> {
         let scanning = rows.len() * (8 + data.rows().items.len() / all_rows.max(1));
         let longer_bitmaps = self.members.len() * (all_rows - rows.len()) / 128;
         let full: Option<Vec<&[u64]>> = self.items.iter().map(|&item| index.bitmap(item)).collect();
-        if let Some(full) = full.filter(|_| !data.is_weighted() && longer_bitmaps < scanning) {
+        if let Some(full) =
+            full.filter(|_| !data.is_weighted() && index.is_dense(self.items[0]) && longer_bitmaps < scanning)
+        {
             for start in (0..full[0].len()).step_by(tile) {
                 let columns: Vec<&[u64]> =
                     full.iter().map(|bitmap| &bitmap[start..bitmap.len().min(start + tile)]).collect();

@@ -13,7 +13,8 @@ use crate::data::{MAX_LINES, check_capacity};
 use crate::lists::blocks;
 use crate::{Claim, Control, Lists, Result};
 
-const GROUP: usize = 32;
+/// Itemsets that are looked up together.
+const GROUP: usize = 128;
 
 #[inline]
 pub(crate) fn fingerprint(items: &[u32]) -> u64 {
@@ -85,10 +86,19 @@ impl<'a> Lookup<'a> {
         self.find_by(fingerprint(itemset), |found| found == itemset)
     }
 
-    /// Calls `found` with the position of each of `itemsets[range]` in turn.
+    /// Brings into the cache what finding these fingerprints will read, and calls `also` with their
+    /// likely positions for the caller to do the same.
     ///
-    /// A lookup is three dependent cache misses. Touching each stage for a few dozen itemsets first
-    /// lets the misses overlap, which more than halves the time on a large table.
+    /// A lookup is three dependent cache misses. Touching each stage for many itemsets first lets
+    /// the misses overlap, which more than halves the time on a large table.
+    pub fn warm(&self, fingerprints: &[u64], also: impl Fn(usize) -> u64) {
+        black_box(fingerprints.iter().fold(0, |any, &one| any | self.slots[self.home(one)].load(Relaxed)));
+        let guess = |&one: &u64| (self.slots[self.home(one)].load(Relaxed) as u32).saturating_sub(1) as usize;
+        let first_item = |guess: usize| self.lists.items.get(self.lists.offsets[guess]).map_or(0, |&item| item.into());
+        black_box(fingerprints.iter().map(guess).fold(0, |any, guess| any | first_item(guess) | also(guess)));
+    }
+
+    /// Calls `found` with the position of each of `itemsets[range]` in turn.
     pub fn find_each(
         &self,
         itemsets: &Lists,
@@ -96,15 +106,10 @@ impl<'a> Lookup<'a> {
         mut found: impl FnMut(&[u32], Option<usize>) -> Result<()>,
     ) -> Result<()> {
         for first in range.clone().step_by(GROUP) {
-            let group = first..range.end.min(first + GROUP);
-            let mut fingerprints = [0; GROUP];
-            fingerprints.iter_mut().zip(group.clone()).for_each(|(cell, at)| *cell = fingerprint(itemsets.get(at)));
-            let guesses = fingerprints
-                .map(|fingerprint| (self.slots[self.home(fingerprint)].load(Relaxed) as u32).saturating_sub(1));
-            let starts = guesses.map(|position| self.lists.offsets[position as usize]);
-            black_box(starts.map(|start| self.lists.items.get(start).copied().unwrap_or(0)));
-            for (at, fingerprint) in group.zip(fingerprints) {
-                let itemset = itemsets.get(at);
+            let group = (first..range.end.min(first + GROUP)).map(|at| itemsets.get(at));
+            let fingerprints: Vec<u64> = group.clone().map(fingerprint).collect();
+            self.warm(&fingerprints, |_| 0);
+            for (itemset, fingerprint) in group.zip(fingerprints) {
                 found(itemset, self.find_by(fingerprint, |other| other == itemset))?;
             }
         }

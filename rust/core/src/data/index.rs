@@ -1,17 +1,33 @@
 //! The data by item: the rows that hold each, as a list and, for common items, as a bitmap too.
 
+use std::cmp::Reverse;
+
 use super::Transactions;
 use crate::bitmap::{Kernel, and_count, digits};
 use crate::{Control, Lists, Result};
 
 /// An item gets a bitmap if one row in this many holds it; that at most doubles its list's bytes.
 const DENSE: usize = 64;
+/// So do the next commonest, down to one row in this many, while they take no more than [`SPARE_BYTES`]
+/// or a sixteenth of the budget.
+const SPARSE: usize = 512;
+const SPARE_BYTES: u64 = 8 << 20;
+/// Bitmaps are padded to blocks of this many words, which are searched a block at a time.
+const BLOCK: usize = 8;
 
 #[derive(Debug)]
 pub(crate) struct Index {
     rows: Lists<'static>,
     /// Empty for rare items.
     bitmaps: Vec<Box<[u64]>>,
+    /// By row, the [`signature`] of its items, which rules out most rows without a look at them.
+    signatures: Vec<u64>,
+}
+
+/// A bit for each item, shared with many others.
+#[inline]
+fn signature(items: impl Iterator<Item = u32>) -> u64 {
+    items.fold(0, |signature, item| signature | 1 << (item.wrapping_mul(0x9E37_79B9) >> 26))
 }
 
 impl Index {
@@ -26,8 +42,10 @@ impl Index {
 
         let mut claim = control.empty_claim();
         let (mut holders, mut next) = (claim.zeroed(rows.items.len())?, offsets.clone());
+        let mut signatures = claim.zeroed(rows.len())?;
         for (row, items) in rows.iter().enumerate() {
             control.check()?;
+            signatures[row] = signature(items.iter().copied());
             for &item in items {
                 holders[next[item as usize]] = row as u32;
                 next[item as usize] += 1;
@@ -35,15 +53,21 @@ impl Index {
         }
         let holders = Lists::new(offsets, holders);
 
+        let words = rows.len().div_ceil(64).next_multiple_of(BLOCK);
+        let mut sizes: Vec<usize> =
+            holders.iter().map(<[u32]>::len).filter(|size| size * SPARSE >= rows.len()).collect();
+        sizes.sort_unstable_by_key(|&size| Reverse(size));
+        let spare_words = SPARE_BYTES.min(control.max_memory() / 16) as usize / size_of::<u64>();
+        let too_rare = sizes.get(spare_words / words.max(1)).map_or(rows.len() / SPARSE, |&size| size);
         let mut bitmaps = vec![Box::default(); items];
-        for (bitmap, list) in
-            bitmaps.iter_mut().zip(holders.iter()).filter(|(_, list)| list.len() * DENSE >= rows.len())
-        {
-            control.check()?;
-            *bitmap = claim.zeroed::<u64>(rows.len().div_ceil(64))?.into_boxed_slice();
-            list.iter().for_each(|&row| bitmap[row as usize / 64] |= 1 << (row % 64));
+        for (bitmap, list) in bitmaps.iter_mut().zip(holders.iter()) {
+            if list.len() > too_rare.min(rows.len() / DENSE) {
+                control.check()?;
+                *bitmap = claim.zeroed::<u64>(words)?.into_boxed_slice();
+                list.iter().for_each(|&row| bitmap[row as usize / 64] |= 1 << (row % 64));
+            }
         }
-        Ok(Self { rows: holders, bitmaps })
+        Ok(Self { rows: holders, bitmaps, signatures })
     }
 
     pub fn rows(&self, item: u32) -> &[u32] {
@@ -52,6 +76,11 @@ impl Index {
 
     pub fn bitmap(&self, item: u32) -> Option<&[u64]> {
         Some(&*self.bitmaps[item as usize]).filter(|bitmap| !bitmap.is_empty())
+    }
+
+    /// Is the item's bitmap about as short as its list, or shorter?
+    pub fn is_dense(&self, item: u32) -> bool {
+        self.rows(item).len() * DENSE > self.signatures.len()
     }
 
     /// The item that the fewest rows hold. If it has a bitmap, so have all the others.
@@ -67,12 +96,29 @@ impl Index {
         }
     }
 
+    /// The rows that hold all of `items`, taken from the list of the `rarest` of them.
+    #[inline]
+    fn listed_rows(
+        &self,
+        data: &Transactions,
+        items: impl Iterator<Item = u32> + Clone,
+        rarest: u32,
+    ) -> impl Iterator<Item = u32> {
+        let needed = signature(items.clone());
+        self.rows(rarest).iter().copied().filter(move |&row| {
+            self.signatures[row as usize] & needed == needed
+                && items.clone().all(|item| item == rarest || self.holds(data, row, item))
+        })
+    }
+
     /// The count of one itemset, for when there is no batch to share work with.
     pub fn count(&self, data: &Transactions, itemset: &[u32], kernel: Kernel) -> u64 {
         let Some(rarest) = self.rarest(itemset.iter().copied()) else { return data.total() };
         let Some(bitmap) = self.bitmap(rarest) else {
-            let holds_all = |&&row: &&u32| itemset.iter().all(|&item| item == rarest || self.holds(data, row, item));
-            return self.rows(rarest).iter().filter(holds_all).map(|&row| data.frequency(row as usize)).sum();
+            return self
+                .listed_rows(data, itemset.iter().copied(), rarest)
+                .map(|row| data.frequency(row as usize))
+                .sum();
         };
         let mut rows = bitmap.to_vec();
         kernel.run(
@@ -98,22 +144,22 @@ impl Index {
         items: impl Iterator<Item = u32> + Clone,
         without: Option<u32>,
     ) -> Option<u32> {
-        let holds = |row: u32, item: u32| self.holds(data, row, item);
-        let lacks = |&row: &u32| without.is_none_or(|item| !holds(row, item));
+        let lacks = |&row: &u32| without.is_none_or(|item| !self.holds(data, row, item));
         let Some(rarest) = self.rarest(items.clone()) else { return (0..data.rows().len() as u32).find(lacks) };
-        let Some(bitmap) = self.bitmap(rarest) else {
-            return self
-                .rows(rarest)
-                .iter()
-                .copied()
-                .filter(|&row| items.clone().all(|item| holds(row, item)))
-                .find(lacks);
-        };
+        let Some(bitmap) = self.bitmap(rarest) else { return self.listed_rows(data, items, rarest).find(lacks) };
         let unwanted = without.and_then(|item| self.bitmap(item));
-        (0..bitmap.len()).find_map(|word| {
-            let allowed = unwanted.map_or(!0, |bitmap| !bitmap[word]);
-            let rows = items.clone().fold(allowed, |rows, item| rows & self.bitmaps[item as usize][word]);
-            digits(rows).map(|bit| (64 * word + bit) as u32).find(lacks)
+        let block_of = |bitmap: &[u64], block: usize| bitmap.as_chunks::<BLOCK>().0[block];
+        (0..bitmap.len() / BLOCK).find_map(|block| {
+            let allowed = unwanted.map_or([!0; BLOCK], |bitmap| block_of(bitmap, block).map(|word| !word));
+            let rows = items.clone().fold(allowed, |rows, item| {
+                let held = block_of(&self.bitmaps[item as usize], block);
+                std::array::from_fn(|word| rows[word] & held[word])
+            });
+            if rows.iter().fold(0, |any, word| any | word) == 0 {
+                return None;
+            }
+            let mut filled = (BLOCK * block..).zip(rows).filter(|(_, rows)| *rows != 0);
+            filled.find_map(|(word, rows)| digits(rows).map(|bit| (64 * word + bit) as u32).find(lacks))
         })
     }
 }

@@ -16,6 +16,10 @@ use crate::{Claim, Control, Itemsets, Lists, Price, Result};
 
 /// The itemsets whose rules one task makes.
 const BLOCK: usize = 1 << 10;
+/// The itemsets whose subsets are brought into the cache together.
+const GROUP: usize = 32;
+/// This many stay in the cache by themselves.
+const CACHED: usize = 1 << 19;
 
 /// The rules of `itemsets`, which are ascending lists of ids that `counter` knows.
 pub fn generate(
@@ -144,6 +148,16 @@ impl<'c> Generator<'c> {
         }
     }
 
+    /// Prepares for looking up the itemsets at `positions`, each without each of its items.
+    fn warm_subsets(&self, positions: Range<usize>) {
+        let itemsets = positions.map(|position| self.itemsets.lists.get(position));
+        let subsets = itemsets.filter(|itemset| self.sides.start_anywhere(itemset.len())).flat_map(|itemset| {
+            let whole = fingerprint(itemset);
+            itemset.chunks(1).map(move |item| whole.wrapping_sub(fingerprint(item)))
+        });
+        self.lookup.warm(&subsets.collect::<Vec<_>>(), |position| self.itemsets.counts[position]);
+    }
+
     /// The counts of `lists`, whose items may be in any order.
     fn count_all(&self, lists: &Lists) -> Result<Vec<u64>> {
         let known = |list: &[u32]| {
@@ -180,6 +194,9 @@ impl Trial<'_, '_> {
         let Generator { itemsets, lookup, sides, .. } = self.generator;
         let (mut roles, mut consequent) = (Roles::default(), Vec::new());
         for position in block.clone() {
+            if position % GROUP == 0 && itemsets.lists.len() > CACHED {
+                self.generator.warm_subsets(position..block.end.min(position + GROUP));
+            }
             let itemset = itemsets.lists.get(position);
             if sides.start_anywhere(itemset.len()) {
                 let whole = fingerprint(itemset);

@@ -47,10 +47,12 @@ impl<'c, S: Sink> Walk<'c, S> {
         }
         if kind == Kind::Free {
             // Every subset of a free itemset is free, so a candidate that fails is gone for good.
+            // The caller has tested the item that it branched on, from counts that it had.
             let base = &mut worker.path.base;
+            let untested = (base.len().max(1) - 1).max(self.query.contains.len());
             candidates.retain(|candidate| {
                 base.push(candidate.item);
-                let is_free = self.control.check().is_ok() && self.all_matter(base, &base[..base.len() - 1]);
+                let is_free = self.control.check().is_ok() && self.all_matter(base, &base[..untested]);
                 base.pop();
                 is_free
             });
@@ -73,7 +75,8 @@ impl<'c, S: Sink> Walk<'c, S> {
     /// Would `itemset` have a higher count without each one of `items`?
     pub fn all_matter(&self, itemset: &[u32], items: &[u32]) -> bool {
         let Some(index) = self.index else { return true };
-        items.iter().all(|&item| {
+        // The later items are the commoner, and so the likelier to fail.
+        items.iter().rev().all(|&item| {
             let others = itemset.iter().copied().filter(|&other| other != item);
             index.first_row(self.data, others, Some(item)).is_some()
         })
@@ -122,6 +125,9 @@ impl<'c, S: Sink> Walk<'c, S> {
         worker.projector.project(table, pivot, min_count, columns, &mut worker.claim, self.control)?;
         if columns.guards.iter().any(|guard| guard.count == pivot.count) {
             return Ok(());
+        }
+        if kind == Kind::Free {
+            columns.candidates.retain(|child| child.count < table.columns.candidates[child.slot as usize].count);
         }
         if !self.enter(worker, pivot.count, &mut columns.candidates)? {
             let is_maximal = kind == Kind::Maximal && columns.len() == 0;
@@ -189,6 +195,11 @@ impl<'c, S: Sink> Walk<'c, S> {
         child.columns.candidates.clear();
         child.columns.guards.clear();
         let slots = table.intersect(cover, later, min_count, 0, &mut child.bits, &mut child.columns.candidates, kernel);
+        if kind == Kind::Free {
+            let mut parents = later.iter();
+            let mut without_pivot = |item| parents.find(|parent| parent.item == item).map(|parent| parent.count);
+            child.columns.candidates.retain(|child| Some(child.count) < without_pivot(child.item));
+        }
         if !self.enter(worker, pivot.count, &mut child.columns.candidates)? {
             let is_maximal = kind == Kind::Maximal
                 && child.columns.candidates.is_empty()

@@ -112,3 +112,9 @@ def test_further_measures_and_another_level():
 def test_bad_rules(antecedent, consequent, options, message):
     with pytest.raises(bk.InputError, match=message):
         bk.explain(TEA, antecedent, consequent, **options)
+
+
+@pytest.mark.parametrize("label", [int, str])
+def test_an_item_that_is_a_number_does_not_read_as_a_count(label):
+    explanation = bk.explain([[label(2), label(3)], [label(2)], [label(4)]], label(2), label(3))
+    assert "with item 2" in " ".join(str(explanation).split())

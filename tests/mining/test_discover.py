@@ -232,6 +232,12 @@ def test_basketball_and_no_cereal(textbook):
     ]
 
 
+def test_the_warning_says_when_known_rules_were_left_out():
+    known = pl.DataFrame({"antecedent": [["a"], ["b"]], "consequent": [["b"], ["a"]]})
+    with pytest.warns(bk.BasketryWarning, match="apart from any that known= left out"):
+        assert bk.discover_rules(baskets("ab*30 c*30"), known=known).is_empty()
+
+
 def test_too_little_data_points_to_mine_rules(five_baskets):
     with pytest.warns(bk.BasketryWarning, match="5 transactions are too few.*mine_rules"):
         none = bk.discover_rules(five_baskets)

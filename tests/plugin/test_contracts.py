@@ -225,3 +225,8 @@ def test_a_generator_without_negative_rules_says_so():
     assert spelt(bk.mine_rules(baskets("ab"), min_count=1, generator=pairs, generator_options={"flip": False})) == {
         "a>b": 1
     }
+
+
+def test_a_bare_function_is_told_its_decorator(five_baskets):
+    with pytest.raises(bk.InputError, match=r"Put @bk\.rule_generator above"):
+        bk.mine_rules(five_baskets, min_count=2, generator=lambda source, query, control, mine: None)

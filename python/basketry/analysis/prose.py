@@ -171,7 +171,7 @@ def _percents(first: float, second: float) -> tuple[str, str]:
 
 
 def _listed(items: Iterable[object]) -> str:
-    *firsts, final = (f"item {item}" if isinstance(item, int) else printable(item) for item in items)
+    *firsts, final = (f"item {item}" if str(item).removeprefix("-").isdecimal() else printable(item) for item in items)
     return f"{', '.join(firsts)} and {final}" if firsts else final
 
 

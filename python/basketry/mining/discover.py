@@ -104,7 +104,7 @@ def discover_rules(
         except LimitError as error:
             raise LimitError(f"{error} {_remedies(top_k, ranking)}") from None
         if found.is_empty():
-            warn(_why_none(source.total, source.items.height, alpha, has_holdout=share is not None))
+            warn(_why_none(source, alpha, has_holdout=share is not None, has_known=old is not None))
 
         evidence = found[_EVIDENCE].hstack([] if old is None else [unexpected(found, old, source)])
         rules = with_measures(_standard(found, source, control), [ranking], source, control).hstack(evidence)
@@ -184,14 +184,15 @@ def _remedies(top_k: int | None, ranking: Measure) -> str:
     return f"{first}; or lower max_antecedent_size, or name the consequent= of interest."
 
 
-def _why_none(total: int, items: int, alpha: float, *, has_holdout: bool) -> str:
+def _why_none(source: Counter, alpha: float, *, has_holdout: bool, has_known: bool) -> str:
+    total, items = source.total, source.items.height
     # The strongest evidence that any data of this size could give: half the transactions hold both sides.
     least_log_p = math.lgamma(total // 2 + 1) + math.lgamma(total - total // 2 + 1) - math.lgamma(total + 1)
     if least_log_p > math.log(alpha / (1 if has_holdout else max(items * (items - 1), 1))):
-        reason = (
-            f"{total:,} {'held-out ' if has_holdout else ''}transactions are too few for any rule to be significant"
-        )
+        subject = f"{'held-out ' if has_holdout else ''}{'transaction is' if total == 1 else 'transactions are'}"
+        reason = f"{total:,} {subject} too few for any rule to be significant"
     else:
         reason = f"none is significant at alpha={alpha:g} after correcting for the search"
+        reason += ", apart from any that known= left out" if has_known else ""
         reason += "" if has_holdout else " (holdout=0.5, or a narrower consequent=, has more power when items are many)"
     return f"No rule was discovered: {reason}. mine_rules lists the frequent rules without testing them."

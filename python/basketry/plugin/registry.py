@@ -195,7 +195,8 @@ def _find(kind: str, wanted: object, component_type: type[C]) -> C:
     if isinstance(wanted, component_type):
         return wanted
     if not isinstance(wanted, str):
-        raise InputError(f"A {kind} is given by name, or as a {component_type.__name__}; got {wanted!r}.")
+        advice = f" Put @bk.{kind.replace(' ', '_')} above the function." if callable(wanted) else ""
+        raise InputError(f"A {kind} is given by name, or as a {component_type.__name__}; got {wanted!r}.{advice}")
     registry = _registry((kind, wanted))
     entry = registry.entries.get((kind, wanted))
     if entry is not None and (dispute := registry.disputes.get((kind, wanted))):

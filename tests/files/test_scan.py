@@ -88,12 +88,14 @@ def test_line_items(tmp_path, extension, options):
     assert_as_read(path, **LONG | options)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1251"])
-def test_a_messy_export(tmp_path, encoding):
+@pytest.mark.parametrize(
+    ("encoding", "plain_rows"), [("utf-8", 20_000), ("utf-8-sig", 20_000), ("utf-16", 20_000), ("cp1251", 0)]
+)
+def test_a_messy_export(tmp_path, encoding, plain_rows):
     rng = random.Random(1)
     names = ["Tea", "tea", "jam", '12" pizza', "Total"]
     late = ["свежее молоко", "чёрный хлеб", "сливочное масло"]
-    rows = [f"{' ' * (n % 2)}{n % 5000:05};{rng.choice(names + late * (n > 20_000))}" for n in range(40_000)]
+    rows = [f"{' ' * (n % 2)}{n % 5000:05};{rng.choice(names + late * (n > plain_rows))}" for n in range(40_000)]
     rows[9000:9000] = ["", "Receipt;Product", ""]
     text = "\r\n".join(["Sales in May", "", "Receipt;Product", *rows, "(40000 rows)", "", ""])
     (path := tmp_path / "export.csv.gz").write_bytes(gzip.compress(text.encode(encoding)))

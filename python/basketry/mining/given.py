@@ -1,7 +1,6 @@
 """Checks of the patterns that a user hands in, which may have been edited, stored or written by hand."""
 
 from collections.abc import Sequence
-from numbers import Integral
 from typing import Any
 
 import polars as pl
@@ -24,16 +23,7 @@ def as_patterns(patterns: Any) -> pl.DataFrame:
     """Rules or itemsets from any kind of frame."""
     if not is_frame(patterns):
         raise InputError(f"Expected a frame of rules or itemsets first; got a {type(patterns).__name__}.")
-    frame = as_frame(patterns)
-    if not is_pandas(patterns):
-        return frame
-    # In pandas the items of a cell are an array, a list or a set, which only this conversion keeps as they are.
-    nested = [name for name in item_columns(frame) if not any(map(_is_single, patterns[name]))]
-    return frame.with_columns(as_label_lists(patterns[name], f"the column {name!r}").alias(name) for name in nested)
-
-
-def _is_single(cell: object) -> bool:
-    return isinstance(cell, str | Integral)
+    return as_frame(patterns)
 
 
 def checked_rules(rules: pl.DataFrame, function: str) -> pl.DataFrame:

@@ -82,7 +82,7 @@ def report(workload, result, peers):
         f"{theirs.seconds:.3f}",
         f"**{speed_up(result, 'basketry'):.1f}**",
         f"{speed_up(result, 'one thread'):.1f}",
-        f"{result['one thread'].facts['again'] / ours.facts['again']:.2f}",
+        f"{result['one thread'].facts['warm'] / ours.facts['warm']:.2f}",
         f"{result['strings'].seconds / ours.seconds:.1f}" if "strings" in result else "",
         f"{(ours.peak - ours.idle) / 1e6:.0f}",
         f"{(theirs.peak - theirs.idle) / 1e6:.0f}",

@@ -14,6 +14,7 @@ import polars as pl
 
 SHARED = Path(os.environ.get("BASKETRY_SHARED", Path(__file__).parents[2] / "shared"))
 PEER_MEMORY = 12 << 30
+WARM_CALLS = 3
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,7 @@ def mine(bk, baskets, workload, **options):
 
 
 def run_basketry(measurement, workload, threads=None, labels="integers"):
-    """The first call is the measurement. A second, on memory that was just in use, compares basketry with itself."""
+    """The first call is the measurement. Further ones, on memory that was just in use, compare basketry with itself."""
     baskets = as_series(workload.dataset)
     import basketry as bk
 
@@ -95,9 +96,13 @@ def run_basketry(measurement, workload, threads=None, labels="integers"):
         "bytes": baskets.estimated_size() + result.estimated_size(),
     }
     del result
-    start = time.perf_counter()
-    _kept = mine(bk, baskets, workload, threads=threads)
-    measurement.facts["again"] = time.perf_counter() - start
+    warm = []
+    for _ in range(WARM_CALLS):
+        start = time.perf_counter()
+        result = mine(bk, baskets, workload, threads=threads)
+        warm.append(time.perf_counter() - start)
+        del result
+    measurement.facts["warm"] = min(warm)
 
 
 def run_pyfim(measurement, workload, algorithm):

@@ -93,3 +93,14 @@ def test_items_frequency_and_attributes():
 def test_what_is_not_onehot_is_refused(data, items, message):
     with pytest.raises(bk.InputError, match=message):
         Transactions.from_onehot(data, items=items)
+
+
+@pytest.mark.parametrize(
+    "converted",
+    [pl.DataFrame.clone, pl.DataFrame.to_pandas, pl.DataFrame.to_numpy, lambda frame: frame.cast(pl.String)],
+)
+def test_minus_one_for_yes_is_refused_and_not_read_as_nothing(converted):
+    frame = pl.DataFrame({"milk": [-1, 0, -1], "tea": [0, -1, -1]})
+    with pytest.raises(bk.InputError, match="If -1 means yes"):
+        bk.Transactions.from_onehot(converted(frame))
+    assert bk.Transactions.from_onehot(converted(frame * 0)).total == 3

@@ -23,6 +23,10 @@ Names = Iterable[Item] | None
 _MARGIN = rf"{TOTAL}|All"
 # In this many rows, the quantities of an item repeat.
 _SERIAL_FROM = 20
+_ONLY_NEGATIVES = (
+    "No cell says that an item is there, but some are negative, which counts as a return. If -1 means yes, as in "
+    "Microsoft Access, replace it with 1."
+)
 
 
 def encode_onehot(data: Any, roles: Roles, items: Names, control: Control) -> Encoded:
@@ -146,8 +150,14 @@ def _cells_with_yes(names: list[str], columns: dict[str, Any], control: Control)
     for done, name in enumerate(names):
         control.check(done, len(names))
         rows.append(_rows_with(name, columns[name], known))
+    if not any(map(len, rows)) and any(_has_negatives(_series(name, columns[name])) for name in names):
+        raise InputError(_ONLY_NEGATIVES)
     places = [pl.repeat(at, len(one), dtype=pl.UInt32, eager=True) for at, one in enumerate(rows)]
     return pl.concat(rows), pl.concat(places)
+
+
+def _has_negatives(column: pl.Series) -> bool:
+    return (to_numbers(column.cast(pl.String), ".") < 0).any()
 
 
 def _non_items(names: list[str], columns: dict[str, Any]) -> list[str]:
@@ -194,6 +204,8 @@ def _from_matrix(matrix: Any, items: Names, control: Control) -> Encoded:
     if len(labels) != width:
         raise InputError(f"items has {len(labels):,} names for {width:,} columns.")
     rows, places = (pl.Series(axis).cast(pl.UInt32) for axis in (matrix > 0).nonzero())
+    if rows.is_empty() and (matrix < 0).sum():
+        raise InputError(_ONLY_NEGATIVES)
     return _from_pairs(rows, places, height, labels, pl.DataFrame(), Roles(), control)
 
 

@@ -270,6 +270,21 @@ def test_a_frame_of_any_library_is_saved(tmp_path, extension, converted, labels)
     assert_same(round_trip(converted(rules), tmp_path, extension), rules)
 
 
+@pytest.mark.parametrize("extension", ["csv", "jsonl"])
+def test_a_result_saved_again_in_a_code_page_is_refused(tmp_path, extension):
+    bk.save(bk.mine_rules([["Gruyère", "bière"]], min_count=1), path := tmp_path / f"rules.{extension}")
+    path.write_bytes(path.read_text("utf-8-sig").encode("cp1252"))
+    with pytest.raises(bk.InputError, match="Save it again as UTF-8"):
+        bk.load(path)
+
+
+def test_keys_added_to_json_lines_are_kept(tmp_path):
+    itemsets = bk.mine_itemsets([list("abcdefgh")], min_count=1)
+    bk.save(itemsets, path := tmp_path / "itemsets.jsonl")
+    path.write_text(path.read_text().removesuffix("}\n") + ',"note":"ask"}\n')
+    assert_frame_equal(bk.load(path), itemsets.with_columns(note=pl.Series([None] * 254 + ["ask"])))
+
+
 def test_notes_below_the_stamp_or_beyond_it_are_kept(tmp_path):
     (tmp_path / "r.csv").write_text("itemset,count,basketry=1,,\n{a},1,ask,,\n{b},2,,,good\n")
     expected = {"itemset": [["a"], ["b"]], "count": [1, 2], "column_3": ["ask", None], "column_5": [None, "good"]}

@@ -10,6 +10,7 @@ import polars as pl
 from basketry.errors import InputError
 from basketry.files.storage.cells import ITEM_COLUMNS, from_table, to_text, unusual_dtypes
 from basketry.files.storage.stamp import PREFIX, write_stamp
+from basketry.files.storage.text import stored_text
 from basketry.plugin.readers import InputFile
 
 _ROWS_AT_ONCE = 1 << 17
@@ -46,7 +47,7 @@ def parse(file: InputFile) -> pl.DataFrame:
     """The frame in a CSV text, which a spreadsheet may have saved again in its own dialect."""
     if not file.head.strip():
         raise InputError("It is empty.")
-    data = file.utf8()
+    data = stored_text(file)
     head = data[: data.find(b"\n", len(file.head)) + 1 or None].decode()
     header = _HEADER.search(head)
     above, line = (head.count("\n", 0, header.start()), header[0]) if header else (0, head.partition("\n")[0])

@@ -11,6 +11,7 @@ import polars as pl
 from basketry.errors import InputError
 from basketry.files.storage.cells import parsed, quoted
 from basketry.files.storage.stamp import PREFIX, read_stamp, write_stamp
+from basketry.files.storage.text import stored_text
 from basketry.plugin.readers import InputFile
 
 _KEY = "$basketry"
@@ -43,7 +44,7 @@ def _values(column: pl.Series) -> pl.Series:
 
 def read(path: Path) -> pl.DataFrame:
     """See `Format`."""
-    data = InputFile(str(path), path).utf8().strip()
+    data = stored_text(InputFile(str(path), path)).strip()
     try:
         first = json.loads(data.partition(b"\n")[0])
     except ValueError:
@@ -62,6 +63,9 @@ def read(path: Path) -> pl.DataFrame:
 
 
 def _typed(data: bytes, dtypes: dict[str, pl.DataType]) -> pl.DataFrame:
+    """The columns that the stamp declares, and then any that were added to the file."""
     schema = {name: dtype if dtype == pl.List else pl.String() for name, dtype in dtypes.items()}
-    found = pl.read_ndjson(data, schema=schema)
-    return pl.DataFrame([one if one.dtype == pl.List else parsed(one, dtypes[one.name]) for one in found])
+    inferred = pl.scan_ndjson(data, infer_schema_length=None).collect_schema()
+    added = {name: dtype for name, dtype in inferred.items() if name not in (*dtypes, _KEY)}
+    found = pl.read_ndjson(data, schema=schema | added)
+    return found.with_columns(parsed(found[name], dtype) for name, dtype in dtypes.items() if dtype != pl.List)

@@ -278,6 +278,15 @@ def test_a_result_saved_again_in_a_code_page_is_refused(tmp_path, extension):
         bk.load(path)
 
 
+@pytest.mark.parametrize("extension", ["csv", "jsonl"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_no_label_changes_what_encoding_a_stored_file_is_taken_for(tmp_path, extension, encoding):
+    itemsets = bk.mine_itemsets([["<meta charset='cp1252'>", "milk"]], min_count=1)
+    bk.save(itemsets, path := tmp_path / f"itemsets.{extension}")
+    path.write_bytes(path.read_text("utf-8-sig").encode(encoding))
+    assert_frame_equal(bk.load(path), itemsets)
+
+
 def test_keys_added_to_json_lines_are_kept(tmp_path):
     itemsets = bk.mine_itemsets([list("abcdefgh")], min_count=1)
     bk.save(itemsets, path := tmp_path / "itemsets.jsonl")

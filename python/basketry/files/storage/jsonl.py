@@ -50,22 +50,22 @@ def read(path: Path) -> pl.DataFrame:
     except ValueError:
         raise InputError("Its first line is not a JSON object.") from None
     stamp = first.pop(_KEY, None) if isinstance(first, dict) else None
+    inferred = pl.scan_ndjson(data, infer_schema_length=None).collect_schema()
     if not str(stamp).startswith(PREFIX):
         # Another program has filtered or sorted the lines, or wrote them.
-        frame = pl.read_ndjson(data, infer_schema_length=None)
+        frame = pl.read_ndjson(data, schema=inferred)
         for moved in frame.get_column(_KEY, default=pl.Series()).drop_nulls():
-            return _typed(data, read_stamp(str(moved)))
+            return _typed(data, read_stamp(str(moved)), inferred)
         texts = [one for one in frame if one.dtype == pl.String and one.is_in(["inf", "-inf", "NaN"]).any()]
         numbers = [column.cast(pl.Float64, strict=False) for column in texts]
         return frame.with_columns(new for new, old in zip(numbers, texts, strict=True) if new.count() == old.count())
-    frame = _typed(data, read_stamp(str(stamp)))
+    frame = _typed(data, read_stamp(str(stamp)), inferred)
     return frame if first else frame[1:]
 
 
-def _typed(data: bytes, dtypes: dict[str, pl.DataType]) -> pl.DataFrame:
+def _typed(data: bytes, dtypes: dict[str, pl.DataType], inferred: pl.Schema) -> pl.DataFrame:
     """The columns that the stamp declares, and then any that were added to the file."""
     schema = {name: dtype if dtype == pl.List else pl.String() for name, dtype in dtypes.items()}
-    inferred = pl.scan_ndjson(data, infer_schema_length=None).collect_schema()
     added = {name: dtype for name, dtype in inferred.items() if name not in (*dtypes, _KEY)}
     found = pl.read_ndjson(data, schema=schema | added)
     return found.with_columns(parsed(found[name], dtype) for name, dtype in dtypes.items() if dtype != pl.List)

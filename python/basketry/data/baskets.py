@@ -32,6 +32,18 @@ def _is_binary_array(array: Any) -> bool:
     return kind == "b" or (array.shape[1] > 2 and array.size > 0 and bool(((array == 0) | (array == 1)).all()))
 
 
+def customer_column(customer: Iterable[object], baskets: int) -> pl.Series:
+    """`customer` as a column, if it has an entry for each basket."""
+    if isinstance(customer, str) or not isinstance(customer, Iterable):
+        raise InputError(f"customer must hold an id for each basket; got {customer!r}.")
+    if hasattr(customer, "iloc"):
+        customer = from_pandas("customer", customer)
+    column = customer if isinstance(customer, pl.Series) else from_objects(list(customer), "customer")
+    if len(column) != baskets:
+        raise InputError(f"customer has {len(column):,} ids for {baskets:,} baskets.")
+    return column.alias("customer")
+
+
 def frequency_column(frequency: Iterable[int], baskets: int) -> pl.Series:
     """`frequency` as a column, if it has an entry for each basket."""
     if isinstance(frequency, str) or not isinstance(frequency, Iterable):

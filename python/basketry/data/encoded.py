@@ -33,6 +33,8 @@ class Encoded:
     _edges: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
     _numbers: pl.DataFrame = field(default_factory=pl.DataFrame)
     """The binned columns as they were before binning."""
+    customer: str | None = None
+    """The attribute that says who made each transaction, if there is one."""
 
     def _ids_of(self, rows: pl.Series) -> pl.Series:
         return rows.cast(pl.Int64).alias("transaction") if self._ids is None else self._ids.gather(rows)

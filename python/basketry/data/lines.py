@@ -7,7 +7,7 @@ import polars as pl
 
 from basketry import _core
 from basketry.control import Control
-from basketry.data.columns import as_name, as_names
+from basketry.data.columns import as_name, as_names, folded
 from basketry.data.encoded import Encoded
 from basketry.data.frames import take
 from basketry.data.labels import as_label_lists, as_labels
@@ -28,26 +28,38 @@ class Roles:
         frequency: The one with how many times the whole transaction occurred.
         attributes: Those to keep for each transaction.
         padded: Whether text in these columns is as it was typed, and must be trimmed.
+        customer: The one that says who made each transaction. It is among the attributes.
     """
 
     keys: Sequence[str] = ()
     frequency: str | None = None
     attributes: Sequence[str] = ()
     padded: bool = False
+    customer: str | None = None
 
     @classmethod
     def named(
-        cls, transaction: str | Sequence[str] | None, frequency: str | None, attributes: str | Sequence[str] = ()
+        cls,
+        transaction: str | Sequence[str] | None,
+        frequency: str | None,
+        attributes: str | Sequence[str] = (),
+        customer: str | None = None,
     ) -> "Roles":
         """The roles that a user's arguments give."""
-        return cls(
-            as_names(transaction, "transaction"), as_name(frequency, "frequency"), as_names(attributes, "attributes")
-        )
+        kept = with_customer(as_names(attributes, "attributes"), as_name(customer, "customer"))
+        return cls(as_names(transaction, "transaction"), as_name(frequency, "frequency"), kept, customer=customer)
 
     @property
     def columns(self) -> list[str]:
         """All of them."""
         return list(dict.fromkeys([*self.keys, *self.attributes, *([self.frequency] if self.frequency else [])]))
+
+
+def with_customer(attributes: list[str], customer: str | None) -> list[str]:
+    """The attributes, with the customer among them once, however each spells it."""
+    if customer is None:
+        return attributes
+    return [*(name for name in attributes if folded(name) != folded(customer)), customer]
 
 
 @dataclass(frozen=True)
@@ -119,6 +131,7 @@ def encode_lines(frame: pl.DataFrame, roles: Roles, items: pl.Series, control: C
         encoded = replace(
             encoded, attributes=pl.DataFrame([grouping.per_transaction(one, "attribute") for one in kept])
         )
+    encoded = replace(encoded, customer=roles.customer)
     return encoded if frequencies is None else occurring(encoded, frequencies, control)
 
 

@@ -97,6 +97,7 @@ def encode_table(frame: pl.DataFrame, roles: Roles, options: TableOptions, contr
         notes=(*notes, *(note for column in columns.values() for note in column.notes), *_gaps(columns, flags)),
         _edges={name: column.edges for name, column in binned.items()},
         _numbers=pl.DataFrame([column.numbers for column in binned.values()]),
+        customer=roles.customer and find_column(roles.customer, frame.columns),
     )
     return encoded if frequencies is None else occurring(encoded, frequencies, control)
 

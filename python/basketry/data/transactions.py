@@ -9,14 +9,14 @@ import polars as pl
 
 from basketry import _core
 from basketry.control import Control, Limits, require_polars_threads, whole_number
-from basketry.data.baskets import as_baskets, frequency_column
+from basketry.data.baskets import as_baskets, customer_column, frequency_column
 from basketry.data.binning import Bins
 from basketry.data.columns import as_name, as_names
 from basketry.data.encoded import Encoded
 from basketry.data.frames import as_frame
 from basketry.data.ids import count_labels, id_dtype, item_table, to_ids
 from basketry.data.labels import Item, as_item_list, as_label_lists
-from basketry.data.lines import Roles, encode_lines
+from basketry.data.lines import Roles, comparable, encode_lines
 from basketry.data.onehot import encode_onehot
 from basketry.data.predicates import Predicate, as_expression, passing
 from basketry.data.sources import ID_LISTS, Counter
@@ -46,6 +46,7 @@ class Transactions(Encoded):
         baskets: Baskets | Iterable[str],
         *,
         frequency: Iterable[int] | None = None,
+        customer: Iterable[object] | None = None,
         item_separator: str | None = None,
         merge_case: bool | None = None,
         **limits: Unpack[Limits],
@@ -55,6 +56,7 @@ class Transactions(Encoded):
         Args:
             baskets: An iterable of iterables, or a Polars List series.
             frequency: How many times each whole basket occurred.
+            customer: Who made each basket. A null is a customer of its own. It is kept as the attribute `customer`.
             item_separator: If given, each basket is one text: a JSON or Python list, or items with this between them.
             merge_case: Whether labels that differ only in case are one item. By default they are not, with a warning.
             **limits: See `Limits`.
@@ -63,9 +65,12 @@ class Transactions(Encoded):
             require_polars_threads("item_separator")
         with Control(**limits) as control:
             lists, notes = as_baskets(baskets, item_separator, control)
-            frame, roles = pl.DataFrame(), Roles()
-            if frequency is not None:
-                frame, roles = frequency_column(frequency, len(lists)).to_frame(), Roles(frequency="frequency")
+            columns = [] if frequency is None else [frequency_column(frequency, len(lists))]
+            columns += [] if customer is None else [customer_column(customer, len(lists))]
+            frame = pl.DataFrame(columns)
+            roles = Roles.named(
+                None, None if frequency is None else "frequency", customer=None if customer is None else "customer"
+            )
             return cls._of(encode_lines(frame, roles, lists, control)._noting(*notes)._respelt(merge_case, control))
 
     @classmethod
@@ -77,6 +82,7 @@ class Transactions(Encoded):
         item: str,
         frequency: str | None = None,
         attributes: str | Sequence[str] = (),
+        customer: str | None = None,
         merge_case: bool | None = None,
         **limits: Unpack[Limits],
     ) -> Self:
@@ -88,10 +94,12 @@ class Transactions(Encoded):
             item: The column of items, or of lists of items.
             frequency: A column with how many times the whole transaction occurred; never a quantity.
             attributes: Columns to keep for each transaction, such as the store.
+            customer: The column that says who made each transaction. A null is a customer of its own. It is also an
+                attribute, and is not mined.
             merge_case: Whether labels that differ only in case are one item. By default they are not, with a warning.
             **limits: See `Limits`.
         """
-        roles = Roles.named(transaction, frequency, attributes)
+        roles = Roles.named(transaction, frequency, attributes, customer)
         if not roles.keys or as_name(item, "item") in (None, *roles.keys):
             raise InputError(
                 f"transaction and item must name different columns; got transaction={transaction!r}, item={item!r}."
@@ -109,6 +117,7 @@ class Transactions(Encoded):
         items: Iterable[Item] | None = None,
         frequency: str | None = None,
         attributes: str | Sequence[str] = (),
+        customer: str | None = None,
         merge_case: bool | None = None,
         **limits: Unpack[Limits],
     ) -> Self:
@@ -121,11 +130,13 @@ class Transactions(Encoded):
                 column; by default its number.
             frequency: A column with how many times the whole transaction occurred.
             attributes: Columns to keep for each transaction.
+            customer: The column that says who made each transaction. A null is a customer of its own. It is also an
+                attribute, and is not mined.
             merge_case: Whether labels that differ only in case are one item. By default they are not, with a warning.
             **limits: See `Limits`.
         """
         require_polars_threads("from_onehot")
-        roles = Roles.named(transaction, frequency, attributes)
+        roles = Roles.named(transaction, frequency, attributes, customer)
         with Control(**limits) as control:
             return cls._of(encode_onehot(data, roles, items, control)._respelt(merge_case, control))
 
@@ -137,6 +148,7 @@ class Transactions(Encoded):
         bins: Bins = None,
         frequency: str | None = None,
         transaction: str | Sequence[str] | None = None,
+        customer: str | None = None,
         flags: str | Sequence[str] = (),
         missing: str | Sequence[str] | None = None,
         decimal: str | None = None,
@@ -152,6 +164,8 @@ class Transactions(Encoded):
                 By default a column of more than 10 distinct numbers is cut at its quartiles.
             frequency: A column with how many times the whole row occurred.
             transaction: The column, or columns, of ids, which are not mined. By default one that is plainly an id.
+            customer: The column that says who made each transaction. A null is a customer of its own. It is also an
+                attribute, and is not mined.
             flags: One-hot columns, whose item is their bare name.
             missing: The texts that give no item, besides a blank. By default `NA`, `?`, `N/A`, `NULL` and the like.
             decimal: `"."` or `","`, for numbers in text that leave it open, such as 1,234.
@@ -164,8 +178,9 @@ class Transactions(Encoded):
         """
         require_polars_threads("from_table")
         options = TableOptions(bins, as_names(flags, "flags"), missing, decimal, merge_case)
+        roles = Roles.named(transaction, frequency, customer=customer)
         with Control(**limits) as control:
-            return cls._of(encode_table(as_frame(frame), Roles.named(transaction, frequency), options, control))
+            return cls._of(encode_table(as_frame(frame), roles, options, control))
 
     @classmethod
     def _of(cls, encoded: Encoded) -> Self:
@@ -185,6 +200,16 @@ class Transactions(Encoded):
     def _items(self) -> pl.DataFrame:
         items = item_table(self._labels, self._data.item_counts(), self.total, Control(threads=1))
         return items if self._columns is None else items.hstack([self._columns])
+
+    @property
+    def customers(self) -> pl.Series | None:
+        """The UInt32 number of each row's customer, below the number of rows; None if there is no `customer`."""
+        if self.customer is None or self.customer not in self.attributes.columns:
+            return None
+        numbers, firsts = _core.number_rows([comparable(self.attributes[self.customer])], Control(threads=1))
+        anonymous = numbers.is_null().arg_true()
+        own_numbers = pl.int_range(len(firsts), len(firsts) + len(anonymous), dtype=pl.UInt32, eager=True)
+        return numbers.scatter(anonymous, own_numbers).alias("customer")
 
     @property
     def bins(self) -> dict[str, list[float]]:

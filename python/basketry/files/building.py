@@ -95,10 +95,8 @@ def joined(frames: Sequence[tuple[str, pl.DataFrame]], request: Request) -> pl.D
 
 def encode(frame: pl.DataFrame, request: Request, control: Control) -> Encoded:
     """The transactions in `frame`, by the layout of `request`."""
-    roles, merge_case = (
-        Roles(request.transaction or (), request.frequency, request.attributes, padded=True),
-        request.table.merge_case,
-    )
+    keys, merge_case = request.transaction or (), request.table.merge_case
+    roles = Roles(keys, request.frequency, request.attributes, padded=True, customer=request.customer)
     if request.layout == "table":
         return encode_table(frame, roles, request.table, control)
     if request.layout == "onehot" and request.item:

@@ -36,6 +36,7 @@ def read(
     items: str | Sequence[str] = (),
     frequency: str | None = None,
     attributes: str | Sequence[str] = (),
+    customer: str | None = None,
     where: str | pl.Expr | None = None,
     drop: str | Sequence[str] = (),
     bins: Bins = None,
@@ -69,6 +70,8 @@ def read(
         items: The columns of a one-hot file that are items. By default all that have no other role.
         frequency: A column with how many times the whole transaction occurred; never a quantity.
         attributes: Columns to keep for each transaction, such as the store. They are not mined.
+        customer: The column that says who made each transaction. A null is a customer of its own. It is also an
+            attribute, and is not mined.
         where: The rows to keep, as a Polars expression or its SQL text, such as `"quantity > 0"`.
         drop: Columns to leave out.
         bins: How a table's numbers are binned: a number of quantile bins, `"quantile"` or `"width"` (with

@@ -9,6 +9,7 @@ import polars as pl
 
 from basketry.control import whole_number
 from basketry.data.columns import as_name, as_names, find_column
+from basketry.data.lines import with_customer
 from basketry.data.predicates import as_expression, tested_column
 from basketry.data.table import TableOptions
 from basketry.errors import InputError, did_you_mean, some_of
@@ -36,6 +37,7 @@ class Request:
     separator: str | None = None
     encoding: str | None = None
     sheet: str | int | None = None
+    customer: str | None = None
 
     @classmethod
     def of(cls, arguments: Mapping[str, Any]) -> "Request":
@@ -45,6 +47,7 @@ class Request:
             if not isinstance(given(name), str | None):
                 raise InputError(f"{name} must be a text; got {given(name)!r}.")
         flags = as_names(given("flags"), "flags")
+        customer = as_name(given("customer"), "customer")
         return cls(
             layout=given("layout"),
             transaction=None if given("transaction") is None else as_names(given("transaction"), "transaction"),
@@ -52,7 +55,7 @@ class Request:
             basket=as_name(given("basket"), "basket"),
             items=as_names(given("items"), "items"),
             frequency=as_name(given("frequency"), "frequency"),
-            attributes=as_names(given("attributes"), "attributes"),
+            attributes=with_customer(as_names(given("attributes"), "attributes"), customer),
             where=None if given("where") is None else as_expression(arguments["where"], "where"),
             drop=as_names(given("drop"), "drop"),
             header=given("header"),
@@ -63,6 +66,7 @@ class Request:
             separator=given("separator"),
             encoding=given("encoding"),
             sheet=given("sheet"),
+            customer=customer,
         )
 
     def file(self, name: str, source: Path | bytes) -> InputFile:

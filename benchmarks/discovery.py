@@ -1,22 +1,36 @@
-"""`discover_rules` on each data set for each ranking, and beside kingfisher-bnb. Prints Markdown."""
+"""`discover_rules` on each data set and its shuffle, by each monotone measure, and beside kingfisher-bnb. Prints Markdown."""
 
 import argparse
 import gc
+import tempfile
+import warnings
 from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+import polars as pl
 
 from benchmarks.harness import alternate, hardware, measure, print_row
-from benchmarks.workloads import SHARED, as_lists, as_series
+from benchmarks.nulls import Lines, curveball
+from benchmarks.workloads import SHARED, as_lists
 
-RANKINGS = ("leverage", "lift", "confidence", "fisher_p")
+DEFAULT = "adjusted_leverage"
 PEER_CAP = 120
 
 
-def run_basketry(measurement, dataset, rank_by):
-    baskets = as_series(dataset)
+def run_basketry(measurement, path, options):
     import basketry as bk
 
+    warnings.simplefilter("ignore", bk.BasketryWarning)
+    baskets = pl.read_parquet(path).to_series()
     with measurement.timing():
-        bk.discover_rules(baskets, rank_by=rank_by)
+        rules = bk.discover_rules(baskets, **options)
+    measurement.facts = {"rules": rules.height}
+
+
+def stored(baskets, folder, name):
+    baskets.to_frame().write_parquet(path := Path(folder) / f"{name}.parquet")
+    return path
 
 
 def run_kingfisher(measurement, dataset):
@@ -38,14 +52,39 @@ def run_target(measurement, consequent):
     measurement.facts = {"rules": rules.height}
 
 
-def rankings(dataset, runs):
-    results = alternate(runs, **{ranking: (run_basketry, dataset, ranking) for ranking in RANKINGS})
-    peak = max(one.peak - one.idle for one in results.values())
-    print_row(dataset, *(f"{one.seconds:.2f}" for one in results.values()), f"{peak / 1e6:.0f}")
+def rankings(dataset, runs, folder):
+    import basketry as bk
+
+    baskets = pl.Series(as_lists(dataset), dtype=pl.List(pl.UInt32))
+    real = stored(baskets, folder, "real")
+    shuffled = stored(curveball(Lines.from_series(baskets), np.random.default_rng(0)).series(), folder, "shuffled")
+    monotone = bk.list_measures().filter("monotone")["name"]
+    once = {name: measure(run_basketry, real, {"rank_by": name}).seconds for name in monotone}
+    slowest = max(once, key=once.get)
+    results = alternate(
+        runs,
+        default=(run_basketry, real, {}),
+        slowest=(run_basketry, real, {"rank_by": slowest}),
+        shuffled=(run_basketry, shuffled, {}),
+    )
+    default, worst, null = results.values()
+    over = sum(seconds > 5 * default.seconds for seconds in once.values())
+    print_row(
+        dataset,
+        f"{default.seconds:.2f}",
+        f"{null.seconds:.2f}",
+        null.facts["rules"],
+        f"{worst.seconds:.2f}, {slowest}",
+        f"{worst.seconds / default.seconds:.1f}",
+        f"{over} of {len(once)}",
+        f"{max(one.peak - one.idle for one in results.values()) / 1e6:.0f}",
+    )
 
 
-def beside_kingfisher(dataset, runs):
-    ours = alternate(runs, ours=(run_basketry, dataset, "fisher_p"))["ours"].seconds
+def beside_kingfisher(dataset, runs, folder):
+    path = stored(pl.Series(as_lists(dataset), dtype=pl.List(pl.UInt32)), folder, "real")
+    options = {"rank_by": "fisher_p", "adjust_size": False, "distinct": False}
+    ours = alternate(runs, ours=(run_basketry, path, options))["ours"].seconds
     theirs = measure(run_kingfisher, dataset, cap=PEER_CAP)
     over, seconds = ("", theirs.seconds) if theirs else ("over ", PEER_CAP)
     print_row(dataset, f"{ours:.3f}", f"{over}{seconds:.1f}", f"**{over}{seconds / ours:.0f}**")
@@ -63,13 +102,15 @@ def main():
     runs = parser.parse_args().runs
 
     print(hardware(), f"kingfisher-bnb {version('kingfisher-bnb')}", sep="; ", end="\n\n")
-    print_row("data", *(f"{ranking} s" for ranking in RANKINGS), "most MB", header=True)
-    for path in sorted((SHARED / "data/fimi").iterdir(), key=lambda path: path.name.lower()):
-        rankings(path.name.partition(".")[0], runs)
-    print()
-    print_row("data", "basketry s", "kingfisher s", "× kingfisher", header=True)
-    for dataset in ("groceries", "mushroom", "chess"):
-        beside_kingfisher(dataset, runs)
+    with tempfile.TemporaryDirectory() as folder:
+        headings = ["s", "shuffled s", "its rules", "slowest measure s", "× default", "measures over 5×", "most MB"]
+        print_row("data", *headings, header=True)
+        for path in sorted((SHARED / "data/fimi").iterdir(), key=lambda path: path.name.lower()):
+            rankings(path.name.partition(".")[0], runs, folder)
+        print()
+        print_row("data", "basketry s", "kingfisher s", "× kingfisher", header=True)
+        for dataset in ("groceries", "mushroom", "chess"):
+            beside_kingfisher(dataset, runs, folder)
     print()
     print_row("mine_rules on the mushroom table: consequent", "rules", "s", header=True)
     one_target(runs)

@@ -1,70 +1,101 @@
-"""Whether `discover_rules` finds nothing in noise, and finds a rare rule that was planted. Prints Markdown."""
+"""Whether `discover_rules` finds nothing in noise, and how often it finds a planted rule. Prints Markdown."""
 
+import argparse
 import warnings
 
 import basketry as bk
 import numpy as np
 import polars as pl
 
+from benchmarks import nulls
 from benchmarks.harness import print_row
+from benchmarks.nulls import Lines
 from benchmarks.workloads import as_series
 
-SHUFFLES = 200
-PLANTINGS = 20
-BASKETS, TIMES = 100_000, 20
+NULLS = {
+    "Items dealt out at random": (nulls.dealt, None),
+    "Curveball swaps, which keep sizes and counts": (nulls.curveball, None),
+    "Rasch model": (nulls.rasch, None),
+    "Sizes first, then items by popularity": (nulls.by_popularity, None),
+    "Lognormal exposure": (nulls.exposure, None),
+    "Five stores, with `adjust_for`": (nulls.stores, "store"),
+    "Customers with likings, with `customer=`": (nulls.customers, "customer"),
+}
+# The share of baskets that each item of the antecedent is in, and the chance that the consequent is then added.
+PLANTED = {
+    "Rare and strong: 0.3% of baskets, 70% of them": ([0.003], 0.7),
+    "Common and weak: 20% of baskets, 8% of them": ([0.2], 0.08),
+    "Common and weaker: 20% of baskets, 5% of them": ([0.2], 0.05),
+    "Three-way: two items of 10%, half of those with both": ([0.1, 0.1], 0.5),
+}
 
 
-def from_columns(rows_of_each_item, baskets):
-    """Transactions from the rows that hold each item. A null item keeps the baskets that are left empty."""
-    items = np.repeat(np.arange(len(rows_of_each_item)), [len(rows) for rows in rows_of_each_item])
-    lines = pl.DataFrame({"row": np.concatenate(rows_of_each_item), "item": items})
-    lines = pl.concat([lines, pl.DataFrame({"row": np.arange(baskets)})], how="diagonal")
-    return bk.Transactions.from_long(lines, transaction="row", item="item")
+def transactions(lines, role=None):
+    frame = pl.DataFrame({"basket": np.arange(lines.baskets), "items": lines.series()})
+    if role is None:
+        return bk.Transactions.from_long(frame, transaction="basket", item="items")
+    kept = {"customer": role} if role == "customer" else {"attributes": role}
+    return bk.Transactions.from_long(
+        frame.with_columns(**{role: lines.group}), transaction="basket", item="items", **kept
+    )
 
 
-def independent(counts, baskets, rng):
-    """Each item in as many rows as its count, chosen with no regard to the others."""
-    return [rng.choice(baskets, count, replace=False) for count in counts]
+def false_rules(lines, role):
+    """The number that each method returns."""
+    tx, plain = transactions(lines, role), transactions(lines)
+    options = {"top_k": None, "distinct": False}
+    adjusting = {"adjust_for": role} if role == "store" else {}
+    mined = bk.mine_rules(plain, min_support=0.0005, min_confidence=0.3, max_antecedent_size=2, max_consequent_size=1)
+    return [
+        bk.discover_rules(tx, **options, **adjusting).height,
+        bk.discover_rules(tx, holdout=0.5, **adjusting).height,
+        bk.discover_rules(plain, adjust_size=False, **options).height,
+        (bk.score(mined, "fisher_p")["fisher_p"] <= 0.01).sum(),
+    ]
 
 
-def shuffles(groceries):
-    methods = {
-        "discover_rules": bk.discover_rules,
-        "discover_rules, holdout=0.5": lambda tx: bk.discover_rules(tx, holdout=0.5),
-        "mine_rules at 0.0005 and 0.3, fisher_p ≤ 0.01": lambda tx: bk.mine_rules(
-            tx, min_support=0.0005, min_confidence=0.3, max_consequent_size=1, measures="fisher_p"
-        ).filter(pl.col("fisher_p") <= 0.01),
-    }
-    found = {name: [] for name in methods}
-    for seed in range(SHUFFLES):
-        columns = independent(groceries.items["count"], groceries.total, np.random.default_rng(seed))
-        tx = from_columns(columns, groceries.total)
-        for name, method in methods.items():
-            found[name].append(method(tx).height)
-    print_row(f"{SHUFFLES} shuffles", "runs with any rule", "rules in a run", header=True)
-    for name, heights in found.items():
-        print_row(name, np.count_nonzero(heights), f"{np.mean(heights):.2f}")
+def noise(real, runs):
+    methods = ["`discover_rules`", "with `holdout=0.5`", "not adjusted", "mined, then tested"]
+    print_row(f"runs of {runs} with any rule (rules a run)", *methods, header=True)
+    for name, (null, role) in NULLS.items():
+        found = np.array([false_rules(null(real, np.random.default_rng(seed)), role) for seed in range(runs)])
+        print_row(name, *(f"{np.count_nonzero(one)} ({one.mean():,.{2 if one.mean() < 1 else 0}f})" for one in found.T))
 
 
-def plantings(groceries):
-    """Two items that occur together 20 times and apart 5 times each, among independent groceries."""
-    counts = (groceries.items["support"] * BASKETS).round().cast(pl.Int64)
-    vodka, caviar = len(counts), len(counts) + 1
-    first = padded = 0
-    for seed in range(PLANTINGS):
-        rng = np.random.default_rng(seed)
-        rows = rng.choice(BASKETS, TIMES + 10, replace=False)
-        tx = from_columns([*independent(counts, BASKETS, rng), rows[:-5], rows[5:]], BASKETS)
-        rules = bk.discover_rules(tx, rank_by="lift")["antecedent", "consequent"].rows()
-        first += rules[:2] == [([vodka], [caviar]), ([caviar], [vodka])]
-        padded += sum(len(left) > 1 and {vodka, caviar} <= {*left, *right} for left, right in rules)
-    print_row(f"seen {TIMES} times in {BASKETS:,} baskets", "runs", "ranked first", "padded variants", header=True)
-    print_row("rank_by='lift'", PLANTINGS, first, padded)
+def with_rule(lines, shares, chance, rng):
+    """`lines` with new items that make one rule. Like the others, they are likelier in big baskets."""
+    appetite = lines.sizes / lines.sizes.mean()
+    *antecedent, consequent = (rng.random(lines.baskets) < share * appetite for share in [*shares, min(shares)])
+    consequent |= np.all(antecedent, axis=0) & (rng.random(lines.baskets) < chance)
+    return Lines.from_matrix(np.column_stack([lines.matrix(), *antecedent, consequent]))
+
+
+def power(real, runs):
+    print_row(f"runs of {runs} that find it (false rules a run)", "adjusted", "not adjusted", header=True)
+    for name, (shares, chance) in PLANTED.items():
+        planted = set(range(len(real.counts), len(real.counts) + len(shares) + 1))
+        found, false = np.zeros(2, int), np.zeros(2)
+        for seed in range(runs):
+            rng = np.random.default_rng(seed)
+            tx = transactions(with_rule(nulls.curveball(real, rng), shares, chance, rng))
+            for method, adjust_size in enumerate([True, False]):
+                rules = bk.discover_rules(tx, top_k=None, adjust_size=adjust_size)
+                itemsets = [{*left, *right} for left, right in rules["antecedent", "consequent"].rows()]
+                found[method] += planted in itemsets
+                false[method] += sum(not items <= planted for items in itemsets) / runs
+        print_row(name, *(f"{one} ({mean:,.{2 if mean < 1 else 0}f})" for one, mean in zip(found, false, strict=True)))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=100)
+    runs = parser.parse_args().runs
+    warnings.simplefilter("ignore", bk.BasketryWarning)
+    groceries = Lines.from_series(as_series("groceries"))
+    noise(groceries, runs)
+    print()
+    power(groceries, runs)
 
 
 if __name__ == "__main__":
-    warnings.simplefilter("ignore", bk.BasketryWarning)
-    data = bk.Transactions.from_baskets(as_series("groceries"))
-    shuffles(data)
-    print()
-    plantings(data)
+    main()

@@ -31,10 +31,19 @@ before ranking or filtering by a measure that can be undefined.
 | **I** inversion-invariant | presence and absence change places on both sides |
 | **K** scaling-invariant | a row or a column is multiplied by a constant |
 
-The properties are not declared but found, by trying each measure on seeded random tables. A source is where the measure
-was proposed or is described.
+A measure marked **M** is monotone: where the sides go together, it rises with f11 and falls with f10, or with the expected count.
+Such a measure [prunes discovery](discovery.md#ranking).
+
+The properties are found by trying each measure on seeded random tables. A source is where the measure was proposed or is
+described.
 """
-LETTERS = {"symmetric": "S", "null_invariant": "N", "inversion_invariant": "I", "scaling_invariant": "K"}
+LETTERS = {
+    "symmetric": "S",
+    "null_invariant": "N",
+    "inversion_invariant": "I",
+    "scaling_invariant": "K",
+    "monotone": "M",
+}
 OF_RULES, IS_INTERVAL = pl.col("of") == "rules", pl.col("name").str.ends_with("_interval")
 SECTIONS = {
     "Rules, from their table": (OF_RULES & ~pl.col("needs_data") & ~IS_INTERVAL, "These need no data."),
@@ -44,8 +53,13 @@ SECTIONS = {
         "use\n"
         '`bk.get_measure("odds_ratio_interval").with_parameters(level=0.99)`.',
     ),
+    "Rules, among like transactions": (
+        pl.col("adjusted"),
+        "The strata are [bands of basket size](discovery.md#like-with-like), and the values of `adjust_for`. `score` "
+        "needs\n`transactions=`, which must be able to give its baskets.",
+    ),
     "Rules, against their generalisations": (
-        pl.col("needs_data"),
+        pl.col("needs_data") & ~pl.col("adjusted"),
         "These count other itemsets, so `score` needs `transactions=`. See [Judging rules](judging.md).",
     ),
     "Itemsets": (

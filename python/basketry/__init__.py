@@ -24,7 +24,7 @@ from basketry.mining.score import score
 from basketry.plugin import engine
 from basketry.plugin.generators import Mine, RuleGenerator, RuleQuery, rule_generator
 from basketry.plugin.hooks import hookimpl
-from basketry.plugin.measures import Contingency, ItemsetCounts, Measure, Patterns, measure
+from basketry.plugin.measures import Contingency, Expectation, ItemsetCounts, Measure, Patterns, measure
 from basketry.plugin.miners import ItemsetQuery, Miner, miner
 from basketry.plugin.readers import Contents, InputFile, Reader, reader
 from basketry.plugin.registry import (
@@ -46,6 +46,7 @@ _LAZY = {
     "contingency": "analysis.contingency",
     "Explanation": "analysis.explain",
     "explain": "analysis.explain",
+    "families": "analysis.families",
     "list_measures": "analysis.measures",
     "score_tables": "analysis.measures",
     "prune_redundant": "analysis.redundancy",
@@ -62,6 +63,7 @@ _LAZY = {
 if TYPE_CHECKING:
     from basketry.analysis.contingency import ChiSquaredTest, chi_squared_test, contingency
     from basketry.analysis.explain import Explanation, explain
+    from basketry.analysis.families import families
     from basketry.analysis.measures import list_measures, score_tables
     from basketry.analysis.recommend import recommend
     from basketry.analysis.redundancy import prune_redundant
@@ -97,6 +99,7 @@ __all__ = [
     "Contingency",
     "Control",
     "Counter",
+    "Expectation",
     "Explanation",
     "InputError",
     "InputFile",
@@ -122,6 +125,7 @@ __all__ = [
     "discover_rules",
     "engine",
     "explain",
+    "families",
     "forecast",
     "get_measure",
     "get_miner",

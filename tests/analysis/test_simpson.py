@@ -127,8 +127,9 @@ def test_significant_is_holms_method():
     expected = multipletests(found["cmh_p"], 0.05, "holm")[0].tolist()
     assert found["significant"].to_list() == expected
     assert (found["cmh_p"] <= 0.05 / 80).sum() < sum(expected) < (found["cmh_p"] <= 0.05).sum()
-    doubtful = found.filter(pl.col("verdict") == "holds", ~pl.col("significant")).row(0, named=True)
+    doubtful = found.filter(pl.col("verdict") == "mostly_explained", ~pl.col("significant")).row(0, named=True)
     assert "could be chance" in verdict_sentence(doubtful)
+    assert "could be chance" in verdict_sentence(doubtful | {"verdict": "holds"})
 
 
 def test_more_tables_than_one_batch():

@@ -87,7 +87,7 @@ def test_plugins_work_by_name_and_appear_in_help(cli, plugin):
 
 @pytest.mark.parametrize("extension", FORMATS)
 def test_show_asks_the_same_of_any_format(cli, extension):
-    saved = cli(f"discover {SHOP} --negative --output r.{extension}")
+    saved = cli(f"discover {SHOP} --negative --no-distinct --output r.{extension}")
     assert (saved.stdout, "saved to" in saved.stderr) == ("", True)
     assert rows(cli(f"show r.{extension} --consequent beer --min lift=2"), "antecedent") == [("{nappies}",)]
     assert rows(cli(f"show r.{extension} --consequent sausages")) == []
@@ -96,6 +96,15 @@ def test_show_asks_the_same_of_any_format(cli, extension):
     assert rows(cli(f"show r.{extension} --rank-by conviction --top-k 1"), "antecedent", "conviction") == [
         ("{caviar}", "inf")
     ]
+
+
+def test_discovery_takes_its_switches_and_keeps_the_columns_to_adjust_for(cli):
+    for flag in ("--negative only", "--negative=only"):
+        assert set(rows(cli(f"discover {flag} {SHOP}"), "negated")) == {("true",)}
+    assert set(rows(cli(f"discover --negative {SHOP}"), "negated")) == {("true",), ("false",)}
+    earlier = rows(cli(f"discover {SHOP} --no-adjust-size --no-distinct --rank-by leverage"), "antecedent")
+    assert {("{newspaper}",), ("{sandwich}",)} <= set(earlier)
+    assert not {("{newspaper}",), ("{sandwich}",)} & set(rows(cli(f"discover {SHOP} --adjust-for store"), "antecedent"))
 
 
 def test_top_k_may_be_all_wherever_it_is_taken(cli):
@@ -117,7 +126,7 @@ def test_stored_rules_recommend_and_are_checked_and_reported(cli):
     assert rows(cli("recommend r.csv new.csv --transaction receipt --item product -n 1"), "transaction", "item") == [
         ("A", "vodka")
     ]
-    assert ("{sandwich}", "reversed") in rows(cli(f"simpson r.csv {SHOP} --by store"), "antecedent", "verdict")
+    assert ("{newspaper}", "reversed") in rows(cli(f"simpson r.csv {SHOP} --by store"), "antecedent", "verdict")
     cli("report r.csv --title Offers")
     cli(f"report r.csv {SHOP} --by store -o full.html")
     assert "Offers" in Path("report.html").read_text()

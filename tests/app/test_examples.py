@@ -23,7 +23,7 @@ def test_the_demo_finds_what_was_planted_and_nothing_else(folder):
     assert all(group in map(set, found) for group in planted)
     assert ("caviar", "vodka") not in pairs(done["rules"])
     doubtful = done["simpson"].filter(pl.col("verdict") == "reversed", "significant")
-    assert pairs(doubtful) == {("sandwich", "newspaper"), ("newspaper", "sandwich")}
+    assert pairs(doubtful) == {("newspaper", "sandwich")}
     assert "caviar" in (folder / "examples/output/shop/report.html").read_text()
 
 

@@ -90,7 +90,7 @@ def test_textbook_tables(textbook):
 
 
 def test_declared_values_at_independence():
-    catalogue = bk.list_measures().filter(pl.col("of") == "rules").drop_nulls("independence")
+    catalogue = bk.list_measures().filter(pl.col("of") == "rules", ~pl.col("adjusted")).drop_nulls("independence")
     scored = bk.score_tables([(6, 4, 12, 8), (3 * 10**9, 10**9, 21, 7)], catalogue["name"])
     for name, value in catalogue["name", "independence"].rows():
         assert scored[name].to_list() == pytest.approx([value, value], rel=1e-14, abs=0), name

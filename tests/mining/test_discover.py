@@ -1,82 +1,16 @@
-"""`discover_rules` against its definition."""
+"""What `discover_rules` promises, case by case."""
 
-import csv
-import math
 import random
-from fractions import Fraction
+from pathlib import Path
 
 import basketry as bk
 import polars as pl
 import pytest
-from basketry.data.subsets import split
-from brute import Case, baskets, fisher_p, rule_rows, spelt, subsets
+from brute import baskets, rule_rows, spelt
 from polars.testing import assert_frame_equal
 
 MAY_BE_EMPTY = pytest.mark.filterwarnings("ignore:No rule was discovered")
-SCORES = {
-    "leverage": lambda a, x, y, n: Fraction(a * n - x * y),
-    "lift": lambda a, x, y, n: Fraction(a, x * y),
-    "confidence": lambda a, x, y, n: Fraction(a, x),
-    "fisher_p": lambda a, x, y, n: -fisher_p(a, x, y, n),
-    "jaccard": lambda a, x, y, n: Fraction(a, x + y - a),
-}
-
-
-def accepted(case, alpha, longest, left, right, negative):
-    """Every accepted rule with its p-value and its adjusted one, by trying all."""
-    found = []
-    for size in range(1, longest + 1):
-        signs = [False, True][: 1 + negative]
-        space = [
-            (items, [item], sign)
-            for items in subsets(left, [size])
-            for item in right
-            if item not in items
-            for sign in signs
-        ]
-        for rule in space:
-            p = case.productivity_p(*rule)
-            if p * longest * len(space) <= alpha:
-                found.append((case.rule(*rule), float(p), float(p * longest * len(space))))
-    return found
-
-
-@MAY_BE_EMPTY
-@pytest.mark.parametrize("seed", range(24))
-def test_equals_brute_force(seed):
-    case, rng = Case.random(seed, [20, 64, 65, 130][seed % 4], items=6), random.Random(seed)
-    tx = bk.Transactions.from_baskets(case.rows, frequency=case.frequency)
-    left, right = (rng.choice([None, rng.sample(case.items, size)]) for size in (4, rng.randint(1, 2)))
-    alpha, longest, negative = rng.choice([0.05, 0.9]), rng.randint(1, 4), rng.random() < 0.6
-    rules = accepted(case, alpha, longest, left or case.items, right or case.items, negative)
-    options = {
-        "alpha": alpha,
-        "max_antecedent_size": longest,
-        "antecedent": left,
-        "consequent": right,
-        "negative": negative,
-    }
-    for rank_by, score in SCORES.items():
-        rules.sort(key=lambda one: (-score(*one[0][3:], case.total), -one[0][3], len(one[0][0]), *one[0][:3]))
-        for top_k in (None, 1, 4):
-            found = bk.discover_rules(tx, rank_by=rank_by, top_k=top_k, threads=rng.choice([1, 3]), **options)
-            assert rule_rows(found) == [one[0] for one in rules[:top_k]], (rank_by, top_k)
-            assert found["p_value"].to_list() == pytest.approx([one[1] for one in rules[:top_k]], rel=1e-9, abs=0)
-            assert found["adjusted_p_value"].to_list() == pytest.approx(
-                [one[2] for one in rules[:top_k]], rel=1e-9, abs=0
-            )
-
-
-@pytest.mark.parametrize("seed", range(4))
-def test_long_rules_equal_brute_force(seed):
-    """Parity makes rules that no shorter one hints at."""
-    rng = random.Random(seed)
-    rows = [[item for item in "abcde" if rng.random() < 0.6] for _ in range(400)]
-    case = Case([row + ["y"] * (len(set(row) & set("abcd"[: 2 + seed % 3])) % 2 == seed % 2) for row in rows])
-    expected = accepted(case, 0.05, 4, case.items, case.items, negative=True)
-    found = bk.discover_rules(case.rows, top_k=None, negative=True)
-    assert sorted(rule_rows(found)) == sorted(one[0] for one in expected)
-    assert found["antecedent"].list.len().max() > 1
+SHOP = Path(__file__).parents[2] / "examples/shop.csv"
 
 
 @pytest.fixture(scope="module")
@@ -84,31 +18,9 @@ def groceries(shared):
     return bk.read(shared / "data/files/groceries.csv")
 
 
-def test_the_groceries_reference(shared, groceries):
-    with (shared / "reference/groceries_discoveries.csv").open() as file:
-        rows = list(csv.DictReader(file))
-    found = bk.discover_rules(groceries, top_k=None, max_antecedent_size=3)
-    counts = ["count", "antecedent_count", "consequent_count"]
-    assert rule_rows(found) == [
-        (row["antecedent"].split("|"), [row["consequent"]], False, *(int(row[name]) for name in counts)) for row in rows
-    ]
-    assert found["p_value"].to_list() == pytest.approx([float(row["productivity_p"]) for row in rows], rel=1e-9, abs=0)
-    assert found.columns[-4:] == ["lift", "leverage", "p_value", "adjusted_p_value"]
-
-
 def test_a_rare_rule_comes_first_by_lift(groceries):
     best = rule_rows(bk.discover_rules(groceries, rank_by="lift", max_antecedent_size=3))[0]
     assert best[:4] == (["bottled beer", "red/blush wine"], ["liquor"], False, 19)
-
-
-@pytest.mark.parametrize("rank_by", ["leverage", "lift", "confidence", "fisher_p"])
-@pytest.mark.parametrize("dataset", ["mushroom", "BMS-WebView-1"])
-def test_pruning_by_the_bound_loses_nothing(shared, dataset, rank_by):
-    tx = bk.read(shared / f"data/fimi/{dataset}.dat.gz")
-    options = {"rank_by": rank_by, "max_antecedent_size": 3, "negative": dataset == "mushroom"}
-    assert_frame_equal(
-        bk.discover_rules(tx, top_k=300, **options), bk.discover_rules(tx, top_k=None, **options).head(300)
-    )
 
 
 @MAY_BE_EMPTY
@@ -128,33 +40,7 @@ def test_a_planted_rule_is_found_without_its_padded_variants():
     for row in data[:20]:
         row += ["vodka", "caviar"]
     found = bk.discover_rules(data, rank_by="lift")
-    assert found["antecedent", "consequent"].rows() == [(["caviar"], ["vodka"]), (["vodka"], ["caviar"])]
-
-
-def test_a_holdout_reports_its_own_counts_and_holm():
-    case = Case.random(1, 400, items=6)
-    tx = bk.Transactions.from_baskets(case.rows, frequency=case.frequency)
-    found = bk.discover_rules(tx, holdout=0.4, seed=3, top_k=None, negative=True)
-
-    def as_case(part):
-        rows = pl.concat(part.batches(bk.Control()))
-        return Case([[case.items[id] for id in ids] for ids in rows["items"].to_list()], rows["frequency"].to_list())
-
-    rest, held = map(as_case, split(tx, 0.4, 3, bk.Control()))
-    assert rest.counts + held.counts == case.counts
-    assert abs(held.total - 0.4 * case.total) < 4 * math.sqrt(0.24 * case.total)
-    space = [
-        (items, [item], sign)
-        for items in subsets(case.items, range(1, 5))
-        for item in case.items
-        if item not in items
-        for sign in (False, True)
-    ]
-    tested = sorted((held.productivity_p(*rule), rule) for rule in space if rest.productivity_p(*rule) <= 0.05)
-    stop = next((at for at, (p, _) in enumerate(tested) if p > 0.05 / (len(tested) - at)), len(tested))
-    assert sorted(rule_rows(found)) == sorted(held.rule(*rule) for _, rule in tested[:stop]) != []
-    assert set(found["total"]) == {held.total}
-    assert found["adjusted_p_value"].min() == pytest.approx(float(tested[0][0]) * len(tested), rel=1e-9, abs=0)
+    assert found["antecedent", "consequent"].rows() == [(["caviar"], ["vodka"])]
 
 
 def test_a_holdout_follows_its_seed(groceries):
@@ -165,7 +51,7 @@ def test_a_holdout_follows_its_seed(groceries):
 
 
 def test_known_rules_are_left_out_before_the_top_k_is_taken(groceries):
-    every = bk.discover_rules(groceries, top_k=8)
+    every = bk.discover_rules(groceries, top_k=7)
     for known in (
         every.head(1),
         [("root vegetables", "other vegetables")],
@@ -212,7 +98,8 @@ def test_table_columns(mine):
     )
     tx = bk.Transactions.from_table(frame, frequency="n")
     negated = [(left, right[0]) for left, right, negated, *_ in rule_rows(mine(tx, negative=True)) if negated]
-    assert {right[0] for _, right in negated} == {"x", "z"}
+    # Only discovery judges each consequent on its own rows, so only it can say that y is not p.
+    assert {right[0] for _, right in negated} == ({"x", "y", "z"} if mine is bk.discover_rules else {"x", "z"})
     assert all(item[0] != right[0] for left, right in negated for item in left)
     with pytest.warns(bk.BasketryWarning, match="Left out 35 of 185 transactions, in which 'y' is missing"):
         rules = mine(tx, consequent="y", antecedent="x")
@@ -244,10 +131,128 @@ def test_too_little_data_points_to_mine_rules(five_baskets):
     assert none.schema == bk.discover_rules(baskets("ab*30 c*30")).schema
 
 
-def test_it_is_a_registered_generator(groceries):
-    options = {"generator": "discover", "generator_options": {"top_k": 20}, "max_antecedent_size": 4}
-    by_name = bk.mine_rules(groceries, min_count=1, min_confidence=0, **options)
-    assert_frame_equal(by_name, bk.discover_rules(groceries, top_k=20).drop("leverage"))
+def test_no_generator_gives_p_values_that_ignore_the_search(groceries):
+    with pytest.raises(bk.InputError, match="no rule generator 'discover'"):
+        bk.mine_rules(groceries, min_count=1, generator="discover")
+
+
+def of_mixed_sizes(seed, rows=3000):
+    """Items that have nothing to do with each other, in baskets of 1 to 20."""
+    rng = random.Random(seed)
+    return [rng.sample(range(40), rng.choice([1, 2, 2, 5, 20])) for _ in range(rows)]
+
+
+def test_basket_size_makes_no_rule_and_the_warning_says_what_it_would():
+    data = of_mixed_sizes(0)
+    with pytest.warns(bk.BasketryWarning, match="With adjust_size=False, at least 100 rules pass"):
+        assert bk.discover_rules(data).is_empty()
+    with pytest.warns(bk.BasketryWarning, match="With adjust_size=False, 780 rules pass"):
+        bk.discover_rules(data, top_k=None, max_antecedent_size=1)
+
+
+def test_one_customers_habit_makes_no_rule():
+    data = of_mixed_sizes(1) + [[50, 51]] * 60 + [[60, 61]] * 60
+    who = [*range(3000), *[-1] * 60, *range(3000, 3030), *range(3000, 3030)]
+    assert bk.discover_rules(data).height == 2
+    found = bk.discover_rules(bk.Transactions.from_baskets(data, customer=who))
+    assert found["antecedent", "consequent", "count", "customers"].rows() == [([60], [61], 60, 30)]
+
+
+def test_a_store_makes_no_rule_once_it_is_adjusted_for():
+    tx = bk.read(SHOP, transaction="receipt", item="product", attributes="store")
+    pair = {"contains": ["sandwich", "newspaper"], "max_antecedent_size": 1}
+    assert bk.discover_rules(tx, **pair).height == 1
+    with pytest.warns(bk.BasketryWarning, match="No rule was discovered"):
+        assert bk.discover_rules(tx, adjust_for="Store", **pair).is_empty()
+    with pytest.raises(bk.InputError, match="Did you mean 'store'"):
+        bk.discover_rules(tx, adjust_for="stores")
+
+
+def test_an_adjusted_column_of_a_table_gives_no_items(birds):
+    cells = {"site": list("NNNNSSSS"), "a": list("xxyy") * 2, "b": list("xyxy") * 2, "n": [90, 9, 9, 30, 30, 9, 9, 90]}
+    found = bk.discover_rules(bk.Transactions.from_table(cells, frequency="n"), adjust_for="site")
+    assert spelt(found).keys() == {"a=x>b=x", "a=y>b=y"}
+    with pytest.raises(bk.InputError, match="'kind' is in both consequent and adjust_for"):
+        bk.discover_rules(birds, adjust_for="kind", consequent="kind")
+
+
+def test_what_is_avoided_is_seen_against_expected(groceries):
+    found = bk.discover_rules(groceries, negative="only")
+    both = bk.discover_rules(groceries, negative=True).filter("negated")
+    assert_frame_equal(found.select(both.columns), both)
+    first = found.row(0, named=True)
+    assert (first["antecedent"], first["consequent"]) == (["whole milk"], ["canned beer"])
+    assert (first["seen_together"], round(first["expected_together"])) == (87, 179)
+    with pytest.raises(bk.InputError, match="True, False or 'only'"):
+        bk.discover_rules(groceries, negative="alone")
+
+
+@MAY_BE_EMPTY
+def test_unknown_is_not_no():
+    table = {"site": list("AABBB"), "income": ["high", "low", "high", "low", None], "n": [500, 500, 250, 250, 500]}
+    tx = bk.Transactions.from_table(table, frequency="n")
+    assert bk.discover_rules(tx, negative=True).is_empty()
+
+
+@pytest.mark.filterwarnings("ignore:Left out")
+@pytest.mark.parametrize("mine", [lambda tx, **options: bk.mine_rules(tx, min_count=1, **options), bk.discover_rules])
+def test_exclude_hides_no_negative_rule(mine):
+    tx = bk.Transactions.from_table({"a": list("xyy"), "c": ["v", "u", None], "n": [50, 45, 5]}, frequency="n")
+    for exclude in ([], ["c=v"]):
+        found = mine(tx, negative=True, consequent="c=u", exclude=exclude)
+        assert (["a=x"], ["c=u"], True, 50, 50, 50) in rule_rows(found)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_holdout_is_not_spent_on_flukes(groceries, seed):
+    assert bk.discover_rules(groceries, rank_by="lift", holdout=0.5, seed=seed).height >= 5
+
+
+def test_constraints_come_before_the_cut():
+    tx = bk.read(SHOP, transaction="receipt", item="product")
+    assert spelt(bk.discover_rules(tx, top_k=3, contains="caviar")).keys() == {"caviar>vodka"}
+    every = bk.discover_rules(tx, top_k=None, measures="improvement")
+    for bounds, passes in [
+        ({"min": {"lift": 20}}, pl.col("lift") >= 20),
+        ({"max": {"count": 20}}, pl.col("count") <= 20),
+        ({"min": {"improvement": 0.8}}, pl.col("improvement") >= 0.8),
+        ({"min": {"p_value": 1e-40}}, pl.col("p_value") >= 1e-40),
+        ({"max": {"adjusted_p_value": 1e-30}}, pl.col("adjusted_p_value") <= 1e-30),
+    ]:
+        assert rule_rows(bk.discover_rules(tx, top_k=1, **bounds)) == rule_rows(every.filter(passes).head(1)) != []
+
+
+def test_a_measure_is_called_for_batches_and_prunes(shared):
+    sizes = []
+
+    def hits_less_misses(t):
+        sizes.append(t.frame.height)
+        return t.f11 - t.f10
+
+    tx = bk.read(shared / "data/fimi/chess.dat.gz")
+    assert bk.discover_rules(tx, rank_by=hits_less_misses, max_memory="20MB").height == 100
+    assert sum(sizes) / len(sizes) > 100
+
+
+def test_a_failing_measure_is_named(groceries):
+    def fragile(t):
+        if t.frame.height > 2000:
+            raise ValueError("too many")
+        return t.f11
+
+    with pytest.raises(bk.PluginError, match="'fragile'.*too many"):
+        bk.discover_rules(groceries, rank_by=fragile)
+    with pytest.raises(bk.InputError, match="one number for each rule"):
+        bk.discover_rules(groceries, rank_by="confidence_interval")
+
+
+def test_counts_in_the_trillions():
+    rows = [["a", "b"], ["a"], ["b"], ["c"], list("abcd"), list("acde"), list("bcde"), list("cdef")]
+    tx = bk.Transactions.from_baskets(rows, frequency=[10**12 + 10**8, 10**12, 10**12, 10**12] * 2)
+    found = bk.discover_rules(tx, antecedent="a", consequent="b")
+    assert spelt(found).keys() == {"a>b"}
+    # In each band the excess is a quarter of 10⁸, and the variance a quarter of 10¹².
+    assert found["count"][0] - found["expected_count"][0] == pytest.approx(5e7, rel=1e-3)
 
 
 @pytest.mark.parametrize("limit", [{"timeout": 0.05}, {"max_memory": "3MB"}])

@@ -29,11 +29,14 @@ def test_columns_stay_while_no_count_changes():
 
 def test_no_column_is_left_stale():
     interval = bk.get_measure("odds_ratio_interval").with_parameters(level=0.5)
-    rules = bk.discover_rules(OLD, measures=["odds_ratio", "improvement", interval]).with_columns(mine=1)
+    rules = bk.discover_rules(OLD, rank_by="leverage", measures=["odds_ratio", "improvement", interval]).with_columns(
+        mine=1
+    )
     scored = bk.score(rules, "cosine", NEW).filter(pl.col("antecedent") == ["a"])
     assert scored.drop("antecedent", "consequent").row(0, named=True) == pytest.approx(
         {"count": 1, "antecedent_count": 4, "consequent_count": 3}
         | {"total": 10, "support": 0.1, "confidence": 0.25, "lift": 5 / 6, "leverage": -0.02, "odds_ratio": 2 / 3}
+        | {"expected_count": 1.2, "adjusted_lift": 5 / 6, "adjusted_leverage": -0.02}
         | {"improvement": -0.05, "cosine": 12**-0.5}
     )
 

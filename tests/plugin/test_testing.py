@@ -27,7 +27,7 @@ def test_the_built_in_miners_pass(name):
     assert check_miner(name, expected=expected) is None
 
 
-@pytest.mark.parametrize(("name", "expected"), [("confidence", Sample.rules), ("discover", None)])
+@pytest.mark.parametrize(("name", "expected"), [("confidence", Sample.rules)])
 def test_the_built_in_generators_pass(name, expected):
     assert name in names("rule generator")
     assert check_rule_generator(name, expected=expected) is None

@@ -74,7 +74,9 @@ def test_ten_thousand_rules_are_paged_and_all_of_them_are_searched(opened, many_
 
 
 def test_labels_are_shown_as_they_are(opened, marked_up, markup):
-    page = opened(bk.discover_rules(marked_up, max_antecedent_size=1), transactions=marked_up, title=markup[0])
+    page = opened(
+        bk.discover_rules(marked_up, adjust_size=False, max_antecedent_size=1), transactions=marked_up, title=markup[0]
+    )
     assert (page.title(), page.locator("#lost, img, i").count()) == (markup[0], 0)
     for label in markup:
         page.fill("#item", label)

@@ -1,5 +1,6 @@
 import html
 import json
+import math
 import re
 import subprocess
 import sys
@@ -37,7 +38,7 @@ def test_the_best_rules_are_sentences_and_a_mirrored_pair_is_told_once(written, 
 
 def test_only_a_significant_reversal_is_called_one(written, shop, berkeley):
     groups = written(bk.discover_rules(shop), transactions=shop)["groups"]
-    assert "reverses 2 rules" in groups
+    assert "reverses 1 rule" in groups
     assert groups.count("The association reverses within the groups of store") == 1
     report = written(bk.discover_rules(berkeley, antecedent="gender", consequent="decision"), transactions=berkeley)
     assert "not supported within the groups of department: the odds ratio is 1.84 overall and 0.905" in report["groups"]
@@ -45,10 +46,37 @@ def test_only_a_significant_reversal_is_called_one(written, shop, berkeley):
     assert not re.search("revers|other way", report["best"] + report["groups"])
 
 
+def test_a_rule_that_basket_size_makes_is_not_headlined(written):
+    # In small baskets and in big ones the odds ratio is near 1.1, and over both it is 4.
+    filler = [f"other {number}" for number in range(9)]
+    pairs = [["bread", "milk"], ["bread"], ["milk"], []]
+    rows = [["bag", *pair] for pair in pairs] + [[*filler, *pair] for pair in pairs]
+    tx = bk.Transactions.from_baskets(rows, frequency=[1080, 9000, 9000, 81000, 15500, 9500, 9500, 6400])
+    rule = bk.mine_rules(tx, min_count=1, min_confidence=0, antecedent="bread", consequent="milk")
+    page = written(rule, transactions=tx)
+    assert "Mostly explained by basket size" in page["best"]
+    assert "as often as usual" not in page["best"]
+    assert not re.search(r"it holds|holds \d", page["best"] + page["groups"])
+    verdict = bk.simpson(rule, tx, by="basket size").row(0, named=True)
+    assert (verdict["verdict"], round(verdict["odds_ratio"]), round(verdict["adjusted_odds_ratio"], 1)) == (
+        "mostly_explained",
+        4,
+        1.1,
+    )
+    assert verdict["explained"] == pytest.approx(1 - math.log(verdict["adjusted_odds_ratio"], verdict["odds_ratio"]))
+    assert "mostly explained by basket size (94% of it)" in bk.explain(tx, "bread", "milk").sentence
+
+
+def test_a_discovered_rule_is_headlined_against_what_is_expected(written, shop):
+    best = written(bk.discover_rules(shop, top_k=1), transactions=shop, unit="receipts")["best"]
+    assert "as often as expected" in best
+    assert "where chance among like receipts would give" in best
+
+
 def test_verdicts_may_be_given_or_turned_off(written, shop):
     rules = bk.discover_rules(shop)
     verdicts = bk.simpson(rules.head(5), shop)
-    assert "not checked 12 rules" in written(rules, simpson=verdicts)["groups"]
+    assert f"not checked {rules.height - 5} rules" in written(rules, simpson=verdicts)["groups"]
     unchecked = written(rules, transactions=shop, simpson=verdicts.clear())
     assert "groups" not in unchecked
     assert "were not checked within groups" in unchecked["best"]
@@ -123,7 +151,7 @@ def test_one_of_a_thing_is_singular(written):
 
 
 def test_no_label_or_wording_becomes_markup(tmp_path, marked_up, markup):
-    rules = bk.discover_rules(marked_up).with_columns(pl.lit(markup[1]).alias(markup[0]))
+    rules = bk.discover_rules(marked_up, adjust_size=False).with_columns(pl.lit(markup[1]).alias(markup[0]))
     wording = dict.fromkeys(["title", "description", "unit"], markup[0])
     text = bk.report(rules, tmp_path / "r.html", transactions=marked_up, **wording).read_text("utf-8")
     assert ("<svg" in text, 'class="card warning"' in text) == (True, True)

@@ -19,7 +19,11 @@ class _RuleFields(Protocol):
 
 class _DiscoveryFields(Protocol):
     @property
-    def rank_by(self) -> str: ...
+    def distinct(self) -> bool: ...
+
+class _DesignFields(Protocol):
+    @property
+    def strata(self) -> Series | None: ...
 
 @final
 class Data:
@@ -38,6 +42,8 @@ class Data:
     def total(self) -> int: ...
     def __len__(self) -> int: ...
     def item_counts(self) -> Series: ...
+    def sizes(self) -> Series:
+        """The UInt32 number of items in each row."""
     def longest(self, n: int) -> tuple[Series, Series]:
         """The positions and the sizes of the longest rows."""
     def slice(self, start: int, len: int) -> tuple[Series, Series]:
@@ -47,8 +53,8 @@ class Data:
     def select(self, rows: Series, limits: Control) -> Data: ...
     def project(self, rows: Series, excluded: Series, limits: Control) -> tuple[Series, Series]:
         """As `slice`, for the rows at these positions, and less the `excluded` ids."""
-    def split(self, share: float, seed: int, limits: Control) -> list[Data]:
-        """The rest, and the transactions that were each held out with probability `share`."""
+    def split(self, share: float, seed: int, customers: Series | None, limits: Control) -> list[tuple[Data, Series]]:
+        """The rest, and what was held out with probability `share`; each with the positions that its rows had."""
     def relabel(self, new_ids: Series, items: int, limits: Control) -> Data:
         """The same rows with each id replaced by its entry in `new_ids`, or removed where that is null."""
 
@@ -101,8 +107,21 @@ def against_generalisations(
     objective: Literal["log_p", "improvement", "improves"],
     limits: Control,
 ) -> Series: ...
-def discover_rules(data: Data, fields: _DiscoveryFields, price: _Price, limits: Control) -> list[Series]:
-    """Antecedents, consequents, whether negated, the three counts, and the logarithm of the p-value."""
+def discover_rules(
+    data: Data,
+    design: _DesignFields,
+    fields: _DiscoveryFields,
+    scores: Callable[[list[Series], bool], Series],
+    falls_with: Literal["misses", "expected"] | None,
+    price: _Price,
+    limits: Control,
+) -> list[Series]:
+    """Both sides, whether negated, the four counts, the expected count and the excess, ln p, and the customers."""
+
+def test_rules(
+    data: Data, design: _DesignFields, rules: tuple[Series, Series, Series], limits: Control
+) -> list[Series]:
+    """The same for given antecedents, consequents and whether each is negated."""
 
 def recommend(
     antecedents: Series, consequents: Series, baskets: Series, items: int, n: int, limits: Control

@@ -1,5 +1,6 @@
 """All that the data says about one rule."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -7,19 +8,22 @@ import polars as pl
 
 from basketry.analysis import prose, rendering
 from basketry.analysis.contingency import subsets
+from basketry.analysis.mantel_haenszel import combine, explained
 from basketry.analysis.named import named_items
-from basketry.control import Control, Limits, fraction
-from basketry.data import Baskets, Counter, as_source
+from basketry.control import Control, Limits, flag, fraction
+from basketry.data import Baskets, Counter, Transactions, as_source
+from basketry.data.adjustment import Adjustment
 from basketry.data.ids import to_labels
 from basketry.data.labels import Item
 from basketry.data.sources import ID_LISTS
+from basketry.data.strata import BASKET_SIZE
 from basketry.errors import InputError, some_of
 from basketry.mining.constraints import Items
+from basketry.mining.expectation import ADJUSTED_MEASURES, counts_by_stratum
 from basketry.mining.located import Located, locate
 from basketry.mining.measuring import Measures, resolve_measures, tables_of, with_measures
 from basketry.mining.missing import Missing, populations
 from basketry.mining.results import complete
-from basketry.mining.thresholds import flag
 from basketry.plugin import engine
 
 if TYPE_CHECKING:
@@ -43,12 +47,14 @@ class Explanation:
             over 12 items it has only the empty W and those that lack one item; the measures still cover all.
         left_out: The rows of a table that were not counted, since a column of the consequent is null there.
         level: The coverage of the intervals.
+        alike: What like transactions have in common, such as `basket size`; empty if there are no strata.
     """
 
     rule: pl.DataFrame
     generalisations: pl.DataFrame
     left_out: int
     level: float
+    alike: tuple[str, ...] = ()
 
     @property
     def antecedent(self) -> list[Item]:
@@ -78,9 +84,12 @@ class Explanation:
 
     @property
     def sentence(self) -> str:
-        """What the counts say, and whether chance or a shorter rule could account for it."""
+        """What the counts say, and whether chance, a shorter rule or the strata could account for it."""
         row = self.rule.row(0, named=True)
-        return f"{prose.rule_sentence(row)} {prose.evidence_sentence(row)}".strip()
+        sentences = [prose.rule_sentence(row), prose.evidence_sentence(row)]
+        if self.alike and row["lift"] > 1:
+            sentences += [prose.expected_sentence(row), prose.adjustment_sentence(row, self.alike)]
+        return " ".join(filter(None, sentences))
 
     def __repr__(self) -> str:
         return rendering.as_text(self._page())
@@ -112,6 +121,8 @@ def explain(
     measures: Measures = (),
     level: float = 0.95,
     missing: Missing = "auto",
+    adjust_size: bool = True,
+    adjust_for: str | Sequence[str] = (),
     **limits: Unpack[Limits],
 ) -> Explanation:
     """Any one rule, mined or not: its table, its measures, its test against each generalisation, and a sentence.
@@ -125,6 +136,8 @@ def explain(
         level: The coverage of the intervals.
         missing: The rows of a table where a column of the consequent is null are left out, unless this is
             `keep`, which counts them as lacking the consequent.
+        adjust_size: Whether the rule is also judged among baskets of like size, if the data is in memory.
+        adjust_for: Attributes within whose values it is judged too, as in `discover_rules`.
         **limits: See `Limits`.
 
     >>> baskets = [["tea", "coffee"]] * 150 + [["tea"]] * 50 + [["coffee"]] * 650 + [[]] * 150
@@ -134,12 +147,15 @@ def explain(
     """
     negated = flag("negated", negated)
     level, further = fraction("level", level, ends=False), resolve_measures(measures, "rules")
-    wanted = [
-        measure.with_parameters(level=level) if measure.name in _INTERVALS else measure
-        for measure in resolve_measures((*_EFFECTS, *_INTERVALS, *_TESTS, *further), "rules")
-    ]
     with Control(**limits) as control:
         source = as_source(tx, control)
+        adjustment = Adjustment.named(source, adjust_size, adjust_for)
+        # The sizes of baskets on disk or on a cluster would take another pass over them.
+        adjusted = ADJUSTED_MEASURES if isinstance(source, Transactions) else ()
+        wanted = [
+            measure.with_parameters(level=level) if measure.name in _INTERVALS else measure
+            for measure in resolve_measures((*adjusted, *_EFFECTS, *_INTERVALS, *_TESTS, *further), "rules")
+        ]
         x = named_items(antecedent, "antecedent", source, control)["item"]
         y = named_items(consequent, "consequent", source, control)["item"]
         if shared := sorted(set(x) & set(y)):
@@ -147,12 +163,15 @@ def explain(
         rule = pl.DataFrame({"antecedent": x.sort().implode(), "consequent": y.sort().implode()})
         (located,) = populations(rule.with_columns(negated=True) if negated else rule, source, missing, control)
         counted = complete(located.counted(control), located.source.total, control)
-        return Explanation(
-            with_measures(counted, wanted, located, control),
-            _generalisations(located, counted, control),
-            source.total - located.source.total,
-            level,
-        )
+        measured = with_measures(counted, wanted, located, control, adjustment)
+        alike: tuple[str, ...] = ()
+        strata = list(counts_by_stratum(located, adjustment, control)) if adjusted else []
+        if len(strata) > 1:
+            within = combine(tables_of(pl.concat(strata), control), len(strata), level)
+            measured = measured.hstack([within["adjusted_odds_ratio"]]).with_columns(explained())
+            alike = (BASKET_SIZE,) * adjustment.has_bands(source) + adjustment.attributes
+        left_out = source.total - located.source.total
+        return Explanation(measured, _generalisations(located, counted, control), left_out, level, alike)
 
 
 def _generalisations(rule: Located, counted: pl.DataFrame, control: Control) -> pl.DataFrame:

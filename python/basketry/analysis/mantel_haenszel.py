@@ -14,6 +14,8 @@ import polars as pl
 from basketry.plugin import engine
 from basketry.plugin.measures import Contingency
 
+MOSTLY = 0.5
+"""Strata that account for more than this share of an association are said to explain it mostly."""
 # A sum that is this small beside its terms is rounding, and has no sign.
 _ROUNDING = 1e-13
 # Less skew than this changes nothing, and the formula for it would divide 0 by 0.
@@ -72,6 +74,12 @@ def combine(t: Contingency, width: int, level: float) -> pl.DataFrame:
             "direction": excess.sign() * (excess.abs() > summed(t.delta.abs() / t.n) * _ROUNDING),
         }
     )
+
+
+def explained() -> pl.Expr:
+    """The share, from 0 to 1, of the logarithm of `odds_ratio` that is gone in `adjusted_odds_ratio`."""
+    pooled, adjusted = pl.col("odds_ratio").log(), pl.col("adjusted_odds_ratio").log()
+    return pl.when(pooled != 0).then((1 - adjusted / pooled).clip(0, 1)).otherwise(math.nan).alias("explained")
 
 
 def _skewed_statistic(excess: pl.Series, variance: pl.Series, third_moment: pl.Series) -> pl.Series:

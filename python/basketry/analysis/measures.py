@@ -12,6 +12,7 @@ from basketry.data.frames import as_frame
 from basketry.errors import InputError, PluginError, some_of, warn
 from basketry.mining.given import checked_counts
 from basketry.mining.measuring import MeasureLike, Measures, resolve_measures, with_columns
+from basketry.mining.monotony import is_monotone
 from basketry.plugin.measures import Contingency, Measure
 from basketry.plugin.registry import get_measure, registered
 
@@ -21,6 +22,7 @@ _DECLARED: dict[str, type[pl.DataType]] = {
     "independence": pl.Float64,
     **dict.fromkeys(["direction", "source"], pl.String),
     "needs_data": pl.Boolean,
+    "adjusted": pl.Boolean,
 }
 
 
@@ -28,8 +30,8 @@ def list_measures(measures: Measures | None = None) -> pl.DataFrame:
     """A row for each measure: what it declares, and the properties found by trying it on seeded random tables.
 
     The result has `name`, `of`, `description`, `formula`, `range`, `independence`, `direction`, `source`,
-    `needs_data`, `symmetric`, `null_invariant`, `inversion_invariant` and `scaling_invariant`. A measure of
-    itemsets is tried on pairs of items. One that needs the data has null properties.
+    `needs_data`, `adjusted`, `symmetric`, `null_invariant`, `inversion_invariant`, `scaling_invariant` and
+    `monotone`. A measure of itemsets is tried on pairs of items. A property that cannot be tried is null.
 
     Args:
         measures: Names, or measures themselves, registered or not; by default all that are registered. A name
@@ -47,11 +49,12 @@ def list_measures(measures: Measures | None = None) -> pl.DataFrame:
     for measure in listed:
         row = {name: getattr(measure, name) for name in _DECLARED}
         try:
-            rows.append(row if measure.needs_data else row | properties_of(measure))
+            row |= {} if measure.needs_data else properties_of(measure)
+            row |= {"monotone": is_monotone(measure.ranked_by or measure)} if measure.of_counts else {}
         except PluginError as error:
             warn(f"{error} Its properties are unknown.")
-            rows.append(row)
-    return pl.DataFrame(rows, schema=_DECLARED | dict.fromkeys(PROPERTIES, pl.Boolean), strict=False)
+        rows.append(row)
+    return pl.DataFrame(rows, schema=_DECLARED | dict.fromkeys([*PROPERTIES, "monotone"], pl.Boolean), strict=False)
 
 
 def _of_either_kind(measure: MeasureLike) -> Measure:

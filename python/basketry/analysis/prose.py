@@ -10,7 +10,12 @@ import unicodedata
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from basketry.analysis.mantel_haenszel import MOSTLY
+from basketry.data.strata import BASKET_SIZE
+
 Row = Mapping[str, Any]
+# A smaller share of an association is not worth a mention.
+_NOTABLE = 0.05
 # Some scripts and emoji cannot be written without the joiners.
 _JOINERS = "\u200c\u200d"
 
@@ -102,6 +107,12 @@ def verdict_sentence(row: Row) -> str:
         f"({interval}p {p_text(row['cautious_p'], '= ')})"
     )
     within = f"within the groups of {attribute}"
+    if verdict == "mostly_explained":
+        rest = "is unlikely to be chance" if row["significant"] else "could be chance"
+        return f"{_accounted(attribute, row['explained'], figures)} What is left {rest}."
+    # In baskets of one size the items compete for room, so a reversal there is no sign of avoidance.
+    if attribute == BASKET_SIZE and verdict not in ("holds", "no_association") and row["explained"] > MOSTLY:
+        return _accounted(attribute, row["explained"], figures)
     if verdict.startswith("reversed") and row["significant"]:
         every = "both" if row["strata"] == 2 else f"all {row['strata']:,}"
         groups = every if verdict == "reversed" else f"{row['reversed_strata']:,} of the {row['strata']:,}"
@@ -115,7 +126,40 @@ def verdict_sentence(row: Row) -> str:
         return f"The association is not supported {within}: {figures}. That does not prove that there is none."
     caution = "" if row["significant"] else " Given the counts and the number of checks, that could be chance."
     claim = "holds" if pooled != 1 else "appears only"
-    return f"The {'' if adjusted > 1 else 'negative '}association {claim} {within}: {figures}.{caution}"
+    share = f" The groups account for {percent_text(row['explained'])} of it." if row["explained"] >= _NOTABLE else ""
+    return f"The {'' if adjusted > 1 else 'negative '}association {claim} {within}: {figures}.{share}{caution}"
+
+
+def _accounted(attribute: str, share: float, figures: str) -> str:
+    """How much of an association is due to an attribute."""
+    if share >= 1:
+        return f"The association is wholly explained by {attribute}: {figures}."
+    if share > MOSTLY:
+        return f"The association is mostly explained by {attribute} ({percent_text(share)} of it): {figures}."
+    amount = percent_text(share) if share >= _NOTABLE else "next to none"
+    return f"Of the association, {amount} is explained by {attribute}: {figures}."
+
+
+def expected_sentence(rule: Row, unit: str = "transactions") -> str:
+    """A rule's count beside its `expected_count`. For X → not y, that of X and y together.
+
+    >>> expected_sentence({"count": 677, "antecedent_count": 764, "expected_count": 584.9, "negated": True})
+    'They are seen together 87 times, where chance among like transactions would give 179.'
+    """
+    seen, expected = rule["count"], rule["expected_count"]
+    if rule.get("negated"):
+        seen, expected = rule["antecedent_count"] - seen, rule["antecedent_count"] - expected
+    times = "once" if seen == 1 else f"{seen:,} times"
+    return f"They are seen together {times}, where chance among like {unit} would give {number_text(expected)}."
+
+
+def adjustment_sentence(rule: Row, alike: Iterable[str]) -> str:
+    """What is left of a rule among transactions that are `alike`, given its two odds ratios and `explained`."""
+    if math.isnan(rule["explained"]):
+        return ""
+    pooled, adjusted = number_text(rule["odds_ratio"]), number_text(rule["adjusted_odds_ratio"])
+    figures = f"the odds ratio is {pooled} overall and {adjusted} among like transactions"
+    return _accounted(_listed(alike), rule["explained"], figures)
 
 
 def counted(number: int, plural: str) -> str:

@@ -7,10 +7,10 @@ import polars as pl
 from basketry.control import Control
 from basketry.errors import InputError, did_you_mean
 from basketry.mining.given import check_tables
-from basketry.mining.measuring import MeasureLike, with_measures
+from basketry.mining.measuring import MeasureLike, measure_for, with_measures
 from basketry.mining.results import kind_of
-from basketry.plugin.measures import Measure, PatternKind
-from basketry.plugin.registry import get_measure, registered
+from basketry.plugin.measures import Measure
+from basketry.plugin.registry import registered
 
 
 def merit(patterns: pl.DataFrame, rank_by: MeasureLike, control: Control) -> tuple[pl.Series, bool]:
@@ -28,17 +28,6 @@ def merit(patterns: pl.DataFrame, rank_by: MeasureLike, control: Control) -> tup
     if not patterns.schema[name].is_numeric():
         raise InputError(f"The column {name!r} is {patterns.schema[name]}, and only numbers can be compared.")
     return patterns[name], is_higher_better
-
-
-def measure_for(column: MeasureLike, of: PatternKind) -> Measure:
-    """The measure that gives a column, as `confidence_interval` gives `confidence_interval_low`."""
-    try:
-        return get_measure(column, of)
-    except InputError:
-        stem, _, field = str(column).rpartition("_")
-        if field not in ("low", "high"):
-            raise
-    return get_measure(stem, of)
 
 
 def _to_compute(patterns: pl.DataFrame, wanted: MeasureLike) -> Measure:

@@ -4,7 +4,7 @@ from typing import Unpack
 
 import polars as pl
 
-from basketry.analysis.mantel_haenszel import combine
+from basketry.analysis.mantel_haenszel import MOSTLY, combine, explained
 from basketry.analysis.strata import By, Strata, stratified
 from basketry.control import Control, Limits, fraction
 from basketry.data import Baskets, Counter, as_source
@@ -32,13 +32,14 @@ def simpson(
     the attribute is null; the pooled `odds_ratio` and `chi_squared_p`; the Mantel–Haenszel
     `adjusted_odds_ratio` with `_low` and `_high`; `cmh_statistic`, `cmh_p` and `cautious_p`;
     `breslow_day_statistic` and `breslow_day_p`; the number of informative `strata` and of `reversed_strata`;
-    `verdict` and `significant`.
+    `explained`, the share of the log odds ratio that the strata account for; `verdict` and `significant`.
 
     The verdict is the first of these that applies:
 
     - `uninformative`: fewer than two strata have transactions with and without each side.
     - `reversed`: every such stratum opposes the pooled direction.
     - `reversed_on_average`: the adjusted and the pooled odds ratio lie on opposite sides of 1.
+    - `mostly_explained`: `cmh_p` and `chi_squared_p` are at most `alpha`, but `explained` is over one half.
     - `holds`: `cmh_p` is at most `alpha`.
     - `vanishes`: only `chi_squared_p` is.
     - `no_association`: neither is.
@@ -95,16 +96,20 @@ def _judge(strata: Strata, alpha: float, level: float, control: Control) -> pl.D
     return (
         strata.rules.labels.with_columns(attribute=pl.lit(strata.attribute))
         .hstack([*overall, *pl.concat(within)])
-        .with_columns(reversed_strata=opposing, verdict=_verdict(sign, opposing, alpha))
+        .with_columns(reversed_strata=opposing, explained=explained())
+        .with_columns(verdict=_verdict(sign, opposing, alpha))
         .drop("rising", "falling", "direction")
     )
 
 
 def _verdict(sign: pl.Expr, opposing: pl.Expr, alpha: float) -> pl.Expr:
+    # Polars takes NaN to be above every number.
+    is_mostly_explained = (pl.col("explained").fill_nan(0) > MOSTLY) & (pl.col("chi_squared_p") <= alpha)
     tests = {
         "uninformative": pl.col("strata") < 2,
         "reversed": opposing == pl.col("strata"),
         "reversed_on_average": sign * pl.col("direction") < 0,
+        "mostly_explained": is_mostly_explained & (pl.col("cmh_p") <= alpha),
         "holds": pl.col("cmh_p") <= alpha,
         "vanishes": pl.col("chi_squared_p") <= alpha,
     }

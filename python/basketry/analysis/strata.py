@@ -9,9 +9,9 @@ import polars as pl
 from basketry import _core
 from basketry.control import Control, Limits
 from basketry.data import Baskets, Counter, as_source
-from basketry.data.columns import as_names, find_column
+from basketry.data.columns import as_names, find_column, folded
 from basketry.data.frames import take
-from basketry.data.strata import by_attribute, check_strata
+from basketry.data.strata import BASKET_SIZE, by_attribute, check_strata, has_sizes, with_basket_size
 from basketry.errors import InputError, PluginError, some_of
 from basketry.mining.given import checked_rules
 from basketry.mining.located import TABLE_COLUMNS, Located, in_order
@@ -44,6 +44,7 @@ def stratify(
         tx: The transactions, with attributes.
         by: An attribute, or a list of them to take one at a time. A tuple within the list takes its
             attributes together, as in `[("sex", "age")]`. By default each one that has 2 to 20 values.
+            Baskets in memory also have `"basket size"`.
         measures: Measures of a rule's 2×2 table to add.
         missing: What to do with the rows of a table where the consequent's column is null; see `score`.
         **limits: See `Limits`.
@@ -115,7 +116,10 @@ class Strata:
 
 def stratified(rules: pl.DataFrame, source: Counter, by: By, missing: Missing, control: Control) -> Iterator[Strata]:
     """The valid `rules` counted by each attribute in turn, with one pass over the data for each."""
-    chosen = _attributes(by, source, control)
+    named = None if by is None else _named(by)
+    if has_sizes(source) and any(folded(name) == folded(BASKET_SIZE) for names in named or () for name in names):
+        source = with_basket_size(source)
+    chosen = _attributes(named, source, control)
     for part in populations(rules, source, missing, control):
         requests = part.requests(control)
         requests = pl.concat([requests, pl.Series([[]], dtype=requests.dtype)], rechunk=True)
@@ -123,10 +127,18 @@ def stratified(rules: pl.DataFrame, source: Counter, by: By, missing: Missing, c
             yield _count(part, requests, attributes, control)
 
 
-def _attributes(by: By, source: Counter, control: Control) -> list[tuple[str, ...]]:
+def _named(by: str | Iterable[str | tuple[str, ...]]) -> list[Sequence[str]]:
+    listed = by if isinstance(by, Iterable) and not isinstance(by, str | bytes) else [by]
+    return [as_names(one, "by") for one in listed]
+
+
+def _attributes(by: list[Sequence[str]] | None, source: Counter, control: Control) -> list[tuple[str, ...]]:
     sizes = by_attribute(source).attribute_sizes(control)
     if not sizes:
-        raise InputError("These transactions have no attributes to stratify by. Name columns to keep in attributes=.")
+        sizes_too = f", or pass by={BASKET_SIZE!r}" if has_sizes(source) else ""
+        raise InputError(
+            f"These transactions have no attributes to stratify by. Name columns to keep in attributes={sizes_too}."
+        )
     if by is None:
         items = source.items
         # A table's ids and frequencies are attributes too, but they give no item and describe no one.
@@ -136,8 +148,7 @@ def _attributes(by: By, source: Counter, control: Control) -> list[tuple[str, ..
         raise InputError(
             f"No attribute has 2 to {FEW_VALUES} values, so name one in by=. There are {some_of(sizes, 20)}."
         )
-    listed = by if isinstance(by, Iterable) and not isinstance(by, str | bytes) else [by]
-    chosen = [tuple(dict.fromkeys(find_column(name, list(sizes)) for name in as_names(one, "by"))) for one in listed]
+    chosen = [tuple(dict.fromkeys(find_column(name, list(sizes)) for name in names)) for names in by]
     if not chosen or not all(chosen):
         raise InputError(f"by names no attribute. There are {some_of(sizes, 20)}.")
     for name in {name for names in chosen for name in names}:

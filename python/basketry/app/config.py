@@ -81,6 +81,7 @@ class Config:
             paths = [given["path"]] if isinstance(given["path"], str) else given["path"]
             given["path"] = [self.path(one) for one in paths]
             given = keeping(given, self.sections.get("simpson", {}).get("by", []))
+            given = keeping(given, self.sections.get("discover", {}).get("adjust_for", []))
         for key in ("known", "temp_dir", "directory"):
             if isinstance(given.get(key), str):
                 given[key] = str(self.path(given[key]))

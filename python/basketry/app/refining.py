@@ -1,6 +1,5 @@
 """Filters on any measure, and ranking: what a config and the command line add to the mining functions."""
 
-import math
 from collections.abc import Mapping
 from typing import TypedDict, Unpack
 
@@ -8,7 +7,7 @@ import polars as pl
 
 from basketry.analysis.ranking import merit
 from basketry.control import Control, whole_number
-from basketry.errors import InputError
+from basketry.mining.filters import filters_of, passing
 from basketry.plugin.measures import Measure
 
 
@@ -40,10 +39,7 @@ def refine(patterns: pl.DataFrame, control: Control, **refinement: Unpack[Refine
     for name in compared(**refinement):
         values, _ = merit(patterns, name, control)
         patterns = patterns if name in patterns.columns else patterns.hstack([values])
-    for name, least in refinement.get("min", {}).items():
-        patterns = patterns.filter(_numbers(patterns[name]) >= _bound("min", name, least))
-    for name, most in refinement.get("max", {}).items():
-        patterns = patterns.filter(_numbers(patterns[name]) <= _bound("max", name, most))
+    patterns = passing(patterns, filters_of(refinement.get("min"), refinement.get("max")))
     if "rank_by" in refinement:
         values, is_descending = merit(patterns, refinement["rank_by"], control)
         patterns = patterns.sort(
@@ -55,13 +51,3 @@ def refine(patterns: pl.DataFrame, control: Control, **refinement: Unpack[Refine
 def _numbers(values: pl.Series) -> pl.Series:
     # Polars takes NaN to be above every number.
     return values.fill_nan(None) if values.dtype.is_float() else values
-
-
-def _bound(side: str, name: str, value: float) -> float:
-    if math.isnan(value):
-        raise InputError(f"The {side} of {name} must be a number; got nan.")
-    if name in ("support", "confidence") and value > 1:
-        raise InputError(
-            f"{name} is a fraction, so its {side} cannot be {value:g}. For {value:g}% give {value / 100:g}."
-        )
-    return value

@@ -42,7 +42,7 @@ def starter_config(data: Settings, file: Path) -> str:
     values: dict[str, Settings] = {
         "data": given | {"path": paths[0] if len(paths) == 1 else paths},
         "rules": {**_thresholds(tx), "rank_by": "lift"},
-        **({"discover": {"top_k": 100, "rank_by": "leverage"}} if isinstance(tx, Transactions) else {}),
+        **({"discover": {"top_k": 100, "rank_by": "adjusted_leverage"}} if isinstance(tx, Transactions) else {}),
         **({"simpson": {"by": by}} if by else {}),
         "output": {"directory": f"{file.stem}-output", "formats": ["parquet", "csv"]},
     }

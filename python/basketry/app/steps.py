@@ -5,33 +5,32 @@ A section of a config and a command of the command line are the same step, so th
 
 import re
 import warnings
-from collections.abc import Callable, Container, Iterable, Mapping
+from collections.abc import Callable, Container, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import count
 from typing import Any
 
 import polars as pl
 
 import basketry as bk
-from basketry.analysis.ranking import measure_for
 from basketry.analysis.redundancy import prune_redundant
 from basketry.app.parameters import ALL, Parameter, parameters_of
 from basketry.app.refining import Refinement, compared, refine
 from basketry.control import Control, Limits
 from basketry.data import Counter, Transactions
 from basketry.data.columns import folded
+from basketry.data.strata import BASKET_SIZE
 from basketry.errors import BasketryWarning, InputError, PluginError, warn
 from basketry.files.storage import load
 from basketry.files.storage.cells import STANDARD
 from basketry.mining.constraints import Selection
+from basketry.mining.measuring import measure_for
 from basketry.plugin.measures import PatternKind
 from basketry.plugin.registry import get_measure
 from basketry.views.report import report
 
 Settings = Mapping[str, Any]
-_WIDENING = 8
 LIMITS = parameters_of(Limits)
 REFINEMENTS = parameters_of(Refinement)
 WORDING = {name: parameters_of(report)[name] for name in ("title", "description", "unit")}
@@ -66,7 +65,8 @@ def keeping(data: Settings, by: str | list[Any]) -> dict[str, Any]:
     """Arguments of `read` that keep the columns of the strata, which line items would otherwise lose."""
     if not by or not data.keys() & {"item", "basket"}:
         return dict(data)
-    names = {folded(name): name for name in _flat([data.get("attributes", []), by])}
+    columns = [name for name in _flat(by) if folded(name) != folded(BASKET_SIZE)]
+    names = {folded(name): name for name in _flat([data.get("attributes", []), columns])}
     return {**data, "attributes": list(names.values())}
 
 
@@ -146,7 +146,7 @@ class Step:
                 selection.labels(name, as_items(settings[name], dtype))
 
     def _names_items(self, name: str) -> bool:
-        return name == "known" or self.parameters[name].takes_items
+        return name in ("known", "adjust_for") or self.parameters[name].takes_items
 
     def run(self, tx: Counter, settings: Settings) -> pl.DataFrame:
         """The patterns."""
@@ -154,29 +154,18 @@ class Step:
         arguments = arguments_for(self.function, settings, tx, self.of)
         refinement = refinement_in(settings, but=own)
         arguments["measures"] = self._with_compared(arguments.get("measures", []), compared(**refinement))
-        searches: Iterable[Settings] = [{}]
         # The function would cut its result before the filters, which might then leave nothing of it.
-        if refinement and "top_k" in own and (top_k := arguments.get("top_k", own["top_k"].default)) is not None:
-            refinement["top_k"], searches = top_k, self._wider(top_k, arguments)
-        for search in searches:
-            patterns = found = self.function(tx, **{**arguments, **search})
-            if settings.get("prune_redundant"):
-                patterns = prune_redundant(patterns, tx, **limits)
-            patterns = refine(patterns, Control(**limits), **refinement)
-            if patterns.height == refinement.get("top_k") or found.height != search.get("top_k"):
-                break
+        if refinement and "top_k" in own and arguments.get("top_k") is not None:
+            if not arguments.keys() & {"min_support", "min_count"}:
+                raise InputError("To filter or rank the itemsets, give min_support or min_count as well as top_k.")
+            refinement["top_k"] = arguments.pop("top_k")
+        patterns = found = self.function(tx, **arguments)
+        if settings.get("prune_redundant"):
+            patterns = prune_redundant(patterns, tx, **limits)
+        patterns = refine(patterns, Control(**limits), **refinement)
         if found.height and not patterns.height:
             warn(f"None of the {found.height:,} {self.of} passes the filters.")
         return patterns
-
-    def _wider(self, top_k: int, arguments: Settings) -> Iterable[Settings]:
-        """The searches to try in turn, until `top_k` of the patterns pass the filters."""
-        if "min_support" in self.parameters and not arguments.keys() & {"min_support", "min_count"}:
-            raise InputError("To filter or rank the itemsets, give min_support or min_count as well as top_k.")
-        # A threshold bounds the search already, and data that was held out can be tested only once.
-        if arguments.keys() & {"min_support", "min_count", "holdout"}:
-            return [{"top_k": None}]
-        return ({"top_k": top_k * _WIDENING**turn} for turn in count())
 
     def _with_compared(self, measures: list[bk.Measure], columns: list[str]) -> list[bk.Measure]:
         """With the measures that the filters need. Other names are columns, or mistakes that `refine` reports."""

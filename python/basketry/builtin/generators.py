@@ -2,7 +2,6 @@
 
 import polars as pl
 
-from basketry.builtin.discovery import discover
 from basketry.builtin.negative import negative_rules
 from basketry.control import Control
 from basketry.data import Counter
@@ -20,4 +19,4 @@ def confidence(source: Counter, query: RuleQuery, control: Control, mine: Mine) 
     return engine.sort_rules(pl.concat([positive, negative]), control)
 
 
-GENERATORS = [confidence, discover]
+GENERATORS = [confidence]

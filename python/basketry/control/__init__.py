@@ -1,7 +1,16 @@
 """The limits of a run: memory, time, threads, and its progress bar."""
 
-from basketry.control.arguments import fraction, whole_number
+from basketry.control.arguments import flag, fraction, whole_number
 from basketry.control.fork import require_polars_threads
 from basketry.control.run import Control, Limits, approximately, in_bytes
 
-__all__ = ["Control", "Limits", "approximately", "fraction", "in_bytes", "require_polars_threads", "whole_number"]
+__all__ = [
+    "Control",
+    "Limits",
+    "approximately",
+    "flag",
+    "fraction",
+    "in_bytes",
+    "require_polars_threads",
+    "whole_number",
+]

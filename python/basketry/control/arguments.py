@@ -1,5 +1,6 @@
 """Checks of numeric arguments, with errors that name them."""
 
+from collections.abc import Hashable
 from numbers import Integral, Real
 
 from basketry.errors import InputError
@@ -24,3 +25,10 @@ def fraction(name: str, value: object, *, ends: bool = True) -> float:
         if 1 < number <= 100:
             raise InputError(f"{name} is a fraction; for {number:g}% pass {name}={number / 100:g}.")
     raise InputError(f"{name} must be a number {'from 0 to 1' if ends else 'above 0 and below 1'}; got {value!r}.")
+
+
+def flag(name: str, value: object) -> bool:
+    """`value` as a bool, if it equals one, as NumPy's do."""
+    if not isinstance(value, Hashable) or value not in (True, False):
+        raise InputError(f"{name} must be True or False; got {value!r}.")
+    return bool(value)

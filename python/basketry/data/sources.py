@@ -29,6 +29,11 @@ class Counter(Protocol):
         """The Int64 count of each ascending list of ids, in one pass over the data."""
 
 
+def is_table(source: Counter) -> bool:
+    """Whether the items are the values of columns, and not the contents of baskets."""
+    return "column" in source.items.columns
+
+
 @runtime_checkable
 class RowSource(Counter, Protocol):
     """Data that can also give its transactions."""

@@ -1,19 +1,21 @@
 """Counting by an attribute: the protocol for sources that can, and how transactions in memory do it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Protocol, runtime_checkable
+from dataclasses import dataclass, replace
+from typing import Protocol, TypeGuard, cast, runtime_checkable
 
 import polars as pl
 
 from basketry import _core
 from basketry.control import Control
 from basketry.data.frames import take
-from basketry.data.sources import Counter
+from basketry.data.sources import Counter, is_table
 from basketry.data.transactions import Transactions
 from basketry.errors import InputError, some_of
 
 MAX_STRATA = 10_000
+BASKET_SIZE = "basket size"
+"""What `by=` calls the size bands, which baskets in memory have as if they were an attribute."""
 
 
 @runtime_checkable
@@ -62,6 +64,43 @@ def as_categories(column: pl.Series) -> pl.Series:
     return column.fill_nan(None) if column.dtype.is_float() else column
 
 
+def size_bands(sizes: pl.Series) -> pl.Series:
+    """The band of each basket size: 0, 1–3, 4–6, 7–8, 9–12, 13–15, 16–20 and so on.
+
+    A band is about as wide as chance makes the sizes of baskets that are alike.
+
+    >>> size_bands(pl.Series([0, 1, 3, 4, 6, 7, 9, 13])).to_list()
+    [0, 3, 3, 4, 4, 5, 6, 7]
+    """
+    return (sizes * 4.0).sqrt().floor().cast(pl.UInt32).clip(3) * (sizes > 0)
+
+
+def has_sizes(source: Counter) -> TypeGuard[Transactions]:
+    """Whether `source` can be stratified by `BASKET_SIZE`."""
+    return isinstance(source, Transactions) and not is_table(source)
+
+
+def with_basket_size(tx: Transactions) -> Transactions:
+    """`tx` with the attribute `BASKET_SIZE`, such as `4–6`, unless it has one of that name."""
+    if BASKET_SIZE in tx.attributes.columns:
+        return tx
+    sizes = tx._data.sizes()
+    every_size = pl.int_range(cast(int, sizes.max() or 0) + 1, eager=True).alias("size")
+    by_size = every_size.to_frame().with_columns(band=size_bands(every_size))
+    low, high = pl.col("size").min().over("band"), pl.col("size").max().over("band")
+    labels = by_size.select(
+        pl.when(low == high).then(low.cast(pl.String)).otherwise(pl.format("{}–{}", low, high))
+    ).to_series()
+    bands = labels.cast(pl.Enum(labels.unique(maintain_order=True))).gather(sizes).alias(BASKET_SIZE)
+    return replace(tx, attributes=pl.DataFrame([*tx.attributes, bands]))
+
+
+def rows_by_number(numbers: pl.Series) -> pl.Series:
+    """For each distinct number, ascending, the list of the positions that have it. Nulls are left out."""
+    positions = numbers.alias("number").to_frame().with_row_index().drop_nulls()
+    return positions.group_by("number").agg("index").sort("number")["index"]
+
+
 @dataclass(frozen=True)
 class _InMemory:
     tx: Transactions
@@ -79,11 +118,8 @@ class _InMemory:
         codes, firsts = _core.number_rows([column.rank("dense") for column in values], control)
         check_strata(len(firsts), attributes)
         control.require(8 * len(firsts) * len(itemsets))
-        members = (
-            codes.alias("code").to_frame().with_row_index().drop_nulls().group_by("code").agg("index").sort("code")
-        )
         counts: list[pl.Series] = []
-        for rows in members["index"]:
+        for rows in rows_by_number(codes):
             control.check(len(counts), len(firsts))
             counts.append(self.tx._data.select(rows, control).count(itemsets, control))
         return take(values, firsts), counts

@@ -1,17 +1,17 @@
 """The items that a user names in constraints, as ids."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 
 import polars as pl
 
-from basketry.control import Control
+from basketry.control import Control, flag
 from basketry.data import Counter, Transactions
 from basketry.data.labels import Item, as_item_list
+from basketry.data.sources import is_table
 from basketry.data.subsets import without_items
 from basketry.errors import InputError, did_you_mean, some_of, warn
-from basketry.mining.thresholds import flag
 from basketry.plugin.generators import RuleQuery
 
 Items = Item | Iterable[Item]
@@ -22,21 +22,37 @@ _SUGGESTED_FROM = 20_000
 class Selection:
     """The data that is to be mined, and the ids that the constraints have there.
 
-    Excluded items are removed. So are the rows that say nothing about the column of `consequent`:
-    an unknown income is not a low one.
+    Excluded items are removed, and so are those of a table's `adjusted` columns. So are the rows that say
+    nothing about the column of `consequent`: an unknown income is not a low one. Where it has several columns, a
+    caller that judges them `by_column` keeps all the rows.
     """
 
-    def __init__(self, source: Counter, exclude: Items, control: Control, *, consequent: Items | None = None) -> None:
+    def __init__(
+        self,
+        source: Counter,
+        exclude: Items,
+        control: Control,
+        *,
+        consequent: Items | None = None,
+        adjusted: Sequence[str] = (),
+        by_column: bool = False,
+    ) -> None:
         self._whole = source
+        self._adjusted = self._items_of(adjusted) if is_table(source) else {}
         # An iterator can be read only once, and this is needed twice.
         self._consequent = None if consequent is None else as_item_list(consequent, "consequent")
         self._excluded = self.labels("exclude", exclude)
-        source = self._with_outcomes(source, control)
-        self.source = without_items(source, _ids(self._excluded, source), control)
+        columns = self._outcome_columns()
+        self._judged = source if by_column and len(columns) > 1 else _where_known(source, columns, control)
+        self.source = without_items(self._judged, _ids({*self._excluded, *self._adjusted}, self._judged), control)
+
+    def _items_of(self, columns: Sequence[str]) -> dict[Item, str]:
+        """The column of each of their items. That of a flag is its bare name."""
+        return {item: name for name in columns for item in self._columns.get(name, [name])}
 
     def required(self, items: Items) -> tuple[int, ...] | None:
         """The ids of the items in `contains`; None if no transaction has one of them."""
-        labels = self.labels("contains", items, columns=False)
+        labels = self._mined("contains", self.labels("contains", items, columns=False))
         for item in labels & self._excluded:
             raise InputError(f"{item!r} is in both contains and exclude.")
         ids = _ids(labels, self.source)
@@ -44,12 +60,23 @@ class Selection:
 
     def sides(self, query: RuleQuery, antecedent: Items | None, *, negative: bool) -> RuleQuery:
         """`query` with the items that are allowed on each side."""
-        left, right = (
-            None if items is None else _ids(self.labels(side, items), self.source)
-            for side, items in [("antecedent", antecedent), ("consequent", self._consequent)]
-        )
+        left, right = self._side("antecedent", antecedent), self._side("consequent", self._consequent)
         negatable = self._negatable(right) if flag("negative", negative) else None
         return replace(query, antecedent=left, consequent=right, negatable=negatable)
+
+    def side_ids(self, antecedent: Items | None) -> list[pl.Series]:
+        """The ids that are allowed in the antecedent, and those allowed in the consequent."""
+        sides = self._side("antecedent", antecedent), self._side("consequent", self._consequent)
+        return [self.source.items["id"] if ids is None else pl.Series(ids, dtype=pl.UInt32) for ids in sides]
+
+    def _side(self, argument: str, items: Items | None) -> tuple[int, ...] | None:
+        return None if items is None else _ids(self._mined(argument, self.labels(argument, items)), self.source)
+
+    def _mined(self, argument: str, labels: set[Item]) -> set[Item]:
+        """`labels`, unless one is of a column that is adjusted for."""
+        for column in sorted({self._adjusted[item] for item in labels & self._adjusted.keys()}):
+            raise InputError(f"{column!r} is in both {argument} and adjust_for. An adjusted column gives no items.")
+        return labels
 
     def strangers(self, items: Iterable[Item]) -> list[object]:
         """Those of `items` that were never in the data."""
@@ -81,7 +108,11 @@ class Selection:
             if item in self._known:
                 labels.add(item)
             elif item not in self._columns:
-                raise InputError(f"{argument} names {item!r}, which is not an item of the data.{self.suggestion(item)}")
+                message = f"{argument} names {item!r}, which is not an item of the data.{self.suggestion(item)}"
+                # One list of bags and postage may well serve several sets of data.
+                if argument != "exclude":
+                    raise InputError(message)
+                warn(message)
             elif columns:
                 labels.update(self._columns[item])
             else:
@@ -98,31 +129,29 @@ class Selection:
         owners = [name for name, values in self._columns.items() if items and items.issubset(values)]
         return [name for name in self._columns if name in named] or owners
 
-    def _with_outcomes(self, source: Counter, control: Control) -> Counter:
-        columns = self._outcome_columns()
-        if not columns or not isinstance(source, Transactions):
-            return source
-        rows = source.attributes.select(pl.all_horizontal(pl.col(columns).is_not_null())).to_series().arg_true()
-        if len(rows) == source.attributes.height:
-            return source
-        kept = source._keeping_rows(rows, control)
-        warn(
-            f"Left out {source.total - kept.total:,} of {source.total:,} transactions, in which {some_of(columns)} is "
-            "missing."
-        )
-        return kept
-
     def _negatable(self, allowed: tuple[int, ...] | None) -> tuple[int, ...]:
         """Where a column has nulls, the absence of one of its values says nothing."""
         items = self.source.items
-        if "column" in items.columns:
-            whole = self._whole.items.group_by("column").agg(pl.col("count").sum())
-            is_complete = pl.col("count").sum().over("column") == self.source.total
-            was_complete = pl.col("column").is_in(
-                whole.filter(pl.col("count") == self._whole.total)["column"].implode()
-            )
-            items = items.filter(pl.col("column").is_null() | is_complete | was_complete)
+        if is_table(self.source):
+            # Before the excluded items were removed: a row with one of those still has a value.
+            known = self._judged.items.group_by("column").agg(pl.col("count").sum())
+            complete = known.filter(pl.col("count") == self._judged.total)["column"]
+            items = items.filter(pl.col("column").is_null() | pl.col("column").is_in(complete.implode()))
         return tuple(items["id"] if allowed is None else items["id"].filter(items["id"].is_in(allowed)))
+
+
+def _where_known(source: Counter, columns: list[str], control: Control) -> Counter:
+    if not columns or not isinstance(source, Transactions):
+        return source
+    rows = source.attributes.select(pl.all_horizontal(pl.col(columns).is_not_null())).to_series().arg_true()
+    if len(rows) == source.attributes.height:
+        return source
+    kept = source._keeping_rows(rows, control)
+    warn(
+        f"Left out {source.total - kept.total:,} of {source.total:,} transactions, in which {some_of(columns)} is "
+        "missing."
+    )
+    return kept
 
 
 def _ids(labels: set[Item], source: Counter) -> tuple[int, ...]:

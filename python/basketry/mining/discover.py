@@ -1,198 +1,243 @@
 """Finding the rules that are statistically real, with no thresholds to guess."""
 
+import builtins
 import math
-from dataclasses import replace
-from functools import partial
-from typing import Unpack, get_args
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Unpack
 
 import polars as pl
 
-from basketry.control import Control, Limits, fraction, require_polars_threads, whole_number
-from basketry.data import Baskets, Counter, Transactions, as_source
-from basketry.data.subsets import split
+from basketry.control import Control, Limits, flag, fraction, require_polars_threads, whole_number
+from basketry.data import Baskets, Transactions, as_source
+from basketry.data.adjustment import Adjustment
 from basketry.errors import InputError, LimitError, warn
 from basketry.mining.constraints import Items, Selection
-from basketry.mining.host import Mining, run_generator
+from basketry.mining.expectation import ADJUSTED_MEASURES
+from basketry.mining.filters import Bounds, filters_of, passing
+from basketry.mining.hypotheses import Hypotheses, Negative
 from basketry.mining.known import Known, resolve_known, to_leave_out, unexpected
-from basketry.mining.measuring import MeasureLike, Measures, resolve_measures, with_measures
-from basketry.mining.results import complete, with_labels
-from basketry.mining.thresholds import optional_size
-from basketry.plugin import engine
-from basketry.plugin.generators import RuleQuery
+from basketry.mining.measuring import MeasureLike, Measures, resolve_measures
+from basketry.mining.ranking import Ranking
+from basketry.mining.search import Search
+from basketry.mining.thresholds import optional_size, resolve_threshold
 from basketry.plugin.measures import Measure
-from basketry.plugin.registry import get_measure, get_miner, get_rule_generator
+from basketry.plugin.registry import get_measure
 
-# With a holdout, this many candidates are tested for each rule that is wanted.
-_CANDIDATES = 10
-_EVIDENCE = ["p_value", "adjusted_p_value"]
+_UNTESTED = "mine_rules lists the frequent rules without testing them."
+# While a filter that the search cannot apply leaves too few rules, it is asked for this many times more.
+_WIDENING = 8
 
 
 def discover_rules(
     tx: Transactions | Baskets,
     *,
     top_k: int | None = 100,
-    rank_by: MeasureLike = "leverage",
+    rank_by: MeasureLike = "adjusted_leverage",
     alpha: float = 0.05,
+    adjust_size: bool = True,
+    adjust_for: str | Sequence[str] = (),
+    distinct: bool = True,
     max_antecedent_size: int = 4,
     antecedent: Items | None = None,
     consequent: Items | None = None,
+    contains: Items = (),
     exclude: Items = (),
-    negative: bool = False,
+    negative: Negative = False,
+    min_count: int = 1,
+    min_confidence: float = 0.0,
+    min: Bounds | None = None,
+    max: Bounds | None = None,
     known: Known | None = None,
     holdout: float | None = None,
     seed: int = 0,
     measures: Measures = (),
     **limits: Unpack[Limits],
 ) -> pl.DataFrame:
-    """Find the best rules X → y that chance does not explain, however rare they are.
+    """Find the best rules X → y that chance, basket size and repeat buyers do not explain, however rare they are.
 
-    A rule is accepted only if every item of X earns its place: Fisher's test must reject each
-    generalisation of it, at a level corrected for all the rules that could have been found. The chance
-    that even one accepted rule is false is then at most `alpha`.
+    A rule is accepted only if every item of X earns its place: an exact test must reject each
+    generalisation of it, both overall and among baskets of like size, at a level corrected for all the rules
+    that could have been found. The chance that even one accepted rule is false is then at most `alpha`. If the
+    data has customers, one who buys the same things again and again counts for less.
 
-    The result has the columns of `mine_rules`, then the ranking measure, `p_value`, `adjusted_p_value`,
-    `unexpected` if `known` is given, and the other measures. The best rule comes first.
+    The result has the columns of `mine_rules`; `expected_count`, `adjusted_lift` and `adjusted_leverage`; the
+    ranking measure; `customers` if the data has them; `p_value` and `adjusted_p_value`; `unexpected` if `known`
+    is given; and the other measures. The best rule comes first. On a table, each rule is judged and counted on
+    the rows where the column of its consequent is known.
 
     Args:
         tx: The transactions, or a list of baskets.
         top_k: How many rules to return; None for all that are accepted.
-        rank_by: The measure that says which are best. The search is pruned by `leverage`, `lift`,
-            `confidence` and `fisher_p`; with any other it must find all accepted rules first.
+        rank_by: The measure that says which are best. Any that is `monotone` prunes the search.
         alpha: The accepted chance of any false rule.
+        adjust_size: Whether a rule must hold among baskets of like size. A table has no sizes.
+        adjust_for: Attributes, such as the store, within whose values a rule must hold. On a table they stop
+            being items.
+        distinct: Whether to give only the best rule of each set of items, and so no mirror images.
         max_antecedent_size: The most items in X. Choose it before looking at results.
         antecedent: The items allowed in X. The name of a table's column stands for all its items.
-        consequent: The items allowed as y, likewise. Rows where their column is null are left out.
+        consequent: The items allowed as y, likewise.
+        contains: Items that every rule must hold, on either side.
         exclude: Items, or columns of a table, to remove from the data first.
-        negative: Whether to look for rules X → not y too.
+        negative: Whether to look for rules X → not y too. With `only` there are no others, and `seen_together` and
+            `expected_together` say how often X and y meet.
+        min_count: The least `count` of a rule.
+        min_confidence: The least share of the transactions with X that also have y.
+        min: The least value of any other measure or column, such as `lift=2`. The measure is added if need be.
+        max: The greatest value of one, such as `adjusted_p_value=0.001`.
         known: Rules to leave out, with their mirror images: a frame, or (antecedent, consequent) pairs.
-        holdout: The share of transactions to set aside. Rules are then sought in the rest, tested on this
-            share with Holm's correction, and reported with its counts. It finds more when items are many.
-        seed: Decides which transactions are held out.
+        holdout: The share of transactions, or of customers, to set aside. Rules are then sought in the rest, tested
+            on this share with Holm's correction, and reported with its counts. It finds more when items are many.
+        seed: Decides what is held out.
         measures: Further measures to add.
         **limits: See `Limits`.
 
-    >>> baskets = [["vodka", "caviar"]] * 20 + [["bread"]] * 980
+    >>> baskets = [["vodka", "caviar"]] * 20 + [["bread", "milk"], ["bread"], ["milk"], []] * 245
     >>> discover_rules(baskets)["antecedent", "consequent", "lift"].rows()
-    [(['caviar'], ['vodka'], 50.0), (['vodka'], ['caviar'], 50.0)]
+    [(['caviar'], ['vodka'], 50.0)]
     """
     require_polars_threads("discover_rules")
-    ranking, wanted = get_measure(rank_by), resolve_measures(measures, "rules")
-    top_k, alpha = optional_size("top_k", top_k), fraction("alpha", alpha, ends=False)
+    ranking, wanted, filters = get_measure(rank_by), resolve_measures(measures, "rules"), filters_of(min, max)
+    filtered = (one.measure([ranking, *wanted], "rules") for one in filters)
+    wanted = resolve_measures([*ADJUSTED_MEASURES, ranking, *wanted, *filter(None, filtered)], "rules")
+    top_k, seed = optional_size("top_k", top_k), whole_number("seed", seed, least=0)
     share = None if holdout is None else fraction("holdout", holdout, ends=False)
-    seed = whole_number("seed", seed, least=0)
     with Control(**limits) as control:
-        whole = as_source(tx, control)
-        if not isinstance(whole, Transactions):
-            raise InputError(
-                "discover_rules needs transactions in memory. Load the data, or a sample of it, with read(); or use "
-                "mine_rules(..., measures=['productivity_p']) and correct those p-values on held-out data."
-            )
-        selection = Selection(whole, exclude, control, consequent=consequent)
-        source = selection.source
-        assert isinstance(source, Transactions)
-        longest = whole_number("max_antecedent_size", max_antecedent_size)
-        query = selection.sides(RuleQuery(1, max_antecedent_size=longest), antecedent, negative=negative)
-        old = None if known is None else resolve_known(known, selection, control)
-        search = partial(_search, query=query, ranking=ranking, alpha=alpha, known=old, control=control)
-        try:
-            if share is None:
-                found = search(source, top_k, layered=True)
-            else:
-                rest, source = split(source, share, seed, control)
-                candidates = search(rest, top_k and _CANDIDATES * top_k, layered=False)
-                found = _confirm(candidates, source, alpha, control)[:top_k]
-        except LimitError as error:
-            raise LimitError(f"{error} {_remedies(top_k, ranking)}") from None
-        if found.is_empty():
-            warn(_why_none(source, alpha, has_holdout=share is not None, has_known=old is not None))
-
-        evidence = found[_EVIDENCE].hstack([] if old is None else [unexpected(found, old, source)])
-        rules = with_measures(_standard(found, source, control), [ranking], source, control).hstack(evidence)
-        return with_measures(rules, [measure for measure in wanted if measure != ranking], source, control)
-
-
-def _standard(found: pl.DataFrame, source: Counter, control: Control) -> pl.DataFrame:
-    return complete(with_labels(found.drop(_EVIDENCE), source, control), source.total, control)
-
-
-def _bounded(ranking: Measure) -> str | None:
-    """The name under which the search can prune by `ranking`, if it can."""
-    name = "fisher_p" if ranking.name == "fisher_log_p" else ranking.name
-    return name if name in get_args(engine.Ranking) and ranking is get_measure(ranking.name) else None
-
-
-def _search(
-    source: Transactions,
-    top_k: int | None,
-    *,
-    layered: bool,
-    query: RuleQuery,
-    ranking: Measure,
-    alpha: float,
-    known: pl.DataFrame | None,
-    control: Control,
-) -> pl.DataFrame:
-    """The best rules that pass the test, as ids."""
-    generator, bounded = get_rule_generator("discover"), _bounded(ranking)
-    assert generator.options is not None
-    options = generator.options(
-        top_k=top_k if bounded else None,
-        rank_by=bounded or "confidence",
-        alpha=alpha,
-        layered=layered,
-        known=() if known is None else to_leave_out(known),
-    )
-    mine = Mining(get_miner("frequent"), None, source, control)
-    found = run_generator(generator, source, replace(query, options=options), mine, control)
-    if bounded:
-        return found
-    scored = with_measures(_standard(found, source, control), [ranking], source, control)
-    if ranking.name not in scored.columns or not scored.schema[ranking.name].is_numeric():
-        raise InputError(
-            f"rank_by needs a measure that gives one number for each rule, which {ranking.name!r} does not."
+        whole = _in_memory(tx, control)
+        adjustment = Adjustment.named(whole, adjust_size, adjust_for)
+        selection = Selection(
+            whole, exclude, control, consequent=consequent, adjusted=adjustment.attributes, by_column=True
         )
-    value = scored[ranking.name].cast(pl.Float64).fill_nan(None)
-    ties: list[pl.Expr | str] = [
-        -pl.col("count"),
-        pl.col("antecedent").list.len(),
-        "antecedent",
-        "consequent",
-        pl.col("^negated$"),
-    ]
-    return found.sort(pl.lit(-value if ranking.direction == "higher" else value), *ties, nulls_last=True)[:top_k]
+        source, required = selection.source, selection.required(contains)
+        assert isinstance(source, Transactions)
+        left, right = selection.side_ids(antecedent)
+        longest = whole_number("max_antecedent_size", max_antecedent_size)
+        old = None if known is None else resolve_known(known, selection, control)
+        least_counts = [math.ceil(one.least) for one in filters if one.column == "count" and math.isfinite(one.least)]
+        search = Search(
+            source=source,
+            adjustment=adjustment,
+            # If a required item does not occur, no rule can hold it.
+            hypotheses=Hypotheses(left.clear() if required is None else left, right, longest, _sign(negative)),
+            ranking=Ranking(ranking, filters, wanted, source.total, control),
+            alpha=fraction("alpha", alpha, ends=False),
+            distinct=flag("distinct", distinct),
+            min_count=builtins.max([resolve_threshold(None, min_count, source.total), *least_counts]),
+            min_confidence=fraction("min_confidence", min_confidence),
+            contains=required or (),
+            known=to_leave_out(old),
+            control=control,
+        )
+        return _Request(search, top_k, share, seed, wanted, old).answer()
 
 
-def _confirm(candidates: pl.DataFrame, held_out: Counter, alpha: float, control: Control) -> pl.DataFrame:
-    """The candidates that Holm's method accepts on the held-out data, with its counts and p-values."""
-    p, position = pl.col("p_value"), pl.int_range(pl.len())
-    holm = (p.sort() * (pl.len() - position)).cum_max().clip(0, 1).gather(p.rank("ordinal") - 1)
-    tested = candidates.with_columns(
-        p_value=engine.against_generalisations(held_out, candidates, "log_p", control).exp()
-    )
-    accepted = tested.with_columns(adjusted_p_value=holm).filter(pl.col("adjusted_p_value") <= alpha)
-    return accepted.with_columns(engine.count_rules(held_out, accepted, control))
+def _in_memory(tx: Transactions | Baskets, control: Control) -> Transactions:
+    source = as_source(tx, control)
+    if not isinstance(source, Transactions):
+        raise InputError(
+            "discover_rules needs transactions in memory. Load the data, or a sample of it, with read(); or use "
+            "mine_rules(..., measures=['productivity_p']) and correct those p-values on held-out data."
+        )
+    return source
 
 
-def _remedies(top_k: int | None, ranking: Measure) -> str:
-    first = (
-        "Rank by leverage, lift, confidence or fisher_p, which prune the search, and add this measure with measures="
-        if not _bounded(ranking)
-        else "Set top_k"
-        if top_k is None
-        else "Lower top_k"
-    )
-    return f"{first}; or lower max_antecedent_size, or name the consequent= of interest."
+def _sign(negative: object) -> Negative:
+    if isinstance(negative, str) and negative == "only":
+        return "only"
+    with suppress(InputError):
+        return flag("negative", negative)
+    raise InputError(f"negative must be True, False or 'only'; got {negative!r}.")
 
 
-def _why_none(source: Counter, alpha: float, *, has_holdout: bool, has_known: bool) -> str:
-    total, items = source.total, source.items.height
-    # The strongest evidence that any data of this size could give: half the transactions hold both sides.
-    least_log_p = math.lgamma(total // 2 + 1) + math.lgamma(total - total // 2 + 1) - math.lgamma(total + 1)
-    if least_log_p > math.log(alpha / (1 if has_holdout else max(items * (items - 1), 1))):
-        subject = f"{'held-out ' if has_holdout else ''}{'transaction is' if total == 1 else 'transactions are'}"
-        reason = f"{total:,} {subject} too few for any rule to be significant"
-    else:
-        reason = f"none is significant at alpha={alpha:g} after correcting for the search"
-        reason += ", apart from any that known= left out" if has_known else ""
-        reason += "" if has_holdout else " (holdout=0.5, or a narrower consequent=, has more power when items are many)"
-    return f"No rule was discovered: {reason}. mine_rules lists the frequent rules without testing them."
+@dataclass(frozen=True)
+class _Request:
+    """A search, and what is to be made of its rules."""
+
+    search: Search
+    top_k: int | None
+    holdout: float | None
+    seed: int
+    measures: list[Measure]
+    known: pl.DataFrame | None
+
+    def answer(self) -> pl.DataFrame:
+        """The result, with advice if there are too many rules or none."""
+        self.search.ranking.check()
+        try:
+            rules = self._rules()
+        except LimitError as error:
+            raise LimitError(f"{error} {self._remedies()}") from None
+        if rules.is_empty():
+            warn(f"No rule was discovered: {self._why_none()}.{self._without_bands()} {_UNTESTED}")
+        return rules
+
+    def _rules(self) -> pl.DataFrame:
+        search, filters = self.search, self.search.ranking.filters
+        if self.holdout is not None:
+            # Data that was held out can be tested only once, so this search is never widened.
+            return passing(self._result(*search.confirmed(self.top_k, self.holdout, self.seed)), filters)[: self.top_k]
+        sought = self.top_k if search.ranking.is_in_search else None
+        while True:
+            found = search.accepted(sought)
+            rules = passing(self._result(found, search), filters)
+            if sought is None or found.height < sought or rules.height >= (self.top_k or 0):
+                return rules[: self.top_k]
+            sought *= _WIDENING
+
+    def _result(self, found: pl.DataFrame, search: Search) -> pl.DataFrame:
+        rules = search.measured(found, self.measures)
+        own = found.select("p_value", "adjusted_p_value")
+        if search.source.customer is not None:
+            own = own.insert_column(0, found["customers"])
+        if search.hypotheses.negative == "only":
+            x = pl.col("antecedent_count")
+            together = found.select(seen_together=x - pl.col("count"), expected_together=x - pl.col("expected"))
+            own = together.hstack(own)
+        if self.known is not None:
+            own = own.hstack([unexpected(found, self.known, search.source)])
+        # The evidence comes after the ranking measure, and before those that were merely asked for.
+        place = builtins.max(map(rules.get_column_index, [*ADJUSTED_MEASURES, search.ranking.measure.name])) + 1
+        return pl.DataFrame([*rules.get_columns()[:place], *own, *rules.get_columns()[place:]])
+
+    def _remedies(self) -> str:
+        if self.search.ranking.falls_with is None:
+            first = "Rank by a monotone measure, which prunes the search, and add this one with measures="
+        else:
+            first = "Set top_k" if self.top_k is None else "Lower top_k"
+        return f"{first}; or raise min_count, lower max_antecedent_size, or name the consequent= of interest."
+
+    def _why_none(self) -> str:
+        search, has_holdout = self.search, self.holdout is not None
+        total, items = round(search.source.total * (self.holdout or 1)), search.source.items.height
+        # The strongest evidence that any data of this size could give: half the transactions hold both sides.
+        least_log_p = math.lgamma(total // 2 + 1) + math.lgamma(total - total // 2 + 1) - math.lgamma(total + 1)
+        if least_log_p > math.log(search.alpha / (1 if has_holdout else builtins.max(items * (items - 1), 1))):
+            subject = f"{'held-out ' if has_holdout else ''}{'transaction is' if total == 1 else 'transactions are'}"
+            return f"{total:,} {subject} too few for any rule to be significant"
+        is_filtered = search.ranking.filters or search.contains or search.min_count > 1 or search.min_confidence
+        reason = f"none {'that passes the filters ' if is_filtered else ''}is significant at alpha={search.alpha:g}"
+        reason += " after correcting for the search"
+        if self.known is not None:
+            reason += ", apart from any that known= left out"
+        if not has_holdout:
+            reason += " (holdout=0.5, or a narrower consequent=, has more power when items are many)"
+        return reason
+
+    def _without_bands(self) -> str:
+        """A sentence on what the same request gives if basket size is ignored; empty if that is not known."""
+        search = self.search
+        if not search.adjustment.has_bands(search.source) or not search.source.total:
+            return ""
+        plain = replace(search, adjustment=replace(search.adjustment, by_size=False))
+        try:
+            passed = replace(self, search=plain)._rules().height
+        except LimitError:
+            return ""
+        if not passed:
+            return " With adjust_size=False, 0 rules pass."
+        number = (
+            f"{'at least ' if passed == self.top_k else ''}{passed:,} {'rule passes' if passed == 1 else 'rules pass'}"
+        )
+        return f" With adjust_size=False, {number}, but the size of the baskets can account for that."

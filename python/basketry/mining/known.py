@@ -10,6 +10,7 @@ from basketry.control import Control
 from basketry.data import Counter
 from basketry.data.ids import to_ids
 from basketry.data.labels import as_label_lists
+from basketry.data.sources import ID_LISTS
 from basketry.errors import InputError, some_of, warn
 from basketry.mining.constraints import Items, Selection
 from basketry.mining.given import as_patterns, is_frame, negation
@@ -68,13 +69,14 @@ def _report(strangers: list[object], selection: Selection, *, any_usable: bool) 
         warn(message)
 
 
-def to_leave_out(known: pl.DataFrame) -> tuple[tuple[tuple[int, ...], int, bool], ...]:
+def to_leave_out(known: pl.DataFrame | None) -> pl.DataFrame:
     """The known rules and their mirror images that have one consequent, as the search takes them."""
+    if known is None:
+        return pl.DataFrame(schema={"antecedent": ID_LISTS, "consequent": ID_LISTS, "negated": pl.Boolean})
     mirrored = known.select(antecedent="consequent", consequent="antecedent", negated="negated")
     # The mirror of a → not b is b → not a; a longer negated rule has none.
     mirrored = mirrored.filter(~pl.col("negated") | (pl.col("antecedent").list.len() == 1))
-    rules = pl.concat([known, mirrored]).filter(pl.col("consequent").list.len() == 1)
-    return tuple(rules.with_columns(pl.col("consequent").list.first()).rows())
+    return pl.concat([known, mirrored]).filter(pl.col("consequent").list.len() == 1)
 
 
 def unexpected(rules: pl.DataFrame, known: pl.DataFrame, source: Counter) -> pl.Series:
@@ -84,7 +86,7 @@ def unexpected(rules: pl.DataFrame, known: pl.DataFrame, source: Counter) -> pl.
         "index",
         "antecedent",
         pl.col("consequent").list.first(),
-        negated=pl.col("negated") if "negated" in rules.columns else pl.lit(False),
+        "negated",
         item="antecedent",
     )
     theirs = known.explode("consequent", empty_as_null=False).with_columns(

@@ -7,13 +7,16 @@ import polars as pl
 from basketry import _core
 from basketry.control import Control, require_polars_threads
 from basketry.data import Counter
+from basketry.data.adjustment import Adjustment
 from basketry.errors import InputError
+from basketry.mining.expectation import expectation_of
 from basketry.mining.located import TABLE_COLUMNS, Located, locate
 from basketry.plugin.measures import Contingency, ItemsetCounts, Measure, MeasureFunction, PatternKind, Patterns
 from basketry.plugin.registry import get_measure
 
 MeasureLike = str | Measure | MeasureFunction
 Measures = MeasureLike | Iterable[MeasureLike]
+_BY_SIZE = Adjustment()
 _RESERVED = {"itemset", "antecedent", "consequent", "negated", "size", *TABLE_COLUMNS}
 
 
@@ -29,6 +32,17 @@ def resolve_measures(measures: Measures | None, of: PatternKind) -> list[Measure
     return list(by_name.values())
 
 
+def measure_for(column: MeasureLike, of: PatternKind) -> Measure:
+    """The measure that gives a column, as `confidence_interval` gives `confidence_interval_low`."""
+    try:
+        return get_measure(column, of)
+    except InputError:
+        stem, _, field = str(column).rpartition("_")
+        if field not in ("low", "high"):
+            raise
+    return get_measure(stem, of)
+
+
 def tables_of(rules: pl.DataFrame, control: Control) -> Contingency:
     """The 2×2 tables of rules that have the standard counts."""
     count, x, y, n = (rules[name] for name in TABLE_COLUMNS)
@@ -36,7 +50,11 @@ def tables_of(rules: pl.DataFrame, control: Control) -> Contingency:
 
 
 def with_measures(
-    patterns: pl.DataFrame, measures: list[Measure], data: Counter | Located | None, control: Control
+    patterns: pl.DataFrame,
+    measures: list[Measure],
+    data: Counter | Located | None,
+    control: Control,
+    adjustment: Adjustment = _BY_SIZE,
 ) -> pl.DataFrame:
     """`patterns`, which has the standard columns as counted in `data`, with a column for each of `measures`."""
     if not measures:
@@ -54,7 +72,11 @@ def with_measures(
                 f"The measure {of_data[0].name!r} counts other itemsets, so it needs the data: pass transactions=."
             )
         located = data if isinstance(data, Located) else locate(patterns, data, control)
-        columns |= _evaluate_on_data(patterns, of_data, located, control)
+        if adjusted := [measure for measure in of_data if measure.adjusted]:
+            expectation = expectation_of(located, adjustment, control)
+            columns |= {measure.name: measure.columns(expectation) for measure in adjusted}
+        if others := [measure for measure in of_data if not measure.adjusted]:
+            columns |= _evaluate_on_data(patterns, others, located, control)
     return with_columns(patterns, [column for measure in measures for column in columns[measure.name]])
 
 

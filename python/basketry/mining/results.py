@@ -38,9 +38,10 @@ def with_labels(patterns: pl.DataFrame, source: Counter, control: Control) -> pl
     )
 
 
-def complete(counted: pl.DataFrame, total: int, control: Control) -> pl.DataFrame:
+def complete(counted: pl.DataFrame, total: int | pl.Series, control: Control) -> pl.DataFrame:
     """The whole standard result, from its item and count columns. Columns after the counts come last."""
-    count, totals = counted["count"], _core.repeated(total, counted.height, control)
+    count = counted["count"]
+    totals = total if isinstance(total, pl.Series) else _core.repeated(total, counted.height, control)
     shares = {"total": totals, "support": _core.quotients(count, totals, control)}
     if kind_of(counted) == "itemsets":
         itemset = counted["itemset"]

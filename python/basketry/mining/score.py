@@ -1,11 +1,13 @@
 """Adding measures to patterns, and checking patterns on other data."""
 
+from collections.abc import Sequence
 from typing import Unpack
 
 import polars as pl
 
 from basketry.control import Control, Limits
 from basketry.data import Baskets, Counter, Transactions, as_source
+from basketry.data.adjustment import Adjustment
 from basketry.errors import InputError
 from basketry.mining.given import as_patterns, check_tables, checked_items
 from basketry.mining.located import TABLE_COLUMNS, in_order
@@ -24,6 +26,8 @@ def score(
     transactions: Counter | Baskets | None = None,
     *,
     missing: Missing = "auto",
+    adjust_size: bool = True,
+    adjust_for: str | Sequence[str] = (),
     **limits: Unpack[Limits],
 ) -> pl.DataFrame:
     """Add a column for each measure to a frame of rules or itemsets. The rows keep their order.
@@ -41,6 +45,8 @@ def score(
         missing: What to do with the rows of a table where a column of a rule's consequent is null. `drop`
             leaves them out of that rule's `total`; `keep` counts them as lacking the consequent. `auto` drops
             them, unless the rule's own counts are those of all these rows, so that it keeps its meaning.
+        adjust_size: Whether adjusted measures compare baskets of like size, as in `discover_rules`.
+        adjust_for: The attributes within whose values they compare.
         **limits: See `Limits`.
 
     >>> import basketry as bk
@@ -59,20 +65,27 @@ def score(
             if kind == "rules":
                 check_tables(patterns)
             return with_measures(patterns, wanted, None, control)
-        by_name = {measure.name: measure for measure in (*_recomputable(patterns), *wanted)}
-        parts = []
-        for part in populations(checked_items(patterns), as_source(transactions, control), missing, control):
-            recounted = complete(part.counted(control), part.source.total, control)
-            parts.append((part.rows, with_measures(recounted, list(by_name.values()), part, control)))
-        return _with_what_holds(in_order(parts), patterns)
+        source = as_source(transactions, control)
+        adjustment = Adjustment.named(source, adjust_size, adjust_for)
+        parts = [
+            (part, complete(part.counted(control), part.source.total, control))
+            for part in populations(checked_items(patterns), source, missing, control)
+        ]
+        # If no count has changed, this is the data that the patterns came from, and their other columns still hold.
+        is_same_data = _has_counts(patterns, in_order([(part.rows, counted) for part, counted in parts]))
+        # Adjusted columns do not say what their strata were, and those of data on disk would take another pass.
+        readjusts = isinstance(source, Transactions) and (not is_same_data or adjustment != Adjustment())
+        present = [measure for measure in _recomputable(patterns) if readjusts or not measure.adjusted]
+        chosen = list({measure.name: measure for measure in (*present, *wanted)}.values())
+        scored = in_order(
+            [(part.rows, with_measures(counted, chosen, part, control, adjustment)) for part, counted in parts]
+        )
+        return pl.DataFrame(patterns.to_dict() | scored.to_dict()) if is_same_data else scored
 
 
-def _with_what_holds(recounted: pl.DataFrame, given: pl.DataFrame) -> pl.DataFrame:
-    """If no count has changed, this is the data that `given` came from, and its other columns still hold."""
+def _has_counts(given: pl.DataFrame, recounted: pl.DataFrame) -> bool:
     counts = [name for name in TABLE_COLUMNS if name in recounted.columns]
-    if not all(name in given.columns and given[name].equals(recounted[name]) for name in counts):
-        return recounted
-    return pl.DataFrame(given.to_dict() | recounted.to_dict())
+    return all(name in given.columns and given[name].equals(recounted[name]) for name in counts)
 
 
 def _recomputable(patterns: pl.DataFrame) -> list[Measure]:

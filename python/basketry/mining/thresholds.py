@@ -1,7 +1,6 @@
 """From the threshold that a user gives to the count that a miner needs."""
 
 import math
-from collections.abc import Hashable
 from numbers import Real
 
 from basketry.control import fraction, whole_number
@@ -43,13 +42,6 @@ def resolve_threshold(min_support: object, min_count: object, total: int) -> int
     if (support := fraction("min_support", min_support)) == 0:
         raise InputError("min_support must be above 0. For every itemset that occurs at all, pass min_count=1.")
     return count_for(support, total)
-
-
-def flag(name: str, value: object) -> bool:
-    """`value` as a bool, if it equals one, as NumPy's do."""
-    if not isinstance(value, Hashable) or value not in (True, False):
-        raise InputError(f"{name} must be True or False; got {value!r}.")
-    return bool(value)
 
 
 def optional_size(name: str, value: object) -> int | None:

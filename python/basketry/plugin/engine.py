@@ -16,9 +16,14 @@ from basketry.plugin.generators import RuleQuery
 from basketry.plugin.miners import ItemsetQuery
 
 Kind = Literal["frequent", "closed", "maximal", "free"]
-Ranking = Literal["leverage", "lift", "confidence", "fisher_p"]
+Cost = Literal["misses", "expected"]
 LONGEST_DISCOVERY = 62
 RULE_COLUMNS = ("antecedent", "consequent", "count", "antecedent_count", "consequent_count")
+NO_COUNTS = pl.DataFrame(
+    schema=dict.fromkeys([*RULE_COLUMNS[2:], "total"], pl.Int64) | dict.fromkeys(["expected", "excess"], pl.Float64)
+)
+"""The columns in which discovery counts a rule. The last two are as in `Expectation`."""
+_DISCOVERY_COLUMNS = ("antecedent", "consequent", "negated", *NO_COUNTS.columns, "log_p", "customers")
 
 # Eight bytes for each column and for each list's offset; a rule takes 24 more while it is sorted.
 _ROW_BYTES = {"itemsets": 40, "rules": 96}
@@ -135,32 +140,81 @@ def map_ids(lists: pl.Series, values: pl.Series, control: Control) -> pl.Series:
     return _core.attach_labels(lists, values, control)
 
 
+@dataclass(frozen=True)
+class Design:
+    """Which transactions are alike, which are not independent, and what is not known of them.
+
+    Attributes:
+        strata: A UInt32 for each row. Rows with one number are one stratum.
+        customers: Likewise, rows with one number are one customer's. A null is a customer of its own.
+        is_known: For each column of a table that has nulls, whether each row has a value.
+        column_of: By id, the UInt32 place of the item's column among those, or a null.
+    """
+
+    strata: pl.Series | None = None
+    customers: pl.Series | None = None
+    is_known: Sequence[pl.Series] = ()
+    column_of: pl.Series | None = None
+
+
 @dataclass(frozen=True, kw_only=True)
 class DiscoveryQuery:
     """What the search for significant rules is asked for.
 
     Attributes:
+        distinct: Whether only the best rule is wanted of each set of items and sign.
         log_critical: ln of the critical value for 1, 2, … up to `LONGEST_DISCOVERY` antecedent items.
-        targets: Each allowed consequent, as an id and whether it is negated.
+        antecedent: The distinct ids that are allowed there.
+        present: The ids y of the rules X → y.
+        absent: Those of the rules X → not y.
         attributes: By id, as `attributes` gives them. No negated rule stays within one.
-        known: Rules to leave out: ascending antecedent, consequent, and whether it is negated.
+        known: Rules of one consequent to leave out: antecedents, consequents, and whether each is negated.
     """
 
-    rank_by: Ranking
     top_k: int | None
+    distinct: bool
     log_critical: Sequence[float]
     min_count: int
     min_confidence: float
-    antecedent: Sequence[int]
-    targets: Sequence[tuple[int, bool]]
-    attributes: Sequence[int]
-    known: Sequence[tuple[Sequence[int], int, bool]]
+    antecedent: pl.Series
+    present: pl.Series
+    absent: pl.Series
+    contains: Sequence[int]
+    attributes: pl.Series
+    known: tuple[pl.Series, ...]
 
 
-def discover(source: Transactions, query: DiscoveryQuery, control: Control) -> pl.DataFrame:
-    """The best rules that are productive at the critical values, with `negated` and their `log_p`."""
-    columns = _core.discover_rules(source._data, query, price(source, "rules"), control)
-    return pl.DataFrame(dict(zip([*RULE_COLUMNS[:2], "negated", *RULE_COLUMNS[2:], "log_p"], columns, strict=True)))
+def discover(
+    source: Transactions,
+    design: Design,
+    query: DiscoveryQuery,
+    scores: Callable[[pl.DataFrame, bool], pl.Series],
+    falls_with: Cost | None,
+    control: Control,
+) -> pl.DataFrame:
+    """The best rules that are productive at the critical values, both overall and within strata.
+
+    The result has both sides, `negated`, the columns of `NO_COUNTS`, `log_p` and `customers`.
+
+    `scores` is given such counts for many rules at a time, and returns Float64 numbers of which higher ones are
+    better. If its second argument is true, a NaN drops the rule. If the scores rise with hits and fall with
+    misses, or with the expected count, `falls_with` says so, and they prune the search.
+    """
+
+    def score_columns(columns: list[pl.Series], filtered: bool) -> pl.Series:
+        return scores(pl.DataFrame(dict(zip(NO_COUNTS.columns, columns, strict=True))), filtered)
+
+    cost = price(source, "rules")
+    columns = _core.discover_rules(source._data, design, query, score_columns, falls_with, cost, control)
+    return pl.DataFrame(dict(zip(_DISCOVERY_COLUMNS, columns, strict=True)))
+
+
+def test_rules(source: Transactions, design: Design, rules: pl.DataFrame, control: Control) -> pl.DataFrame:
+    """The columns of `discover` for given rules of one consequent, as ids and with `negated`, significant or not."""
+    sides = rules["antecedent"], rules["consequent"], rules["negated"]
+    return pl.DataFrame(
+        dict(zip(_DISCOVERY_COLUMNS, _core.test_rules(source._data, design, sides, control), strict=True))
+    )
 
 
 def native(source: Counter, control: Control) -> _core.Data | tuple[int, list[int], Callable[[pl.Series], pl.Series]]:

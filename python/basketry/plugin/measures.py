@@ -75,6 +75,33 @@ class Contingency(_Batch):
 
 
 @dataclass(frozen=True, eq=False)
+class Expectation(_Batch):
+    """The counts of a batch of rules beside what chance would give among like transactions, as Float64 expressions.
+
+    Attributes:
+        count: The transactions with both sides.
+        expected: What that would be if the sides were independent within each stratum.
+        excess: `count` less `expected`, and exactly the same for a rule and its mirror image.
+        n: All the transactions.
+        frame: The columns that these expressions refer to.
+    """
+
+    frame: pl.DataFrame
+
+    count, expected, excess, n = pl.col("count"), pl.col("expected"), pl.col("excess"), pl.col("n")
+
+    @classmethod
+    def from_columns(cls, count: pl.Series, expected: pl.Series, excess: pl.Series, n: pl.Series) -> Self:
+        """The batch with these values."""
+        columns = {"count": count, "expected": expected, "excess": excess, "n": n}
+        return cls(pl.DataFrame({name: column.cast(pl.Float64) for name, column in columns.items()}))
+
+    def evaluate(self, expression: pl.Expr) -> pl.Series:
+        """The value of an expression for each rule."""
+        return _evaluate(self.frame, expression)
+
+
+@dataclass(frozen=True, eq=False)
 class ItemsetCounts(_Batch):
     """The counts of a batch of itemsets, as Float64 expressions.
 
@@ -118,7 +145,7 @@ def _evaluate(frame: pl.DataFrame, expression: pl.Expr) -> pl.Series:
     return frame.with_columns(expression.alias(" "))[" "]
 
 
-Batch = Contingency | ItemsetCounts | Patterns
+Batch = Contingency | Expectation | ItemsetCounts | Patterns
 MeasureFunction = Callable[..., pl.Expr | pl.Series]
 
 
@@ -127,13 +154,18 @@ class Measure(Component):
     """A number for each rule or itemset.
 
     Its function takes a `Contingency` (or, if it is `of` itemsets, an `ItemsetCounts`) and returns a
-    Polars expression, or a series with a value for each pattern. If it `needs_data` it takes `Patterns`.
+    Polars expression, or a series with a value for each pattern. If it is `adjusted` it takes an
+    `Expectation`, and if it `needs_data`, `Patterns`.
     A struct becomes a column for each field, named `measure_field`. Further keyword arguments are its
     parameters.
 
     Attributes:
         of: What it measures. Names are per kind: there is a `lift` of each.
         needs_data: Whether it counts other itemsets.
+        adjusted: Whether it compares a rule's count with what is expected among like transactions. That needs the data.
+        monotone: Whether it rises with a rule's hits and falls with its misses (or, if it is `adjusted`, with its
+            expected count), so that it can prune discovery. By default that is found by trial.
+        ranked_by: A measure that puts rules in the same order and tells more of them apart, as a logarithm does.
         formula: For the reference, in the notation of `Contingency`.
         range: The least and the greatest value, as text such as `"[0, 1]"`.
         independence: Its value when the sides are independent, if that is a constant.
@@ -146,6 +178,9 @@ class Measure(Component):
     function: MeasureFunction
     of: PatternKind = "rules"
     needs_data: bool = False
+    adjusted: bool = False
+    monotone: bool | None = None
+    ranked_by: "Measure | None" = None
     formula: str | None = None
     range: str | None = None
     independence: float | None = None
@@ -157,6 +192,14 @@ class Measure(Component):
         super().__post_init__()
         if self.of not in ("rules", "itemsets") or self.direction not in ("higher", "lower"):
             raise self.breach("must be of 'rules' or 'itemsets', in the direction 'higher' or 'lower'")
+        if self.adjusted and self.of != "rules":
+            raise self.breach("is adjusted, and so must be of 'rules'")
+        object.__setattr__(self, "needs_data", self.needs_data or self.adjusted)
+
+    @property
+    def of_counts(self) -> bool:
+        """Whether it is a measure of rules that needs no more than their own counts, expected ones included."""
+        return self.of == "rules" and (self.adjusted or not self.needs_data)
 
     def __call__(self, batch: Batch) -> Any:
         """What the function returns, so that one measure can be built from another. It runs once for a batch."""
@@ -197,6 +240,9 @@ class _Declaration(TypedDict, total=False):
     description: str
     of: PatternKind
     needs_data: bool
+    adjusted: bool
+    monotone: bool
+    ranked_by: Measure
     formula: str
     range: str
     independence: float

@@ -3,6 +3,7 @@
 import math
 import random
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from fractions import Fraction
 from itertools import product
 from typing import Any
@@ -10,9 +11,10 @@ from typing import Any
 import polars as pl
 
 from basketry.control import Control
-from basketry.data import Counter
+from basketry.data import Counter, RowSource
 from basketry.data.sources import ID_LISTS
 from basketry.mining.measuring import with_measures
+from basketry.mining.monotony import is_monotone
 from basketry.mining.results import complete, with_labels
 from basketry.plugin import engine
 from basketry.plugin.measures import Measure, MeasureFunction, PatternKind
@@ -38,7 +40,8 @@ def check_measure(
     """Raise `PluginError` unless a measure keeps its contract.
 
     It must give a number for every pattern, with empty cells and with counts in the billions too, and cope with no
-    patterns. It must stay within its `range`, where the ends are plain numbers, and have its value at `independence`.
+    patterns. It must stay within its `range`, where the ends are plain numbers, have its value at `independence`,
+    and be `monotone` if it says so.
 
     Args:
         measure: The measure, or its name.
@@ -51,7 +54,7 @@ def check_measure(
     """
     chosen, chance = measure if isinstance(measure, Measure) else get_measure(measure, of), random.Random(seed)
     is_of_tables = chosen.of == "rules" and not chosen.needs_data
-    for cases, patterns, source in [_tables(_some_tables(chance))] if is_of_tables else _patterns(chosen.of, chance):
+    for cases, patterns, source in [_tables(_some_tables(chance))] if is_of_tables else _patterns(chosen, chance):
         columns = _values(chosen, patterns, source)
         _values(chosen, patterns.clear(), source)
         for column in columns:
@@ -61,6 +64,8 @@ def check_measure(
         for row in [] if relative else chance.sample(range(len(cases)), min(len(cases), 3)):
             for alone, column in zip(_values(chosen, patterns[row], source), columns, strict=True):
                 _check_values(chosen, alone, [column[row]], [cases[row]], "is its value among other patterns")
+    if chosen.monotone and chosen.of_counts and not is_monotone(replace(chosen, monotone=None)):
+        raise chosen.breach("is declared monotone, but a rule got worse by gaining hits or by losing misses")
     if is_of_tables and chosen.independence is not None:
         cases, patterns, _ = _tables(_INDEPENDENT)
         declared = [chosen.independence] * len(cases)
@@ -78,15 +83,15 @@ def _tables(tables: list[Any]) -> _Batch:
     return tables, pl.DataFrame(counts, schema=[*engine.RULE_COLUMNS[2:], "total"], orient="row"), None
 
 
-def _patterns(of: PatternKind, chance: random.Random) -> Iterator[_Batch]:
-    control = Control(threads=1)
+def _patterns(measure: Measure, chance: random.Random) -> Iterator[_Batch]:
+    of, control = measure.of, Control(threads=1)
     for sample in samples(chance):
         every: list[Any] = sample.rules(1) if of == "rules" else [(ids,) for ids in sample.itemsets(1)]
         drawn = chance.sample(every, min(len(every), _MOST_PATTERNS))
         names = engine.RULE_COLUMNS if of == "rules" else ("itemset", "count")
         rows = [[*map(list, sides), *_counts(sample, sides)] for sides in drawn]
         schema = {name: pl.Int64() if name.endswith("count") else ID_LISTS for name in names}
-        source = sample.source(Counter)
+        source = sample.source(RowSource if measure.adjusted else Counter)
         labelled = with_labels(pl.DataFrame(rows, schema=schema, orient="row"), source, control)
         yield [(sample, *sides) for sides in drawn], complete(labelled, sample.total, control), source
 

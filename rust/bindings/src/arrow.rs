@@ -100,6 +100,12 @@ impl From<Vec<f64>> for Series {
     }
 }
 
+impl From<Vec<bool>> for Series {
+    fn from(flags: Vec<bool>) -> Self {
+        Self(Arc::new(arrow_array::BooleanArray::from(flags)))
+    }
+}
+
 impl From<Lists<'_>> for Series {
     fn from(lists: Lists) -> Self {
         Self::list(core_offsets(lists.offsets.into_owned()), Self::from(lists.items.into_owned()).0)
@@ -140,6 +146,11 @@ impl Series {
     pub fn counts(&self) -> PyResult<&[u64]> {
         let counts = self.0.as_primitive_opt::<Int64Type>().filter(|counts| counts.null_count() == 0);
         Ok(bytemuck::cast_slice(counts.ok_or_else(|| mistyped("Int64 counts without nulls", &self.0))?.values()))
+    }
+
+    pub fn flags(&self) -> PyResult<Vec<bool>> {
+        let flags = self.0.as_boolean_opt().filter(|flags| flags.null_count() == 0);
+        Ok(flags.ok_or_else(|| mistyped("Booleans without nulls", &self.0))?.values().iter().collect())
     }
 
     pub fn floats(&self) -> PyResult<&[f64]> {

@@ -28,13 +28,24 @@ fn frequencies_of(frequencies: Option<Series>, rows: usize) -> PyResult<Vec<u64>
 }
 
 /// A UInt32 column of numbers below `len`, with [`NONE`] for its nulls.
-fn optional_ids(series: &Series, len: usize) -> PyResult<std::borrow::Cow<'_, [u32]>> {
+pub fn optional_ids(series: &Series, len: usize) -> PyResult<std::borrow::Cow<'_, [u32]>> {
     if series.0.null_count() == 0 {
         return check_ids(series.ids()?, len).and(series.ids()).map(Into::into);
     }
     let ids = series.0.as_primitive_opt::<UInt32Type>().ok_or_else(|| InputError::new_err("expected UInt32 ids"))?;
     check_ids(ids.iter().flatten().max().as_slice(), len)?;
     Ok(ids.iter().map(|id| id.unwrap_or(NONE)).collect())
+}
+
+impl Data {
+    /// A number for each row, below the number of rows or null; empty if there is no such column.
+    pub fn numbers_by_row<'s>(&self, numbers: Option<&'s Series>) -> PyResult<std::borrow::Cow<'s, [u32]>> {
+        let (Some(numbers), rows) = (numbers, self.0.rows().len()) else { return Ok(Vec::new().into()) };
+        if numbers.0.len() != rows {
+            return Err(InputError::new_err(format!("got {} numbers for {rows} rows", numbers.0.len())));
+        }
+        optional_ids(numbers, rows)
+    }
 }
 
 #[pymethods]
@@ -92,6 +103,10 @@ impl Data {
         self.0.item_counts().to_vec().into()
     }
 
+    fn sizes(&self) -> Series {
+        self.0.rows().iter().map(|row| row.len() as u32).collect::<Vec<u32>>().into()
+    }
+
     fn longest(&self, n: usize) -> (Series, Series) {
         let rows = self.0.longest(n);
         let sizes: Vec<u64> = rows.iter().map(|&row| self.0.rows().get(row as usize).len() as u64).collect();
@@ -129,11 +144,19 @@ impl Data {
         })
     }
 
-    fn split(&self, share: f64, seed: u64, limits: &Bound<'_, PyAny>) -> PyResult<[Self; 2]> {
+    fn split(
+        &self,
+        share: f64,
+        seed: u64,
+        customers: Option<Series>,
+        limits: &Bound<'_, PyAny>,
+    ) -> PyResult<[(Self, Series); 2]> {
         if !(0.0..=1.0).contains(&share) {
             return Err(InputError::new_err(format!("expected a share from 0 to 1, got {share}")));
         }
-        run(limits, |job| self.0.split(share, seed, job.control).map(|parts| parts.map(Self)))
+        let customers = self.numbers_by_row(customers.as_ref())?;
+        let parts = run(limits, |job| self.0.split(share, seed, &customers, job.control))?;
+        Ok(parts.map(|(data, rows)| (Self(data), rows.into())))
     }
 
     fn relabel(&self, new_ids: Series, items: usize, limits: &Bound<'_, PyAny>) -> PyResult<Self> {

@@ -1,18 +1,12 @@
-//! Testing, discovering and applying rules.
+//! Testing and applying rules.
 
-use std::sync::Arc;
-
-use arrow_array::BooleanArray;
-use basketry_core::discover::{self, DiscoveryQuery, Ranking, Target};
 use basketry_core::statistics::{self, Objective, RuleSides};
 use basketry_core::{Lists, recommend as recommending};
 use pyo3::prelude::*;
 use rayon::prelude::*;
 
-use crate::arrow::{IdLists, Series, check_ids};
+use crate::arrow::{IdLists, Series};
 use crate::columns::aligned;
-use crate::data::Data;
-use crate::mining::price_of;
 use crate::run::{InputError, run};
 use crate::source::Source;
 
@@ -42,7 +36,7 @@ pub fn chi_squared_tail(statistic: Series, freedom: Series) -> PyResult<Series> 
     Ok(statistic.floats()?.iter().zip(freedom.counts()?).map(tail).collect::<Vec<f64>>().into())
 }
 
-fn rule_sides<'a>(
+pub fn rule_sides<'a>(
     antecedents: &'a IdLists,
     consequents: &'a IdLists,
     items: usize,
@@ -75,79 +69,6 @@ pub fn against_generalisations(
         source.with_counter(job, |counter| {
             statistics::against_generalisations(&rules, objective, counter, job.control).map(Series::from)
         })
-    })
-}
-
-/// The fields of Python's `DiscoveryQuery`.
-#[derive(FromPyObject)]
-pub struct DiscoveryFields {
-    rank_by: String,
-    top_k: Option<usize>,
-    log_critical: Vec<f64>,
-    min_count: u64,
-    min_confidence: f64,
-    antecedent: Vec<u32>,
-    targets: Vec<(u32, bool)>,
-    attributes: Vec<u32>,
-    known: Vec<(Vec<u32>, u32, bool)>,
-}
-
-impl DiscoveryFields {
-    fn query(mut self, items: usize) -> PyResult<DiscoveryQuery> {
-        let ranking = match self.rank_by.as_str() {
-            "leverage" => Ranking::Leverage,
-            "lift" => Ranking::Lift,
-            "confidence" => Ranking::Confidence,
-            "fisher_p" => Ranking::FisherP,
-            other => return Err(InputError::new_err(format!("the search has no bound for {other:?}"))),
-        };
-        self.antecedent.sort_unstable();
-        self.antecedent.dedup();
-        check_ids(&self.antecedent, items)?;
-        check_ids(&self.targets.iter().map(|target| target.0).collect::<Vec<u32>>(), items)?;
-        if self.attributes.len() != items || self.log_critical.len() > 62 || self.top_k == Some(0) {
-            return Err(InputError::new_err(
-                "expected an attribute for each item, at most 62 critical values and a positive top_k",
-            ));
-        }
-        Ok(DiscoveryQuery {
-            ranking,
-            top_k: self.top_k,
-            log_critical: self.log_critical,
-            min_count: self.min_count,
-            min_confidence: self.min_confidence,
-            antecedent: self.antecedent,
-            targets: self.targets.into_iter().map(|(item, negated)| Target { item, negated }).collect(),
-            attributes: self.attributes,
-            known: self
-                .known
-                .into_iter()
-                .map(|(antecedent, item, negated)| (antecedent, Target { item, negated }))
-                .collect(),
-        })
-    }
-}
-
-#[pyfunction]
-pub fn discover_rules(
-    data: &Data,
-    fields: DiscoveryFields,
-    price: (f64, f64),
-    limits: &Bound<'_, PyAny>,
-) -> PyResult<[Series; 7]> {
-    let query = fields.query(data.0.item_counts().len())?;
-    run(limits, |job| {
-        let rules = discover::discover(&data.0, &query, price_of(price), job.control)?;
-        let counts = |count: fn(&discover::Discovery) -> u64| rules.iter().map(count).collect::<Vec<u64>>().into();
-        Ok([
-            rules.iter().map(|rule| &rule.antecedent).collect::<Lists>().into(),
-            rules.iter().map(|rule| [rule.target.item]).collect::<Lists>().into(),
-            Series(Arc::new(rules.iter().map(|rule| Some(rule.target.negated)).collect::<BooleanArray>())),
-            counts(|rule| rule.count),
-            counts(|rule| rule.antecedent_count),
-            counts(|rule| rule.consequent_count),
-            rules.iter().map(|rule| rule.log_p).collect::<Vec<f64>>().into(),
-        ])
     })
 }
 

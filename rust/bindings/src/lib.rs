@@ -7,6 +7,7 @@ mod allocator;
 mod arrow;
 mod columns;
 mod data;
+mod discovery;
 mod judging;
 mod labels;
 mod mining;
@@ -20,7 +21,9 @@ mod _native {
     #[pymodule_export]
     use crate::data::{Data, number_rows};
     #[pymodule_export]
-    use crate::judging::{against_generalisations, chi_squared_tail, discover_rules, fisher_log_p, recommend};
+    use crate::discovery::{discover_rules, test_rules};
+    #[pymodule_export]
+    use crate::judging::{against_generalisations, chi_squared_tail, fisher_log_p, recommend};
     #[pymodule_export]
     use crate::labels::{attach_labels, find_ids};
     #[pymodule_export]

@@ -8,7 +8,7 @@
 //! 4. [`rules`] splits itemsets into rules, with missing counts from [`counting`].
 //! 5. [`statistics`] tests rules, and [`recommend`] applies them.
 //!
-//! [`discover`] is a search of its own, for the rules that pass those tests.
+//! [`discover`] is a search of its own, for the rules that pass those tests among like transactions.
 //!
 //! Counts are integers throughout, and no answer depends on the number of threads or on the CPU.
 //! Parallel work runs in the caller's rayon pool, and everything that can run long takes a

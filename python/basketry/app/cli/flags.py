@@ -2,9 +2,9 @@
 
 import inspect
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 from typer.core import TyperCommand
@@ -15,6 +15,7 @@ from basketry.app.steps import Settings
 from basketry.errors import InputError
 
 _SHORT = {"output": "-o", "n": "-n"}
+_WORD = "_word"
 _METAVARS = {dict: "KEY=VALUE", float: "NUMBER", int: "N"}
 
 
@@ -44,14 +45,19 @@ class Command:
 def add_command(app: typer.Typer, command: Command) -> None:
     """Register a command with Typer, which wants a function with a signature to look at."""
 
+    worded = [flag for flag in command.flags.values() if _is_switch(flag) and flag.kinds != (bool,)]
+
     def invoke(**given: Any) -> None:
-        typed = {name: value for name, value in given.items() if value not in (None, [], ())}
+        typed = {name.removesuffix(_WORD): value for name, value in given.items() if value not in (None, [], ())}
         settings = {one.name: typed.pop(one.name) for one in command.arguments if one.name in typed}
         settings |= {name: _value(command.flags[name], value) for name, value in typed.items()}
         with reporting(command.flags):
             command.function(settings)
 
     class WithChoices(TyperCommand):
+        def parse_args(self, context: Any, arguments: list[str]) -> list[str]:
+            return super().parse_args(context, _with_words_joined(arguments, worded))
+
         def format_help(self, *arguments: Any) -> None:
             # Only now, since listing names imports every installed plugin.
             for option in self.params:
@@ -60,9 +66,37 @@ def add_command(app: typer.Typer, command: Command) -> None:
             super().format_help(*arguments)
 
     options = [_option(one, panel, command.of) for panel, flags in command.panels.items() for one in flags.values()]
+    options += [_word_option(flag) for flag in worded]
     invoke.__signature__ = inspect.Signature([*map(_argument, command.arguments), *options])  # type: ignore[attr-defined]
     invoke.__annotations__ = {}
     app.command(command.name, cls=WithChoices, help=command.help or inspect.getdoc(command.function))(invoke)
+
+
+def _is_switch(flag: Parameter) -> bool:
+    """Whether the flag needs no value. It may still take one of a few words, as `--negative only` does."""
+    return bool in flag.kinds and set(flag.shapes) <= {bool, Literal}
+
+
+def _dashed(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
+def _with_words_joined(arguments: list[str], flags: list[Parameter]) -> list[str]:
+    """Typer has no flag whose value is optional, so a switch and its word become a hidden option."""
+    hidden = {
+        f"{_dashed(one.name)}={word}": f"{_dashed(one.name + _WORD)}={word}" for one in flags for word in one.choices()
+    }
+    joined: list[str] = []
+    for argument in arguments:
+        if joined and f"{joined[-1]}={argument}" in hidden:
+            argument = f"{joined.pop()}={argument}"
+        joined.append(hidden.get(argument, argument))
+    return joined
+
+
+def _word_option(flag: Parameter) -> inspect.Parameter:
+    name = flag.name + _WORD
+    return _keyword(replace(flag, name=name), Annotated[list[str] | None, typer.Option(_dashed(name), hidden=True)])
 
 
 def _listed(choices: list[str], flag: Parameter) -> str:
@@ -80,7 +114,7 @@ def _value(flag: Parameter, given: bool | list[str]) -> Any:
         return flag.from_text(given if {list, dict} & set(flag.shapes) else given[-1:])
     except InputError as error:
         problem = str(error).removeprefix(f"{flag.name} ")
-        raise typer.BadParameter(f"it {problem}", param_hint=f"--{flag.name.replace('_', '-')}") from None
+        raise typer.BadParameter(f"it {problem}", param_hint=_dashed(flag.name)) from None
 
 
 def _argument(argument: Parameter) -> inspect.Parameter:
@@ -91,13 +125,12 @@ def _argument(argument: Parameter) -> inspect.Parameter:
 
 def _option(flag: Parameter, panel: str, of: str) -> inspect.Parameter:
     name = flag.name.replace("_", "-")
-    has_default = flag.default not in (None, REQUIRED, []) and flag.kinds != (bool,)
+    has_default = flag.default not in (None, REQUIRED, []) and not _is_switch(flag)
     help = f"{flag.help} Default: {flag.default}." if has_default else flag.help
     option = partial(typer.Option, help=help, rich_help_panel=panel, show_default=False)
-    if flag.kinds == (bool,):
-        return _keyword(
-            flag, Annotated[bool | None, option(f"--{name}" + f"/--no-{name}" * (flag.default is None), metavar=" ")]
-        )
+    if _is_switch(flag):
+        names = f"--{name}" if flag.default is False else f"--{name}/--no-{name}"
+        return _keyword(flag, Annotated[bool | None, option(names, metavar=" ")])
 
     def complete(incomplete: str) -> list[str]:
         return [choice for choice in flag.choices(of) if choice.startswith(incomplete)]

@@ -12,7 +12,7 @@ from basketry.app.cli.flags import Command
 from basketry.app.cli.streams import FILE, OUTPUT, READING, STANDARD_STREAM, check_output, deliver, transactions
 from basketry.app.parameters import Parameter, parameters_of, summary_of
 from basketry.app.refining import compared
-from basketry.app.steps import LIMITS, STEPS, Settings, Step, arguments_for, refinement_in
+from basketry.app.steps import LIMITS, STEPS, Settings, Step, arguments_for, keeping, refinement_in
 from basketry.data import Counter, Transactions
 from basketry.files.read import read
 
@@ -21,6 +21,16 @@ MEMORY_PANELS = DATA_PANELS | {
     "Reading the data": {name: READING[name] for name in parameters_of(read) if name in READING}
 }
 """For the commands that cannot leave their data on disk."""
+# What discovery adds that a reader needs more than the lift.
+_EVIDENCE = (
+    "unexpected",
+    "seen_together",
+    "expected_together",
+    "count",
+    "expected_count",
+    "adjusted_lift",
+    "customers",
+)
 
 
 def _describe(settings: Settings) -> None:
@@ -45,9 +55,13 @@ def _forecast(settings: Settings) -> None:
 def _mine(step: Step, settings: Settings) -> None:
     check_output(settings)
     step.check(settings)
-    ranking = step.parameters["rank_by"].default
-    wanted = asked_for({"rank_by": ranking, **settings})
-    deliver(step.run(transactions(settings), settings), step.of, settings, wanted=wanted)
+    wanted = asked_for(settings)
+    deliver(
+        step.run(transactions(keeping(settings, settings.get("adjust_for", []))), settings),
+        step.of,
+        settings,
+        wanted=wanted,
+    )
 
 
 def asked_for(settings: Settings) -> list[str]:
@@ -59,7 +73,7 @@ def asked_for(settings: Settings) -> list[str]:
         else [one if isinstance(one, str) else one.get("name") for one in measures]
     )
     columns = [f"{name}{field}" for name in names for field in ("", "_low", "_high")]
-    return [*compared(**refinement_in(settings)), *columns, "unexpected"]
+    return [*compared(**refinement_in(settings)), *columns, *_EVIDENCE]
 
 
 def flags_beside_data(function: Callable[..., Any]) -> dict[str, Parameter]:
@@ -76,7 +90,7 @@ def arguments_beside_data(function: Callable[..., Any], settings: Settings, tx: 
 
 def _explain(settings: Settings) -> None:
     check_output(settings)
-    tx = transactions(settings)
+    tx = transactions(keeping(settings, settings.get("adjust_for", [])))
     explanation = explain(tx, **arguments_beside_data(explain, settings, tx))
     if "output" in settings:
         deliver(explanation.rule, "rules", settings)

@@ -23,7 +23,7 @@ from basketry.mining.results import kind_of
 from basketry.mining.score import score
 from basketry.views.report import report
 
-VERDICTS = ("attribute", "verdict", "significant", "adjusted_odds_ratio", "odds_ratio")
+VERDICTS = ("attribute", "verdict", "explained", "significant", "adjusted_odds_ratio", "odds_ratio")
 _SELECTING = parameters_of(select)
 
 

@@ -14,24 +14,37 @@ def chi_squared(t: Contingency) -> pl.Expr:
     return t.n * (t.delta * t.delta / ((t.x * t.not_x) * (t.y * t.not_y)))
 
 
-@measure(formula="P(χ²₁ ≥ chi_squared)", range="[0, 1]", independence=1, direction="lower", source="Pearson 1900")
+@measure(
+    formula="P(χ²₁ ≥ chi_squared)",
+    range="[0, 1]",
+    independence=1,
+    direction="lower",
+    source="Pearson 1900",
+    ranked_by=chi_squared,
+)
 def chi_squared_p(t: Contingency) -> pl.Series:
     """The two-sided p-value of `chi_squared`: an approximation, and a poor one where an expected count is below 5."""
     statistic = t.evaluate(chi_squared(t))
     return engine.chi_squared_tail(statistic, pl.ones(len(statistic), pl.Int64, eager=True))
 
 
-@measure(formula="Σ C(x, k)·C(x̄, y − k)/C(n, y) over k ≥ f11", range="(0, 1]", direction="lower", source=_FISHER)
-def fisher_p(t: Contingency) -> pl.Series:
-    """The exact chance that independent sides occur together this often or more."""
-    log_p: pl.Series = fisher_log_p(t)
-    return log_p.exp()
-
-
 @measure(formula="ln fisher_p", range="(−∞, 0]", direction="lower", source=_FISHER)
 def fisher_log_p(t: Contingency) -> pl.Series:
     """The logarithm of `fisher_p`, which still tells rules apart where that rounds to 0."""
     return engine.fisher_log_p(t.cells, t.control)
+
+
+@measure(
+    formula="Σ C(x, k)·C(x̄, y − k)/C(n, y) over k ≥ f11",
+    range="(0, 1]",
+    direction="lower",
+    source=_FISHER,
+    ranked_by=fisher_log_p,
+)
+def fisher_p(t: Contingency) -> pl.Series:
+    """The exact chance that independent sides occur together this often or more."""
+    log_p: pl.Series = fisher_log_p(t)
+    return log_p.exp()
 
 
 @measure(formula="Σ C(x, k)·C(x̄, y − k)/C(n, y) over k ≤ f11", range="(0, 1]", direction="lower", source=_FISHER)

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from basketry.analysis.mantel_haenszel import MOSTLY, explained
 from basketry.analysis.prose import Row
 from basketry.analysis.simpson import simpson
 from basketry.analysis.strata import FEW_VALUES
 from basketry.control import Control
 from basketry.data import Counter, Transactions
 from basketry.data.frames import as_frame
-from basketry.data.strata import AttributeCounter, by_attribute
+from basketry.data.strata import BASKET_SIZE, AttributeCounter, by_attribute, has_sizes
 from basketry.errors import InputError, some_of
 from basketry.mining.given import checked_rules, is_frame
 from basketry.views.rules import KEYS, identity, limits_left, with_negated
@@ -31,7 +32,7 @@ _SCHEMA = pl.Schema(
     | {name: pl.Int64 if name.endswith("strata") else pl.Float64 for name in _FIGURES}
 )
 # From the gravest down. Only a significant reversal is called one.
-OUTCOMES = ["reverses", "not supported", "unclear", "holds", "cannot tell"]
+OUTCOMES = ["reverses", "not supported", "mostly explained", "unclear", "holds", "cannot tell"]
 
 
 @dataclass(frozen=True)
@@ -66,17 +67,28 @@ class Checks:
 
 
 def checks_of(rules: pl.DataFrame, judged: pl.DataFrame | None, source: Counter | None, control: Control) -> Checks:
-    """The rows of `judged` that are about `rules`; without it, what `simpson` finds by the attributes of `source`."""
-    if judged is None and source is not None and rules.height and (by := groupings(source, control)):
-        judged = simpson(rules, source, by, **limits_left(control))
+    """The rows of `judged` that are about `rules`; without it, what `simpson` finds by the attributes of `source`.
+
+    Baskets are checked by their size too, unless `judged` is empty.
+    """
     rows = rules.select(identity()).with_row_index("row")
-    if judged is None or (is_frame(judged) and as_frame(judged).is_empty()):
-        matched = rows.clear().hstack(_SCHEMA.to_frame())
-    else:
-        matched = rows.join(_checked(judged), on=KEYS, maintain_order="left_right")
-        if rules.height and matched.is_empty():
+    matched = [rows.clear().hstack(_SCHEMA.to_frame())]
+
+    def add(verdicts: pl.DataFrame) -> None:
+        matched.append(rows.join(_checked(verdicts), on=KEYS, maintain_order="left_right"))
+
+    is_switched_off = judged is not None and is_frame(judged) and as_frame(judged).is_empty()
+    if judged is not None and not is_switched_off:
+        add(judged)
+        if rules.height and matched[-1].is_empty():
             raise InputError("simpson has no row about these rules. Pass what simpson(rules, …) returned for them.")
-    return Checks(matched.drop(KEYS).with_columns(outcome=_outcome()).sort("row", "outcome", maintain_order=True))
+    if source is not None and rules.height and not is_switched_off:
+        if judged is None and (by := groupings(source, control)):
+            add(simpson(rules, source, by, **limits_left(control)))
+        if has_sizes(source) and BASKET_SIZE not in matched[-1]["attribute"]:
+            add(simpson(rules, source, BASKET_SIZE, **limits_left(control)))
+    frame = pl.concat(matched).drop(KEYS).with_columns(explained())
+    return Checks(frame.with_columns(outcome=_outcome()).sort("row", "outcome", maintain_order=True))
 
 
 def groupings(source: Counter, control: Control) -> list[str]:
@@ -104,8 +116,12 @@ def _checked(judged: pl.DataFrame) -> pl.DataFrame:
 
 def _outcome() -> pl.Expr:
     verdict = pl.col("verdict")
+    # In baskets of one size the items compete for room, so a reversal there is no sign of avoidance.
+    is_due_to_size = (pl.col("attribute") == BASKET_SIZE) & verdict.str.contains("^reversed|vanishes")
     tests = {
-        "reverses": verdict.str.starts_with("reversed") & pl.col("significant"),
+        "mostly explained": (verdict == "mostly_explained")
+        | (is_due_to_size & (pl.col("explained").fill_nan(0) > MOSTLY)),
+        "reverses": verdict.str.starts_with("reversed") & pl.col("significant") & ~is_due_to_size,
         "unclear": (verdict == "no_association") | ((verdict == "holds") & ~pl.col("significant")),
         "holds": verdict == "holds",
         "cannot tell": verdict == "uninformative",

@@ -1,5 +1,6 @@
 """The few rules that the report spells out: the best, and those that it warns about."""
 
+import math
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import zip_longest
@@ -7,20 +8,22 @@ from typing import Any
 
 import polars as pl
 
-from basketry.analysis.prose import Row, evidence_sentence, p_text, rule_sentence, verdict_sentence
+from basketry.analysis.prose import Row, evidence_sentence, expected_sentence, p_text, rule_sentence, verdict_sentence
 from basketry.control import Control
 from basketry.data import Counter
+from basketry.data.sources import is_table
+from basketry.data.strata import BASKET_SIZE
 from basketry.errors import InputError
 from basketry.mining.located import TABLE_COLUMNS
 from basketry.mining.score import score
 from basketry.views.direction import left_to_right
-from basketry.views.report.checks import Checks
+from basketry.views.report.checks import OUTCOMES, Checks
 from basketry.views.rules import KEYS, limits_left, unmirrored
 
 _BEST = 10
 _WARNED = 5
 _ALPHA = 0.05
-_ORDERS = ["leverage", "lift", "confidence", "count"]
+_ORDERS = ["adjusted_leverage", "adjusted_lift", "leverage", "lift", "confidence", "count"]
 _AGAINST_SHORTER = ["improvement", "productivity_p"]
 
 
@@ -31,16 +34,24 @@ class Finding:
     Attributes:
         rule: Its row, with its position as `row`.
         sentence: What its counts say.
-        mirror: The row of its mirror image, if that is among the rules too.
+        expected: Its count beside that among like transactions, if the rule has one and the strata change it.
+        mirror: The counts of its mirror image, if that is among the rules too, or if they were discovered.
         evidence: Whether it could be chance; said only of the best rules.
         checks: Its rows of `simpson`, the gravest first, each with its `sentence`.
     """
 
     rule: Row
     sentence: str
+    expected: str
     mirror: Row | None
     evidence: str
     checks: list[Row]
+
+    @property
+    def doubt(self) -> Row | None:
+        """The check, if any, that the rule's lift should not be shown without. An adjusted lift allows for size."""
+        grave = (check for check in self.checks if check["outcome"] in OUTCOMES[:3])
+        return next((check for check in grave if not self.expected or check["attribute"] != BASKET_SIZE), None)
 
     @property
     def others(self) -> float | None:
@@ -70,20 +81,29 @@ class Findings:
 
 def findings_of(rules: pl.DataFrame, checks: Checks, source: Counter | None, unit: str, control: Control) -> Findings:
     """The findings among the prepared `rules`, in sentences that call the transactions `unit`."""
-    orders = [name for name in _ORDERS if name in rules.columns and rules[name].is_sorted(descending=True)]
+    sortable = [name for name in _ORDERS if name in rules.columns]
+    orders = {name.removeprefix("adjusted_") for name in sortable if rules[name].is_sorted(descending=True)}
     are_tested = (
         rules.schema.get("adjusted_p_value", pl.Null()).is_float() and not rules["adjusted_p_value"].has_nulls()
     )
     wanted = [*KEYS, *TABLE_COLUMNS, "confidence", "lift"] + (["adjusted_p_value"] if are_tested else [])
+    wanted += ["expected_count"] if rules.schema.get("expected_count", pl.Null()).is_float() else []
     is_unexpected = pl.col("unexpected") if rules.schema.get("unexpected") == pl.Boolean else pl.lit(False)
     rules = rules.select(*wanted, unexpected=is_unexpected).with_row_index("row")
     doubted = rules[checks.warnings["row"]]
     best, warned = unmirrored(rules, _BEST), unmirrored(doubted)
 
+    # The consequent of a table's rule is often an outcome, which is not read backwards.
+    reads_both_ways = are_tested and not (source is not None and is_table(source))
+
     def spelt_out(rule: Row, among: pl.DataFrame, evidence: str = "") -> Finding:
         mirror = None if rule["mirror"] is None else among.row(rule["mirror"], named=True)
+        if mirror is None and reads_both_ways and not rule["negated"] and rule["consequent_count"]:
+            # Discovery gives only one rule of a mirrored pair, but the counts of the other follow from it.
+            count, y = rule["count"], rule["consequent_count"]
+            mirror = {"count": count, "antecedent_count": y, "confidence": count / y}
         worded: list[Row] = [{**check, "sentence": verdict_sentence(check)} for check in checks.of(rule["row"])]
-        return Finding(rule, left_to_right(rule_sentence(rule, unit)), mirror, evidence, worded)
+        return Finding(rule, left_to_right(rule_sentence(rule, unit)), _expected(rule, unit), mirror, evidence, worded)
 
     evidence = map(_tested, best["adjusted_p_value"]) if are_tested else _untested(best, source, control)
     return Findings(
@@ -91,8 +111,16 @@ def findings_of(rules: pl.DataFrame, checks: Checks, source: Counter | None, uni
         [spelt_out(rule, doubted) for rule in warned.head(_WARNED).iter_rows(named=True)],
         max(warned.height - _WARNED, 0),
         are_tested,
-        orders[0] if len(orders) == 1 else None,
+        orders.pop() if len(orders) == 1 else None,
     )
+
+
+def _expected(rule: Row, unit: str) -> str:
+    expected, plain = (
+        rule.get("expected_count"),
+        rule["antecedent_count"] * rule["consequent_count"] / max(rule["total"], 1),
+    )
+    return expected_sentence(rule, unit) if expected and not math.isclose(expected, plain) else ""
 
 
 def _tested(p: float) -> str:

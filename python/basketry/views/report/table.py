@@ -6,10 +6,10 @@ from typing import Any
 import polars as pl
 
 from basketry.analysis.prose import printable
-from basketry.analysis.ranking import measure_for
 from basketry.analysis.recommend import items_in
 from basketry.errors import InputError
 from basketry.mining.located import TABLE_COLUMNS
+from basketry.mining.measuring import measure_for
 from basketry.mining.results import item_columns, kind_of
 from basketry.views.report.checks import Checks
 
@@ -18,6 +18,8 @@ _SIDES = {"antecedent": "If", "consequent": "Then", "itemset": "Items"}
 _STANDARD = {
     "size": ("Size", "", "count"),
     "count": ("Seen", "count", "count"),
+    "expected_count": ("Expected", "among the like", "number"),
+    "adjusted_lift": ("Times expected", "adjusted lift", "number"),
     "confidence": ("How often", "confidence", "percent"),
     "usual": ("Usually", "overall", "percent"),
     "lift": ("Times as often", "lift", "number"),
@@ -38,7 +40,11 @@ def rule_table(rules: pl.DataFrame, checks: Checks) -> dict[str, Any]:
     if rules.schema.get("adjusted_p_value", pl.Null()).is_float():
         # Beside the corrected p-value, the bare one would only mislead.
         made, rules = made.hstack([rules["adjusted_p_value"]]), rules.drop("adjusted_p_value", "p_value", strict=False)
-    others = rules.drop("negated", *TABLE_COLUMNS, "support", "confidence", "lift")
+    adjusted = [name for name in ("expected_count", "adjusted_lift") if rules.schema.get(name, pl.Null()).is_float()]
+    # Without strata they would only repeat the lift.
+    if "adjusted_lift" in adjusted and not rules["adjusted_lift"].is_close(rules["lift"], nans_equal=True).all():
+        made = made.hstack(rules.select(adjusted))
+    others = rules.drop(*adjusted, "negated", *TABLE_COLUMNS, "support", "confidence", "lift")
     return _table(others, made) | {"negated": rules["negated"].cast(pl.UInt8).to_list()}
 
 

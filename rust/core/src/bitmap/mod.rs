@@ -10,4 +10,4 @@ mod words;
 
 pub use kernel::Kernel;
 pub(crate) use slots::{Slots, digits};
-pub(crate) use words::{and_count, and_into, is_subset, transpose};
+pub(crate) use words::{and_count, and_into, count_within, is_subset, ones_within, transpose};

@@ -1,5 +1,9 @@
 //! Loops over the words of bitmaps. All are inlined into a [`Kernel`](super::Kernel).
 
+use std::ops::Range;
+
+use super::digits;
+
 /// The weight of the rows in both `a` and `b`.
 #[inline(always)]
 pub(crate) fn and_count(a: &[u64], b: &[u64], shifts: &[u64]) -> u64 {
@@ -15,6 +19,23 @@ pub(crate) fn and_into(both: &mut [u64], a: &[u64], b: &[u64], shifts: &[u64]) -
         u64::from(both.count_ones())
     });
     if shifts.is_empty() { counts.sum() } else { counts.zip(shifts).map(|(count, shift)| count << shift).sum() }
+}
+
+/// The number of ones at the positions `range`.
+#[inline(always)]
+pub(crate) fn count_within(words: &[u64], range: Range<usize>) -> u64 {
+    let ones = |word: u64| u64::from(word.count_ones());
+    let before = |position: usize| words.get(position / 64).map_or(0, |word| ones(word & !(!0 << (position % 64))));
+    let whole: u64 = words[range.start / 64..range.end / 64].iter().map(|&word| ones(word)).sum();
+    whole + before(range.end) - before(range.start)
+}
+
+/// The positions in `range` at which the bitmap has a one, given its `word` at each index.
+#[inline(always)]
+pub(crate) fn ones_within(word: impl Fn(usize) -> u64, range: Range<usize>) -> impl Iterator<Item = usize> {
+    let indices = range.start / 64..range.end.div_ceil(64);
+    let positions = indices.flat_map(move |index| digits(word(index)).map(move |bit| 64 * index + bit));
+    positions.filter(move |position| range.contains(position))
 }
 
 /// Looks at four words at a time: nearly every test that fails does so in the first few.
@@ -83,6 +104,17 @@ mod tests {
                 let selected = (0..64).rev().filter(|at| mask >> at & 1 == 1);
                 assert_eq!(kernel.extract(word, mask), selected.fold(0, |packed, at| packed << 1 | word >> at & 1));
             }
+        }
+    }
+
+    #[test]
+    fn ranges_agree_with_looking_bit_by_bit() {
+        let mut rng = fastrand::Rng::with_seed(7);
+        let words: [u64; 3] = std::array::from_fn(|_| rng.u64(..));
+        for range in (0..=192).flat_map(|start| (start..=192).map(move |end| start..end)) {
+            let expected: Vec<usize> = range.clone().filter(|&at| bit(&words, at) == 1).collect();
+            assert_eq!(count_within(&words, range.clone()), expected.len() as u64);
+            assert_eq!(ones_within(|index| words[index], range).collect::<Vec<_>>(), expected);
         }
     }
 

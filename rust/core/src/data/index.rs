@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use super::Transactions;
-use crate::bitmap::{Kernel, and_count, digits};
+use crate::bitmap::digits;
 use crate::{Control, Lists, Result};
 
 /// An item gets a bitmap if one row in this many holds it; that at most doubles its list's bytes.
@@ -111,30 +111,27 @@ impl Index {
         })
     }
 
-    /// The count of one itemset, for when there is no batch to share work with.
-    pub fn count(&self, data: &Transactions, itemset: &[u32], kernel: Kernel) -> u64 {
-        let Some(rarest) = self.rarest(itemset.iter().copied()) else { return data.total() };
-        let Some(bitmap) = self.bitmap(rarest) else {
-            return self
-                .listed_rows(data, itemset.iter().copied(), rarest)
-                .map(|row| data.frequency(row as usize))
-                .sum();
-        };
-        let mut rows = bitmap.to_vec();
-        kernel.run(
-            #[inline(always)]
-            || {
-                for &item in itemset.iter().filter(|&&item| item != rarest) {
-                    rows.iter_mut().zip(&self.bitmaps[item as usize]).for_each(|(rows, word)| *rows &= word);
-                }
-                if !data.is_weighted() {
-                    return and_count(&rows, &rows, &[]);
-                }
-                let positions =
-                    rows.iter().enumerate().flat_map(|(word, &rows)| digits(rows).map(move |bit| 64 * word + bit));
-                positions.map(|row| data.frequency(row)).sum()
-            },
-        )
+    /// The rows that hold all of `itemset`, ascending, if its rarest item has only a list.
+    pub fn few_rows(&self, data: &Transactions, itemset: &[u32]) -> Option<impl Iterator<Item = u32>> {
+        let rarest = self.rarest(itemset.iter().copied()).filter(|&item| self.bitmap(item).is_none())?;
+        Some(self.listed_rows(data, itemset.iter().copied(), rarest))
+    }
+
+    /// Makes `rows` the bitmap of the rows that hold all of `itemset`. Bits past the last row mean nothing.
+    #[inline(always)]
+    pub fn mark_rows(&self, data: &Transactions, itemset: &[u32], rows: &mut Vec<u64>) {
+        rows.clear();
+        let words = self.signatures.len().div_ceil(64);
+        if let Some(listed) = self.few_rows(data, itemset) {
+            rows.resize(words, 0);
+            listed.for_each(|row| rows[row as usize / 64] |= 1 << (row % 64));
+            return;
+        }
+        let Some((&first, others)) = itemset.split_first() else { return rows.resize(words, !0) };
+        rows.extend_from_slice(&self.bitmaps[first as usize]);
+        for &item in others {
+            rows.iter_mut().zip(&self.bitmaps[item as usize]).for_each(|(rows, word)| *rows &= word);
+        }
     }
 
     /// The first row that holds all of `items` and does not hold `without`.

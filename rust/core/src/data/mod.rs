@@ -2,9 +2,12 @@
 
 mod dictionary;
 mod index;
+mod population;
 mod split;
 mod transactions;
 
 pub use dictionary::{Dictionary, NONE};
 pub(crate) use index::Index;
+pub use population::Design;
+pub(crate) use population::Population;
 pub use transactions::{MAX_ITEMS, MAX_LINES, MAX_TOTAL, Transactions, check_capacity, normalise};

@@ -1,21 +1,20 @@
 //! The best rules so far, shared by all threads.
 
 use std::cmp::{Ordering, Reverse};
-use std::collections::BinaryHeap;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
-use super::{Discovery, DiscoveryQuery, Target};
+use super::{Discovery, DiscoveryQuery, Rule};
 use crate::sort::sort_by;
 use crate::{Control, Price, Result};
 
 /// The score and the count of the last rule that is still wanted.
 #[derive(Clone, Copy)]
 pub(super) struct Bar {
-    score: f64,
-    count: u64,
+    pub score: f64,
+    pub count: u64,
     /// How often the bar had been raised when this copy was taken.
     version: u64,
 }
@@ -30,38 +29,52 @@ impl Bar {
     }
 }
 
-/// Ordered so that the better rule is the lesser.
-struct Ranked(f64, Discovery);
+struct Scored {
+    score: f64,
+    found: Discovery,
+}
 
-impl Ord for Ranked {
-    fn cmp(&self, other: &Self) -> Ordering {
-        fn ties(rule: &Discovery) -> impl Ord {
-            (Reverse(rule.count), rule.antecedent.len(), &rule.antecedent, rule.target)
+impl Scored {
+    /// The better rule is the lesser.
+    fn by_rank(&self, other: &Self) -> Ordering {
+        fn ties(found: &Discovery) -> impl Ord {
+            let Rule { antecedent, target } = &found.rule;
+            (Reverse(found.counts.count), antecedent.len(), antecedent, *target)
         }
-        other.0.total_cmp(&self.0).then_with(|| ties(&self.1).cmp(&ties(&other.1)))
+        other.score.total_cmp(&self.score).then_with(|| ties(&self.found).cmp(&ties(&other.found)))
+    }
+
+    /// Of two rules with the same items and sign, is this the one to show?
+    ///
+    /// The more confident of two never has the lower count, so replacing one cannot lower the bar.
+    fn is_preferred_to(&self, other: &Self) -> bool {
+        let (ours, theirs) = (&self.found.counts, &other.found.counts);
+        let times = |a: u64, b: u64| u128::from(a) * u128::from(b);
+        let confidence = times(theirs.count, ours.antecedent_count).cmp(&times(ours.count, theirs.antecedent_count));
+        other.score.total_cmp(&self.score).then(confidence).then_with(|| self.by_rank(other)).is_lt()
     }
 }
 
-impl PartialOrd for Ranked {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
+/// What counts as one row of the result.
+#[derive(PartialEq, Eq, Hash)]
+enum Finding {
+    Rule(Rule),
+    Items { items: Vec<u32>, negated: bool },
 }
 
-impl PartialEq for Ranked {
-    fn eq(&self, other: &Self) -> bool {
-        self.cmp(other).is_eq()
-    }
+struct Shortlist {
+    rules: HashMap<Finding, Scored>,
+    bar: Bar,
+    /// The rules that were added since the bar was set.
+    fresh: usize,
 }
 
-impl Eq for Ranked {}
-
-/// The lock is taken only when a rule is accepted or the bar has moved, which soon becomes rare.
 pub(super) struct Best<'c> {
-    rules: Mutex<BinaryHeap<Ranked>>,
+    shortlist: Mutex<Shortlist>,
     version: AtomicU64,
     top_k: usize,
-    known: HashSet<(&'c [u32], Target)>,
+    distinct: bool,
+    known: HashSet<&'c Rule>,
     /// What a rule costs in the result and, meanwhile, here.
     bytes_per_rule: f64,
     control: &'c Control,
@@ -69,47 +82,77 @@ pub(super) struct Best<'c> {
 
 impl<'c> Best<'c> {
     pub fn new(query: &'c DiscoveryQuery, price: Price, control: &'c Control) -> Self {
+        let held = 3 * size_of::<(Finding, Scored)>();
         Self {
-            rules: Mutex::default(),
+            shortlist: Mutex::new(Shortlist { rules: HashMap::default(), bar: Bar::LOWEST, fresh: 0 }),
             version: AtomicU64::new(0),
             top_k: query.top_k.unwrap_or(usize::MAX),
-            known: query.known.iter().map(|(antecedent, target)| (&antecedent[..], *target)).collect(),
-            bytes_per_rule: price.of(1.0, query.log_critical.len().min(8) as f64) + 2.0 * size_of::<Ranked>() as f64,
+            distinct: query.distinct,
+            known: query.known.iter().collect(),
+            bytes_per_rule: price.of(1.0, query.log_critical.len().min(8) as f64) + held as f64,
             control,
         }
     }
 
-    /// Brings a thread's copy of the bar up to date.
-    #[inline]
-    pub fn refresh(&self, bar: &mut Bar) {
-        let version = self.version.load(Relaxed);
-        if version != bar.version
-            && let Some(Ranked(score, last)) = self.rules.lock().expect("no thread panics here").peek()
-        {
-            *bar = Bar { score: *score, count: last.count, version };
-        }
+    pub fn is_known(&self, rule: &Rule) -> bool {
+        self.known.contains(rule)
     }
 
-    pub fn offer(&self, score: f64, rule: Discovery) -> Result<()> {
-        if self.known.contains(&(&rule.antecedent[..], rule.target)) {
-            return Ok(());
+    /// Brings a thread's copy of the bar up to date, and says whether it had moved. Only then is the lock taken.
+    #[inline]
+    pub fn refresh(&self, bar: &mut Bar) -> bool {
+        let has_moved = self.version.load(Relaxed) != bar.version;
+        if has_moved {
+            *bar = self.shortlist.lock().expect("no thread panics here").bar;
         }
-        let mut rules = self.rules.lock().expect("no thread panics here");
-        // Adding zero turns −0 into +0, which `total_cmp` would tell apart.
-        rules.push(Ranked(score + 0.0, rule));
-        if rules.len() > self.top_k {
-            rules.pop();
+        has_moved
+    }
+
+    pub fn bar(&self) -> Bar {
+        let mut bar = Bar::LOWEST;
+        self.refresh(&mut bar);
+        bar
+    }
+
+    pub fn offer(&self, score: f64, found: Discovery) -> Result<()> {
+        let (finding, scored) = (self.finding(&found.rule), Scored { score, found });
+        let shortlist = &mut *self.shortlist.lock().expect("no thread panics here");
+        if shortlist.rules.get(&finding).is_none_or(|held| scored.is_preferred_to(held)) {
+            shortlist.rules.insert(finding, scored);
+            shortlist.fresh += 1;
         }
-        if rules.len() == self.top_k {
-            self.version.fetch_add(1, Relaxed);
+        // Raising the bar takes a pass over the list, so a long list waits for several new rules.
+        let rows = shortlist.rules.len();
+        if rows >= self.top_k && shortlist.fresh > rows / 32 {
+            self.raise_bar(shortlist);
         }
-        self.control.afford(rules.len() as f64, rules.len() as f64 * self.bytes_per_rule)
+        self.control.afford(rows as f64, rows as f64 * self.bytes_per_rule)
+    }
+
+    fn finding(&self, rule: &Rule) -> Finding {
+        if !self.distinct {
+            return Finding::Rule(rule.clone());
+        }
+        let mut items = [&rule.antecedent[..], &[rule.target.item]].concat();
+        items.sort_unstable();
+        Finding::Items { items, negated: rule.target.negated }
+    }
+
+    /// Rules that tie with the last are all kept: which of them wins depends on rules yet to come.
+    fn raise_bar(&self, shortlist: &mut Shortlist) {
+        let mut ranked: Vec<&Scored> = shortlist.rules.values().collect();
+        let last = ranked.select_nth_unstable_by(self.top_k - 1, |a, b| a.by_rank(b)).1;
+        let bar = Bar { score: last.score, count: last.found.counts.count, version: shortlist.bar.version + 1 };
+        shortlist.rules.retain(|_, scored| bar.admits(scored.score, scored.found.counts.count));
+        (shortlist.bar, shortlist.fresh) = (bar, 0);
+        self.version.store(bar.version, Relaxed);
     }
 
     pub fn into_sorted(self) -> Result<Vec<Discovery>> {
-        let rules = self.rules.into_inner().expect("no thread panics here").into_vec();
-        let mut order: Vec<&Ranked> = rules.iter().collect();
-        sort_by(&mut order, &Ord::cmp, self.control)?;
-        order.into_iter().map(|ranked| self.control.check().map(|()| ranked.1.clone())).collect()
+        let shortlist = self.shortlist.into_inner().expect("no thread panics here");
+        let mut ranked: Vec<&Scored> = shortlist.rules.values().collect();
+        sort_by(&mut ranked, &|a, b| a.by_rank(b), self.control)?;
+        ranked.truncate(self.top_k);
+        ranked.into_iter().map(|scored| self.control.check().map(|()| scored.found.clone())).collect()
     }
 }

@@ -1,37 +1,43 @@
-//! What a rule scores, and what the rules that extend it could at best achieve.
+//! Whether a rule, or any rule that extends it, can be significant.
 //!
 //! Adding items to an antecedent can only lose hits and misses. The best that can happen is to keep
-//! every hit and lose every miss, and for such a table Fisher's p is a ratio of two binomials.
+//! every hit and lose every miss, and for such a table Fisher's p is a ratio of two binomials. The
+//! stratified test can only raise a rule's p, so these bounds hold for it too.
 
-use super::best::Bar;
-use super::{DiscoveryQuery, Outcomes, Ranking};
-use crate::statistics::log_p_greater;
+use super::Outcomes;
+use crate::statistics::Table;
 
 /// Log-factorials up to here are looked up.
 const TABULATED: u64 = 1 << 20;
+/// A critical value from here up could accept a rule that is no commoner than expected: ln ½, less a margin.
+pub(super) const LAX: f64 = -0.7;
 
 pub(super) struct Bounds<'c> {
-    query: &'c DiscoveryQuery,
-    total: u64,
+    log_critical: &'c [f64],
     log_factorials: Vec<f64>,
     /// More than the rounding error of a few log-factorials, so that no bound cuts a rule it should not.
     slack: f64,
-    /// By antecedent size: the most lenient critical value at that size or above.
+    /// By antecedent size: the most lenient critical value at that size or above, plus the slack.
     lenient: Vec<f64>,
 }
 
 impl<'c> Bounds<'c> {
-    pub fn new(query: &'c DiscoveryQuery, total: u64) -> Self {
+    pub fn new(log_critical: &'c [f64], total: u64) -> Self {
+        let slack = 1e-9 + 1e-14 * libm::lgamma(total as f64 + 1.0);
         let from = |size: usize| {
-            query.log_critical.iter().skip(size.saturating_sub(1)).copied().fold(f64::NEG_INFINITY, f64::max)
+            log_critical.iter().skip(size.saturating_sub(1)).copied().fold(f64::NEG_INFINITY, f64::max) + slack
         };
         Self {
-            query,
-            total,
+            log_critical,
             log_factorials: (0..=total.min(TABULATED)).map(|k| libm::lgamma(k as f64 + 1.0)).collect(),
-            slack: 1e-9 + 1e-14 * libm::lgamma(total as f64 + 1.0),
-            lenient: (0..=query.log_critical.len() + 1).map(from).collect(),
+            slack,
+            lenient: (0..=log_critical.len() + 1).map(from).collect(),
         }
+    }
+
+    #[inline]
+    pub fn log_critical(&self, size: usize) -> f64 {
+        self.log_critical[size - 1]
     }
 
     #[inline]
@@ -39,94 +45,87 @@ impl<'c> Bounds<'c> {
         self.log_factorials.get(k as usize).copied().unwrap_or_else(|| libm::lgamma(k as f64 + 1.0))
     }
 
-    /// A floor under ln p, against a set with these outcomes, of any rule with at most `hits` hits.
     #[inline]
-    fn least_log_p(&self, hits: u64, against: Outcomes) -> f64 {
-        let all = against.hits + against.misses;
+    pub fn log_choose(&self, n: u64, k: u64) -> f64 {
+        self.log_factorial(n) - self.log_factorial(k) - self.log_factorial(n - k)
+    }
+
+    /// Could a rule of `size` items or more, with at most `hits` hits, beat a set with the outcomes `general`?
+    #[inline]
+    pub fn hits_suffice(&self, size: usize, hits: u64, general: Outcomes) -> bool {
         let falling = |k: u64| self.log_factorial(k) - self.log_factorial(k - hits);
-        falling(against.hits) - falling(all) - self.slack
+        falling(general.hits) - falling(general.hits + general.misses) <= self.lenient[size]
     }
 
-    /// False only if no antecedent of this count can be significant for a target with these outcomes,
-    /// nor for any commoner target.
-    pub fn can_be_significant(&self, count: u64, overall: Outcomes) -> bool {
-        count > overall.hits || self.least_log_p(count, overall) <= self.lenient[1]
-    }
-
-    /// Higher is better. The same doubles as the measures give in Python.
+    /// The least number of hits, from `least` up, that suffice. More than `general.hits` if none do.
     #[inline]
-    pub fn score(&self, rule: Outcomes, overall: Outcomes) -> f64 {
-        let (n, x) = (self.total as f64, (rule.hits + rule.misses) as f64);
-        match self.query.ranking {
-            Ranking::Leverage => {
-                let delta = i128::from(rule.hits) * i128::from(overall.misses)
-                    - i128::from(rule.misses) * i128::from(overall.hits);
-                i64::try_from(delta).map_or_else(|_| delta as f64, |delta| delta as f64) / (n * n)
-            }
-            Ranking::Lift => n * rule.hits as f64 / (x * overall.hits as f64),
-            Ranking::Confidence => rule.hits as f64 / x,
-            Ranking::FisherP => -log_p(rule, overall),
+    pub fn fewest_hits(&self, size: usize, least: u64, general: Outcomes) -> u64 {
+        if least > general.hits || self.hits_suffice(size, least, general) {
+            return least;
         }
+        first_that(least + 1..general.hits + 1, |hits| self.hits_suffice(size, hits, general))
     }
 
-    /// At least the score of any rule with at most `hits` hits.
+    /// The least that each margin of a table of `total` transactions must be, if it is to be significant
+    /// for a rule of `size` items or more. None if no such table is.
     #[inline]
-    fn best_score(&self, hits: u64, overall: Outcomes) -> f64 {
-        match self.query.ranking {
-            Ranking::FisherP => -self.least_log_p(hits, overall),
-            // Products of such counts are rounded, so equal lifts may differ in the last place.
-            Ranking::Lift if self.total >= 1 << 26 => self.total as f64 / overall.hits as f64 * (1.0 + 1e-15),
-            _ => self.score(Outcomes { hits, misses: 0 }, overall),
-        }
+    pub fn least_margin(&self, size: usize, total: u64) -> Option<u64> {
+        let suffices = |margin| self.ways_suffice(size, self.log_choose(total, margin));
+        // Margins are small numbers however large the total, which spares most of the bisection.
+        let most = [(total / 2).min(32), total / 2].into_iter().find(|&margin| suffices(margin))?;
+        Some(first_that(0..most, suffices))
     }
 
-    /// The fewest hits with which a rule of `size` items or more, extending a set with the outcomes
-    /// `within`, could be significant and pass the bar. More than `within.hits` if none can.
+    /// Could a test accept a rule of `size` items or more, if one side's rows can be placed in at most
+    /// e^`log_ways` ways? No p-value is below one in that many.
     #[inline]
-    pub fn fewest_hits(&self, size: usize, within: Outcomes, overall: Outcomes, bar: &Bar) -> u64 {
-        let (mut low, mut high) = (self.query.min_count.max(1), within.hits + 1);
-        while low < high {
-            let hits = low.midpoint(high);
-            if self.is_enough(hits, size, within, overall, bar) { high = hits } else { low = hits + 1 }
-        }
-        low
+    pub fn ways_suffice(&self, size: usize, log_ways: f64) -> bool {
+        -log_ways <= self.lenient[size]
     }
 
-    #[inline]
-    pub fn is_enough(&self, hits: u64, size: usize, within: Outcomes, overall: Outcomes, bar: &Bar) -> bool {
-        hits >= self.query.min_count.max(1)
-            && self.least_log_p(hits, within).max(self.least_log_p(hits, overall)) <= self.lenient[size]
-            && bar.admits(self.best_score(hits, overall), hits)
-    }
-
-    /// Could a rule that extends this one, of `size` items, be significant against the same rule
-    /// without some item? `parent` is this rule without that item, which must rule out enough misses.
+    /// Could a rule that extends this one, of `size` items, beat the same rule without its last item?
+    /// `parent` is this rule without that item, which must rule out enough misses.
     #[inline]
     pub fn item_can_matter(&self, size: usize, rule: Outcomes, parent: Outcomes) -> bool {
-        let ruled_out = Outcomes { hits: rule.hits, misses: parent.misses - rule.misses };
-        self.least_log_p(rule.hits, ruled_out).max(self.least_log_p(rule.hits, parent)) <= self.lenient[size + 1]
+        self.ways_suffice(size + 1, self.log_choose(rule.hits + parent.misses - rule.misses, rule.hits))
+    }
+
+    /// Pearson's χ² is at least this for a table of `total` transactions that is significant at `size` items.
+    ///
+    /// The table's own probability is at least e^(−G/2)/`total`, and G/2 is at most χ².
+    #[inline]
+    pub fn least_chi_squared(&self, size: usize, total: u64) -> Option<f64> {
+        let critical = self.log_critical(size);
+        (critical < LAX).then(|| (-critical - (total as f64).ln()).max(0.0))
     }
 
     /// False only if a rule of `size` items is not significant against `general`. Much cheaper than the test.
     #[inline]
     pub fn may_be_significant(&self, size: usize, rule: Outcomes, general: Outcomes) -> bool {
-        let critical = self.query.log_critical[size - 1];
-        let [a, b, c, d] = table(rule, general);
+        let critical = self.log_critical(size);
+        let [a, b, c, d] = rule.table_within(general);
         if u128::from(a) * u128::from(d) <= u128::from(b) * u128::from(c) {
-            // At or below the expectation, the tail holds about half of the probability or more.
-            return critical > -2.0;
+            return critical >= LAX;
         }
-        let sum = |counts: [u64; 4]| counts.into_iter().map(|k| self.log_factorial(k)).sum::<f64>();
-        let first_term = sum([a + b, c + d, a + c, b + d]) - sum([a, b, c, d]) - self.log_factorial(a + b + c + d);
+        let first_term = self.log_choose(a + b, a) + self.log_choose(c + d, c) - self.log_choose(a + b + c + d, a + c);
         first_term - self.slack <= critical
     }
 }
 
-fn table(rule: Outcomes, general: Outcomes) -> [u64; 4] {
-    [rule.hits, rule.misses, general.hits - rule.hits, general.misses - rule.misses]
+impl Outcomes {
+    /// The table of a rule among the transactions of one of its generalisations.
+    #[inline]
+    pub(super) fn table_within(self, general: Self) -> Table {
+        [self.hits, self.misses, general.hits - self.hits, general.misses - self.misses]
+    }
 }
 
-/// Fisher's test of a rule within the transactions of one of its generalisations.
-pub(super) fn log_p(rule: Outcomes, general: Outcomes) -> f64 {
-    log_p_greater(table(rule, general))
+/// The first of `range` that passes, where all later ones do too; its end if none does.
+#[inline]
+fn first_that(mut range: std::ops::Range<u64>, passes: impl Fn(u64) -> bool) -> u64 {
+    while !range.is_empty() {
+        let middle = range.start.midpoint(range.end);
+        if passes(middle) { range.end = middle } else { range.start = middle + 1 }
+    }
+    range.start
 }

@@ -1,193 +1,295 @@
-//! The later passes: antecedents of several items, grown from their rarest for one target at a time.
+//! The second pass: antecedents of several items, grown depth first from their rarest, for all targets at once.
+//!
+//! A [`Node`] is an antecedent W, with a column for each item that could still extend it (a *partner*) or be
+//! its target. Each partner is counted against all the columns. That gives the table of every rule
+//! W + partner → target among the rows of W, where it must be significant, and nearly all fail a bound on χ²
+//! that takes a few vector instructions. The same counts say which columns the node W + partner needs.
 
-use std::ops::RangeInclusive;
-use std::sync::Mutex;
+use super::candidates::Proposer;
+use super::node::{Column, Node};
+use super::ranking::NEVER;
+use super::table::{LANES, Table};
+use super::{Search, Target, in_order};
+use crate::bitmap::digits;
+use crate::counting::Neighbours;
+use crate::data::NONE;
+use crate::{Claim, Result};
 
-use rayon::prelude::*;
-
-use super::pairs::Pairs;
-use super::verify::Verifier;
-use super::{Outcomes, Search, Target};
-use crate::Result;
-use crate::bitmap::and_count;
-use crate::counting::{Neighbours, Projection};
-
-/// An item that could join the current antecedent, and the outcomes if it does.
-#[derive(Clone, Copy)]
-struct Extension {
-    item: u32,
-    slot: usize,
-    outcomes: Outcomes,
-}
-
-/// Considers every rule whose antecedent has one of these sizes.
-pub(super) fn try_sizes(search: &Search, pairs: &Pairs, sizes: RangeInclusive<usize>) -> Result<()> {
-    let Search { data, index, bounds, best, control, .. } = search;
-    let items = data.item_counts().len();
-    let mut rank = vec![usize::MAX; items];
-    pairs.items.iter().enumerate().for_each(|(position, &item)| rank[item as usize] = position);
-    // A verifier is used by one task at a time and never across a join, so these are not contended.
-    let verifiers: Vec<_> = (0..rayon::current_num_threads()).map(|_| Mutex::new(Verifier::new(search))).collect();
-    let verifier = || verifiers[rayon::current_thread_index().unwrap_or(0)].lock().expect("no thread panics here");
-
-    control.begin_steps(pairs.items.len());
-    let grow_from = |(neighbours, slot_of): &mut (Neighbours, Vec<u32>), &first: &u32| {
-        control.finish_steps(1);
-        let (count, mut bar) = (data.item_counts()[first as usize], verifier().bar);
-        best.refresh(&mut bar);
-        let with_outcomes = |&(target, hits): &(Target, u64)| (target, Outcomes { hits, misses: count - hits });
-        let mut targets: Vec<_> = pairs.targets[first as usize].iter().map(with_outcomes).collect();
-        targets
-            .retain(|&(target, rule)| bounds.is_enough(rule.hits, *sizes.start(), rule, search.overall(target), &bar));
-        let fewest = targets
-            .iter()
-            .map(|&(target, rule)| bounds.fewest_hits(*sizes.start(), rule, search.overall(target), &bar))
-            .min();
-        let Some(fewest) = fewest else { return Ok(()) };
-
-        neighbours.count(data, index.rows(first), control)?;
-        let is_partner =
-            |&item: &u32| rank[item as usize] < rank[first as usize] && neighbours.count_of(item) >= fewest;
-        let mut partners: Vec<(u32, u64)> = neighbours
-            .items()
-            .iter()
-            .copied()
-            .filter(is_partner)
-            .map(|item| (item, neighbours.count_of(item)))
-            .collect();
-        if partners.len() + 1 < *sizes.start() {
-            return Ok(());
-        }
-        partners.sort_unstable_by_key(|&(item, count)| (std::cmp::Reverse(count), item));
-
-        // Slot 0 is the first item's, and the partners come next.
-        let mut slots = vec![first];
-        for item in partners.iter().map(|partner| partner.0).chain(targets.iter().map(|(target, _)| target.item)) {
-            if slot_of[item as usize] == 0 {
-                slot_of[item as usize] = slots.len() as u32;
-                slots.push(item);
-            }
-        }
-        let table = Projection::new(data, index.rows(first), slot_of, slots.len(), control)?;
-        let outcome = targets.par_iter().try_for_each(|&(target, rule)| {
-            let mut branch = Branch {
-                search,
-                table: &table,
-                verifier: &mut verifier(),
-                target,
-                antecedent: vec![first],
-                sizes: &sizes,
-            };
-            branch.start(rule, slot_of[target.item as usize] as usize, &partners, pairs)
-        });
-        slots.iter().for_each(|&item| slot_of[item as usize] = 0);
-        outcome
+/// Considers every rule whose antecedent has one of the sizes of this pass, which are 2 or more.
+pub(super) fn try_sizes(search: &Search) -> Result<()> {
+    let (items, control) = (search.population.data().item_counts().len(), search.control);
+    let mut place_of = vec![NONE; items];
+    search.items.iter().zip(0..).for_each(|(&item, place)| place_of[item as usize] = place);
+    let state = || {
+        let (proposer, claim) = (Proposer::new(search), control.empty_claim());
+        let grower = Grower { search, place_of: &place_of, proposer, antecedent: Vec::new(), claim };
+        // One for the draft of the root, and one for each size but the last.
+        let nodes: Vec<Node> = (0..*search.sizes.end()).map(|_| Node::default()).collect();
+        (grower, nodes, Neighbours::new(items), vec![NONE; items])
     };
-    // Not `par_bridge`: a thread that waits for its targets would take up the queue again, under its own feet.
-    pairs.items.par_iter().map_init(|| (Neighbours::new(items), vec![0; items]), grow_from).collect()
+    control.begin_steps(search.items.len());
+    in_order(search.items.len(), state, |(grower, nodes, neighbours, column_of), place| {
+        grower.antecedent = vec![search.items[place]];
+        let (draft, nodes) = nodes.split_first_mut().expect("there are nodes");
+        if grower.draft(draft, neighbours, column_of)? && grower.plant(draft, &mut nodes[0])? {
+            grower.descend(nodes)?;
+        }
+        control.finish_steps(1);
+        grower.proposer.hand_over().map(|()| true)
+    })
 }
 
-/// The depth-first search for one first item and one target.
-struct Branch<'b, 's, 'c> {
-    search: &'s Search<'c>,
-    table: &'b Projection<'b>,
-    verifier: &'b mut Verifier<'s, 'c>,
-    target: Target,
+/// One thread's depth-first search.
+struct Grower<'g, 's> {
+    search: &'g Search<'s>,
+    /// By id, the place in the order of the search; [`NONE`] if the item may not be in an antecedent.
+    place_of: &'g [u32],
+    proposer: Proposer<'g, 's>,
     antecedent: Vec<u32>,
-    sizes: &'b RangeInclusive<usize>,
+    claim: Claim<'s>,
 }
 
-impl Branch<'_, '_, '_> {
-    fn start(&mut self, rule: Outcomes, target_slot: usize, partners: &[(u32, u64)], pairs: &Pairs) -> Result<()> {
-        let (search, table, target) = (self.search, self.table, self.target);
-        let flip = if target.negated { !0 } else { 0 };
-        let hits: Vec<u64> =
-            table.column(0).iter().zip(table.column(target_slot)).map(|(all, with)| all & (with ^ flip)).collect();
-        search.best.refresh(&mut self.verifier.bar);
-        let fewest = self.fewest_hits(rule);
-        let mut extensions = Vec::new();
-        search.control.kernel.run(
+impl Grower<'_, '_> {
+    /// The fewest items in a rule that extends the current antecedent.
+    #[inline(always)]
+    fn next_size(&self) -> usize {
+        (self.antecedent.len() + 1).max(*self.search.sizes.start())
+    }
+
+    /// Makes `draft` the node of the antecedent's one item, from its rows. False if nothing can grow from it.
+    fn draft(&mut self, draft: &mut Node, neighbours: &mut Neighbours, column_of: &mut [u32]) -> Result<bool> {
+        let Search { population, bounds, control, .. } = self.search;
+        let (data, first) = (population.data(), self.antecedent[0]);
+        let (rows, count) = (population.index().rows(first), data.item_counts()[first as usize]);
+        self.proposer.refresh();
+        let Some(margin) = bounds.least_margin(self.next_size(), count) else { return Ok(false) };
+        draft.table.find_strata(population, rows);
+        if count < self.proposer.demands.least || !self.has_room(&draft.table) || self.stranded().nth(1).is_some() {
+            return Ok(false);
+        }
+        neighbours.count(data, rows, control)?;
+        draft.reset(count, margin);
+        let mut others = Vec::new();
+        for &item in neighbours.items().iter().filter(|&&item| neighbours.count_of(item) >= margin) {
+            let mut column = Column { item, count: neighbours.count_of(item), fewest: [NEVER; 2] };
+            if self.stranded().all(|required| required == item) {
+                column.fewest = [margin; 2];
+                self.narrow(&mut column, draft, data.total(), data.item_counts()[item as usize]);
+            }
+            (if column.is_target() { &mut draft.columns } else { &mut others }).push(column);
+        }
+        draft.targets = draft.columns.len();
+        let wanted = draft.least_hits().max(margin)..=count - margin;
+        let place = |column: &Column| self.place_of[column.item as usize];
+        let is_partner =
+            |column: &Column| place(column) < self.place_of[first as usize] && wanted.contains(&column.count);
+        draft.columns.extend(others.into_iter().filter(is_partner));
+        draft.useful.extend((0..).zip(&draft.columns).filter_map(|(at, column)| is_partner(column).then_some(at)));
+        draft.useful.sort_unstable_by_key(|&column| place(&draft.columns[column as usize]));
+        if draft.useful.len() + 1 < self.next_size() {
+            return Ok(false);
+        }
+        draft.columns.iter().zip(0..).for_each(|(column, place)| column_of[column.item as usize] = place);
+        draft.table.fill(population, rows, (column_of, draft.columns.len()), &mut self.claim, control)?;
+        draft.columns.iter().for_each(|column| column_of[column.item as usize] = NONE);
+        Ok(true)
+    }
+
+    /// Makes `root` of the columns of `draft` that vary enough within the strata to be in a significant table.
+    /// That rules out most of those that occur only in the biggest baskets.
+    fn plant(&mut self, draft: &mut Node, root: &mut Node) -> Result<bool> {
+        let Search { bounds, control, .. } = self.search;
+        if draft.table.strata.len() <= 1 {
+            std::mem::swap(draft, root);
+            std::mem::swap(&mut root.partners, &mut root.useful);
+            return Ok(true);
+        }
+        control.kernel.run(
             #[inline(always)]
             || {
-                for (slot, &(item, count)) in (1..).zip(partners).take_while(|(_, partner)| partner.1 >= fewest) {
-                    let hits = and_count(&hits, table.column(slot), &table.shifts);
-                    if hits >= fewest
-                        && let Some(alone) = pairs.hits(item, target)
-                    {
-                        let alone = Outcomes { hits: alone, misses: search.data.item_counts()[item as usize] - alone };
-                        let extension = Extension { item, slot, outcomes: Outcomes { hits, misses: count - hits } };
-                        self.judge(extension, [rule, alone], &mut extensions)?;
+                // The logarithm of the number of ways to place each column's rows within the strata.
+                let (mut ways, mut log_choices) = (vec![0.0; draft.columns.len()], Vec::new());
+                draft.together.resize(ways.len().next_multiple_of(LANES), 0);
+                for bits in draft.table.strata.iter().filter(|bits| bits.len() > 1) {
+                    draft.table.count_all_within(bits.clone(), &mut draft.mask, &mut draft.together);
+                    log_choices.clear();
+                    log_choices.extend((0..=bits.len()).map(|rows| bounds.log_choose(bits.len() as u64, rows as u64)));
+                    ways.iter_mut().zip(&draft.together).for_each(|(ways, &rows)| *ways += log_choices[rows as usize]);
+                }
+                let varies = |column: usize| bounds.ways_suffice(self.next_size(), ways[column]);
+                root.reset(draft.count, draft.margin);
+                for target in (0..draft.targets).filter(|&target| varies(target)) {
+                    root.add(draft.columns[target], target);
+                }
+                draft.useful.retain(|&partner| varies(partner as usize));
+                root.add_partners(draft, |source| draft.columns[source].count);
+                let all_rows = draft.table.all_rows();
+                root.table.inherit_strata(&draft.table, &all_rows);
+                root.table.pack(&draft.table, &all_rows, &root.sources, &mut self.claim, control.kernel)?;
+                Ok(root.partners.len() + 1 >= self.next_size())
+            },
+        )
+    }
+
+    /// Could any rule be significant within strata of the sizes that `table` has?
+    #[inline(always)]
+    fn has_room(&self, table: &Table) -> bool {
+        let (bounds, sizes) = (self.search.bounds, table.strata.iter().map(|bits| bits.len() as u64));
+        sizes.len() <= 1
+            || bounds.ways_suffice(self.next_size(), sizes.map(|size| bounds.log_choose(size, size / 2)).sum())
+    }
+
+    /// The required items that the antecedent lacks and can no longer take. Only the target can be one.
+    #[inline(always)]
+    fn stranded(&self) -> impl Iterator<Item = u32> {
+        let last = self.place_of[self.antecedent[self.antecedent.len() - 1] as usize];
+        let is_stranded = move |item: &u32| self.place_of[*item as usize] > last && !self.antecedent.contains(item);
+        self.search.query.contains.iter().copied().filter(is_stranded)
+    }
+
+    /// Raises what a column of `node`, that of the current antecedent, needs as a target. The parent has
+    /// `parent_count` rows, `in_parent` of them with the item.
+    #[inline(always)]
+    fn narrow(&self, column: &mut Column, node: &Node, parent_count: u64, in_parent: u64) {
+        let bounds = self.search.bounds;
+        for (fewest, negated) in column.fewest.iter_mut().zip([false, true]) {
+            let target = Target { item: column.item, negated };
+            let (rule, least) =
+                (target.outcomes(node.count, column.count), self.proposer.demands.of(target).max(*fewest));
+            let is_alive = rule.hits >= least
+                && rule.misses >= node.margin
+                && bounds.item_can_matter(self.antecedent.len(), rule, target.outcomes(parent_count, in_parent));
+            *fewest = if is_alive { bounds.fewest_hits(self.next_size(), least, rule) } else { NEVER };
+            if *fewest > rule.hits {
+                *fewest = NEVER;
+            }
+        }
+    }
+
+    /// Searches below the first of `nodes`. The others are for its descendants.
+    fn descend(&mut self, nodes: &mut [Node]) -> Result<()> {
+        let (node, deeper) = nodes.split_first_mut().expect("there is a node for each size but the last");
+        let (control, size) = (self.search.control, self.antecedent.len() + 1);
+        let is_wanted = self.search.sizes.contains(&size);
+        let least_chi_squared = self.search.bounds.least_chi_squared(size, node.count);
+        let counted = if deeper.is_empty() { node.targets } else { node.columns.len() };
+        node.together.resize(counted.next_multiple_of(LANES), 0);
+        control.kernel.run(
+            #[inline(always)]
+            || {
+                node.screen.prepare(&node.columns[..node.targets], node.count);
+                for place in 0..node.partners.len() {
+                    control.check()?;
+                    let partner = node.partners[place] as usize;
+                    node.table.column(partner, &mut node.mask);
+                    self.antecedent.push(node.columns[partner].item);
+                    let has_child = !deeper.is_empty() && self.begin_child(node, partner, &mut deeper[0]);
+                    if is_wanted || has_child {
+                        node.table.count_all(&node.mask, &mut node.together);
                     }
+                    if is_wanted {
+                        self.screen(node, partner, least_chi_squared)?;
+                    }
+                    if has_child && self.finish_child(node, partner, &mut deeper[0])? {
+                        self.descend(deeper)?;
+                    }
+                    self.antecedent.pop();
                 }
                 Ok(())
             },
         )?;
-        self.descend(&hits, table.column(0), extensions)
+        if deeper.is_empty() { Ok(()) } else { self.proposer.hand_over() }
     }
 
-    /// The hits that any rule below the current one, whose outcomes these are, needs.
-    fn fewest_hits(&self, rule: Outcomes) -> u64 {
-        let size = (self.antecedent.len() + 1).max(*self.sizes.start());
-        self.search.bounds.fewest_hits(size, rule, self.search.overall(self.target), &self.verifier.bar)
-    }
-
-    /// Considers the current antecedent with one more item, and keeps that item if it can go further.
-    /// `parents` are the same without its last item, and without its last but one.
-    #[inline]
-    fn judge(&mut self, extension: Extension, parents: [Outcomes; 2], extensions: &mut Vec<Extension>) -> Result<()> {
-        let (bounds, rule, size) = (&self.search.bounds, extension.outcomes, self.antecedent.len() + 1);
-        if self.sizes.contains(&size) {
-            self.antecedent.push(extension.item);
-            self.verifier.consider(&self.antecedent, self.target, rule, &parents)?;
-            self.antecedent.pop();
+    /// Considers the rules of the current antecedent, which is that of `node` with `partner`.
+    #[inline(always)]
+    fn screen(&mut self, node: &mut Node, partner: usize, least_chi_squared: Option<f64>) -> Result<()> {
+        let (count, others) = (node.columns[partner].count as f64, (node.count - node.columns[partner].count) as f64);
+        let margin = least_chi_squared.map_or(f64::MIN, |least| (least * count * others / node.count as f64).sqrt());
+        // The partner would pass with itself every time.
+        let itself = |block: usize| u32::from(partner / LANES == block) << (partner % LANES);
+        for block in 0..node.screen.fewest[0].len() / LANES {
+            let passing = node.screen.passing::<false>(block, &node.together, count, margin) & !itself(block);
+            for lane in digits(passing.into()) {
+                self.consider(node, partner, block * LANES + lane, false)?;
+            }
         }
-        if size < *self.sizes.end()
-            && parents.iter().all(|&parent| bounds.item_can_matter(size, rule, parent))
-            && bounds.is_enough(rule.hits, size + 1, rule, self.search.overall(self.target), &self.verifier.bar)
-        {
-            extensions.push(extension);
+        for block in 0..node.screen.fewest[1].len() / LANES {
+            let passing = node.screen.passing::<true>(block, &node.together, count, margin);
+            for lane in digits(passing.into()) {
+                self.consider(node, partner, block * LANES + lane, true)?;
+            }
         }
         Ok(())
     }
 
-    /// Searches below the current antecedent, given its hits and all its rows as bitmaps.
-    fn descend(&mut self, hits: &[u64], rows: &[u64], mut extensions: Vec<Extension>) -> Result<()> {
-        if extensions.len() < 2 {
+    /// Proposes one rule, if it may beat the antecedent of `node` both overall and within strata.
+    #[inline(always)]
+    fn consider(&mut self, node: &mut Node, partner: usize, column: usize, negated: bool) -> Result<()> {
+        let Search { bounds, ceilings, .. } = self.search;
+        let (target, size) = (Target { item: node.columns[column].item, negated }, self.antecedent.len());
+        let rule = target.outcomes(node.columns[partner].count, node.together[column]);
+        let general = target.outcomes(node.count, node.columns[column].count);
+        if ceilings.is_hopeless(target, rule, None)
+            || !self.search.may_predict(node.columns[partner].item, target)
+            || !bounds.may_be_significant(size, rule, general)
+        {
             return Ok(());
         }
-        let (search, table) = (self.search, self.table);
-        extensions.sort_unstable_by_key(|extension| extension.outcomes.hits);
-        let mut bitmaps = vec![0; 2 * rows.len()];
-        let (next_hits, next_rows) = bitmaps.split_at_mut(rows.len());
-        for (position, pivot) in extensions.iter().enumerate().rev().skip(1) {
-            search.control.check()?;
-            search.best.refresh(&mut self.verifier.bar);
-            self.antecedent.push(pivot.item);
-            let (fewest, mut next) = (self.fewest_hits(pivot.outcomes), Vec::new());
-            if pivot.outcomes.hits >= fewest {
-                search.control.kernel.run(
-                    #[inline(always)]
-                    || {
-                        for (both, parent) in [(&mut *next_hits, hits), (&mut *next_rows, rows)] {
-                            both.iter_mut()
-                                .zip(parent.iter().zip(table.column(pivot.slot)))
-                                .for_each(|(both, (a, b))| *both = a & b);
-                        }
-                        for sibling in &extensions[position + 1..] {
-                            let hits = and_count(next_hits, table.column(sibling.slot), &table.shifts);
-                            if hits >= fewest {
-                                let misses = and_count(next_rows, table.column(sibling.slot), &table.shifts) - hits;
-                                let extension = Extension { outcomes: Outcomes { hits, misses }, ..*sibling };
-                                self.judge(extension, [pivot.outcomes, sibling.outcomes], &mut next)?;
-                            }
-                        }
-                        Ok(())
-                    },
-                )?;
+        if node.table.strata.len() > 1 {
+            let moments = node.by_stratum.moments(&node.table, [partner, column], negated, &mut self.claim)?;
+            if moments.least_log_tail(rule.hits) > bounds.log_critical(size) {
+                return Ok(());
             }
-            self.descend(next_hits, next_rows, next)?;
-            self.antecedent.pop();
         }
-        Ok(())
+        self.proposer.propose(&self.antecedent, target, rule)
+    }
+
+    /// Begins to make `child` the node of the current antecedent, which is that of `node` with `partner`.
+    /// False if its rows are too few for anything to grow from it.
+    #[inline(always)]
+    fn begin_child(&self, node: &Node, partner: usize, child: &mut Node) -> bool {
+        let count = node.columns[partner].count;
+        let Some(margin) = self.search.bounds.least_margin(self.next_size(), count) else { return false };
+        child.reset(count, margin);
+        child.table.inherit_strata(&node.table, &node.mask);
+        self.has_room(&child.table)
+    }
+
+    /// Gives `child` its columns, once `partner` has been counted. False if nothing can grow from it.
+    #[inline(always)]
+    fn finish_child(&mut self, node: &mut Node, partner: usize, child: &mut Node) -> Result<bool> {
+        self.proposer.refresh();
+        // The last level has by far the most nodes, and there the finer bounds cost more than they save.
+        let is_last_level = self.antecedent.len() + 1 == *self.search.sizes.end();
+        let (count, margin) = (child.count, child.margin);
+        for (source, (parent, &together)) in node.columns[..node.targets].iter().zip(&node.together).enumerate() {
+            // The hits must suffice, and the partner must rule out enough misses.
+            let needed = |fewest: u64, hits: u64, ruled_out: u64| {
+                let is_alive = (hits >= fewest.max(margin)) & (count - hits >= margin) & (ruled_out >= node.margin);
+                if is_alive { fewest.max(margin) } else { NEVER }
+            };
+            let without_partner = parent.count - together;
+            let present = needed(parent.fewest[0], together, node.count - count - without_partner);
+            let absent = needed(parent.fewest[1], count - together, without_partner);
+            let mut column = Column { item: parent.item, count: together, fewest: [present, absent] };
+            if !is_last_level && column.is_target() {
+                self.narrow(&mut column, child, node.count, parent.count);
+            }
+            if column.is_target() {
+                child.add(column, source);
+            }
+        }
+        if child.columns.is_empty() {
+            return Ok(false);
+        }
+        child.add_partners(node, |source| node.together[source]);
+        node.useful.push(partner as u32);
+        let is_target = |item| child.columns[..child.targets].iter().any(|column| column.item == item);
+        if child.partners.len() + self.antecedent.len() < self.next_size() || !self.stranded().all(is_target) {
+            return Ok(false);
+        }
+        child.table.pack(&node.table, &node.mask, &child.sources, &mut self.claim, self.search.control.kernel)?;
+        Ok(true)
     }
 }

@@ -1,33 +1,42 @@
 //! The best rules that are statistically real, by branch and bound (after Webb 2007 and 2008).
 //!
-//! A rule X → y is *accepted* if Fisher's test rejects every generalisation of it at the critical
-//! value for the size of X. There is no minimum support. Instead a branch is cut when no rule in it
-//! can enter the best so far ([`best`]) or can still be significant ([`bounds`]).
+//! A rule X → y is *accepted* if it beats every generalisation at the critical value for the size of
+//! X, both over all transactions and within strata ([`verify`]). There is no minimum support. Instead
+//! a branch is cut when no rule in it can still be significant ([`bounds`]) or can enter the best so
+//! far ([`best`]), by a measure that is known only through its values ([`ranking`]).
 //!
-//! The search runs in passes. The first ([`pairs`]) tries every single item against every target,
-//! and keeps the pairs that could grow. The later ones ([`grow`]) take each item in turn as the
-//! rarest of an antecedent, on bitmaps over just its rows. Short rules come first because they raise
-//! the bar for the far more numerous long ones.
+//! The search has two passes. The first ([`pairs`]) tries every single item against every target, which
+//! raises the bar for the far more numerous long rules. The second ([`grow`]) takes each item in turn as the
+//! rarest of an antecedent, on bitmaps over just its rows ([`table`]). A rule that passes the cheap tests
+//! waits to be scored with others ([`candidates`]), and only if its score is high enough is it verified.
 
 mod best;
 mod bounds;
+mod candidates;
+mod customers;
 mod grow;
+mod node;
 mod pairs;
+mod profiles;
+mod ranking;
+mod table;
 mod verify;
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use best::Best;
 use bounds::Bounds;
+use candidates::Queue;
+use ranking::Ceilings;
+pub use ranking::{Monotony, Ranking};
+use rayon::prelude::*;
+use verify::Verifier;
 
-use crate::data::{Index, Transactions};
+use crate::data::{Design, Population, Transactions};
 use crate::{Control, Price, Result};
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Ranking {
-    Leverage,
-    Lift,
-    Confidence,
-    FisherP,
-}
 
 /// A consequent: an item, or its absence.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -36,11 +45,19 @@ pub struct Target {
     pub negated: bool,
 }
 
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Rule {
+    /// Ascending.
+    pub antecedent: Vec<u32>,
+    pub target: Target,
+}
+
 #[derive(Clone, Debug)]
 pub struct DiscoveryQuery {
-    pub ranking: Ranking,
     /// None for all that are accepted.
     pub top_k: Option<usize>,
+    /// Whether only the best rule is wanted of each set of items and sign.
+    pub distinct: bool,
     /// The logarithm of the critical value for 1, 2, … antecedent items. No rule is longer.
     pub log_critical: Vec<f64>,
     pub min_count: u64,
@@ -48,21 +65,35 @@ pub struct DiscoveryQuery {
     /// The items allowed in an antecedent.
     pub antecedent: Vec<u32>,
     pub targets: Vec<Target>,
+    /// Items that every rule must hold, on either side.
+    pub contains: Vec<u32>,
     /// By id: the attribute that an item is a value of. No negated rule stays within one.
     pub attributes: Vec<u32>,
-    /// Rules to leave out, with ascending antecedents.
-    pub known: Vec<(Vec<u32>, Target)>,
+    /// Rules to leave out.
+    pub known: Vec<Rule>,
+}
+
+/// All that a measure may know of a rule.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Counts {
+    pub count: u64,
+    pub antecedent_count: u64,
+    pub consequent_count: u64,
+    pub total: u64,
+    /// What `count` would be if the sides were independent within each stratum.
+    pub expected: f64,
+    /// `count` less `expected`, with the same bits for a rule and its mirror image.
+    pub excess: f64,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Discovery {
-    pub antecedent: Vec<u32>,
-    pub target: Target,
-    pub count: u64,
-    pub antecedent_count: u64,
-    pub consequent_count: u64,
+    pub rule: Rule,
+    pub counts: Counts,
     /// Of the largest p-value against any generalisation.
     pub log_p: f64,
+    /// The customers with a transaction that meets both sides; 0 if customers are not known.
+    pub customers: u64,
 }
 
 /// The transactions that hold a set: those that meet the target, and those that do not.
@@ -70,30 +101,6 @@ pub struct Discovery {
 struct Outcomes {
     hits: u64,
     misses: u64,
-}
-
-/// What every part of the search can see.
-struct Search<'c> {
-    data: &'c Transactions,
-    index: &'c Index,
-    query: &'c DiscoveryQuery,
-    bounds: Bounds<'c>,
-    best: Best<'c>,
-    control: &'c Control,
-}
-
-impl Search<'_> {
-    /// The outcomes of `target` over all the data.
-    #[inline]
-    fn overall(&self, target: Target) -> Outcomes {
-        target.outcomes(self.data.total(), self.data.item_counts()[target.item as usize])
-    }
-
-    #[inline]
-    fn may_predict(&self, item: u32, target: Target) -> bool {
-        let attributes = &self.query.attributes;
-        item != target.item && !(target.negated && attributes[item as usize] == attributes[target.item as usize])
-    }
 }
 
 impl Target {
@@ -105,21 +112,122 @@ impl Target {
     }
 }
 
+/// What every part of the search for one group of targets can see.
+struct Search<'s> {
+    population: &'s Population<'s>,
+    query: &'s DiscoveryQuery,
+    /// The items allowed in an antecedent. It grows from its last item in this order toward the first.
+    items: Vec<u32>,
+    /// Those of the antecedents in this pass.
+    sizes: RangeInclusive<usize>,
+    bounds: &'s Bounds<'s>,
+    ranking: &'s dyn Ranking,
+    ceilings: &'s Ceilings,
+    queue: Queue<'s>,
+    best: &'s Best<'s>,
+    control: &'s Control,
+}
+
+impl Search<'_> {
+    /// The outcomes of `target` over the whole population.
+    #[inline]
+    fn overall(&self, target: Target) -> Outcomes {
+        let data = self.population.data();
+        target.outcomes(data.total(), data.item_counts()[target.item as usize])
+    }
+
+    #[inline]
+    fn may_predict(&self, item: u32, target: Target) -> bool {
+        let attributes = &self.query.attributes;
+        item != target.item && !(target.negated && attributes[item as usize] == attributes[target.item as usize])
+    }
+}
+
 /// The accepted rules, best first. Ties go to the larger count, then fewer items, then lower ids.
 pub fn discover(
     data: &Transactions,
+    design: Design,
     query: &DiscoveryQuery,
+    ranking: &dyn Ranking,
     price: Price,
     control: &Control,
 ) -> Result<Vec<Discovery>> {
-    let (bounds, best) = (Bounds::new(query, data.total()), Best::new(query, price, control));
-    let search = Search { data, index: data.index(control)?, query, bounds, best, control };
+    let (bounds, best) = (Bounds::new(&query.log_critical, data.total()), Best::new(query, price, control));
+    // What is kept by id: the order and the ceilings of the items, and each thread's counts.
+    let _claim = control.claim::<[u64; 2]>(data.item_counts().len() * (1 + rayon::current_num_threads()))?;
     let longest = query.log_critical.len();
-    if longest > 0 {
-        let pairs = pairs::try_single_items(&search)?;
-        for sizes in [2..=longest.min(2), 3..=longest].into_iter().filter(|sizes| !sizes.is_empty()) {
-            grow::try_sizes(&search, &pairs, sizes)?;
+    // An unknown income is not a low one, so a target is judged on the rows where its column has a value.
+    let mut groups: BTreeMap<Option<usize>, Vec<Target>> = BTreeMap::new();
+    query.targets.iter().for_each(|&target| groups.entry(design.column(target.item)).or_default().push(target));
+    let mut ceilings: Vec<Ceilings> = Vec::new();
+    let mut kept = None;
+    for sizes in [1..=longest.min(1), 2..=longest].into_iter().filter(|sizes| !sizes.is_empty()) {
+        for (place, (&column, targets)) in groups.iter().enumerate() {
+            // Each population is a copy of the data, so only one is held at a time.
+            if kept.is_none() || groups.len() > 1 {
+                drop(kept.take());
+                kept = Some(Population::new(data, design, column, control)?);
+            }
+            let population = kept.as_ref().expect("it was just made");
+            if place == ceilings.len() {
+                ceilings.push(Ceilings::new(population, targets, query, ranking, control)?);
+            }
+            let (items, ceilings) = (search_order(population.data(), query), &ceilings[place]);
+            let (bounds, best, queue) = (&bounds, &best, Queue::default());
+            let search = Search {
+                population,
+                query,
+                items,
+                sizes: sizes.clone(),
+                bounds,
+                ranking,
+                ceilings,
+                queue,
+                best,
+                control,
+            };
+            if *sizes.start() == 1 {
+                pairs::try_single_items(&search, targets)?;
+            } else {
+                grow::try_sizes(&search)?;
+            }
+            search.settle_queue()?;
         }
     }
-    search.best.into_sorted()
+    best.into_sorted()
+}
+
+/// Commonest first, but the required items last: an antecedent starts from those, so that others need not be tried.
+fn search_order(data: &Transactions, query: &DiscoveryQuery) -> Vec<u32> {
+    let mut items = query.antecedent.clone();
+    items.sort_unstable_by_key(|item| {
+        (query.contains.contains(item), Reverse(data.item_counts()[*item as usize]), *item)
+    });
+    items
+}
+
+/// The counts and the p-value of each of `rules`, as [`discover`] finds them, but all on every row.
+pub fn test_rules(data: &Transactions, design: Design, rules: &[Rule], control: &Control) -> Result<Vec<Discovery>> {
+    let population = Population::new(data, design, None, control)?;
+    rules.par_iter().map_init(|| Verifier::new(&population, control), Verifier::test).collect()
+}
+
+/// Has every thread take the next of `0..len` until none is left, or until `task` returns false.
+///
+/// Rayon would hand out far-apart ranges, and here the first tasks are those that raise the bar.
+fn in_order<S>(
+    len: usize,
+    state: impl Fn() -> S + Sync,
+    task: impl Fn(&mut S, usize) -> Result<bool> + Sync,
+) -> Result<()> {
+    let cursor = AtomicUsize::new(0);
+    (0..rayon::current_num_threads().min(len)).into_par_iter().try_for_each(|_| {
+        let mut state = state();
+        loop {
+            let next = cursor.fetch_add(1, Relaxed);
+            if next >= len || !task(&mut state, next)? {
+                return Ok(());
+            }
+        }
+    })
 }

@@ -1,89 +1,140 @@
-//! The full test of a rule that looks good enough, against every one of its generalisations.
+//! The full test of a rule, against every one of its generalisations.
+//!
+//! Among the transactions with W, a proper subset of the antecedent, the rule has a 2×2 table, and one in
+//! each stratum. Its p-value there is the larger of Fisher's for the one, and the stratified test's q for the
+//! many, weakened by the [design effect](super::customers). Its p-value overall is the largest over all W.
+//!
+//! On a table, a row with no income is not a row without a high one. So where the items that W lacks have
+//! nulls in their columns, the rule must also beat W among just the rows that have values there.
+//!
+//! Nearly all rules fail. So every cheap floor under those p-values is tried before any exact test.
 
-use foldhash::HashMap;
-
-use super::best::Bar;
-use super::bounds::log_p;
-use super::{Discovery, Outcomes, Search, Target};
-use crate::Result;
+use super::bounds::Bounds;
+use super::customers::Customers;
+use super::profiles::Profiles;
+use super::{Counts, Discovery, Outcomes, Rule, Target};
 use crate::bitmap::digits;
-
-/// A thread forgets its counts when it has this many, which bounds their memory.
-const REMEMBERED: usize = 1 << 18;
+use crate::data::Population;
+use crate::statistics::{Moments, Table, delta, log_p_greater, log_p_stratified};
+use crate::{Control, Result};
 
 /// One thread's state.
-pub(super) struct Verifier<'s, 'c> {
-    search: &'s Search<'c>,
-    pub bar: Bar,
-    counts: HashMap<Box<[u32]>, u64>,
-    subset: Vec<u32>,
+pub(super) struct Verifier<'s> {
+    population: &'s Population<'s>,
+    profiles: Profiles<'s>,
+    customers: Customers<'s>,
+    control: &'s Control,
 }
 
-impl<'s, 'c> Verifier<'s, 'c> {
-    pub fn new(search: &'s Search<'c>) -> Self {
-        let mut verifier = Self { search, bar: Bar::LOWEST, counts: HashMap::default(), subset: Vec::new() };
-        search.best.refresh(&mut verifier.bar);
-        verifier
+impl<'s> Verifier<'s> {
+    pub fn new(population: &'s Population<'s>, control: &'s Control) -> Self {
+        let (profiles, customers) = (Profiles::new(population, control), Customers::new(population, control.kernel));
+        Self { population, profiles, customers, control }
     }
 
-    /// Offers a rule to the best if it is accepted. `nearby` are generalisations whose outcomes the
-    /// caller has at hand: most rules fail against one of those.
-    #[inline]
-    pub fn consider(&mut self, antecedent: &[u32], target: Target, rule: Outcomes, nearby: &[Outcomes]) -> Result<()> {
-        let Search { bounds, query, .. } = self.search;
-        let is_plausible = rule.hits >= query.min_count.max(1)
-            && nearby.iter().all(|&general| bounds.may_be_significant(antecedent.len(), rule, general))
-            && rule.hits as f64 / (rule.hits + rule.misses) as f64 >= query.min_confidence;
-        if is_plausible { self.verify(antecedent, target, rule) } else { Ok(()) }
-    }
-
-    fn verify(&mut self, antecedent: &[u32], target: Target, rule: Outcomes) -> Result<()> {
-        let Search { bounds, query, best, control, .. } = self.search;
-        let overall = self.search.overall(target);
-        let score = bounds.score(rule, overall);
-        if !self.bar.admits(score, rule.hits) {
-            return Ok(());
-        }
-        let mut antecedent = antecedent.to_vec();
-        antecedent.sort_unstable();
-        let mut generals = Vec::new();
-        for subset in 0..(1_u64 << antecedent.len()) - 1 {
-            control.check()?;
-            let items = digits(subset).map(|position| antecedent[position]);
-            let general = target.outcomes(self.count(items.clone()), self.count(items.chain([target.item])));
-            if !bounds.may_be_significant(antecedent.len(), rule, general) {
-                return Ok(());
+    /// The rule with its evidence, if it is accepted.
+    pub fn accept(&mut self, rule: &Rule, counts: &Counts, bounds: &Bounds) -> Result<Option<Discovery>> {
+        let (size, hits) = (rule.antecedent.len(), counts.count);
+        let (outcomes, critical) =
+            (Outcomes { hits, misses: counts.antecedent_count - hits }, bounds.log_critical(size));
+        for general in generalisations(&rule.antecedent, self.population) {
+            self.control.check()?;
+            if !bounds.may_be_significant(size, outcomes, self.outcomes(&general, rule.target))
+                || self.least_log_q(&rule.antecedent, &general, rule.target, hits) > critical
+            {
+                return Ok(None);
             }
-            generals.push(general);
         }
-        let log_p = generals.into_iter().map(|general| log_p(rule, general)).fold(f64::NEG_INFINITY, f64::max);
-        if log_p <= query.log_critical[antecedent.len() - 1] {
-            let (count, antecedent_count) = (rule.hits, rule.hits + rule.misses);
-            best.offer(
-                score,
-                Discovery { antecedent, target, count, antecedent_count, consequent_count: overall.hits, log_p },
-            )?;
-            best.refresh(&mut self.bar);
-        }
-        Ok(())
+        let Some(log_p) = self.log_p(rule, critical)? else { return Ok(None) };
+        Ok(Some(Discovery { rule: rule.clone(), counts: *counts, log_p, customers: self.customers.with_hits(rule) }))
     }
 
-    fn count(&mut self, items: impl Iterator<Item = u32>) -> u64 {
-        let Search { data, index, control, .. } = self.search;
-        self.subset.clear();
-        self.subset.extend(items);
-        self.subset.sort_unstable();
-        match self.subset[..] {
-            [] => data.total(),
-            [item] => data.item_counts()[item as usize],
-            _ => self.counts.get(&self.subset[..]).copied().unwrap_or_else(|| {
-                if self.counts.len() >= REMEMBERED {
-                    self.counts.clear();
-                }
-                let count = index.count(data, &self.subset, control.kernel);
-                self.counts.insert(self.subset[..].into(), count);
-                count
-            }),
-        }
+    /// The rule with its evidence, however weak.
+    pub fn test(&mut self, rule: &Rule) -> Result<Discovery> {
+        let outcomes = self.outcomes(&rule.antecedent, rule.target);
+        let (counts, log_p) = (self.counts(rule, outcomes), self.log_p(rule, 0.0)?.unwrap_or(0.0));
+        Ok(Discovery { rule: rule.clone(), counts, log_p, customers: self.customers.with_hits(rule) })
     }
+
+    /// A floor under the stratified test's ln q, against `general`, of a rule with these `hits`.
+    pub fn least_log_q(&mut self, antecedent: &[u32], general: &[u32], target: Target, hits: u64) -> f64 {
+        if self.population.strata.len() == 1 {
+            return f64::NEG_INFINITY;
+        }
+        let [own, all, with_item] =
+            self.profiles.of([(antecedent, None), (general, None), (general, Some(target.item))]);
+        let mut moments = Moments::default();
+        for ((&own, &all), &with_item) in own.iter().zip(all).zip(with_item).filter(|((own, _), _)| **own > 0) {
+            moments.add(own as f64, target.outcomes(all, with_item).hits as f64, all as f64);
+        }
+        moments.least_log_tail(hits)
+    }
+
+    /// The logarithm of the rule's p-value; None if that is above `critical`.
+    fn log_p(&mut self, rule: &Rule, critical: f64) -> Result<Option<f64>> {
+        let mut log_p = f64::NEG_INFINITY;
+        for general in generalisations(&rule.antecedent, self.population) {
+            self.control.check()?;
+            let tables: Vec<Table> = self.tables(rule, &general).collect();
+            let pooled: Table = std::array::from_fn(|cell| tables.iter().map(|table| table[cell]).sum());
+            // The rule fails if the design effect is above this, whatever the exact test says.
+            let fatal = Moments::of(&tables).least_log_tail(pooled[0]) / critical.min(-f64::MIN_POSITIVE);
+            let Some(effect) = self.customers.design_effect(rule, &general, &tables, fatal) else { return Ok(None) };
+            log_p = log_p.max(log_p_greater(pooled)).max(log_p_stratified(&tables) / effect);
+            if log_p > critical {
+                return Ok(None);
+            }
+        }
+        Ok(Some(log_p))
+    }
+
+    /// The counts of a rule that has these `outcomes`.
+    pub fn counts(&mut self, rule: &Rule, outcomes: Outcomes) -> Counts {
+        let data = self.population.data();
+        let overall = rule.target.outcomes(data.total(), data.item_counts()[rule.target.item as usize]);
+        let (mut expected, mut excess) = (0.0, 0.0);
+        let mut add = |table: Table| {
+            let [a, b, c, d] = table.map(|cell| cell as f64);
+            expected += (a + b) * (a + c) / (a + b + c + d);
+            excess += delta(table) as f64 / (a + b + c + d);
+        };
+        if self.population.strata.len() == 1 {
+            add(outcomes.table_within(overall));
+        } else {
+            self.tables(rule, &[]).filter(|&[a, b, ..]| a + b > 0).for_each(add);
+        }
+        let (count, antecedent_count) = (outcomes.hits, outcomes.hits + outcomes.misses);
+        Counts { count, antecedent_count, consequent_count: overall.hits, total: data.total(), expected, excess }
+    }
+
+    /// In each stratum, the rule's table among the transactions with `general`.
+    fn tables(&mut self, rule: &Rule, general: &[u32]) -> impl Iterator<Item = Table> {
+        let (antecedent, target, item) = (&rule.antecedent[..], rule.target, Some(rule.target.item));
+        let [own, own_with, all, all_with] =
+            self.profiles.of([(antecedent, None), (antecedent, item), (general, None), (general, item)]);
+        (0..own.len()).map(move |stratum| {
+            target
+                .outcomes(own[stratum], own_with[stratum])
+                .table_within(target.outcomes(all[stratum], all_with[stratum]))
+        })
+    }
+
+    fn outcomes(&mut self, items: &[u32], target: Target) -> Outcomes {
+        let [all, with_item] = self.profiles.of([(items, None), (items, Some(target.item))]);
+        target.outcomes(all.iter().sum(), with_item.iter().sum())
+    }
+}
+
+/// The proper subsets of `antecedent`, each also with the conditions that the other items' columns have values.
+/// Those that lack one item are the hardest to beat, and come first.
+fn generalisations(antecedent: &[u32], population: &Population) -> impl Iterator<Item = Vec<u32>> {
+    let whole = (1_u64 << antecedent.len()) - 1;
+    let parents = digits(whole).map(move |position| whole ^ 1 << position);
+    let subsets = parents.chain((0..whole).filter(move |subset| (whole ^ subset).count_ones() > 1));
+    subsets.flat_map(move |subset| {
+        let items = |subset: u64| digits(subset).map(|position| antecedent[position]);
+        let conditions = || items(whole ^ subset).filter_map(|item| population.is_known(item));
+        let where_known = conditions().next().map(|_| items(subset).chain(conditions()).collect());
+        std::iter::once(items(subset).collect()).chain(where_known)
+    })
 }

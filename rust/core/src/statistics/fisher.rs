@@ -27,7 +27,8 @@ pub fn log_p_less([a, b, c, d]: Table) -> f64 {
     log_p_greater([b, a, d, c])
 }
 
-fn delta([a, b, c, d]: Table) -> i128 {
+/// f11·f00 − f10·f01, which is positive where the sides go together.
+pub(crate) fn delta([a, b, c, d]: Table) -> i128 {
     i128::from(a) * i128::from(d) - i128::from(b) * i128::from(c)
 }
 
@@ -45,7 +46,7 @@ fn log_falling_tail(table: Table) -> f64 {
 }
 
 /// ln P(F11 = f11), for a table with no empty margin.
-fn log_probability(table: Table) -> f64 {
+pub(super) fn log_probability(table: Table) -> f64 {
     let [a, b, c, d] = table.map(|cell| cell as f64);
     let (n, margins) = (a + b + c + d, [a + b, c + d, a + c, b + d]);
     let excess = delta(table) as f64 / n;

@@ -1,10 +1,13 @@
-//! Tests of rules: Fisher's exact test, and a rule against all its generalisations.
+//! Tests of rules: Fisher's exact test, the same within strata, and a rule against all its generalisations.
 
 mod fisher;
 mod generalisations;
+mod stratified;
 
+pub(crate) use fisher::delta;
 pub use fisher::{Table, log_p_greater, log_p_less};
 pub use generalisations::{Objective, RuleSides, against_generalisations};
+pub(crate) use stratified::{Moments, log_p_stratified};
 
 /// The upper tail of χ² with `freedom` degrees. NaN for none, and for a statistic that is NaN.
 pub fn chi_squared_tail(statistic: f64, freedom: u64) -> f64 {

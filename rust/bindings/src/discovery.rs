@@ -1,0 +1,194 @@
+//! Discovering rules, ranked by a Python function, and testing given rules in the same way.
+
+use std::sync::Arc;
+
+use basketry_core::Lists;
+use basketry_core::data::Design;
+use basketry_core::discover::{self, Counts, Discovery, DiscoveryQuery, Monotony, Ranking, Rule, Target};
+use pyo3::prelude::*;
+
+use crate::arrow::{IdLists, Series, check_ids};
+use crate::data::{Data, optional_ids};
+use crate::judging::rule_sides;
+use crate::mining::price_of;
+use crate::run::{InputError, Job, run};
+
+/// A verifier numbers the subsets of an antecedent in one word.
+const LONGEST: usize = 62;
+
+/// The fields of Python's `Design`.
+#[derive(FromPyObject)]
+pub struct DesignFields {
+    strata: Option<Series>,
+    customers: Option<Series>,
+    is_known: Vec<Series>,
+    column_of: Option<Series>,
+}
+
+impl DesignFields {
+    fn with_design<T>(&self, data: &Data, work: impl FnOnce(Design) -> PyResult<T>) -> PyResult<T> {
+        let strata = data.numbers_by_row(self.strata.as_ref())?;
+        let customers = data.numbers_by_row(self.customers.as_ref())?;
+        let is_known: Vec<Vec<bool>> = self.is_known.iter().map(Series::flags).collect::<PyResult<_>>()?;
+        if is_known.iter().any(|flags| flags.len() != data.0.rows().len()) {
+            return Err(InputError::new_err("expected a flag for each row"));
+        }
+        let column_of = self.column_of.as_ref().map(|columns| optional_ids(columns, is_known.len())).transpose()?;
+        work(Design {
+            strata: &strata,
+            customers: &customers,
+            is_known: &is_known,
+            column_of: &column_of.unwrap_or_default(),
+        })
+    }
+}
+
+/// Rules of one consequent: antecedents, consequents, and whether each is negated.
+type RuleColumns = (IdLists, IdLists, Series);
+
+/// The fields of Python's `DiscoveryQuery`.
+#[derive(FromPyObject)]
+pub struct QueryFields {
+    top_k: Option<usize>,
+    distinct: bool,
+    log_critical: Vec<f64>,
+    min_count: u64,
+    min_confidence: f64,
+    antecedent: Series,
+    present: Series,
+    absent: Series,
+    contains: Vec<u32>,
+    attributes: Series,
+    known: RuleColumns,
+}
+
+fn ids_below(ids: &Series, items: usize) -> PyResult<&[u32]> {
+    check_ids(ids.ids()?, items).and(ids.ids())
+}
+
+fn rules_of((antecedents, consequents, negated): &RuleColumns, items: usize) -> PyResult<Vec<Rule>> {
+    let (antecedents, consequents) = rule_sides(antecedents, consequents, items)?;
+    let rule = |((antecedent, consequent), negated): ((&[u32], &[u32]), bool)| match *consequent {
+        [item] => Ok(Rule { antecedent: antecedent.to_vec(), target: Target { item, negated } }),
+        _ => Err(InputError::new_err("expected rules with one item in the consequent")),
+    };
+    antecedents.iter().zip(consequents.iter()).zip(negated.flags()?).map(rule).collect()
+}
+
+impl QueryFields {
+    fn query(self, data: &Data) -> PyResult<DiscoveryQuery> {
+        let items = data.0.item_counts().len();
+        let (antecedent, attributes) = (ids_below(&self.antecedent, items)?, self.attributes.ids()?);
+        check_ids(&self.contains, items)?;
+        if attributes.len() != items || self.log_critical.len() > LONGEST || self.top_k == Some(0) {
+            return Err(InputError::new_err(format!(
+                "expected an attribute for each item, at most {LONGEST} critical values and a positive top_k"
+            )));
+        }
+        let mut targets = Vec::new();
+        for (ids, negated) in [(&self.present, false), (&self.absent, true)] {
+            targets.extend(ids_below(ids, items)?.iter().map(|&item| Target { item, negated }));
+        }
+        Ok(DiscoveryQuery {
+            top_k: self.top_k,
+            distinct: self.distinct,
+            log_critical: self.log_critical,
+            min_count: self.min_count,
+            min_confidence: self.min_confidence,
+            antecedent: antecedent.to_vec(),
+            targets,
+            contains: self.contains,
+            attributes: attributes.to_vec(),
+            known: rules_of(&self.known, items)?,
+        })
+    }
+}
+
+fn count_columns<'c>(rules: impl Iterator<Item = &'c Counts> + Clone) -> Vec<Series> {
+    let counts = |count: fn(&Counts) -> u64| rules.clone().map(count).collect::<Vec<u64>>().into();
+    let floats = |float: fn(&Counts) -> f64| rules.clone().map(float).collect::<Vec<f64>>().into();
+    vec![
+        counts(|rule| rule.count),
+        counts(|rule| rule.antecedent_count),
+        counts(|rule| rule.consequent_count),
+        counts(|rule| rule.total),
+        floats(|rule| rule.expected),
+        floats(|rule| rule.excess),
+    ]
+}
+
+fn columns(found: &[Discovery]) -> Vec<Series> {
+    let mut columns = vec![
+        found.iter().map(|one| &one.rule.antecedent).collect::<Lists>().into(),
+        found.iter().map(|one| [one.rule.target.item]).collect::<Lists>().into(),
+        found.iter().map(|one| one.rule.target.negated).collect::<Vec<bool>>().into(),
+    ];
+    columns.extend(count_columns(found.iter().map(|one| &one.counts)));
+    columns.push(found.iter().map(|one| one.log_p).collect::<Vec<f64>>().into());
+    columns.push(found.iter().map(|one| one.customers).collect::<Vec<u64>>().into());
+    columns
+}
+
+struct PythonRanking<'a> {
+    scores: Arc<Py<PyAny>>,
+    monotony: Monotony,
+    job: &'a Job<'a>,
+}
+
+impl Ranking for PythonRanking<'_> {
+    fn monotony(&self) -> Monotony {
+        self.monotony
+    }
+
+    fn scores(&self, rules: &[Counts], filtered: bool) -> basketry_core::Result<Vec<f64>> {
+        let (len, columns, scores) = (rules.len(), count_columns(rules.iter()), self.scores.clone());
+        self.job.ask(move |py| {
+            let scores: Series = scores.call1(py, (columns, filtered))?.extract(py)?;
+            if scores.0.len() != len {
+                return Err(InputError::new_err(format!("the ranking gave {} scores for {len} rules", scores.0.len())));
+            }
+            Ok(scores.floats()?.to_vec())
+        })
+    }
+}
+
+#[pyfunction]
+pub fn discover_rules(
+    data: &Data,
+    design: DesignFields,
+    fields: QueryFields,
+    scores: Py<PyAny>,
+    falls_with: Option<&str>,
+    price: (f64, f64),
+    limits: &Bound<'_, PyAny>,
+) -> PyResult<Vec<Series>> {
+    let monotony = match falls_with {
+        None => Monotony::None,
+        Some("misses") => Monotony::Misses,
+        Some("expected") => Monotony::Expected,
+        Some(other) => return Err(InputError::new_err(format!("no ranking falls with {other:?}"))),
+    };
+    let query = fields.query(data)?;
+    design.with_design(data, |design| {
+        run(limits, |job| {
+            let ranking = PythonRanking { scores: scores.into(), monotony, job };
+            Ok(columns(&discover::discover(&data.0, design, &query, &ranking, price_of(price), job.control)?))
+        })
+    })
+}
+
+#[pyfunction]
+pub fn test_rules(
+    data: &Data,
+    design: DesignFields,
+    rules: RuleColumns,
+    limits: &Bound<'_, PyAny>,
+) -> PyResult<Vec<Series>> {
+    let rules = rules_of(&rules, data.0.item_counts().len())?;
+    if rules.iter().any(|rule| rule.antecedent.len() > LONGEST) {
+        return Err(InputError::new_err(format!("expected at most {LONGEST} items in an antecedent")));
+    }
+    design.with_design(data, |design| {
+        run(limits, |job| Ok(columns(&discover::test_rules(&data.0, design, &rules, job.control)?)))
+    })
+}

@@ -1,0 +1,158 @@
+//! Rules that have passed the cheap tests, and wait to be scored together and verified, best first.
+
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use super::best::Bar;
+use super::ranking::{BATCH, Demands, NEVER};
+use super::verify::Verifier;
+use super::{Counts, Discovery, Outcomes, Rule, Search, Target, in_order};
+use crate::Result;
+
+/// A call of the ranking takes about a millisecond, and a late one leaves the bar too low. So the queue is
+/// settled when it has this many rules, or else after a wait that starts short and grows by a quarter each time.
+const FULL: usize = BATCH / 8;
+const FIRST_WAIT: Duration = Duration::from_millis(5);
+/// A thread hands over this many rules at a time.
+const HANDFUL: usize = 256;
+
+type Candidate = (Rule, Counts);
+
+struct Waiting {
+    candidates: Vec<Candidate>,
+    since: Instant,
+    patience: Duration,
+}
+
+pub(super) struct Queue<'s> {
+    waiting: Mutex<Waiting>,
+    /// Verifiers that are not in use. They are kept for the counts that they remember.
+    idle: Mutex<Vec<Verifier<'s>>>,
+}
+
+impl Default for Queue<'_> {
+    fn default() -> Self {
+        let waiting = Waiting { candidates: Vec::new(), since: Instant::now(), patience: FIRST_WAIT };
+        Self { waiting: Mutex::new(waiting), idle: Mutex::default() }
+    }
+}
+
+impl Queue<'_> {
+    /// Adds `more`, and says whether the queue is due to be settled.
+    fn add(&self, more: &mut Vec<Candidate>) -> bool {
+        let mut waiting = self.waiting.lock().expect("no thread panics here");
+        waiting.candidates.append(more);
+        let is_stale = waiting.since.elapsed() >= waiting.patience;
+        if is_stale {
+            waiting.patience = waiting.patience * 5 / 4;
+        }
+        is_stale || waiting.candidates.len() >= FULL
+    }
+
+    fn take(&self) -> Vec<Candidate> {
+        let mut waiting = self.waiting.lock().expect("no thread panics here");
+        waiting.since = Instant::now();
+        std::mem::take(&mut waiting.candidates)
+    }
+}
+
+/// One thread's way into the queue.
+pub(super) struct Proposer<'p, 's> {
+    search: &'p Search<'s>,
+    verifier: Verifier<'s>,
+    pending: Vec<Candidate>,
+    bar: Bar,
+    /// As of the last [`refresh`](Self::refresh).
+    pub demands: Demands<'s>,
+}
+
+impl<'p, 's> Proposer<'p, 's> {
+    pub fn new(search: &'p Search<'s>) -> Self {
+        let (verifier, bar) = (Verifier::new(search.population, search.control), search.best.bar());
+        Self { search, verifier, pending: Vec::new(), bar, demands: search.demands(&bar) }
+    }
+
+    #[inline]
+    pub fn refresh(&mut self) {
+        if self.search.best.refresh(&mut self.bar) {
+            self.demands = self.search.demands(&self.bar);
+        }
+    }
+
+    /// Puts a rule in the queue, unless the constraints or the bar rule it out. `antecedent` is in any order.
+    pub fn propose(&mut self, antecedent: &[u32], target: Target, outcomes: Outcomes) -> Result<()> {
+        let Search { query, bounds, ceilings, best, .. } = self.search;
+        let is_confident = outcomes.hits as f64 / (outcomes.hits + outcomes.misses) as f64 >= query.min_confidence;
+        let is_complete = query.contains.iter().all(|item| *item == target.item || antecedent.contains(item));
+        let critical = bounds.log_critical(antecedent.len());
+        if !is_confident || !is_complete || self.verifier.least_log_q(antecedent, &[], target, outcomes.hits) > critical
+        {
+            return Ok(());
+        }
+        let mut rule = Rule { antecedent: antecedent.to_vec(), target };
+        rule.antecedent.sort_unstable();
+        let counts = self.verifier.counts(&rule, outcomes);
+        if !best.is_known(&rule) && !ceilings.is_hopeless(target, outcomes, Some(counts.expected)) {
+            self.pending.push((rule, counts));
+        }
+        if self.pending.len() < HANDFUL { Ok(()) } else { self.hand_over() }
+    }
+
+    /// Adds this thread's rules to the queue, and settles that if it is due.
+    pub fn hand_over(&mut self) -> Result<()> {
+        let is_due = !self.pending.is_empty() && self.search.queue.add(&mut self.pending);
+        if is_due { self.search.settle_queue() } else { Ok(()) }
+    }
+}
+
+impl<'s> Search<'s> {
+    /// The hits that a rule of this pass needs to reach the bar, and to be significant over the whole population.
+    fn demands(&self, bar: &Bar) -> Demands<'s> {
+        let total = self.population.data().total();
+        self.ceilings.demands(bar, |least, hits| {
+            let fewest = self.bounds.fewest_hits(*self.sizes.start(), least, Outcomes { hits, misses: total - hits });
+            if fewest <= hits { fewest } else { NEVER }
+        })
+    }
+
+    /// Scores the waiting rules, and offers those that pass the bar and are accepted.
+    pub(super) fn settle_queue(&self) -> Result<()> {
+        let candidates = self.queue.take();
+        if candidates.is_empty() {
+            return Ok(());
+        }
+        let scores = self.ranking.scores(&candidates.iter().map(|candidate| candidate.1).collect::<Vec<_>>(), true)?;
+        // Adding zero turns −0 into +0, which `total_cmp` would tell apart.
+        let scored = || scores.iter().map(|score| score + 0.0).zip(&candidates);
+
+        let bar = self.best.bar();
+        let mut hopeful: Vec<_> = scored().filter(|(score, (_, counts))| bar.admits(*score, counts.count)).collect();
+        hopeful
+            .sort_unstable_by(|(a, (_, first)), (b, (_, second))| b.total_cmp(a).then(second.count.cmp(&first.count)));
+        in_order(
+            hopeful.len(),
+            || bar,
+            |bar, place| {
+                let (score, (rule, counts)) = hopeful[place];
+                self.best.refresh(bar);
+                let is_admitted = bar.admits(score, counts.count);
+                if is_admitted && let Some(found) = self.verify(rule, counts)? {
+                    self.best.offer(score, found)?;
+                }
+                Ok(is_admitted)
+            },
+        )?;
+
+        let bar = self.best.bar();
+        scored().for_each(|(score, (rule, counts))| self.ceilings.learn(rule.target, counts, score, &bar));
+        Ok(())
+    }
+
+    fn verify(&self, rule: &Rule, counts: &Counts) -> Result<Option<Discovery>> {
+        let idle = || self.queue.idle.lock().expect("no thread panics here");
+        let mut verifier = idle().pop().unwrap_or_else(|| Verifier::new(self.population, self.control));
+        let found = verifier.accept(rule, counts, self.bounds);
+        idle().push(verifier);
+        found
+    }
+}

@@ -1,0 +1,182 @@
+//! Bitmaps of some items over the rows that hold one antecedent, laid out to count many items at once.
+//!
+//! The words of all the columns for the same 64 rows lie side by side. So one column is intersected with
+//! every other in a single sweep, a column in each lane of a vector, and no lanes are ever added together.
+//! A child's table is packed from its parent's, and so has no words for rows that are gone.
+
+use std::ops::Range;
+
+use crate::bitmap::{Kernel, Slots, count_within};
+use crate::data::Population;
+use crate::{Claim, Control, Result};
+
+/// Columns are counted this many at a time.
+pub(super) const LANES: usize = 16;
+
+#[derive(Default)]
+pub(super) struct Table {
+    /// Word `w` of column `c` is `bits[w * stride + c]`.
+    bits: Vec<u64>,
+    stride: usize,
+    words: usize,
+    /// As in [`crate::bitmap`]: empty unless rows have weights.
+    shifts: Vec<u64>,
+    /// The bits of each stratum that has any. Empty if there is only one, or if rows have weights.
+    pub strata: Vec<Range<usize>>,
+}
+
+impl Table {
+    /// The table over `rows`. `column_of` gives each id a column below `columns`, or any higher number.
+    pub fn fill(
+        &mut self,
+        population: &Population,
+        rows: &[u32],
+        (column_of, columns): (&[u32], usize),
+        claim: &mut Claim,
+        control: &Control,
+    ) -> Result<()> {
+        let data = population.data();
+        let mut slots = Slots::new(rows.iter().map(|&row| data.frequency(row as usize)));
+        // Unwanted items go to one column more, which spares a branch.
+        self.reset(columns + 1, slots.shifts.len(), claim)?;
+        for &row in rows {
+            control.check()?;
+            for position in slots.take(data.frequency(row as usize)) {
+                let words = &mut self.bits[position / 64 * self.stride..][..self.stride];
+                for &item in data.rows().get(row as usize) {
+                    words[(column_of[item as usize] as usize).min(columns)] |= 1 << (position % 64);
+                }
+            }
+        }
+        if data.is_weighted() {
+            self.shifts = slots.shifts;
+        }
+        Ok(())
+    }
+
+    /// Takes the strata of `rows`.
+    pub fn find_strata(&mut self, population: &Population, rows: &[u32]) {
+        self.strata.clear();
+        if population.strata.len() > 1 && !population.data().is_weighted() {
+            let stratum_of = |row: &u32| population.stratum_of[*row as usize];
+            self.set_strata(rows.chunk_by(|a, b| stratum_of(a) == stratum_of(b)).map(<[u32]>::len));
+        }
+    }
+
+    /// The mask of all the rows of a table that has strata.
+    pub fn all_rows(&self) -> Vec<u64> {
+        mask_of(0..self.strata.last().map_or(0, |bits| bits.end)).collect()
+    }
+
+    /// Takes the strata of the rows `mask` of `parent`.
+    #[inline(always)]
+    pub fn inherit_strata(&mut self, parent: &Self, mask: &[u64]) {
+        self.set_strata(parent.strata.iter().map(|bits| count_within(mask, bits.clone()) as usize));
+    }
+
+    /// Takes the rows `mask` of some `columns` of `parent`.
+    #[inline(always)]
+    pub fn pack(
+        &mut self,
+        parent: &Self,
+        mask: &[u64],
+        columns: &[u32],
+        claim: &mut Claim,
+        kernel: Kernel,
+    ) -> Result<()> {
+        // Rows of different weights never share a word, so each weight may leave one part empty.
+        let rows: usize = mask.iter().map(|word| word.count_ones() as usize).sum();
+        let weights = parent.shifts.chunk_by(u64::eq).count();
+        self.reset(columns.len(), rows.div_ceil(64) + weights, claim)?;
+        let mut position: usize = 0;
+        for (word, &mask) in mask.iter().enumerate().filter(|(_, mask)| **mask != 0) {
+            let (ones, shift) = (mask.count_ones() as usize, parent.shifts.get(word));
+            if let Some(&shift) = shift {
+                if self.shifts.last() != Some(&shift) {
+                    position = position.next_multiple_of(64);
+                }
+                self.shifts.resize((position + ones).div_ceil(64), shift);
+            }
+            let source = &parent.bits[word * parent.stride..][..parent.stride];
+            let (current, rest) = self.bits[position / 64 * self.stride..].split_at_mut(self.stride);
+            let offset = position % 64;
+            if offset + ones <= 64 {
+                for (packed, &column) in current.iter_mut().zip(columns) {
+                    *packed |= kernel.extract(source[column as usize], mask) << offset;
+                }
+            } else {
+                for ((packed, overflow), &column) in current.iter_mut().zip(rest).zip(columns) {
+                    let bits = kernel.extract(source[column as usize], mask);
+                    *packed |= bits << offset;
+                    *overflow = bits >> (64 - offset);
+                }
+            }
+            position += ones;
+        }
+        self.words = position.div_ceil(64);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn reset(&mut self, columns: usize, words: usize, claim: &mut Claim) -> Result<()> {
+        (self.stride, self.words) = (columns.next_multiple_of(LANES), words);
+        claim.fit(&mut self.bits, self.stride * words)?;
+        self.bits[..self.stride * words].fill(0);
+        self.shifts.clear();
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn set_strata(&mut self, sizes: impl Iterator<Item = usize>) {
+        self.strata.clear();
+        let mut start = 0;
+        for size in sizes.filter(|&size| size > 0) {
+            self.strata.push(start..start + size);
+            start += size;
+        }
+    }
+
+    /// Copies one column into `words`.
+    #[inline(always)]
+    pub fn column(&self, column: usize, words: &mut Vec<u64>) {
+        words.clear();
+        words.extend((0..self.words).map(|word| self.bits[word * self.stride + column]));
+    }
+
+    /// The weight of the rows `mask` in each of the first columns. `counts` is a multiple of [`LANES`] long.
+    #[inline(always)]
+    pub fn count_all(&self, mask: &[u64], counts: &mut [u64]) {
+        self.count_from(0, mask, counts);
+    }
+
+    /// The same for the rows at `bits`. `mask` is any buffer.
+    #[inline(always)]
+    pub fn count_all_within(&self, bits: Range<usize>, mask: &mut Vec<u64>, counts: &mut [u64]) {
+        mask.clear();
+        mask.extend(mask_of(bits.clone()));
+        self.count_from(bits.start / 64, mask, counts);
+    }
+
+    #[inline(always)]
+    fn count_from(&self, first_word: usize, mask: &[u64], counts: &mut [u64]) {
+        for (block, counts) in counts.as_chunks_mut::<LANES>().0.iter_mut().enumerate() {
+            let mut sums = [0; LANES];
+            for (word, &mask) in (first_word..).zip(mask) {
+                let lanes = &self.bits[word * self.stride + block * LANES..][..LANES];
+                let shift = self.shifts.get(word).copied().unwrap_or(0);
+                for (sum, lane) in sums.iter_mut().zip(lanes) {
+                    *sum += u64::from((lane & mask).count_ones()) << shift;
+                }
+            }
+            *counts = sums;
+        }
+    }
+}
+
+/// The words that `bits` touches, with ones at those bits.
+#[inline(always)]
+fn mask_of(bits: Range<usize>) -> impl Iterator<Item = u64> {
+    (bits.start / 64..bits.end.div_ceil(64)).map(move |word| {
+        u64::MAX << bits.start.saturating_sub(64 * word) & u64::MAX >> (64 * (word + 1)).saturating_sub(bits.end)
+    })
+}

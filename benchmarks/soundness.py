@@ -24,8 +24,9 @@ NULLS = {
 # The share of baskets that each item of the antecedent is in, and the chance that the consequent is then added.
 PLANTED = {
     "Rare and strong: 0.3% of baskets, 70% of them": ([0.003], 0.7),
-    "Common and weak: 20% of baskets, 8% of them": ([0.2], 0.08),
-    "Common and weaker: 20% of baskets, 5% of them": ([0.2], 0.05),
+    "Common: 20% of baskets, 30% of them": ([0.2], 0.3),
+    "Common and weak: 20% of baskets, 20% of them": ([0.2], 0.2),
+    "Common and weaker: 20% of baskets, 10% of them": ([0.2], 0.1),
     "Three-way: two items of 10%, half of those with both": ([0.1, 0.1], 0.5),
 }
 

@@ -8,7 +8,7 @@ import basketry as bk
 
 GROUPS = {
     "Data": "read scan Transactions",
-    "Mining": "mine_itemsets mine_rules discover_rules forecast apriori_trace support_from_closed Limits",
+    "Mining": "mine_itemsets mine_rules discover_rules families forecast apriori_trace support_from_closed Limits",
     "Judging": "score prune_redundant explain stratify simpson contingency chi_squared_test list_measures score_tables",
     "Using rules": "recommend save load report run plot",
 }

@@ -39,7 +39,7 @@ def column(page, heading):
 
 
 def test_the_table_is_sorted_searched_and_filtered(opened, shop):
-    page = opened(bk.discover_rules(shop), transactions=shop)
+    page = opened(bk.discover_rules(shop, adjust_size=False, distinct=False, rank_by="leverage"), transactions=shop)
     expect(page.locator("#status")).to_have_text("1–17 of 17 rules")
     page.click("th:has-text('Times as often')")
     assert column(page, "Times as often")[:3] == ["55.6", "55.6", "6.63"]
@@ -75,7 +75,9 @@ def test_ten_thousand_rules_are_paged_and_all_of_them_are_searched(opened, many_
 
 def test_labels_are_shown_as_they_are(opened, marked_up, markup):
     page = opened(
-        bk.discover_rules(marked_up, adjust_size=False, max_antecedent_size=1), transactions=marked_up, title=markup[0]
+        bk.discover_rules(marked_up, adjust_size=False, distinct=False, max_antecedent_size=1),
+        transactions=marked_up,
+        title=markup[0],
     )
     assert (page.title(), page.locator("#lost, img, i").count()) == (markup[0], 0)
     for label in markup:

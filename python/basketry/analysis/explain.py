@@ -168,7 +168,8 @@ def explain(
         strata = list(counts_by_stratum(located, adjustment, control)) if adjusted else []
         if len(strata) > 1:
             within = combine(tables_of(pl.concat(strata), control), len(strata), level)
-            measured = measured.hstack([within["adjusted_odds_ratio"]]).with_columns(explained())
+            if within["strata"][0] > 1:
+                measured = measured.hstack([within["adjusted_odds_ratio"]]).with_columns(explained())
             alike = (BASKET_SIZE,) * adjustment.has_bands(source) + adjustment.attributes
         left_out = source.total - located.source.total
         return Explanation(measured, _generalisations(located, counted, control), left_out, level, alike)

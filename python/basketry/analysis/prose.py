@@ -155,7 +155,7 @@ def expected_sentence(rule: Row, unit: str = "transactions") -> str:
 
 def adjustment_sentence(rule: Row, alike: Iterable[str]) -> str:
     """What is left of a rule among transactions that are `alike`, given its two odds ratios and `explained`."""
-    if math.isnan(rule["explained"]):
+    if math.isnan(rule.get("explained", math.nan)):
         return ""
     pooled, adjusted = number_text(rule["odds_ratio"]), number_text(rule["adjusted_odds_ratio"])
     figures = f"the odds ratio is {pooled} overall and {adjusted} among like transactions"

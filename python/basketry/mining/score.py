@@ -8,6 +8,7 @@ import polars as pl
 from basketry.control import Control, Limits
 from basketry.data import Baskets, Counter, Transactions, as_source
 from basketry.data.adjustment import Adjustment
+from basketry.data.frames import take
 from basketry.errors import InputError
 from basketry.mining.given import as_patterns, check_tables, checked_items
 from basketry.mining.located import TABLE_COLUMNS, in_order
@@ -35,7 +36,7 @@ def score(
     A rule carries its whole 2×2 table, so most of its measures need no data. Given `transactions`,
     the patterns are counted afresh on them: that is how rules are checked on new data. Columns of
     registered measures without parameters are then recomputed, and all other columns are dropped if any
-    count has changed, so none is stale. A pattern with an item that the data lacks counts 0, and has a
+    count has changed, so none is stale. Adjusted columns are recomputed only then, or for other strata. A pattern with an item that the data lacks counts 0, and has a
     null for each measure that needs the data.
 
     Args:
@@ -77,10 +78,13 @@ def score(
         readjusts = isinstance(source, Transactions) and (not is_same_data or adjustment != Adjustment())
         present = [measure for measure in _recomputable(patterns) if readjusts or not measure.adjusted]
         chosen = list({measure.name: measure for measure in (*present, *wanted)}.values())
-        scored = in_order(
+        if is_same_data:
+            parts = [
+                (part, pl.DataFrame(take(patterns, part.rows).to_dict() | counted.to_dict())) for part, counted in parts
+            ]
+        return in_order(
             [(part.rows, with_measures(counted, chosen, part, control, adjustment)) for part, counted in parts]
         )
-        return pl.DataFrame(patterns.to_dict() | scored.to_dict()) if is_same_data else scored
 
 
 def _has_counts(given: pl.DataFrame, recounted: pl.DataFrame) -> bool:

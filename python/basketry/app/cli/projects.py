@@ -68,8 +68,10 @@ def _print_best(done: "Run") -> None:
     _print_first(heading, best, _BEST_ROWS, asked_for(done.manifest["settings"][done.best]))
     if "simpson" in done.tables:
         checks = done["simpson"]
-        doubtful = checks.filter(pl.col("verdict").is_in(["reversed", "reversed_on_average", "vanishes"]))
-        heading = f"Not supported within the strata, in {doubtful.height:,} of {counted(checks.height, 'checks')}"
+        doubtful = checks.filter(
+            pl.col("verdict").is_in(["reversed", "reversed_on_average", "vanishes", "mostly_explained"])
+        )
+        heading = f"Not supported within the strata, or mostly explained by them, in {doubtful.height:,} of {counted(checks.height, 'checks')}"
         columns = [name for name in checks.columns if name in (*_RULE, *VERDICTS)]
         _print_first(heading, doubtful[columns], _DOUBTFUL_ROWS, VERDICTS)
 

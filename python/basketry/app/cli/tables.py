@@ -20,6 +20,7 @@ _LEAST_LABEL = 16
 _IDS = ("item", "transaction", "stratum")
 _MARGINS = ("consequent_count", "antecedent_count", "total", "size")
 _MINOR = ("p_value", "support")
+_DECIMALS = {"support": 4, "leverage": 4, "lift": 2, "ratio": 2, "expected_count": 1, "expected_together": 1}
 _CORE = ("confidence", "lift", "count")
 
 
@@ -105,6 +106,7 @@ def _number(value: float, column: str) -> str:
     if column.endswith(("_p", "p_value")) and value >= 0:
         return p_text(value)
     # The same decimals down a column, unless they would hide a small number, or on which side of 1 a ratio lies.
-    fixed = f"{value:.{4 if column.endswith('support') else 2 if column.endswith(('lift', 'ratio')) else 3}f}"
+    decimals = next((places for ending, places in _DECIMALS.items() if column.endswith(ending)), 3)
+    fixed = f"{value:.{decimals}f}"
     is_clear = abs(value) < 1000 and len(fixed.lstrip("-0.")) > 1 and float(fixed) != 1
     return fixed if is_clear or value in (0, 1) else number_text(value)

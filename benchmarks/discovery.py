@@ -1,4 +1,4 @@
-"""`discover_rules` on each data set and its shuffle, by each monotone measure, and beside kingfisher-bnb. Prints Markdown."""
+"""`discover_rules` on each data set and its shuffle, by each monotone measure, and beside kingfisher-bnb."""
 
 import argparse
 import gc

@@ -31,11 +31,11 @@ before ranking or filtering by a measure that can be undefined.
 | **I** inversion-invariant | presence and absence change places on both sides |
 | **K** scaling-invariant | a row or a column is multiplied by a constant |
 
-A measure marked **M** is monotone: where the sides go together, it rises with f11 and falls with f10, or with the expected count.
-Such a measure [prunes discovery](discovery.md#ranking).
+A measure marked **M** is monotone: where the sides go together, it rises with f11 and falls with f10, or with the
+expected count. Such a measure [prunes discovery](discovery.md#ranking).
 
-The properties are found by trying each measure on seeded random tables. A source is where the measure was proposed or is
-described.
+The properties are found by trying each measure on seeded random tables. A source is where the measure was proposed
+or is described.
 """
 LETTERS = {
     "symmetric": "S",

@@ -240,7 +240,7 @@ def test_a_failing_measure_is_named(groceries):
             raise ValueError("too many")
         return t.f11
 
-    with pytest.raises(bk.PluginError, match="'fragile'.*too many"):
+    with pytest.raises(bk.PluginError, match=r"'fragile'.*too many"):
         bk.discover_rules(groceries, rank_by=fragile)
     with pytest.raises(bk.InputError, match="one number for each rule"):
         bk.discover_rules(groceries, rank_by="confidence_interval")

@@ -150,11 +150,12 @@ def test_a_holdout_reports_its_own_counts_and_holm(seed):
     def as_data(part):
         rows = pl.concat(part.batches(bk.Control())).hstack(part.attributes)
         by_size, by_store = adjusting["adjust_size"], bool(adjusting["adjust_for"])
-        return Data([
-            Row(frozenset(data.items[id] for id in ids), (by_size and band(len(ids)), by_store and row["store"]), row.get("who"))
-            for row in rows.iter_rows(named=True)
-            for ids in [row["items"]] * row["frequency"]
-        ])  # fmt: skip
+        spelt_out = []
+        for row in rows.iter_rows(named=True):
+            stratum = by_size and band(len(row["items"])), by_store and row["store"]
+            items = frozenset(data.items[id] for id in row["items"])
+            spelt_out += [Row(items, stratum, row.get("who"))] * row["frequency"]
+        return Data(spelt_out)
 
     rest, held = map(as_data, split(tx, 0.4, 3, bk.Control()))
     assert len(rest.rows) + len(held.rows) == tx.total

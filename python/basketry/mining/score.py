@@ -36,8 +36,8 @@ def score(
     A rule carries its whole 2×2 table, so most of its measures need no data. Given `transactions`,
     the patterns are counted afresh on them: that is how rules are checked on new data. Columns of
     registered measures without parameters are then recomputed, and all other columns are dropped if any
-    count has changed, so none is stale. Adjusted columns are recomputed only then, or for other strata. A pattern with an item that the data lacks counts 0, and has a
-    null for each measure that needs the data.
+    count has changed, so none is stale. Adjusted columns are recomputed only then, or for other strata.
+    A pattern with an item that the data lacks counts 0, and has a null for each measure that needs the data.
 
     Args:
         patterns: Rules or itemsets. With `transactions`, their item columns are enough.

@@ -44,7 +44,6 @@ class Command:
 
 def add_command(app: typer.Typer, command: Command) -> None:
     """Register a command with Typer, which wants a function with a signature to look at."""
-
     worded = [flag for flag in command.flags.values() if _is_switch(flag) and flag.kinds != (bool,)]
 
     def invoke(**given: Any) -> None:

@@ -71,7 +71,7 @@ def _print_best(done: "Run") -> None:
         doubtful = checks.filter(
             pl.col("verdict").is_in(["reversed", "reversed_on_average", "vanishes", "mostly_explained"])
         )
-        heading = f"Not supported within the strata, or mostly explained by them, in {doubtful.height:,} of {counted(checks.height, 'checks')}"
+        heading = f"Weak or gone within the strata, in {doubtful.height:,} of {counted(checks.height, 'checks')}"
         columns = [name for name in checks.columns if name in (*_RULE, *VERDICTS)]
         _print_first(heading, doubtful[columns], _DOUBTFUL_ROWS, VERDICTS)
 

@@ -16,7 +16,7 @@ from basketry.data import Counter, RowSource, Transactions
 from basketry.data.partitioned import Partitioned
 from basketry.data.strata import AttributeCounter
 from basketry.errors import BasketryError, BasketryWarning, ConfigError, InputError, LimitError, PluginError
-from basketry.files.read import read
+from basketry.io.read import read
 from basketry.mining.discover import discover_rules
 from basketry.mining.itemsets import mine_itemsets
 from basketry.mining.rules import mine_rules
@@ -53,9 +53,9 @@ _LAZY = {
     "simpson": "analysis.simpson",
     "stratify": "analysis.strata",
     "recommend": "analysis.recommend",
-    "save": "files.storage",
-    "load": "files.storage",
-    "scan": "files.scan",
+    "save": "io.store",
+    "load": "io.store",
+    "scan": "io.scan",
     "run": "app.runner",
     "report": "views.report",
 }
@@ -70,8 +70,8 @@ if TYPE_CHECKING:
     from basketry.analysis.simpson import simpson
     from basketry.analysis.strata import stratify
     from basketry.app.runner import run
-    from basketry.files.scan import scan
-    from basketry.files.storage import load, save
+    from basketry.io.scan import scan
+    from basketry.io.store import load, save
     from basketry.views import plot
     from basketry.views.report import report
 else:

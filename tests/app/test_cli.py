@@ -14,7 +14,7 @@ import polars as pl
 import pytest
 from basketry.app.cli import app
 from basketry.app.cli.tables import print_table
-from basketry.files.storage import FORMATS
+from basketry.io.store import FORMATS
 from rich.cells import cell_len
 from rich.console import Console
 

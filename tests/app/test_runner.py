@@ -8,7 +8,7 @@ import basketry as bk
 import filelock
 import pytest
 from basketry.app import publishing, runner
-from basketry.files.storage import FORMATS
+from basketry.io.store import FORMATS
 
 FIRST = {"output.formats": ["csv", "jsonl"]}
 SECOND = {"output.formats": ["csv", "parquet"], "itemsets.min_count": 2}

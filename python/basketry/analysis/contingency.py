@@ -9,12 +9,12 @@ from basketry import _core
 from basketry.analysis.named import named_items
 from basketry.control import Control, Limits
 from basketry.data import Baskets, Counter, as_source
-from basketry.data.columns import as_name, find_column
 from basketry.data.frames import as_frame
 from basketry.data.ids import to_labels
 from basketry.data.sources import ID_LISTS
 from basketry.data.strata import as_categories, by_attribute
-from basketry.data.values import as_frequencies
+from basketry.data.text.columns import as_name, find_column
+from basketry.data.text.values import as_frequencies
 from basketry.errors import InputError
 from basketry.mining.constraints import Items
 from basketry.mining.missing import Missing, check_missing, columns_with_gaps, where_known

@@ -4,8 +4,8 @@ import polars as pl
 
 from basketry.control import Control
 from basketry.data import Counter
-from basketry.data.binning import check_same_bins
 from basketry.data.labels import as_item_list
+from basketry.data.layouts.bins import check_same_bins
 from basketry.errors import InputError
 from basketry.mining.constraints import Items, Selection
 

@@ -8,8 +8,8 @@ from basketry import _core
 from basketry.analysis.ranking import merit
 from basketry.control import Control, Limits, whole_number
 from basketry.data import Baskets, Transactions
-from basketry.data.binning import check_same_bins
 from basketry.data.ids import to_ids
+from basketry.data.layouts.bins import check_same_bins
 from basketry.data.partitioned import Partitioned
 from basketry.errors import InputError, did_you_mean, warn
 from basketry.mining.given import check_tables, checked_rules

@@ -9,9 +9,9 @@ import polars as pl
 from basketry import _core
 from basketry.control import Control, Limits
 from basketry.data import Baskets, Counter, as_source
-from basketry.data.columns import as_names, find_column, folded
 from basketry.data.frames import take
 from basketry.data.strata import BASKET_SIZE, by_attribute, check_strata, has_sizes, with_basket_size
+from basketry.data.text.columns import as_names, find_column, folded
 from basketry.errors import InputError, PluginError, some_of
 from basketry.mining.given import checked_rules
 from basketry.mining.located import TABLE_COLUMNS, Located, in_order

@@ -15,8 +15,8 @@ from basketry.app.schema import RULE_SECTIONS, SECTIONS, VERSION, problems
 from basketry.app.steps import STEPS, Settings, keeping, limits_in
 from basketry.control import Control, fraction
 from basketry.errors import ConfigError, InputError, did_you_mean
-from basketry.files.opening import locate, reading
-from basketry.files.storage import as_path
+from basketry.io.opening import locate, reading
+from basketry.io.store import as_path
 from basketry.plugin.readers import InputFile
 
 ConfigLike = str | os.PathLike[str] | Mapping[str, Any]

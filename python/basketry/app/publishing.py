@@ -18,7 +18,7 @@ from filelock import FileLock
 
 from basketry.app import manifest
 from basketry.errors import InputError
-from basketry.files.storage.atomic import flush, writing
+from basketry.io.store.atomic import flush, writing
 
 _WORK = ".basketry-work"
 _LOCK = ".basketry-lock"

@@ -15,8 +15,8 @@ from basketry.app.steps import STEPS, WORDING, arguments_for, limits_in, open_da
 from basketry.control import Control
 from basketry.data import Counter
 from basketry.errors import InputError
-from basketry.files.opening import locate, reading
-from basketry.files.storage import FORMATS, load
+from basketry.io.opening import locate, reading
+from basketry.io.store import FORMATS, load
 from basketry.views.report.page import render
 
 REPORT = "report.html"

@@ -11,7 +11,7 @@ from basketry.analysis.simpson import simpson
 from basketry.app.parameters import REQUIRED, Parameter, parameters_of, summary_of
 from basketry.app.steps import DATA, LIMITS, STEPS, WORDING
 from basketry.errors import did_you_mean, some_of
-from basketry.files.storage import FORMATS
+from basketry.io.store import FORMATS
 
 VERSION = 1
 RULE_SECTIONS = ("discover", "rules")

@@ -4,11 +4,11 @@ import polars as pl
 
 from basketry.analysis.recommend import items_in
 from basketry.app.steps import as_items
-from basketry.data.columns import folded
 from basketry.data.labels import inner_dtype
-from basketry.data.spelling import tidy
+from basketry.data.text.columns import folded
+from basketry.data.text.spelling import tidy
 from basketry.errors import InputError, did_you_mean, warn
-from basketry.files.storage.cells import ITEM_COLUMNS
+from basketry.io.store.cells import ITEM_COLUMNS
 from basketry.mining.constraints import Items
 
 

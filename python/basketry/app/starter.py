@@ -17,10 +17,10 @@ from basketry.app.schema import SECTIONS, VERSION
 from basketry.app.steps import LIMITS, Settings, open_data
 from basketry.control import Control
 from basketry.data import Counter, Transactions
-from basketry.data.columns import as_names, find_column, folded
+from basketry.data.text.columns import as_names, find_column, folded
 from basketry.errors import BasketryWarning, InputError, warn
-from basketry.files.read import read
-from basketry.files.readings import UndecidedError
+from basketry.io.read import read
+from basketry.io.readings import UndecidedError
 from basketry.mining.rules import mine_rules
 from basketry.mining.sizing import falling_thresholds
 from basketry.plugin.miners import ItemsetQuery

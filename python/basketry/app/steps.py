@@ -19,11 +19,11 @@ from basketry.app.parameters import ALL, Parameter, parameters_of
 from basketry.app.refining import Refinement, compared, refine
 from basketry.control import Control, Limits
 from basketry.data import Counter, Transactions
-from basketry.data.columns import folded
 from basketry.data.strata import BASKET_SIZE
+from basketry.data.text.columns import folded
 from basketry.errors import BasketryWarning, InputError, PluginError, warn
-from basketry.files.storage import load
-from basketry.files.storage.cells import STANDARD
+from basketry.io.store import load
+from basketry.io.store.cells import STANDARD
 from basketry.mining.constraints import Selection
 from basketry.mining.measuring import measure_for
 from basketry.plugin.measures import PatternKind

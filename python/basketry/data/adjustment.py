@@ -12,9 +12,9 @@ import polars as pl
 
 from basketry import _core
 from basketry.control import Control, flag
-from basketry.data.columns import as_names, find_column
 from basketry.data.sources import Counter, RowSource, is_table
 from basketry.data.strata import as_categories, check_strata, rows_by_number, size_bands
+from basketry.data.text.columns import as_names, find_column
 from basketry.data.transactions import Transactions
 from basketry.errors import InputError
 

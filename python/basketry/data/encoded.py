@@ -10,7 +10,7 @@ from basketry import _core
 from basketry.control import Control
 from basketry.data.frames import take
 from basketry.data.labels import Item
-from basketry.data.spelling import respell
+from basketry.data.text.spelling import respell
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -8,8 +8,8 @@ from typing import Any
 import polars as pl
 
 from basketry.control import require_polars_threads
-from basketry.data.columns import find_column
 from basketry.data.labels import as_label_lists, from_objects
+from basketry.data.text.columns import find_column
 from basketry.errors import InputError
 
 AnyFrame = pl.DataFrame | pl.LazyFrame

@@ -6,7 +6,7 @@ from basketry import _core
 from basketry.control import Control
 from basketry.data.labels import inner_dtype
 from basketry.data.sources import Counter
-from basketry.data.spelling import tidy
+from basketry.data.text.spelling import tidy
 from basketry.errors import InputError
 
 

@@ -10,8 +10,8 @@ from typing import cast
 import polars as pl
 
 from basketry import _core
-from basketry.data.spelling import tidy
-from basketry.data.values import narrowed
+from basketry.data.text.spelling import tidy
+from basketry.data.text.values import narrowed
 from basketry.errors import InputError
 
 Item = str | int

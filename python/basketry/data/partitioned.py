@@ -18,9 +18,9 @@ from basketry.data.encoded import ranked, renumbered
 from basketry.data.ids import count_labels, item_table
 from basketry.data.labels import as_label_lists
 from basketry.data.projections import line_items
-from basketry.data.spelling import respell
 from basketry.data.strata import as_categories, by_attribute, check_strata
 from basketry.data.summary import summarise
+from basketry.data.text.spelling import respell
 from basketry.data.transactions import Baskets, Transactions
 from basketry.errors import InputError
 

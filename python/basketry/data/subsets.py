@@ -7,7 +7,7 @@ import polars as pl
 
 from basketry import _core
 from basketry.control import Control
-from basketry.data.lines import comparable
+from basketry.data.layouts.long import comparable
 from basketry.data.partitioned import Partitioned
 from basketry.data.sources import Counter, RowSource
 from basketry.data.transactions import Transactions

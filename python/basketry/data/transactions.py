@@ -9,19 +9,19 @@ import polars as pl
 
 from basketry import _core
 from basketry.control import Control, Limits, require_polars_threads, whole_number
-from basketry.data.baskets import as_baskets, customer_column, frequency_column
-from basketry.data.binning import Bins
-from basketry.data.columns import as_name, as_names
 from basketry.data.encoded import Encoded
 from basketry.data.frames import as_frame
 from basketry.data.ids import count_labels, id_dtype, item_table, to_ids
 from basketry.data.labels import Item, as_item_list, as_label_lists
-from basketry.data.lines import Roles, comparable, encode_lines
-from basketry.data.onehot import encode_onehot
-from basketry.data.predicates import Predicate, as_expression, passing
+from basketry.data.layouts.baskets import as_baskets, customer_column, frequency_column
+from basketry.data.layouts.bins import Bins
+from basketry.data.layouts.long import Roles, comparable, encode_lines
+from basketry.data.layouts.onehot import encode_onehot
+from basketry.data.layouts.table import TableOptions, encode_table
 from basketry.data.sources import ID_LISTS, Counter
 from basketry.data.summary import summarise
-from basketry.data.table import TableOptions, encode_table
+from basketry.data.text.columns import as_name, as_names
+from basketry.data.text.conditions import Predicate, as_expression, passing
 from basketry.errors import InputError
 
 Baskets = Iterable[Iterable[Item | None]] | pl.Series

@@ -8,9 +8,9 @@ import polars as pl
 from basketry import _core
 from basketry.control import Control
 from basketry.data import Counter
-from basketry.data.binning import check_same_bins
 from basketry.data.frames import take
 from basketry.data.ids import to_ids
+from basketry.data.layouts.bins import check_same_bins
 from basketry.mining.results import item_columns
 
 TABLE_COLUMNS = ("count", "antecedent_count", "consequent_count", "total")

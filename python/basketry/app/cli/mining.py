@@ -14,7 +14,7 @@ from basketry.app.parameters import Parameter, parameters_of, summary_of
 from basketry.app.refining import compared
 from basketry.app.steps import LIMITS, STEPS, Settings, Step, arguments_for, keeping, refinement_in
 from basketry.data import Counter, Transactions
-from basketry.files.read import read
+from basketry.io.read import read
 
 DATA_PANELS = {"Reading the data": READING, "Limits": LIMITS}
 MEMORY_PANELS = DATA_PANELS | {

@@ -17,8 +17,8 @@ from basketry.app.cli.streams import FILE, READING, STANDARD_STREAM, check_outpu
 from basketry.app.parameters import REQUIRED, Parameter
 from basketry.app.steps import Settings, limits_in
 from basketry.errors import InputError
-from basketry.files.storage import as_path
-from basketry.files.storage.atomic import replacing, writing
+from basketry.io.store import as_path
+from basketry.io.store.atomic import replacing, writing
 
 if TYPE_CHECKING:
     from basketry.app.runner import Run

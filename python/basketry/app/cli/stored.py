@@ -18,7 +18,7 @@ from basketry.app.steps import REFINEMENTS, WORDING, Settings, as_measures, keep
 from basketry.control import Control
 from basketry.data import Transactions
 from basketry.errors import InputError
-from basketry.files.storage import load
+from basketry.io.store import load
 from basketry.mining.results import kind_of
 from basketry.mining.score import score
 from basketry.views.report import report

@@ -16,9 +16,9 @@ from basketry.app.parameters import REQUIRED, Parameter
 from basketry.app.steps import DATA, Settings, limits_in, open_data
 from basketry.data import Counter
 from basketry.errors import InputError
-from basketry.files.opening import locate, reading
-from basketry.files.storage import FORMATS, as_path, delimited, format_of, load, save
-from basketry.files.storage.atomic import writing
+from basketry.io.opening import locate, reading
+from basketry.io.store import FORMATS, as_path, delimited, format_of, load, save
+from basketry.io.store.atomic import writing
 from basketry.plugin.readers import InputFile
 
 STANDARD_STREAM = "-"

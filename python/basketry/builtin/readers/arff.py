@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from basketry.data.values import NO, YES
+from basketry.data.text.values import NO, YES
 from basketry.plugin.readers import Contents, InputFile, reader
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""

@@ -2,8 +2,8 @@
 
 import polars as pl
 
-from basketry.data.columns import folded
 from basketry.data.frames import first_line
+from basketry.data.text.columns import folded
 from basketry.errors import some_of
 from basketry.plugin.readers import Contents, InputFile, reader
 

@@ -20,8 +20,8 @@ from basketry.analysis.recommend import items_in
 from basketry.control import Control, Limits
 from basketry.data import Baskets, Counter, as_source
 from basketry.errors import InputError
-from basketry.files.storage import as_path
-from basketry.files.storage.atomic import replacing, writing
+from basketry.io.store import as_path
+from basketry.io.store.atomic import replacing, writing
 from basketry.mining.given import as_patterns, checked_counts, checked_items
 from basketry.mining.located import TABLE_COLUMNS
 from basketry.mining.results import kind_of

@@ -1,0 +1,1 @@
+"""The shapes in which transactions come, each turned into rows of item ids."""

@@ -1,0 +1,164 @@
+"""Cutting a column of numbers into intervals.
+
+Bins are closed on the right and the outer two are unbounded, so every number falls in exactly one,
+in new data too. A label shows its edges exactly: equal labels mean equal intervals.
+"""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from decimal import ROUND_CEILING, Context, Decimal
+from itertools import pairwise
+from numbers import Integral, Real
+from typing import Any
+
+import polars as pl
+
+from basketry.data.sources import Counter
+from basketry.data.text.columns import find_column
+from basketry.data.text.values import number_text
+from basketry.errors import InputError
+
+ColumnBins = int | str | bool | Sequence[float]
+Bins = ColumnBins | Mapping[str, ColumnBins] | None
+
+FEW_VALUES = 10
+"""A column with no more distinct numbers than this is left as it is, unless bins are asked for."""
+_DEFAULT_COUNT = 4
+_MAX_COUNT = 1000
+_INTERVAL = r"=\((?:-inf|-?\d[\d.e+-]*), (?:inf\)|-?\d[\d.e+-]*\])$"
+
+
+@dataclass(frozen=True)
+class Binning:
+    """How one column is to be cut.
+
+    Attributes:
+        method: `quantile`, `width`, `edges` or `none`.
+        count: The number of bins, if it was given.
+        edges: The inner edges, for the method `edges`.
+        named: Whether this was asked for by the column's name, and so holds however few its values.
+    """
+
+    method: str = "quantile"
+    count: int | None = None
+    edges: tuple[float, ...] = ()
+    named: bool = False
+
+    def applies_to(self, distinct: int) -> bool:
+        """Whether a numeric column with so many distinct values is cut."""
+        is_demanded = self.named or self.method == "edges"
+        return self.method != "none" and (is_demanded or distinct > (self.count or FEW_VALUES))
+
+    def edges_for(self, numbers: pl.Series, weights: pl.Series | None) -> tuple[float, ...]:
+        """The ascending inner edges for these Float64 numbers, each of which counts as often as its weight."""
+        if self.method == "edges":
+            return self.edges
+        rows = pl.DataFrame({"number": numbers}).with_columns(weight=1 if weights is None else weights)
+        rows = rows.filter(pl.col("number").is_finite(), pl.col("weight") > 0)
+        table = rows.group_by("number").agg(pl.col("weight").cast(pl.Int128).sum()).sort("number")
+        if table.height < 2:
+            return ()
+        count = self.count or _DEFAULT_COUNT
+        if self.method == "width":
+            return _equal_widths(table["number"][0], table["number"][-1], count)
+        return _quantiles(table["number"], table["weight"].cum_sum(), count)
+
+
+def binnings(bins: Bins, columns: Sequence[str]) -> dict[str, Binning]:
+    """What the argument `bins` asks for each column."""
+    by_name = dict(bins) if isinstance(bins, Mapping) else {"*": bins}
+    chosen = dict.fromkeys(columns, _parse(by_name.pop("*", None), "bins", named=False))
+    return chosen | {
+        find_column(str(name), columns): _parse(one, f"bins for {name!r}", named=True) for name, one in by_name.items()
+    }
+
+
+def _parse(given: Any, what: str, *, named: bool) -> Binning:
+    if given is None or isinstance(given, bool):
+        return Binning("none" if given is False else "quantile", named=named)
+    if isinstance(given, str | Integral):
+        match = re.fullmatch(r"(quantile|width|none)?(?:(?:^|:)(\d{1,9}))?", str(given).strip().lower())
+        if match and match[0] and (not match[2] or 2 <= int(match[2]) <= _MAX_COUNT):
+            return Binning(match[1] or "quantile", int(match[2]) if match[2] else None, named=named)
+    elif hasattr(given, "__len__") and all(isinstance(edge, Real) for edge in given):
+        edges = [float(edge) for edge in given]
+        if all(low < high for low, high in pairwise(edges)) and not any(map(math.isnan, edges)):
+            return Binning("edges", edges=tuple(filter(math.isfinite, edges)), named=named)
+    raise InputError(
+        f"{what} must be a number of bins from 2 to {_MAX_COUNT}, 'quantile' or 'width' (with a number, as in "
+        f"'width:5'), a list of ascending edges, or False; got {given!r}."
+    )
+
+
+def _quantiles(numbers: pl.Series, running: pl.Series, count: int) -> tuple[float, ...]:
+    """Edges at the first numbers that reach each share of the running weight. Tied edges merge."""
+    shares = pl.Series([-(-running[-1] * part // count) for part in range(1, count)], dtype=running.dtype)
+    # An edge at the largest number would leave the last bin empty, so it moves down by one.
+    places = sorted({min(place, len(numbers) - 2) for place in running.search_sorted(shares, side="left")})
+    return tuple(_readable(numbers[place], numbers[place + 1]) for place in places)
+
+
+def _readable(low: float, high: float) -> float:
+    """A number with few digits from `low` up to but not including `high`: it cuts the data just as `low` does.
+
+    >>> _readable(0.3141592, 0.32), _readable(117550.0, 117600.0)
+    (0.315, 117550.0)
+    """
+    if low.is_integer():
+        return low
+    rounded = (float(Context(digits, ROUND_CEILING).plus(Decimal(repr(low)))) for digits in range(3, 17))
+    return next((edge for edge in rounded if edge < high), low)
+
+
+def _equal_widths(low: float, high: float, count: int) -> tuple[float, ...]:
+    width = high / count - low / count
+    decimals = max(0, 2 - math.floor(math.log10(width))) if width > 0 else 0
+    return tuple(sorted({round(low + part * width, decimals) for part in range(1, count)}))
+
+
+def bin_labels(edges: Sequence[float]) -> list[str]:
+    """The label of each bin.
+
+    >>> bin_labels([30, 40.5])
+    ['(-inf, 30]', '(30, 40.5]', '(40.5, inf)']
+    """
+    ends = map(number_text, [-math.inf, *edges, math.inf])
+    return [f"({low}, {high}{')' if high == 'inf' else ']'}" for low, high in pairwise(ends)]
+
+
+def cut(numbers: pl.Series, edges: Sequence[float]) -> pl.Series:
+    """The label of the bin of each Float64 number; null for a null."""
+    places = pl.Series(edges, dtype=pl.Float64).search_sorted(numbers, side="left").set(numbers.is_null(), None)
+    return pl.Series(numbers.name, bin_labels(edges)).gather(places)
+
+
+def check_same_bins(labels: pl.Series, source: Counter) -> None:
+    """Raise `InputError` if one of these items is of a column that `source` binned in another way.
+
+    Such an item would count 0, however many rows fall in its interval.
+    """
+    items = source.items
+    if labels.dtype != pl.String or "column" not in items.columns:
+        return
+    bins: Mapping[str, Sequence[float]] = getattr(source, "bins", {})
+    unknown = sorted(set(labels.drop_nulls().unique()).difference(items["item"]))
+    for column in sorted({*bins, *items["column"].drop_nulls()}):
+        ours = [label for label in unknown if label.startswith(f"{column}=")]
+        if column in bins:
+            ours = sorted(set(ours).difference(f"{column}={label}" for label in bin_labels(bins[column])))
+        elif items["item"].filter(items["column"] == column).str.contains(_INTERVAL).any():
+            continue
+        else:
+            ours = [label for label in ours if re.search(_INTERVAL, label)]
+        if not ours:
+            continue
+        state = f"binned at {', '.join(map(number_text, bins[column]))}" if column in bins else "not binned"
+        advice = (
+            "Read it with the edges of the data that the patterns came from: bins=mined.bins, where mined is "
+            "those Transactions."
+            if re.search(_INTERVAL, ours[0])
+            else f"Read it with that column left as it is: bins={{**mined.bins, {column!r}: False}}."
+        )
+        raise InputError(f"The patterns have the item {ours[0]!r}, but in this data {column!r} is {state}. {advice}")

@@ -1,0 +1,74 @@
+"""Recognising a column that only numbers or names the rows, and would give each an item of its own."""
+
+import re
+from collections.abc import Sequence
+
+import polars as pl
+
+from basketry.data.text.columns import is_heading, suggests
+from basketry.data.text.values import narrowed
+
+# With fewer rows than these, values can be consecutive or all different by chance.
+_CONSECUTIVE_FROM = 5
+_DIFFERENT_FROM = 20
+_SERIAL = re.compile(r"(?:(?:^|[\W_])(?i:no|nr|number|code|mrn)|[a-z](?:No|Nr|Number|Code)|#)\.?$")
+
+
+def is_index(column: pl.Series, names: Sequence[str]) -> bool:
+    """Whether this, among columns of these names, has the row numbers that pandas or R write with a frame.
+
+    They have gaps, repeats or another order if the frame was filtered, joined or shuffled.
+    """
+    is_nameless = column.name == names[0] == "column_1" and len(names) > 1 and "column_2" not in names
+    if not (is_nameless or re.fullmatch(r"Unnamed: 0(\.\d+)?|__index_level_0__|", column.name)):
+        return False
+    return has_only_digits(column)
+
+
+def has_only_digits(column: pl.Series) -> bool:
+    """Whether it holds integers, or their text."""
+    return column.dtype.is_integer() or (column.dtype == pl.String and column.str.contains(r"^\s*\d+\s*$").all())
+
+
+def is_key(column: pl.Series) -> bool:
+    """Whether every row has a value of its own."""
+    has_early_repeat = column.head(_DIFFERENT_FROM).is_duplicated().any()
+    return not has_early_repeat and not column.has_nulls() and column.n_unique() == len(column)
+
+
+def is_row_id(column: pl.Series, *, by_name_or_order: bool = False) -> bool:
+    """Whether every row has its own value, and the name, the order or the kind of them marks an id.
+
+    Measurements that all differ are no id. With `by_name_or_order`, nor are texts that merely do.
+    """
+    rows = len(column)
+    if rows < 2 or column.dtype.is_nested() or column.dtype in (pl.Boolean, pl.Object) or not is_key(column):
+        return False
+    is_unnamed = re.fullmatch(r"column_\d+", column.name)
+    # "Order no" is an id, and "Order value" a measurement.
+    is_transaction = suggests(column.name, "transaction") and is_heading(column.name)
+    if suggests(column.name, "id") or (is_transaction and not _has_fractions(column)):
+        return True
+    numbers = column.cast(pl.Float64, strict=False) if column.dtype.is_numeric() or column.dtype == pl.String else None
+    if numbers is not None and not numbers.null_count():
+        counts_up = bool((numbers.diff().drop_nulls() == 1).all())
+        is_serial = bool(_SERIAL.search(column.name)) and narrowed(numbers).dtype.is_integer()
+        if not counts_up:
+            return is_serial and rows >= _DIFFERENT_FROM
+        is_named = is_serial or bool(is_unnamed)
+        return is_named or (numbers[0] in (0, 1) and rows >= _CONSECUTIVE_FROM)
+    return not by_name_or_order and (rows >= _DIFFERENT_FROM or _is_numbered(column))
+
+
+def _has_fractions(column: pl.Series) -> bool:
+    """Whether it holds amounts, as a column called "bill" may."""
+    return column.dtype != pl.Binary and column.cast(pl.String).str.contains(r"^\W?[\d,]*[.,]\d*[1-9]\d*$").any()
+
+
+def _is_numbered(column: pl.Series) -> bool:
+    """Whether the values are such as D1, D2, D3, …."""
+    if column.dtype != pl.String:
+        return False
+    stem = re.sub(r"\d+$", "", column[0])
+    numbers = column.str.strip_prefix(stem).cast(pl.Int64, strict=False)
+    return len(column) >= _CONSECUTIVE_FROM and numbers.to_list() == list(range(1, len(column) + 1))

@@ -7,7 +7,7 @@ from pathlib import Path
 import basketry as bk
 
 GROUPS = {
-    "Data": "read scan Transactions",
+    "Data": "read scan Transactions ReadPlan",
     "Mining": "mine_itemsets mine_rules discover_rules families forecast apriori_trace support_from_closed Limits",
     "Judging": "score prune_redundant explain stratify simpson contingency chi_squared_test list_measures score_tables",
     "Using rules": "recommend save load report run plot",

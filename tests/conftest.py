@@ -2,6 +2,7 @@ import json
 import os
 from pathlib import Path
 
+import basketry as bk
 import pytest
 
 
@@ -31,3 +32,14 @@ def five_baskets():
         ["Bread", "Milk", "Diapers", "Beer"],
         ["Bread", "Milk", "Diapers", "Cola"],
     ]
+
+
+@pytest.fixture
+def baskets_of():
+    """The baskets in some transactions, as sets of labels."""
+
+    def baskets_of(tx):
+        labels = tx.items["item"].to_list()
+        return [{labels[id] for id in ids} for batch in tx.batches(bk.Control()) for ids in batch["items"]]
+
+    return baskets_of

@@ -12,16 +12,17 @@ from basketry._core import __version__
 from basketry.analysis.forecast import forecast
 from basketry.analysis.lattice import apriori_trace, support_from_closed
 from basketry.control import Control, Limits, require_polars_threads
-from basketry.data import Counter, RowSource, Transactions
+from basketry.data import Counter, LineSource, RowSource, Transactions
 from basketry.data.partitioned import Partitioned
 from basketry.data.strata import AttributeCounter
 from basketry.errors import BasketryError, BasketryWarning, ConfigError, InputError, LimitError, PluginError
+from basketry.io.plan import ReadPlan
 from basketry.io.read import read
 from basketry.mining.discover import discover_rules
 from basketry.mining.itemsets import mine_itemsets
 from basketry.mining.rules import mine_rules
 from basketry.mining.score import score
-from basketry.plugin import engine
+from basketry.plugin import engine, parsing
 from basketry.plugin.generators import Mine, RuleGenerator, RuleQuery, rule_generator
 from basketry.plugin.hooks import hookimpl
 from basketry.plugin.measures import Contingency, Expectation, ItemsetCounts, Measure, Patterns, measure
@@ -107,12 +108,14 @@ __all__ = [
     "ItemsetQuery",
     "LimitError",
     "Limits",
+    "LineSource",
     "Measure",
     "Mine",
     "Miner",
     "Partitioned",
     "Patterns",
     "PluginError",
+    "ReadPlan",
     "Reader",
     "RowSource",
     "RuleGenerator",
@@ -138,6 +141,7 @@ __all__ = [
     "mine_itemsets",
     "mine_rules",
     "miner",
+    "parsing",
     "plot",
     "prune_redundant",
     "read",

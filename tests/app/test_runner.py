@@ -176,3 +176,27 @@ def test_an_input_that_changes_meanwhile_is_an_error(config, monkeypatch):
     monkeypatch.setattr(runner, "_check_against", append)
     with pytest.raises(bk.InputError, match="changed during the run"):
         bk.run(config)
+
+
+def test_what_a_transaction_carries_comes_from_a_config_and_from_flags(cli, tmp_path):
+    (folder := tmp_path / "shop").mkdir()
+    (folder / "till.csv").write_text("who,day,sku,n,price\na,1,A,2,1.5\na,1,B,1,3\nb,1,A,1,1.5\nb,1,B,1,3\n")
+    (folder / "products.csv").write_text("sku,name,aisle\nA,tea,drink\nB,jam,food\n")
+    keys = {
+        "item": "sku",
+        "customer": "who",
+        "time": "day",
+        "value": "n * price",
+        "label": "name",
+        "hierarchy": "aisle",
+    }
+    data = "".join(f"{key} = '{value}'\n" for key, value in keys.items())
+    config = f"version = 1\n[data]\npath = 'till.csv'\ncatalogue = 'products.csv'\n{data}[itemsets]\nmin_count = 2\n"
+    (folder / "a.toml").write_text(config)
+    run = bk.run(folder / "a.toml")
+    assert sorted(run.tables["itemsets"]["itemset"].to_list()) == [["jam"], ["jam", "tea"], ["tea"]]
+    assert "products.csv" in (folder / "a-output/manifest.json").read_text()
+    flags = [part for key, value in keys.items() for part in (f"--{key}", value)]
+    shown = cli("describe", str(folder / "till.csv"), "--catalogue", str(folder / "products.csv"), *flags).stdout
+    for phrase in ("2 transactions", "10.50 in all", "2 in 'aisle'", "ReadPlan"):
+        assert phrase in shown

@@ -227,3 +227,10 @@ def test_pickling_keeps_every_id_frequency_and_note(items, times):
     copy = pickle.loads(pickle.dumps(tx))
     assert (copy.total, copy.count([list(range(items))[-1:]])[0]) == (times + 1, times + (not items))
     assert (copy.items["item"].to_list(), copy.notes) == (list(range(items)), ("Left out 1 row of frequency 0.",))
+
+
+def test_labels_that_look_alike_are_merged_or_named():
+    assert counts(Transactions.from_baskets([["rye bread"], ["rye\xa0bread"], ["rye bread"]])) == {"rye bread": 3}
+    for other in ("eggs.", "ｅｇｇｓ"):
+        with pytest.warns(bk.BasketryWarning, match=f"'eggs', '{other}'"):
+            assert counts(Transactions.from_baskets([["eggs"], [other]])) == {"eggs": 1, other: 1}

@@ -10,6 +10,8 @@ import unicodedata
 import basketry as bk
 import pytest
 
+pytestmark = pytest.mark.filterwarnings("ignore:Guessed that")
+
 # The accents are of one language: a code page cannot be told from a few words of several.
 PLAIN = ["whole milk", "bread", "Müsli", "NA", "None", "00123", "123", "Brötchen", "rolls/buns", "Käse", "tea"]
 AWKWARD = ["a,b", "x;y", "it's", '12" pizza', '"big" mac', "=1+1", "<b>", "p|q", "two\nlines", "back\\slash"]
@@ -19,14 +21,14 @@ def random_baskets(rng, labels):
     return [rng.sample(labels, rng.randint(1, 6)) for _ in range(rng.randint(30, 60))]
 
 
-def written(rng, rows, *, has_header):
+def written(rng, rows, *, has_header, blanks_are_data=False):
     separator, end = rng.choice(",;\t|"), rng.choice(["\n", "\r\n"])
     if rng.random() < 0.3:
         rows = [[cell and f" {cell} " for cell in row] for row in rows]
     if rng.random() < 0.3:
         rows = [[*row, *[""] * (max(map(len, rows)) - len(row))] for row in rows]
     if rng.random() < 0.3:
-        rows = [*rows[:5], [], *rows[5:], [""] * len(rows[0]), []]
+        rows = [*rows[:5], [], *rows[5:], [""] * len(rows[0]) * (not blanks_are_data), []]
     if has_header and rng.random() < 0.3:
         rows = [["Sales report"], [], *rows]
     text = io.StringIO(newline="")
@@ -87,4 +89,4 @@ def test_onehot(seed, baskets_of):
     baskets = random_baskets(rng, PLAIN)
     yes, no = rng.choice([("1", "0"), ("TRUE", "False"), ("Yes", "no"), ("t", ""), ("t", "?")])
     rows = [PLAIN, *([yes if item in basket else no for item in PLAIN] for basket in baskets)]
-    assert baskets_of(bk.read(written(rng, rows, has_header=True))) == list(map(set, baskets))
+    assert baskets_of(bk.read(written(rng, rows, has_header=True, blanks_are_data=not no))) == list(map(set, baskets))

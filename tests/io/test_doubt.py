@@ -19,7 +19,7 @@ def text_of(rows, separator=","):
 def offered(read, *file):
     with pytest.raises(bk.InputError, match="Cannot tell how") as caught:
         read(*file)
-    return [arguments for arguments, _ in caught.value.readings]
+    return [one.arguments for one in caught.value.readings]
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
+from contextlib import nullcontext
 from datetime import date
 
 import basketry as bk
@@ -69,7 +70,7 @@ def test_files_that_leave_no_doubt(text, read, baskets_of):
         ("Ostokset\n" + "tea,jam\ntea\njam,gin,tea\n" * 5, "layout='baskets', header=True"),
         ("Corner shop\nWeek 12\n\n" + "tea,jam\ntea\njam,gin,tea\n" * 9, "skip_rows=3"),
         ("Ann,tea,jam\nBob,tea\nCy,jam,gin,tea\nDi,gin\n", r"drop=\['column_1'\]"),
-        ("tea,jam,gin\n", "layout='baskets', header=False"),
+        ("tea,jam,gin\n", "No reading .* pass layout= and header="),
     ],
 )
 def test_files_in_doubt_offer_the_arguments(text, offer, read):
@@ -125,14 +126,17 @@ def test_a_late_long_basket_or_a_late_quote_loses_nothing(read, baskets_of):
 )
 def test_encodings_are_detected(encoding, labels, read):
     text = f"{','.join(labels)}\n{labels[0]}\n{labels[1]},{labels[2]}\n" * 3
-    assert read(text.encode(encoding)).items["item"].to_list() == sorted(labels)
+    with nullcontext() if "utf" in encoding else pytest.warns(bk.BasketryWarning, match=f"it has {labels[0]!r}"):
+        assert read(text.encode(encoding)).items["item"].to_list() == sorted(labels)
+    assert read(text.encode(encoding), encoding=encoding).items["item"].to_list() == sorted(labels)
 
 
 @pytest.mark.parametrize("label", ["café", "crème fraîche", "Gruyère", "Käse", "£5 voucher"])
 @pytest.mark.parametrize("rows", [5_000, 500_000])
 def test_a_legacy_letter_far_into_the_file(rows, label, read):
     text = "id,item\n" + "1,whole milk\n1,white bread\n" * (rows // 2) + f"2,{label}\n"
-    assert set(read(text.encode("cp1252"), **LONG).items["item"]) == {"whole milk", "white bread", label}
+    with pytest.warns(bk.BasketryWarning, match=label):
+        assert set(read(text.encode("cp1252"), **LONG).items["item"]) == {"whole milk", "white bread", label}
 
 
 def test_a_table_with_semicolons_and_decimal_commas(read):
@@ -183,7 +187,9 @@ def test_attributes_of_a_file_can_be_filtered(read):
     )
 
 
-@pytest.mark.parametrize(("day", "message"), [("01/02/2024", "day or the month"), ("45292", "compared with a date")])
+@pytest.mark.parametrize(
+    ("day", "message"), [("01/02/2024", "day or the month"), ("45292", "must hold a date.*'45292'")]
+)
 def test_unclear_dates_are_not_compared(day, message, read):
     with pytest.raises(bk.InputError, match=message):
         read(f"id,item,day\n1,tea,{day}\n", **LONG, where="day > '2024-01-15'")

@@ -8,7 +8,7 @@ import basketry as bk
 import pandas as pd
 import pytest
 
-pytestmark = pytest.mark.filterwarnings("ignore:Some labels differ only in case")
+pytestmark = pytest.mark.filterwarnings("ignore:Some labels differ only in case", "ignore:Guessed that")
 
 
 @pytest.fixture

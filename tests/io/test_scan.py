@@ -88,14 +88,13 @@ def test_line_items(tmp_path, extension, options):
     assert_as_read(path, **LONG | options)
 
 
-@pytest.mark.parametrize(
-    ("encoding", "plain_rows"), [("utf-8", 20_000), ("utf-8-sig", 20_000), ("utf-16", 20_000), ("cp1251", 0)]
-)
-def test_a_messy_export(tmp_path, encoding, plain_rows):
+@pytest.mark.filterwarnings("ignore:Guessed that")
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1251"])
+def test_a_messy_export(tmp_path, encoding):
     rng = random.Random(1)
     names = ["Tea", "tea", "jam", '12" pizza', "Total"]
     late = ["свежее молоко", "чёрный хлеб", "сливочное масло"]
-    rows = [f"{' ' * (n % 2)}{n % 5000:05};{rng.choice(names + late * (n > plain_rows))}" for n in range(40_000)]
+    rows = [f"{' ' * (n % 2)}{n % 5000:05};{rng.choice(names + late * (n > 20_000))}" for n in range(40_000)]
     rows[9000:9000] = ["", "Receipt;Product", ""]
     text = "\r\n".join(["Sales in May", "", "Receipt;Product", *rows, "(40000 rows)", "", ""])
     (path := tmp_path / "export.csv.gz").write_bytes(gzip.compress(text.encode(encoding)))
@@ -163,17 +162,12 @@ def test_each_file_may_have_its_own_separator(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("first", "later", "problem"),
-    [
-        (["milk, 2%"] * 9000, "tea;jam", "by ',' or by ';'"),
-        (["tea;jam"] + ["tea"] * 8999, "tea,jam", "by ';' at first, and later by ','"),
-        (["['tea']"] * 9000, "tea;jam", "lists in brackets"),
-    ],
+    ("first", "expected"),
+    [(["milk, 2%"] * 9000, {"jam", "milk, 2%", "tea"}), (["['tea']"] * 9000, {"jam", "['tea']", "tea"})],
 )
-def test_a_guess_about_cells_that_later_rows_overturn_is_an_error(tmp_path, first, later, problem):
-    pl.DataFrame({"goods": first + [later] * 30_000}).write_parquet(path := tmp_path / "baskets.parquet")
-    with pytest.raises(bk.InputError, match=problem):
-        bk.scan(path, basket="goods", max_memory=24 * 16 * 64 * 1000)
+def test_all_the_cells_decide_how_they_are_split(tmp_path, first, expected):
+    pl.DataFrame({"goods": first + ["tea;jam"] * 30_000}).write_parquet(path := tmp_path / "baskets.parquet")
+    assert set(bk.scan(path, basket="goods", max_memory="2MB").items["item"]) == expected
 
 
 def test_a_transaction_may_span_files_whose_integers_differ_in_width(tmp_path):

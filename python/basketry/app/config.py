@@ -15,7 +15,7 @@ from basketry.app.schema import RULE_SECTIONS, SECTIONS, VERSION, problems
 from basketry.app.steps import STEPS, Settings, keeping, limits_in
 from basketry.control import Control, fraction
 from basketry.errors import ConfigError, InputError, did_you_mean
-from basketry.io.opening import locate, reading
+from basketry.io.source import locate, reading
 from basketry.io.store import as_path
 from basketry.plugin.readers import InputFile
 
@@ -82,7 +82,7 @@ class Config:
             given["path"] = [self.path(one) for one in paths]
             given = keeping(given, self.sections.get("simpson", {}).get("by", []))
             given = keeping(given, self.sections.get("discover", {}).get("adjust_for", []))
-        for key in ("known", "temp_dir", "directory"):
+        for key in ("known", "catalogue", "temp_dir", "directory"):
             if isinstance(given.get(key), str):
                 given[key] = str(self.path(given[key]))
         return given

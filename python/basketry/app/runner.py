@@ -15,7 +15,7 @@ from basketry.app.steps import STEPS, WORDING, arguments_for, limits_in, open_da
 from basketry.control import Control
 from basketry.data import Counter
 from basketry.errors import InputError
-from basketry.io.opening import locate, reading
+from basketry.io.source import locate, reading
 from basketry.io.store import FORMATS, load
 from basketry.views.report.page import render
 
@@ -90,7 +90,9 @@ def run(config: ConfigLike, overrides: Overrides = ()) -> Run:
 def _inputs(config: Config) -> list[Path]:
     """The files that the run reads."""
     with config.blamed("data"):
-        paths = [path for path in locate(config.settings("data")["path"]) if isinstance(path, Path)]
+        data = config.settings("data")
+        named = [*data["path"], *filter(None, [data.get("catalogue")])]
+        paths = [path for path in locate(named) if isinstance(path, Path)]
     if isinstance(known := config.settings("discover").get("known"), str):
         with config.blamed("discover"):
             load(known)

@@ -20,7 +20,7 @@ from basketry.data import Counter, Transactions
 from basketry.data.text.columns import as_names, find_column, folded
 from basketry.errors import BasketryWarning, InputError, warn
 from basketry.io.read import read
-from basketry.io.readings import UndecidedError
+from basketry.io.sniff.suggestions import UndecidedError
 from basketry.mining.rules import mine_rules
 from basketry.mining.sizing import falling_thresholds
 from basketry.plugin.miners import ItemsetQuery
@@ -39,6 +39,7 @@ def starter_config(data: Settings, file: Path) -> str:
     paths = [_relative(path, file.parent) for path in data["path"]]
     given = {name: value for name, value in {**data, **reading}.items() if name not in LIMITS}
     by = _attributes(tx, given)
+    given |= {"catalogue": _relative(data["catalogue"], file.parent)} if "catalogue" in data else {}
     values: dict[str, Settings] = {
         "data": given | {"path": paths[0] if len(paths) == 1 else paths},
         "rules": {**_thresholds(tx), "rank_by": "lift"},
@@ -63,11 +64,12 @@ def _read_somehow(data: Settings) -> tuple[Counter, Settings, list[str]]:
         return open_data(data), {}, []
     except UndecidedError as error:
         readings = error.readings
-        for arguments, meaning in readings:
+        for reading in readings:
+            arguments, meaning = reading.arguments, reading.meaning
             with suppress(InputError):
                 tx = open_data({**data, **arguments})
                 warn(f"The layout is in doubt, and was taken to be {meaning} ({_pairs(arguments)}). Check [data].")
-                return tx, arguments, [f"{what} ({_pairs(other)})" for other, what in readings if other != arguments]
+                return tx, arguments, [f"{one.meaning} ({_pairs(one.arguments)})" for one in readings if one != reading]
         raise
 
 
@@ -80,7 +82,19 @@ def _attributes(tx: Counter, data: Settings) -> list[str]:
 
 def _constant_columns(data: Settings) -> list[str]:
     """The columns of a few values that no transaction has two of."""
-    of_file = ("path", "where", "format", "header", "skip_rows", "separator", "encoding", "sheet", "decimal")
+    of_file = (
+        "path",
+        "where",
+        "format",
+        "header",
+        "skip_rows",
+        "separator",
+        "encoding",
+        "sheet",
+        "decimal",
+        "day_first",
+        "tidy",
+    )
     with warnings.catch_warnings(action="ignore", category=BasketryWarning), suppress(InputError):
         lines = read(**{key: data[key] for key in of_file if key in data}, layout="table", bins=False).attributes
         keys = [find_column(name, lines.columns) for name in as_names(data.get("transaction"), "transaction")]

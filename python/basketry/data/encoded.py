@@ -1,16 +1,30 @@
 """What every layout is turned into: rows of item ids, and all that is known about them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import polars as pl
 
 from basketry import _core
 from basketry.control import Control
+from basketry.data import worth
+from basketry.data.catalogue import Catalogue, Description
 from basketry.data.frames import take
 from basketry.data.labels import Item
 from basketry.data.text.spelling import respell
+
+if TYPE_CHECKING:
+    from basketry.io.plan import ReadPlan
+
+
+@dataclass(frozen=True)
+class Naming:
+    """How items get their labels: whether spellings are merged and trimmed, and what the catalogue calls them."""
+
+    merge_case: bool | None = None
+    catalogue: Catalogue = field(default_factory=Catalogue)
+    trim: bool = True
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,6 +49,16 @@ class Encoded:
     """The binned columns as they were before binning."""
     customer: str | None = None
     """The attribute that says who made each transaction, if there is one."""
+    time: str | None = None
+    """The attribute that says when each transaction was made, if there is one."""
+    hierarchy: tuple[str, ...] = ()
+    """The columns of `items` that hold their groups, from fine to coarse."""
+    plan: "ReadPlan | None" = None
+    """How the file was read, or the first of several; None for data that came from memory."""
+    _details: pl.DataFrame = field(default_factory=pl.DataFrame)
+    """The code and the groups of each id, if the items have those."""
+    _values: pl.Series | None = None
+    """For each row, a list of what its items are worth."""
 
     def _ids_of(self, rows: pl.Series) -> pl.Series:
         return rows.cast(pl.Int64).alias("transaction") if self._ids is None else self._ids.gather(rows)
@@ -54,16 +78,14 @@ class Encoded:
             _ids=self._ids_of(rows),
             attributes=take(self.attributes, rows),
             _numbers=take(self._numbers, rows),
+            _values=None if self._values is None else self._values.gather(rows),
         )
 
     def _keeping_items(self, is_kept: pl.Series, control: Control) -> Self:
         """The same transactions with only some of the items, whose ids are renumbered."""
-        new_ids = renumbered(is_kept)
-        labels = self._labels.filter(is_kept)
         return replace(
-            self,
-            _data=self._data.relabel(new_ids, len(labels), control),
-            _labels=labels,
+            self._renumbered(renumbered(is_kept), self._labels.filter(is_kept), control),
+            _details=take(self._details, is_kept.arg_true()),
             _absent=self._absent.union(self._labels.filter(~is_kept)),
             _columns=None if self._columns is None else self._columns.filter(is_kept),
         )
@@ -73,12 +95,20 @@ class Encoded:
         counts = self._data.item_counts()
         return self._keeping_items(counts > 0, control) if counts.min() == 0 else self
 
-    def _respelt(self, merge_case: bool | None, control: Control) -> Self:
+    def _named(self, naming: Naming, tallies: Sequence[pl.DataFrame], control: Control) -> Self:
+        """With the items under their final labels. `tallies` are those that the catalogue made of the lines."""
+        respelt, catalogue = self._respelt(naming, control), naming.catalogue
+        if not catalogue.fields:
+            return respelt
+        description = catalogue.describe(respelt._labels, tallies, merge_case=bool(naming.merge_case))
+        return respelt._described(description, catalogue.hierarchy, control)
+
+    def _respelt(self, naming: Naming, control: Control) -> Self:
         """With tidy labels in ascending order. Ids whose labels become equal are merged."""
         if self._labels.dtype != pl.String:
             return self._compacted(control)
         labels = self._labels.to_list()
-        spelt, notes = respell(labels, self._data.item_counts().to_list(), merge_case)
+        spelt, notes = respell(labels, self._data.item_counts().to_list(), naming.merge_case, trim=naming.trim)
         respelt = self._noting(*notes) if notes else self
         if spelt != labels or "" in spelt:
             respelt = respelt._relabelled(pl.Series([label or None for label in spelt], dtype=pl.String), control)
@@ -87,7 +117,21 @@ class Encoded:
     def _relabelled(self, labels: pl.Series, control: Control) -> Self:
         """With a new label for each id, in any order, with repeats, and with a null to remove the item."""
         new_ids, distinct = ranked(labels, control)
-        return replace(self, _data=self._data.relabel(new_ids, len(distinct), control), _labels=distinct)
+        return self._renumbered(new_ids, distinct, control)
+
+    def _renumbered(self, new_ids: pl.Series, labels: pl.Series, control: Control) -> Self:
+        """With each id replaced by its entry in `new_ids`, or removed where that is null. Merged values add up."""
+        data, values = self._data.relabel(new_ids, len(labels), control), self._values
+        if values is not None:
+            lines = worth.as_lines(self._data, values, 0, len(self._data))
+            values = worth.by_row(lines["row"], new_ids.gather(lines["item"]), lines["value"], data)
+        return replace(self, _data=data, _labels=labels, _values=values)
+
+    def _described(self, description: Description, hierarchy: Sequence[str], control: Control) -> Self:
+        """With the labels and the details that a catalogue gives the items."""
+        new_ids, labels = ranked(description.labels, control)
+        described = self._renumbered(new_ids, labels, control)._noting(*description.notes)
+        return replace(described, _details=take(description.details, new_ids.arg_sort()), hierarchy=tuple(hierarchy))
 
 
 def renumbered(is_kept: pl.Series) -> pl.Series:

@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from basketry.control import require_polars_threads
+from basketry.data.arrow import from_arrow_table, is_arrow
 from basketry.data.labels import as_label_lists, from_objects
 from basketry.data.text.columns import find_column
 from basketry.errors import InputError
@@ -29,23 +30,26 @@ def polars_errors(what: str) -> Iterator[None]:
         raise InputError(f"{what}: {first_line(error)}") from error
 
 
-def first_line(error: BaseException) -> str:
+def first_line(error: BaseException | str) -> str:
     """The gist of a library's error, which may quote the data, made safe for a terminal."""
     line = str(error).strip().partition("\n")[0][:200]
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in line).rstrip(".") + "."
 
 
-def as_frame(data: object, columns: Sequence[str] | None = None, item: str | None = None) -> pl.DataFrame:
+def as_frame(
+    data: object, columns: Sequence[str] | None = None, item: str | None = None, *, with_index: bool = False
+) -> pl.DataFrame:
     """Some columns, or all, of a Polars frame, a pandas frame or anything Arrow.
 
     The columns come back under the names in `columns`, however the frame spells them. The column
-    `item` holds items, and so must not mix integers and strings.
+    `item` holds items, and so must not mix integers and strings. The named levels of a pandas index
+    count as columns if `columns` is given, or with `with_index`.
     """
     if is_pandas(data):
-        present = pandas_columns(data, with_index=columns is not None)
+        present = pandas_columns(data, with_index=with_index or columns is not None)
         names = {name: find_column(name, list(present)) for name in columns or present}
         return pl.DataFrame([from_pandas(name, present[found], name == item) for name, found in names.items()])
-    frame = data if isinstance(data, AnyFrame) else _from_other(data)
+    frame = data if isinstance(data, AnyFrame) else _from_other(data, columns)
     if isinstance(frame, pl.LazyFrame):
         require_polars_threads("A lazy frame")
     with polars_errors("The frame could not be computed"):
@@ -58,12 +62,23 @@ def as_frame(data: object, columns: Sequence[str] | None = None, item: str | Non
         return pl.DataFrame([frame[found].alias(name) for name, found in names.items()])
 
 
-def _from_other(data: Any) -> pl.DataFrame:
+def column_names(data: Any) -> list[str]:
+    """The names of the columns of anything that `as_frame` takes, as far as it tells them without being read."""
+    if isinstance(data, pl.LazyFrame):
+        with polars_errors("The frame could not be computed"):
+            return data.collect_schema().names()
+    names = data if isinstance(data, Mapping) else getattr(data, "column_names", getattr(data, "columns", ()))
+    return list(map(str, names))
+
+
+def _from_other(data: Any, columns: Sequence[str] | None) -> pl.DataFrame:
     problem = f"Expected a Polars, pandas or Arrow frame; got a {type(data).__name__}."
     if data is None or isinstance(data, str | bytes) or hasattr(data, "__fspath__"):
         raise InputError(f"{problem} To read a file, use read(path).")
     try:
-        return pl.DataFrame(data, infer_schema_length=None)
+        return from_arrow_table(data, columns) if is_arrow(data) else pl.DataFrame(data, infer_schema_length=None)
+    except InputError:
+        raise
     except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError) as error:
         raise InputError(f"{problem} {first_line(error)}") from error
 
@@ -85,22 +100,35 @@ def from_pandas(name: str, column: Any, holds_items: bool = False) -> pl.Series:
         return pl.Series(name, column.array.__arrow_array__())
     if type(column.dtype).__module__.startswith("numpy") and column.dtype.kind in "biufmM":
         values = column.to_numpy()
-        unit = f"{values.dtype.kind}8[us]" if values.dtype.kind in "mM" else values.dtype
+        # Polars has no unit as coarse as seconds. Nanoseconds must stay, or two ids would become one.
+        is_coarse = values.dtype.kind in "mM" and not values.dtype.name.endswith("[ns]")
+        unit = f"{values.dtype.kind}8[us]" if is_coarse else values.dtype
         return pl.Series(name, values.astype(unit, copy=False), nan_to_null=True)
+    if getattr(column.dtype, "tz", None) is not None:
+        instants = from_pandas(name, getattr(column, "dt", column).tz_convert(None))
+        return _in_zone(instants.dt.replace_time_zone("UTC"), str(column.dtype.tz))
     objects = column.astype(object).where(column.notna(), None).tolist()
-    series = from_objects(objects, f"column {name!r}") if holds_items else _any_objects(objects)
+    series = from_objects(objects, f"column {name!r}") if holds_items else from_any_objects(objects)
     is_category = column.dtype.name == "category" and not holds_items
     return (series.cast(pl.String).cast(pl.Categorical) if is_category else series).alias(name)
 
 
-def _any_objects(objects: list[object]) -> pl.Series:
+def _in_zone(instants: pl.Series, zone: str) -> pl.Series:
+    """Times in their zone, or in UTC if that is a fixed offset or another that Polars has no name for."""
+    try:
+        return instants.dt.convert_time_zone(zone)
+    except pl.exceptions.PolarsError:
+        return instants
+
+
+def from_any_objects(objects: list[object]) -> pl.Series:
     """Values of one kind in their own dtype, collections as lists, and a mixture as text."""
     kinds = set(map(type, objects)) - {type(None)}
     if kinds and all(issubclass(kind, Collection) and not issubclass(kind, str | bytes | Mapping) for kind in kinds):
-        objects, kinds = list(map(_as_list, objects)), {list}
-        with suppress(InputError):
-            rows = pl.Series([None if cell is None else row for row, cell in enumerate(objects)], dtype=pl.UInt32)
-            return as_label_lists(objects, "the column").gather(rows)
+        cells = list(map(_as_list, objects))
+        if (lists := _from_lists(cells)) is not None:
+            return lists
+        objects, kinds = list(cells), {list}
     if len(kinds) == 1 or kinds <= {int, float}:
         try:
             series = pl.Series(objects, strict=len(kinds) == 1)
@@ -111,11 +139,35 @@ def _any_objects(objects: list[object]) -> pl.Series:
     return pl.Series([None if value is None else str(value) for value in objects], dtype=pl.String)
 
 
+def _from_lists(cells: list[list[object] | None]) -> pl.Series | None:
+    """Lists of items, or of numbers of which some have fractions; None for any others."""
+    with suppress(InputError):
+        rows = pl.Series([None if cell is None else row for row, cell in enumerate(cells)], dtype=pl.UInt32)
+        return as_label_lists(cells, "the column").gather(rows)
+    # Polars would go by the first number, and make 1 of a later 1.5.
+    with suppress(TypeError):
+        return pl.Series(cells, dtype=pl.List(pl.Float64))
+    return None
+
+
 def _as_list(cell: Any) -> list[object] | None:
     """A set is sorted, because its own order differs from run to run."""
     if isinstance(cell, Set):
         return sorted(cell, key=lambda item: (0, item) if isinstance(item, Real) else (1, str(item)))
     return None if cell is None else cell.tolist() if hasattr(cell, "tolist") else list(cell)
+
+
+def weight(frame: pl.DataFrame) -> int:
+    """The bytes that a frame takes, roughly."""
+    # Polars' estimate leaves out the 16 bytes with which each text is held.
+    texts = sum(len(one) for one in frame if one.dtype == pl.String)
+    texts += sum(int(one.list.len().sum()) for one in frame if one.dtype == pl.List(pl.String))
+    return int(frame.estimated_size()) + 16 * texts
+
+
+def cell_count(frame: pl.DataFrame) -> int:
+    """The rows of a frame, and the elements of its lists: at least as many as it has line items."""
+    return frame.height + sum(int(one.list.len().sum()) for one in frame if isinstance(one.dtype, pl.List))
 
 
 def take(frame: pl.DataFrame, rows: pl.Series) -> pl.DataFrame:

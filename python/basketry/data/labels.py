@@ -10,6 +10,7 @@ from typing import cast
 import polars as pl
 
 from basketry import _core
+from basketry.data.arrow import from_arrow_array, is_arrow
 from basketry.data.text.spelling import tidy
 from basketry.data.text.values import narrowed
 from basketry.errors import InputError
@@ -47,8 +48,8 @@ def as_label_lists(lists: object, what: str) -> pl.Series:
         hint = " To read a file, use read(path)." if isinstance(lists, str) or hasattr(lists, "__fspath__") else ""
         hint = " Pass its values." if isinstance(lists, Mapping) else hint
         raise InputError(f"{what} must be lists of items; got a {type(lists).__name__}.{hint}")
-    if type(lists).__module__.startswith("pyarrow"):
-        lists = pl.Series(lists)
+    if is_arrow(lists):
+        lists = from_arrow_array(lists)
     if isinstance(lists, pl.Series) and isinstance(lists.dtype, pl.List | pl.Array):
         inner = inner_dtype(lists)
         if inner.is_float():
@@ -89,13 +90,7 @@ def from_objects(values: list[object], what: str) -> pl.Series:
 def _label_series(values: list[object], what: str) -> pl.Series:
     kinds = set(map(type, values)) - {NoneType}
     odd = {kind for kind in kinds if issubclass(kind, bool) or not issubclass(kind, str | Integral)}
-    if odd:
-        # pandas pads ragged rows with NaN or NA.
-        values = [None if type(value) in odd and str(value) in ("nan", "<NA>") else value for value in values]
-        for value in filter(lambda value: type(value) in odd, values):
-            raise InputError(
-                f"Items are strings or integers, but {what} has the {type(value).__name__} {_brief(value)}."
-            )
+    values = _without_gaps(values, odd, what) if odd else values
     texts = {kind for kind in kinds - odd if issubclass(kind, str)}
     numbers = kinds - odd - texts
     if texts and numbers:
@@ -110,6 +105,14 @@ def _label_series(values: list[object], what: str) -> pl.Series:
         except (OverflowError, TypeError, UnicodeError):
             continue
     raise InputError(f"{what} has integers beyond 64 bits, or text that is not valid Unicode. Pass plain strings.")
+
+
+def _without_gaps(values: list[object], odd: set[type], what: str) -> list[object]:
+    """With None for the NaN or NA that pandas pads ragged rows with. Any other value of an `odd` type is an error."""
+    values = [None if type(value) in odd and str(value) in ("nan", "<NA>") else value for value in values]
+    for value in filter(lambda value: type(value) in odd, values):
+        raise InputError(f"Items are strings or integers, but {what} has the {type(value).__name__} {_brief(value)}.")
+    return values
 
 
 def _brief(value: object) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Self
 
-from basketry.errors import InputError
+from basketry.errors import InputError, warn
 
 
 def rows_text(number: int) -> str:
@@ -31,8 +31,16 @@ class Tally(str):
     def __reduce__(self) -> tuple[type[Self], tuple[str, int]]:
         return type(self), (self.template, self.rows)
 
-    def __neg__(self) -> "Tally":
-        return Tally(self.template, -self.rows)
+
+class Loss(Tally):
+    """A tally of what the caller must hear of, and so also a warning once all the pieces are added up."""
+
+
+def warn_of_losses(notes: Iterable[str]) -> None:
+    """Warn of each of these notes that is a `Loss`."""
+    for note in notes:
+        if isinstance(note, Loss):
+            warn(note)
 
 
 def summed(notes: Iterable[str]) -> list[str]:
@@ -41,13 +49,14 @@ def summed(notes: Iterable[str]) -> list[str]:
     >>> summed([Tally("Skipped {rows}.", 1), "Split at ','.", Tally("Skipped {rows}.", 2), "Split at ','."])
     ['Skipped 3 rows.', "Split at ','."]
     """
-    rows: dict[str, int | None] = {}
+    by_template: dict[str, str] = {}
     for note in notes:
-        if isinstance(note, Tally):
-            rows[note.template] = (rows.get(note.template) or 0) + note.rows
-        else:
-            rows[note] = None
-    return [text if count is None else Tally(text, count) for text, count in rows.items() if count is None or count > 0]
+        if not isinstance(note, Tally):
+            by_template[note] = note
+        elif note.rows:
+            earlier = getattr(by_template.get(note.template), "rows", 0)
+            by_template[note.template] = type(note)(note.template, earlier + note.rows)
+    return list(by_template.values())
 
 
 class RowError(InputError):

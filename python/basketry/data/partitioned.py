@@ -14,7 +14,8 @@ from typing import NoReturn, Self, TypeVar, Unpack
 import polars as pl
 
 from basketry.control import Control, Limits
-from basketry.data.encoded import ranked, renumbered
+from basketry.data.encoded import Naming, ranked, renumbered
+from basketry.data.frames import take
 from basketry.data.ids import count_labels, item_table
 from basketry.data.labels import as_label_lists
 from basketry.data.projections import line_items
@@ -52,17 +53,28 @@ class Partitioned(ABC):
 
     def __init__(self, control: Control, *, merge_case: bool | None = None, notes: Sequence[str] = ()) -> None:
         """Find the items and their counts, in one pass."""
+        self._number_items(Naming(merge_case), (), control)
+        self.notes: tuple[str, ...] = (*notes, *self.notes)
+
+    def _number_items(self, naming: Naming, tallies: Iterable[pl.DataFrame], control: Control) -> None:
+        """`tallies` are those that the catalogue made of the lines. They are not looked at before the pass is over."""
         survey = self.fold_parts(_Survey.of, _Survey.joined, control)
         if survey.total > _MAX_TOTAL:
             raise InputError(f"There can be at most {_MAX_TOTAL:,} transactions, frequencies included.")
         spellings, counts = survey.items.sort("item")
         labels, remarks = spellings, list[str]()
         if spellings.dtype == pl.String:
-            spelt, remarks = respell(spellings.to_list(), counts.to_list(), merge_case)
+            spelt, remarks = respell(spellings.to_list(), counts.to_list(), naming.merge_case, trim=naming.trim)
             labels = pl.Series([label or None for label in spelt], dtype=pl.String)
         ids, labels = ranked(labels, control)
+        details = pl.DataFrame()
+        if naming.catalogue.fields:
+            description = naming.catalogue.describe(labels, tallies, merge_case=bool(naming.merge_case))
+            new_ids, labels = ranked(description.labels, control)
+            ids, details = new_ids.gather(ids), take(description.details, new_ids.arg_sort())
+            remarks += description.notes
         self.total, self.parts, self.largest_part = survey.total, survey.parts, survey.largest
-        self.notes = (*notes, *remarks)
+        self.notes = tuple(remarks)
         self._checksum, self._longest, self._attributes = survey.checksum, survey.longest, survey.attributes
         self._numbering = _Numbering(spellings, ids, labels)
         if ids.count() > len(labels):
@@ -70,7 +82,11 @@ class Partitioned(ABC):
             counts = self.fold(_item_counts, _added, control)
         else:
             counts = counts.filter(ids.is_not_null()).gather(ids.drop_nulls().arg_sort())
-        self._items = item_table(labels, counts, self.total, control)
+        self._items = item_table(labels, counts, self.total, control).hstack(details.get_columns())
+
+    def __len__(self) -> int:
+        """The number of transactions, which is `total`."""
+        return self.total
 
     @abstractmethod
     def fold_parts(self, work: Work[T], merge: Merge[T], control: Control) -> T:
@@ -151,10 +167,13 @@ class Partitioned(ABC):
         narrowed._items = self._items.filter(is_kept).drop("id").with_row_index("id")
         return narrowed
 
+    def _carried(self) -> dict[str, str]:
+        """More lines for `repr`."""
+        return {}
+
     def __repr__(self) -> str:
-        summary = summarise(self.total, self._items, self._longest, self._attributes, self.notes).replace(
-            " (id None)", ""
-        )
+        summary = summarise(self.total, self._items, self._longest, self._attributes, self.notes, self._carried())
+        summary = summary.replace(" (id None)", "")
         return summary.replace(
             "Transactions", f"{type(self).__name__} in {self.parts:,} part{'s' * (self.parts != 1)}", 1
         )
@@ -172,7 +191,7 @@ class _Numbering:
         own = part._labels.cast(self.spellings.dtype).alias("item").to_frame()
         table = pl.DataFrame({"item": self.spellings, "id": self.ids})
         ids = own.join(table, on="item", how="left", maintain_order="left")["id"]
-        return replace(part, _data=part._data.relabel(ids, len(self.labels), control), _labels=self.labels)
+        return part._renumbered(ids, self.labels, control)
 
 
 @dataclass(frozen=True)

@@ -40,3 +40,20 @@ class RowSource(Counter, Protocol):
 
     def batches(self, control: Control) -> Iterator[pl.DataFrame]:
         """Every transaction once, in frames of `items` (ascending ids) and `frequency`."""
+
+
+@runtime_checkable
+class LineSource(RowSource, Protocol):
+    """Data that can also give its line items, with who bought them, when, and what they were worth."""
+
+    @property
+    def carries(self) -> frozenset[str]:
+        """Which of `customer`, `time` and `value` the data has."""
+
+    def lines(self, control: Control) -> Iterator[pl.DataFrame]:
+        """A row for each item of each transaction, in frames that hold whole transactions.
+
+        The columns are `transaction` (an Int64 that numbers them from 0), `item` (its id, ascending within a
+        transaction), `frequency`, and those that the data `carries`. A null `customer` is one of its own, and a
+        null `time` is unknown. `value` is Int64 or Float64, and is that of one occurrence of the transaction.
+        """

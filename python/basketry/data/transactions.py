@@ -1,27 +1,35 @@
 """Transactions held in memory: encoded once, immutable, and reused by every analysis."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self, Unpack
 
 import polars as pl
 
 from basketry import _core
-from basketry.control import Control, Limits, require_polars_threads, whole_number
-from basketry.data.encoded import Encoded
-from basketry.data.frames import as_frame
+from basketry.control import Control, Limits, fraction, require_polars_threads, whole_number
+from basketry.data import worth
+from basketry.data.catalogue import Catalogue, CatalogueLike
+from basketry.data.encoded import Encoded, Naming
+from basketry.data.frames import as_frame, column_names
 from basketry.data.ids import count_labels, id_dtype, item_table, to_ids
 from basketry.data.labels import Item, as_item_list, as_label_lists
-from basketry.data.layouts.baskets import as_baskets, customer_column, frequency_column
+from basketry.data.layouts.baskets import as_baskets, as_elements, columns_beside
 from basketry.data.layouts.bins import Bins
-from basketry.data.layouts.long import Roles, comparable, encode_lines
-from basketry.data.layouts.onehot import encode_onehot
+from basketry.data.layouts.long import comparable, encode_lines
+from basketry.data.layouts.onehot import OneHotOptions, encode_onehot
+from basketry.data.layouts.presence import Present
+from basketry.data.layouts.roles import Roles, value_expression, with_typed_time
 from basketry.data.layouts.table import TableOptions, encode_table
+from basketry.data.levels import at_level
+from basketry.data.notes import warn_of_losses
 from basketry.data.sources import ID_LISTS, Counter
-from basketry.data.summary import summarise
+from basketry.data.summary import describe_carried, summarise
 from basketry.data.text.columns import as_name, as_names
-from basketry.data.text.conditions import Predicate, as_expression, passing
+from basketry.data.text.conditions import on_whole, typed
+from basketry.data.text.sql import Predicate, as_expression
+from basketry.data.text.types import Notation
 from basketry.errors import InputError
 
 Baskets = Iterable[Iterable[Item | None]] | pl.Series
@@ -47,6 +55,11 @@ class Transactions(Encoded):
         *,
         frequency: Iterable[int] | None = None,
         customer: Iterable[object] | None = None,
+        time: Iterable[object] | None = None,
+        value: Iterable[Iterable[float]] | None = None,
+        label: str | None = None,
+        hierarchy: str | Sequence[str] = (),
+        catalogue: CatalogueLike = None,
         item_separator: str | None = None,
         merge_case: bool | None = None,
         **limits: Unpack[Limits],
@@ -57,6 +70,12 @@ class Transactions(Encoded):
             baskets: An iterable of iterables, or a Polars List series.
             frequency: How many times each whole basket occurred.
             customer: Who made each basket. A null is a customer of its own. It is kept as the attribute `customer`.
+            time: When each was made, kept as the attribute `time`. The baskets of one customer and time are one
+                transaction, whose id is that pair.
+            value: For each basket, a list of what its items are worth.
+            label: The column of `catalogue` that says what to call each item.
+            hierarchy: The columns of `catalogue` with the groups of each item, from fine to coarse.
+            catalogue: A table of products, as a frame or a path, whose first column has the items.
             item_separator: If given, each basket is one text: a JSON or Python list, or items with this between them.
             merge_case: Whether labels that differ only in case are one item. By default they are not, with a warning.
             **limits: See `Limits`.
@@ -64,25 +83,57 @@ class Transactions(Encoded):
         if item_separator is not None:
             require_polars_threads("item_separator")
         with Control(**limits) as control:
+            naming = Naming(merge_case, Catalogue.of(label, hierarchy, catalogue, None, control))
             lists, notes = as_baskets(baskets, item_separator, control)
-            columns = [] if frequency is None else [frequency_column(frequency, len(lists))]
-            columns += [] if customer is None else [customer_column(customer, len(lists))]
-            frame = pl.DataFrame(columns)
-            roles = Roles.named(
-                None, None if frequency is None else "frequency", customer=None if customer is None else "customer"
-            )
-            return cls._of(encode_lines(frame, roles, lists, control)._noting(*notes)._respelt(merge_case, control))
+            frame = columns_beside(len(lists), frequency=frequency, customer=customer, time=time, value=value)
+            given = {name: name for name in frame.columns}.get
+            roles = Roles.named(None, given("frequency"), (), given("customer"), given("time"))
+            frame = _with_values(with_typed_time(frame, roles), given("value"))
+            encoded = encode_lines(frame, roles, lists, control, are_baskets=True)._noting(*notes)
+            return cls._finished(encoded, naming, frame, None, control)
+
+    @classmethod
+    def from_sequences(
+        cls,
+        sequences: Iterable[Iterable[Item | Iterable[Item]]],
+        *,
+        merge_case: bool | None = None,
+        **limits: Unpack[Limits],
+    ) -> Self:
+        """Transactions from sequences, one for each element.
+
+        The `customer` of an element is the position of its sequence, from 0, and its `time` is its place there, from 1.
+
+        Args:
+            sequences: Each is a list of items, or of lists of the items that happened together.
+            merge_case: Whether labels that differ only in case are one item. By default they are not, with a warning.
+            **limits: See `Limits`.
+
+        >>> Transactions.from_sequences([["tea", ["jam", "bun"]], ["tea"]]).attributes.rows()
+        [(0, 1), (0, 2), (1, 1)]
+        """
+        baskets, owners, places = as_elements(sequences)
+        frame = pl.DataFrame({"customer": owners, "time": places}, schema={"customer": pl.Int64, "time": pl.Int64})
+        with Control(**limits) as control:
+            lists = as_label_lists(baskets, "the elements")
+            encoded = encode_lines(frame, Roles.named([], None, (), "customer", "time"), lists, control)
+            return cls._finished(encoded, Naming(merge_case), frame, None, control)
 
     @classmethod
     def from_long(
         cls,
         frame: object,
         *,
-        transaction: str | Sequence[str],
+        transaction: str | Sequence[str] | None = None,
         item: str,
         frequency: str | None = None,
         attributes: str | Sequence[str] = (),
         customer: str | None = None,
+        time: str | None = None,
+        value: str | pl.Expr | None = None,
+        label: str | None = None,
+        hierarchy: str | Sequence[str] = (),
+        catalogue: CatalogueLike = None,
         merge_case: bool | None = None,
         **limits: Unpack[Limits],
     ) -> Self:
@@ -96,17 +147,29 @@ class Transactions(Encoded):
             attributes: Columns to keep for each transaction, such as the store.
             customer: The column that says who made each transaction. A null is a customer of its own. It is also an
                 attribute, and is not mined.
+            time: The column that says when: dates, dates with times, or numbers. It is also an attribute. With
+                `customer` and no `transaction`, the rows of one customer and time are one transaction.
+            value: What a line is worth: a column, or an expression such as `"Quantity * UnitPrice"`.
+            label: The column that says what to call an item, if `item` holds codes.
+            hierarchy: The columns with the groups of an item, from fine to coarse.
+            catalogue: A table of products, as a frame or a path, that has the column `item`. `label` and `hierarchy`
+                may name its columns.
             merge_case: Whether labels that differ only in case are one item. By default they are not, with a warning.
             **limits: See `Limits`.
         """
-        roles = Roles.named(transaction, frequency, attributes, customer)
+        roles = Roles.named(transaction, frequency, attributes, customer, time)
         if not roles.keys or as_name(item, "item") in (None, *roles.keys):
             raise InputError(
-                f"transaction and item must name different columns; got transaction={transaction!r}, item={item!r}."
+                "transaction (or customer and time) and item must name different columns; got "
+                f"transaction={transaction!r}, item={item!r}."
             )
-        lines = as_frame(frame, [*roles.columns, item], item)
         with Control(**limits) as control:
-            return cls._of(encode_lines(lines, roles, lines[item], control)._respelt(merge_case, control))
+            naming = Naming(merge_case, Catalogue.of(label, hierarchy, catalogue, item, control))
+            expression = None if value is None else value_expression(value, column_names(frame))
+            valued = [] if expression is None else expression.meta.root_names()
+            lines = as_frame(frame, [*roles.columns, item, *naming.catalogue.of_lines, *valued], item)
+            lines = with_typed_time(_with_values(lines, expression), roles)
+            return cls._finished(encode_lines(lines, roles, lines[item], control), naming, lines, item, control)
 
     @classmethod
     def from_onehot(
@@ -115,9 +178,14 @@ class Transactions(Encoded):
         *,
         transaction: str | Sequence[str] | None = None,
         items: Iterable[Item] | None = None,
+        present: Present = None,
         frequency: str | None = None,
         attributes: str | Sequence[str] = (),
         customer: str | None = None,
+        time: str | None = None,
+        label: str | None = None,
+        hierarchy: str | Sequence[str] = (),
+        catalogue: CatalogueLike = None,
         merge_case: bool | None = None,
         **limits: Unpack[Limits],
     ) -> Self:
@@ -128,17 +196,25 @@ class Transactions(Encoded):
             transaction: The column, or columns, of ids. By default one that is plainly so, or pandas' index.
             items: For a frame, the columns that are items; by default all others. For an array, the name of each
                 column; by default its number.
+            present: The words or numbers that say that an item is there, such as `"sim"` or 1. All others then say no.
             frequency: A column with how many times the whole transaction occurred.
             attributes: Columns to keep for each transaction.
             customer: The column that says who made each transaction. A null is a customer of its own. It is also an
                 attribute, and is not mined.
+            time: The column that says when: dates, dates with times, or numbers. It is also an attribute. With
+                `customer` and no `transaction`, the rows of one customer and time are one transaction.
+            label: The column of `catalogue` that says what to call each item.
+            hierarchy: The columns of `catalogue` with the groups of each item, from fine to coarse.
+            catalogue: A table of products, as a frame or a path, whose first column has the items.
             merge_case: Whether labels that differ only in case are one item. By default they are not, with a warning.
             **limits: See `Limits`.
         """
         require_polars_threads("from_onehot")
-        roles = Roles.named(transaction, frequency, attributes, customer)
+        roles = Roles.named(transaction, frequency, attributes, customer, time)
         with Control(**limits) as control:
-            return cls._of(encode_onehot(data, roles, items, control)._respelt(merge_case, control))
+            naming = Naming(merge_case, Catalogue.of(label, hierarchy, catalogue, None, control))
+            encoded = encode_onehot(data, roles, OneHotOptions(items, present), control)
+            return cls._finished(encoded, naming, pl.DataFrame(), None, control)
 
     @classmethod
     def from_table(
@@ -149,7 +225,9 @@ class Transactions(Encoded):
         frequency: str | None = None,
         transaction: str | Sequence[str] | None = None,
         customer: str | None = None,
+        time: str | None = None,
         flags: str | Sequence[str] = (),
+        present: Present = None,
         missing: str | Sequence[str] | None = None,
         decimal: str | None = None,
         merge_case: bool | None = None,
@@ -166,7 +244,9 @@ class Transactions(Encoded):
             transaction: The column, or columns, of ids, which are not mined. By default one that is plainly an id.
             customer: The column that says who made each transaction. A null is a customer of its own. It is also an
                 attribute, and is not mined.
+            time: The column that says when: dates, dates with times, or numbers. It is not mined.
             flags: One-hot columns, whose item is their bare name.
+            present: The words or numbers that say yes in `flags`, if they are not the usual ones.
             missing: The texts that give no item, besides a blank. By default `NA`, `?`, `N/A`, `NULL` and the like.
             decimal: `"."` or `","`, for numbers in text that leave it open, such as 1,234.
             merge_case: Whether values that differ only in case are one item. By default they are not, with a warning.
@@ -177,14 +257,27 @@ class Transactions(Encoded):
         (['age=(-inf, 30]', 'age=(30, inf)', 'pet=cat'], 1)
         """
         require_polars_threads("from_table")
-        options = TableOptions(bins, as_names(flags, "flags"), missing, decimal, merge_case)
-        roles = Roles.named(transaction, frequency, customer=customer)
+        options = TableOptions(bins, as_names(flags, "flags"), present, Notation(decimal, missing=missing), merge_case)
+        roles = Roles.named(transaction, frequency, (), customer, time)
         with Control(**limits) as control:
             return cls._of(encode_table(as_frame(frame), roles, options, control))
 
     @classmethod
     def _of(cls, encoded: Encoded) -> Self:
         return cls(**vars(encoded))
+
+    @classmethod
+    def _finished(
+        cls, encoded: Encoded, naming: Naming, lines: pl.DataFrame, item: str | None, control: Control
+    ) -> Self:
+        """The last step of most layouts. `item` is the column of items, if `lines` are line items."""
+        tallies = [naming.catalogue.tally(lines, item)] if naming.catalogue.fields else []
+        warn_of_losses(encoded.notes)
+        return cls._of(encoded._named(naming, tallies, control))
+
+    def __len__(self) -> int:
+        """The number of transactions, which is `total`."""
+        return self.total
 
     @property
     def total(self) -> int:
@@ -193,23 +286,43 @@ class Transactions(Encoded):
 
     @property
     def items(self) -> pl.DataFrame:
-        """`id`, `item`, `count` and `support` of the items that occur, ascending; for a table, `column` too."""
+        """`id`, `item`, `count` and `support` of the items that occur, ascending.
+
+        A table adds `column`, `label=` adds `code`, and `hierarchy=` a column for each level.
+        """
         return self._items.clone()
 
     @cached_property
     def _items(self) -> pl.DataFrame:
         items = item_table(self._labels, self._data.item_counts(), self.total, Control(threads=1))
-        return items if self._columns is None else items.hstack([self._columns])
+        return items.hstack([*self._details, *([] if self._columns is None else [self._columns])])
 
     @property
     def customers(self) -> pl.Series | None:
         """The UInt32 number of each row's customer, below the number of rows; None if there is no `customer`."""
+        if (numbers := self._known_customers()) is None:
+            return None
+        anonymous, known = numbers.is_null().arg_true(), numbers.drop_nulls().max()
+        first = known + 1 if isinstance(known, int) else 0
+        own_numbers = pl.int_range(first, first + len(anonymous), dtype=pl.UInt32, eager=True)
+        return numbers.scatter(anonymous, own_numbers).alias("customer")
+
+    def _known_customers(self) -> pl.Series | None:
+        """As `customers`, but with a null for a null."""
         if self.customer is None or self.customer not in self.attributes.columns:
             return None
-        numbers, firsts = _core.number_rows([comparable(self.attributes[self.customer])], Control(threads=1))
-        anonymous = numbers.is_null().arg_true()
-        own_numbers = pl.int_range(len(firsts), len(firsts) + len(anonymous), dtype=pl.UInt32, eager=True)
-        return numbers.scatter(anonymous, own_numbers).alias("customer")
+        return _core.number_rows([comparable(self.attributes[self.customer])], Control(threads=1))[0]
+
+    @property
+    def times(self) -> pl.Series | None:
+        """The time of each row, as dates, datetimes or numbers; None if there is no `time`."""
+        return None if self.time is None else self.attributes.get_column(self.time, default=None)
+
+    @property
+    def carries(self) -> frozenset[str]:
+        """Which of `customer`, `time` and `value` the data has."""
+        carried = {"customer": self.customer, "time": self.time, "value": self._values}
+        return frozenset(name for name, held in carried.items() if held is not None)
 
     @property
     def bins(self) -> dict[str, list[float]]:
@@ -229,8 +342,39 @@ class Transactions(Encoded):
         if not self.attributes.width:
             raise InputError("These transactions have no attributes to filter by. Name columns to keep in attributes=.")
         with Control(**limits) as control:
-            rows = passing(expression, self.attributes, "The filter", self._numbers).arg_true()
-            return self._keeping_rows(rows, control)
+            bins = {name: f"({name} before binning)" for name in self._numbers.columns}
+            frame = self.attributes.hstack([numbers.alias(bins[numbers.name]) for numbers in self._numbers])
+            condition = on_whole(typed(expression, frame, "The filter", "boolean", bins), frame)
+            return self._keeping_rows(condition.passing(frame).arg_true(), control)
+
+    def split(self, share: float, *, seed: int = 0, **limits: Unpack[Limits]) -> tuple[Self, Self]:
+        """The rest, and a random `share` that is held out, as in `train, test = tx.split(0.2)`.
+
+        Args:
+            share: The chance of each transaction to be held out. If the data has customers it is the chance of each
+                customer, whose transactions stay together.
+            seed: The same seed gives the same split.
+            **limits: See `Limits`.
+        """
+        share, seed = fraction("share", share, ends=False), whole_number("seed", seed, least=0)
+        with Control(**limits) as control:
+            sides = self._data.split(share, seed, self._known_customers(), control)
+            rest, held = (replace(self._at_rows(rows, control), _data=data)._compacted(control) for data, rows in sides)
+            return rest, held
+
+    def at_level(self, level: str, **limits: Unpack[Limits]) -> Self:
+        """The same transactions with each item replaced by its group at a level of the `hierarchy`.
+
+        Values add up, and the coarser levels stay. An item that has no group there is left out, with a warning.
+
+        >>> lines = {"id": [1, 1, 2], "sku": ["assam", "sencha", "gin"], "aisle": ["tea", "tea", "spirits"]}
+        >>> tx = Transactions.from_long(lines, transaction="id", item="sku", hierarchy="aisle")
+        >>> tx.at_level("aisle").items["item", "count"].rows()
+        [('spirits', 1), ('tea', 1)]
+        """
+        require_polars_threads("at_level")
+        with Control(**limits) as control:
+            return at_level(self, level, control)
 
     def count(self, itemsets: Baskets, **limits: Unpack[Limits]) -> pl.Series:
         """The exact count of each itemset. One with an unknown item counts 0."""
@@ -254,13 +398,24 @@ class Transactions(Encoded):
             control.check(start, len(self._data))
             yield pl.DataFrame(dict(zip(["items", "frequency"], self._data.slice(start, _BATCH_ROWS), strict=True)))
 
+    def lines(self, control: Control) -> Iterator[pl.DataFrame]:
+        """The line items as ids, with their customers, times and values, for plugins: see `LineSource`."""
+        require_polars_threads("lines")
+        carried = {role: name for role, name in (("customer", self.customer), ("time", self.time)) if name}
+        for start in range(0, len(self._data), _BATCH_ROWS):
+            control.check(start, len(self._data))
+            lines = worth.as_lines(self._data, self._values, start, _BATCH_ROWS)
+            columns = [self.attributes[name].gather(lines["row"]).alias(role) for role, name in carried.items()]
+            yield lines.hstack(columns).cast({"row": pl.Int64}).rename({"row": "transaction"})
+
     def longest(self, n: int = 5) -> pl.DataFrame:
         """The `transaction` id and the `size` of the `n` longest baskets."""
         rows, sizes = self._data.longest(min(whole_number("n", n), len(self._data)))
         return pl.DataFrame({"transaction": self._ids_of(rows), "size": sizes})
 
     def __repr__(self) -> str:
-        return summarise(self.total, self._items, self.longest(), self.attributes.columns, self.notes)
+        carried = describe_carried(self)
+        return summarise(self.total, self._items, self.longest(), self.attributes.columns, self.notes, carried)
 
     def __getstate__(self) -> dict[str, Any]:
         rows, frequencies = self._data.slice(0, len(self._data))
@@ -271,6 +426,15 @@ class Transactions(Encoded):
         rows, frequencies = state["_data"]
         data = _core.Data.from_ids(rows.cast(ID_LISTS), len(state["_labels"]), frequencies, Control())
         vars(self).update(state, _data=data)
+
+
+def _with_values(lines: pl.DataFrame, value: str | pl.Expr | None) -> pl.DataFrame:
+    """A whole frame with a column of what each line is worth, if the argument `value` was given."""
+    if value is None:
+        return lines
+    require_polars_threads("value")
+    formula = typed(value_expression(value, lines.columns), lines, "value", "number")
+    return lines.with_columns(worth.as_values(on_whole(formula, lines).evaluate(lines)))
 
 
 def as_source(data: Counter | Baskets, control: Control) -> Counter:

@@ -1,5 +1,6 @@
 """Rows of text cells as they were written, before it is known what they mean."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
@@ -10,106 +11,97 @@ from basketry.data.text.spelling import is_blank, tidy
 Row = list[str]
 """Trimmed cells, as many as were written."""
 
-SAMPLE_ROWS = 2000
-_SAMPLE_CELLS = 200_000
+_NUMBER = re.compile(r"[-+$€£]?\d[\d.,:/ T-]*(?:[eE][-+]?\d+)? ?[%€]?")
 
 
 @dataclass(frozen=True)
 class Grid:
-    """A column for each position, or else one column of lists, which suits rows of very different lengths."""
+    """A list for each row, or else a column for each position, which is quicker for rows of one length."""
 
-    cells: pl.DataFrame
+    cells: pl.DataFrame | pl.Series
     numbers: pl.Series
     """The number that each row has in its file."""
 
     @classmethod
-    def of(cls, cells: pl.DataFrame | pl.Series) -> "Grid":
-        """The grid of what a reader found."""
-        frame = cells.to_frame() if isinstance(cells, pl.Series) else cells
-        return cls(frame, pl.int_range(1, frame.height + 1, dtype=pl.UInt32, eager=True))
-
-    @property
-    def _is_ragged(self) -> bool:
-        return self.cells.width == 1 and self.cells.dtypes == [pl.List(pl.String)]
+    def of(cls, cells: pl.DataFrame | pl.Series, earlier: int = 0) -> "Grid":
+        """The grid of what a reader found after so many `earlier` rows."""
+        return cls(cells, pl.int_range(earlier + 1, earlier + len(cells) + 1, eager=True))
 
     def __len__(self) -> int:
-        return self.cells.height
+        return len(self.cells)
 
     def __getitem__(self, rows: slice) -> "Grid":
         return Grid(self.cells[rows], self.numbers[rows])
 
-    def sample(self) -> list[Row]:
-        """The first rows: enough to judge the file by."""
-        head = self.cells.head(sample_height(self.cells.width))
-        rows = head.to_series().to_list() if self._is_ragged else head.rows()
+    def rows(self) -> list[Row]:
+        """The cells as Python's own texts, which is for a few rows."""
+        rows = self.cells.to_list() if isinstance(self.cells, pl.Series) else self.cells.rows()
         return [[tidy(cell) for cell in row or () if cell is not None] for row in rows]
 
     def keeping(self, is_kept: pl.Series) -> "Grid":
         """Some of the rows."""
         return self if is_kept.all() else Grid(self.cells.filter(is_kept), self.numbers.filter(is_kept))
 
-    def erasing(self, pattern: str) -> "Grid":
-        """With the cells trimmed, and without what this regular expression matches in each."""
-        cell = pl.element() if self._is_ragged else pl.all()
-        erased = cell.str.strip_chars().str.replace(pattern, "")
-        return Grid(self.cells.select(pl.all().list.eval(erased) if self._is_ragged else erased), self.numbers)
-
     def column(self, position: int) -> pl.Series:
         """The cells at a position; null where a row has ended before it."""
-        if self._is_ragged:
-            return self.cells.to_series().list.get(position, null_on_oob=True)
-        return (
-            self.cells.to_series(position)
-            if position < self.cells.width
-            else pl.Series(dtype=pl.String).clear(len(self))
-        )
+        if isinstance(self.cells, pl.Series):
+            return self.cells.list.get(position, null_on_oob=True)
+        if position < self.cells.width:
+            return self.cells.to_series(position)
+        return pl.Series(dtype=pl.String).clear(len(self))
 
     def lists(self, without: Collection[int] = ()) -> pl.Series:
         """The cells of each row as a list, but for those at some positions."""
-        if not self._is_ragged:
-            kept = [name for position, name in enumerate(self.cells.columns) if position not in without]
+        if isinstance(self.cells, pl.DataFrame):
+            kept = [position for position in range(self.cells.width) if position not in without]
             nothing = pl.repeat([], len(self), dtype=pl.List(pl.String))
-            return self.cells.select(pl.concat_list(self.cells[name] for name in kept) if kept else nothing).to_series()
-        rows = self.cells.to_series()
+            return self.cells.select(pl.concat_list(pl.nth(kept)) if kept else nothing).to_series()
         if set(without) == set(range(len(without))):
-            return rows.list.slice(len(without)) if without else rows
-        return rows.list.eval(pl.element().filter(~pl.int_range(pl.len()).is_in(list(without))))
+            return self.cells.list.slice(len(without)) if without else self.cells
+        return self.cells.list.eval(pl.element().filter(~pl.int_range(pl.len()).is_in(list(without))))
 
     def has_cells_from(self, position: int) -> pl.Series:
         """Whether each row has anything but blanks at this position or after it."""
-        if self._is_ragged:
-            joined = self.cells.to_series().list.slice(position).list.join("")
-            return pl.select(~is_blank(pl.lit(joined))).to_series()
-        if position >= self.cells.width:
-            return pl.repeat(False, len(self), eager=True)
-        is_filled = self.cells.select(~is_blank(pl.nth(position))).to_series()
-        if position + 1 == self.cells.width or is_filled.all():
+        first = self.column(position)
+        # A cell that starts with a visible ASCII character is not blank, and that is very quick to test.
+        is_filled = ((first >= "!") & (first < "\x7f")).fill_null(False)
+        rows = (~is_filled & first.is_not_null()).arg_true()
+        if rows.is_empty():
             return is_filled
-        # Only the rows that start with a blank, which are usually few, need a look at their other cells.
-        rows = (~is_filled).arg_true()
-        others = self.cells[rows].select(pl.any_horizontal(~is_blank(pl.nth(range(position + 1, self.cells.width)))))
-        return is_filled.scatter(rows, others.to_series())
+        is_filled = is_filled.scatter(rows, _is_filled(first.gather(rows)))
+        # Only the rows that go on after a blank, which are usually few, need a look at their other cells.
+        rows = rows.filter(~is_filled.gather(rows))
+        others = Grid(self.cells[rows], rows).lists().list.slice(position).list.join("")
+        return is_filled.scatter(rows, _is_filled(others)) if len(rows) else is_filled
 
-    def matches(self, row: Sequence[str]) -> pl.Series:
-        """Whether each row starts with these cells, but for padding."""
-        is_match = pl.repeat(True, len(self), eager=True)
-        for position, cell in enumerate(row):
-            if cell and is_match.any():
-                column = self.column(position)
-                is_match &= column.str.contains(cell, literal=True).fill_null(False)
-                rows = is_match.arg_true()
-                is_match = is_match.scatter(rows, column.gather(rows).str.strip_chars("\ufeff ") == cell)
-        return is_match
+    def copies_of(self, row: Sequence[str]) -> pl.Series:
+        """The places of the rows that start with these cells, but for padding."""
+        position, cell = next((position, cell) for position, cell in enumerate(row) if cell)
+        places = self.column(position).str.contains(cell, literal=True).arg_true()
+        if places.is_empty():
+            return places
+        starts = Grid(self.cells[places], places).lists().list.head(len(row))
+        joined = starts.list.eval(pl.element().str.strip_chars("\ufeff ")).list.join("\n").str.strip_chars_end("\n")
+        return places.filter(joined == "\n".join(row).rstrip("\n"))
 
 
-def sample_height(width: int) -> int:
-    """How many rows of this width are enough to judge a file by."""
-    return max(100, min(SAMPLE_ROWS, _SAMPLE_CELLS // max(width, 1)))
+def _is_filled(cells: pl.Series) -> pl.Series:
+    return cells.to_frame().select(~is_blank(pl.first())).to_series()
 
 
 def filled(row: Sequence[str]) -> Row:
     """The cells of a row that are not blank."""
     return list(filter(None, row))
+
+
+def is_number(cell: str) -> bool:
+    """Whether a cell is a number, an amount, a date or a time."""
+    return bool(_NUMBER.fullmatch(cell))
+
+
+def has_digit(cell: str) -> bool:
+    """Whether a cell has a digit anywhere, as nearly all ids do."""
+    return bool(re.search(r"\d", cell))
 
 
 def shown(row: Sequence[str]) -> str:

@@ -4,99 +4,173 @@ A reader knows one format and nothing about transactions: it turns a file into c
 the files, decompresses them, works out the layout and applies all the arguments of `read`.
 """
 
-import codecs
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field
+import io
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import ClassVar, Literal, TypedDict, Unpack, overload
+from typing import IO, Any, ClassVar, Literal, TypedDict, Unpack, overload
 
 import polars as pl
 
+from basketry.control import Control
+from basketry.data.arrow import from_arrow_table, is_arrow
 from basketry.data.notes import RowError
-from basketry.errors import InputError
+from basketry.data.text.encoding import decoded, detect
+from basketry.errors import InputError, warn
 from basketry.plugin.component import Component
 
 Layout = Literal["baskets", "long", "onehot", "table"]
+Opener = Callable[[], IO[bytes]]
 
 _HEAD_BYTES = 1 << 16
-# Left to choose among all that it knows, chardet reads short Western files as exotic code pages, or as Big5.
-_ENCODINGS = (
-    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "iso8859-9", "cp1255", "cp1256", "cp874"),
-    *("gb18030", "cp932", "euc_jis_2004", "cp949"),
-)
+_STEP_BYTES = 1 << 20
+# A row is held several times over while it is taken apart, and each of its cells takes 16 bytes more.
+_ROW_COPIES = 16
 
 
-@dataclass(frozen=True)
+class FileError(InputError):
+    """A fault of a file, whose message already names it."""
+
+
 class InputFile:
-    """The file that a reader is asked to read.
+    """The file that a reader is asked to read, already decompressed.
 
     Attributes:
         name: What to call it in messages.
-        source: Its path; or its bytes, if it was compressed or came from a stream. Polars takes either.
         separator: The argument of `read`, for formats that have a use for it.
-        encoding: Likewise. `text` and `utf8` apply it.
+        encoding: Likewise. `text`, `utf8`, `sample` and `blocks` apply it.
         sheet: Likewise.
         notes: What was guessed about the file. A reader adds to it, and `repr(transactions)` shows it.
+        control: The limits of the run. A reader calls its `require` before it builds something large.
+        dialect: What the reader's `sniff` found.
+        decoded_as: The encoding that was applied, once there has been any text.
+        block_size: About how many characters each of the `blocks` has.
     """
 
-    name: str
-    source: Path | bytes = field(repr=False)
-    separator: str | None = None
-    encoding: str | None = None
-    sheet: str | int | None = None
-    notes: list[str] = field(default_factory=list)
+    def __init__(
+        self,
+        name: str,
+        source: Path | bytes | Opener,
+        separator: str | None = None,
+        encoding: str | None = None,
+        sheet: str | int | None = None,
+        notes: list[str] | None = None,
+        *,
+        control: Control | None = None,
+    ) -> None:
+        """`source` is a path, the bytes themselves, or a function that opens a new stream of them."""
+        self.name, self._origin = name, source
+        self.separator, self.encoding, self.sheet = separator, encoding, sheet
+        self.notes = [] if notes is None else notes
+        self.control = control or Control()
+        self.dialect: Mapping[str, str] = {}
+        self.block_size = _STEP_BYTES
+        self.decoded_as: str | None = None
+
+    def open(self) -> IO[bytes]:
+        """A new stream of the bytes."""
+        if isinstance(self._origin, Path):
+            return self._origin.open("rb")
+        return io.BytesIO(self._origin) if isinstance(self._origin, bytes) else self._origin()
+
+    @cached_property
+    def source(self) -> Path | bytes:
+        """Its path; or its bytes, if it was compressed or came from a stream. Polars takes either."""
+        return self._origin if isinstance(self._origin, Path | bytes) else self.data()
 
     @cached_property
     def head(self) -> bytes:
         """The first 64 kB."""
-        if isinstance(self.source, bytes):
-            return self.source[:_HEAD_BYTES]
-        with self.source.open("rb") as stream:
+        with self.open() as stream:
             return stream.read(_HEAD_BYTES)
 
     def data(self) -> bytes:
         """All of the bytes."""
-        return self.source if isinstance(self.source, bytes) else self.source.read_bytes()
+        if isinstance(self._origin, bytes):
+            return self._origin
+        with self.open() as stream:
+            return joined(iter(lambda: stream.read(_STEP_BYTES), b""), self.control)
 
     def text(self) -> str:
         """The text, whatever its encoding, without a byte-order mark and with a line feed for each line end."""
         return self.utf8().decode()
 
     def utf8(self) -> bytes:
-        """As `text`, but in UTF-8, for Polars. A file that is so already is not copied."""
-        data = self.data()
-        encoding = self.encoding or detected_encoding(data)
-        if encoding is None:
+        """As `text`, but in UTF-8, for Polars."""
+        return joined(self.blocks(_STEP_BYTES), self.control)
+
+    def sample(self) -> str:
+        """The whole lines that make up about the first 64 kB of `text`."""
+        return next(self.blocks(_HEAD_BYTES), b"").decode()
+
+    def blocks(self, size: int | None = None) -> Iterator[bytes]:
+        """`utf8` in pieces of whole lines, each of about `size` characters, or by default `block_size`."""
+        self.decoded_as = encoding = self.decoded_as or self._encoding()
+        mark, size = "\ufeff", size or self.block_size
+        with self.open() as stream, decoded(stream, encoding) as text:
+            try:
+                while block := text.read(size):
+                    self.control.check()
+                    yield (block.removeprefix(mark) + self._rest_of_line(text, block)).encode()
+                    mark = ""
+            except UnicodeError as error:
+                problem = getattr(error, "reason", error)
+                raise self.error(
+                    f"it is damaged, or is not in {encoding} ({problem}). Pass the right encoding="
+                ) from error
+
+    def _rest_of_line(self, text: IO[str], start: str) -> str:
+        rest = [""]
+        while not (rest[-1] or start).endswith("\n") and (more := text.readline(_STEP_BYTES)):
+            rest.append(more)
+            self.require_row(sum(map(len, rest)))
+        return "".join(rest)
+
+    def require_row(self, size: int) -> None:
+        """Raise `LimitError` if a single row of so many bytes could not be taken apart within `max_memory`."""
+        if size > _STEP_BYTES:
+            self.control.require(_ROW_COPIES * size)
+
+    def _encoding(self) -> str:
+        """`encoding`, or else what is detected. A code page is a guess, and warns."""
+        if self.encoding is not None:
+            return self.encoding
+        with self.open() as stream:
+            found = detect(stream, self.control)
+        if found.encoding is None:
             raise self.error("it is not text, or its encoding is unusual. Pass format= or encoding=")
-        try:
-            if self.encoding or encoding not in ("ascii", "utf-8"):
-                data = data.decode(encoding).encode()
-        except LookupError:
-            raise InputError(f"There is no encoding {encoding!r}. Try 'utf-8', 'cp1252' or 'utf-16'.") from None
-        except UnicodeError as error:
-            raise self.error(f"it is damaged, or is not in {encoding} ({error}). Pass the right encoding=") from error
-        if not self.encoding and encoding not in ("ascii", "utf-8", "utf-8-sig"):
-            self.notes.append(f"Took the encoding to be {encoding}; if letters look wrong, pass encoding=.")
-        data = data.removeprefix(codecs.BOM_UTF8)
-        return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
+        if found.example is not None:
+            self.notes.append(
+                f"Guessed that {self.name!r} is in {found.encoding}, in which it has {found.example!r}. If that is "
+                f"misspelt, pass the right encoding=; encoding={found.encoding!r} ends this warning."
+            )
+            warn(self.notes[-1])
+        return found.encoding
+
+    def is_named(self, *extensions: str) -> bool:
+        """Whether its name ends in one of these, in any letter case, and before that of any compression."""
+        return re.sub(r"\.(gz|bz2|xz|zstd?)$", "", self.name.lower()).endswith(tuple(map(str.lower, extensions)))
 
     def error(self, problem: str) -> InputError:
         """The error for a file that cannot be read."""
-        return InputError(f"Cannot read {self.name!r}: {problem.rstrip('.')}.")
+        return FileError(f"Cannot read {self.name!r}: {problem.rstrip('.')}.")
 
     def error_at(self, unit: Literal["line", "row"], number: int, problem: str) -> InputError:
         """The error for one line or row, counted from 1. `problem` follows the number."""
         return RowError(f"Cannot read {self.name!r}: {unit}", number, f"{problem.rstrip('.')}.")
 
 
-def detected_encoding(data: bytes) -> str | None:
-    """The likeliest encoding of some bytes; None if they are no text."""
-    import chardet
-
-    encoding = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS, compat_names=False)
-    return encoding["encoding"]
+def joined(pieces: Iterator[bytes], control: Control) -> bytes:
+    """Pieces of bytes as one, if that fits in `max_memory`."""
+    whole = io.BytesIO()
+    for piece in pieces:
+        control.check()
+        # Whatever parses the bytes needs at least as much again.
+        control.require(2 * (whole.tell() + len(piece)))
+        whole.write(piece)
+    return whole.getvalue()
 
 
 @dataclass(frozen=True)
@@ -111,6 +185,7 @@ class Contents:
         layout: The layout that the format implies, unless the user asks for another.
         flags: The columns of a table that only say whether an item is there.
         decimal: The decimal mark that numbers in text probably have.
+        roles: The columns that the format has for the arguments `basket`, `customer`, `time` and `value`.
     """
 
     data: pl.DataFrame | pl.LazyFrame | pl.Series
@@ -118,41 +193,53 @@ class Contents:
     layout: Layout | None = None
     flags: Sequence[str] = ()
     decimal: str | None = None
+    roles: Mapping[str, str] = field(default_factory=dict)
 
 
-ReaderFunction = Callable[[InputFile], pl.DataFrame | pl.LazyFrame | Contents]
+Found = pl.DataFrame | pl.LazyFrame | Contents
+ReaderFunction = Callable[[InputFile], Found | Iterator[Found]]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Reader(Component):
-    """A file format. Its function takes an `InputFile`, and returns a frame or `Contents`.
+    """A file format. Its function takes an `InputFile`, and returns a frame (Polars or Arrow) or `Contents`.
+
+    A reader *streams* if it returns a lazy frame, or yields frames or `Contents` for one run of rows after
+    another. `scan` then never holds the whole file. A function that yields may be called several times for a file.
 
     Attributes:
         extensions: The ends of the file names that it reads, such as `.parquet`, in any letter case.
         recognises: Whether a file is in this format, judged by its `head`. It is asked about files
             whose extension no reader has, such as `.txt`, `.csv` and standard input.
+        sniff: All that it guesses about a file, such as the separator, judged once by its `sample()`. The
+            result is part of the plan, and the function finds it in `file.dialect`.
     """
 
     role: ClassVar[str] = "reader"
     function: ReaderFunction
     extensions: Collection[str] = ()
     recognises: Callable[[InputFile], bool] | None = None
+    sniff: Callable[[InputFile], Mapping[str, str]] | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if isinstance(self.extensions, str) or not all(str(one).startswith(".") for one in self.extensions):
             raise self.breach(f"must have a list of extensions such as ['.xml']; got {self.extensions!r}")
 
-    def contents(self, file: InputFile) -> Contents:
-        """Call the function, and hold it to the contract."""
-        found = self.function(file)
+    def checked(self, found: Any) -> Contents:
+        """What the function returned or yielded, held to the contract."""
         contents = found if isinstance(found, Contents) else Contents(found)
+        if is_arrow(contents.data):
+            contents = replace(contents, data=from_arrow_table(contents.data))
         data = contents.data
         if not contents.raw and not isinstance(data, pl.DataFrame | pl.LazyFrame):
             raise self.breach(f"must return a Polars frame, or Contents with one; got a {type(data).__name__}")
         is_rows = isinstance(data, pl.Series) and data.dtype == pl.List(pl.String)
-        if contents.raw and not (is_rows or (isinstance(data, pl.DataFrame) and set(data.dtypes) <= {pl.String()})):
+        is_cells = isinstance(data, pl.DataFrame) and set(data.dtypes) <= {pl.String()}
+        if contents.raw and not (is_rows or is_cells):
             raise self.breach("must give raw rows as a List(String) series or a DataFrame of String columns")
+        for role in contents.roles.keys() - {"basket", "customer", "time", "value"}:
+            raise self.breach(f"gives a column the role {role!r}, which is not basket, customer, time or value")
         return contents
 
 
@@ -163,6 +250,7 @@ class Declaration(TypedDict, total=False):
     description: str
     extensions: Collection[str]
     recognises: Callable[[InputFile], bool] | None
+    sniff: Callable[[InputFile], Mapping[str, str]] | None
 
 
 @overload

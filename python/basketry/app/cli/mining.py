@@ -34,14 +34,14 @@ _EVIDENCE = (
 
 
 def _describe(settings: Settings) -> None:
-    """Show how a file is read: its size, its commonest items, and all that was guessed, merged or dropped.
+    """Show how a file is read: its size, its commonest items, all that was guessed, merged or dropped, and the plan.
 
     With --output, every item is also saved with its count.
     """
     check_output(settings)
     tx = transactions(settings)
     if settings.get("output") != STANDARD_STREAM:
-        print("\n".join(map(printable, repr(tx).split("\n"))))
+        print("\n".join(map(printable, f"{tx!r}\n{getattr(tx, 'plan', '')}".split("\n"))))
     if "output" in settings:
         deliver(tx.items.drop("id").sort("count", descending=True, maintain_order=True), "items", settings)
 

@@ -16,7 +16,7 @@ from basketry.app.parameters import REQUIRED, Parameter
 from basketry.app.steps import DATA, Settings, limits_in, open_data
 from basketry.data import Counter
 from basketry.errors import InputError
-from basketry.io.opening import locate, reading
+from basketry.io.source import locate, reading
 from basketry.io.store import FORMATS, as_path, delimited, format_of, load, save
 from basketry.io.store.atomic import writing
 from basketry.plugin.readers import InputFile
@@ -70,7 +70,7 @@ def check_output(settings: Settings, *, is_table: bool = True) -> None:
         format_of(target)
     with writing(target):
         target.parent.stat()
-        named = [*settings.get("file", ()), settings.get("stored"), settings.get("known"), settings.get("simpson")]
+        named = [*settings.get("file", ()), *map(settings.get, ("catalogue", "stored", "known", "simpson"))]
         for path in (path for path in named if isinstance(path, str) and target.exists()):
             states = [os.fstat(0)] if path == STANDARD_STREAM else [Path(str(one)).stat() for one in locate(path)]
             if any(os.path.samestat(state, target.stat()) for state in states):

@@ -1,10 +1,11 @@
-"""The standard file formats."""
+"""The standard file formats. They import only public names, as a third party's would."""
 
 from basketry.builtin.readers.arff import arff
+from basketry.builtin.readers.columnar import ipc, parquet
 from basketry.builtin.readers.delimited import delimited
 from basketry.builtin.readers.excel import excel
 from basketry.builtin.readers.json import json
 from basketry.builtin.readers.numbered import fimi, spmf
-from basketry.builtin.readers.typed import ipc, parquet
+from basketry.builtin.readers.orange import orange
 
-READERS = [delimited, parquet, ipc, excel, json, arff, spmf, fimi]
+READERS = [delimited, parquet, ipc, excel, json, arff, spmf, fimi, orange]

@@ -2,7 +2,7 @@
 
 An attribute gives `name=value` items, as any table's column does. One that can only say "it is
 there" gives its bare name: an attribute whose sole value is `t`, and a binary or numeric attribute
-of market-basket data, which is sparse or has nothing but binary attributes.
+of market-basket data, which has nothing but binary attributes, or is sparse and has no measurements.
 """
 
 import re
@@ -10,13 +10,16 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from basketry.data.text.values import NO, YES
-from basketry.plugin.readers import Contents, InputFile, reader
+from basketry import Contents, InputFile, parsing, reader
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _VALUE = rf"""{_QUOTED}|[^\s,'"{{}}](?:[^,\t{{}}]*[^\s,{{}}])?"""
 _ATTRIBUTE = rf"(?i)@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\{{.*\}}|(?:numeric|real|integer|string|date)\b)"
 _BEFORE_COMMENT = rf"^(?:{_QUOTED}|[^%])*"
+_ESCAPES = {"t": "\t", "n": "\n", "r": "\r"}
+_FEW_QUANTITIES = 20
+# A cell is held with its row, its line and its place, several times over; and in the table once.
+_COPIES, _CELL_BYTES = 48, 8
 
 
 @dataclass(frozen=True)
@@ -28,37 +31,53 @@ class _Attribute:
     @property
     def is_binary(self) -> bool:
         words = {value.lower() for value in self.values}
-        return len(words & {*YES, "1"}) == 1 and words <= {*YES, *NO, "0", "1", "?"}
+        return len(words & {*parsing.YES, "1"}) == 1 and words <= {*parsing.YES, *parsing.NO, "0", "1", "?"}
 
 
 @reader(extensions=[".arff"], recognises=lambda file: bool(re.search(rb"(?im)^\W{0,3}@relation\s", file.head)))
 def arff(file: InputFile) -> Contents:
     """Weka's ARFF, dense or sparse."""
     text = pl.col("text")
-    lines = pl.read_lines(file.utf8(), name="text").with_row_index("line", offset=1)
+    data = file.utf8()
+    file.control.require(_COPIES * len(data))
+    lines = pl.read_lines(data, name="text").with_row_index("line", offset=1)
     lines = lines.with_columns(text.str.extract(_BEFORE_COMMENT, 0).str.strip_chars()).filter(text != "")
     start = lines["text"].str.to_lowercase().index_of("@data")
     if start is None:
         raise file.error("it has no @data line. It may have been cut short")
     declared = lines[:start].filter(~text.str.contains("(?i)^@relation"))
+    if declared.height > parsing.MAX_COLUMNS:
+        raise file.error(f"it has {declared.height:,} attributes, and at most {parsing.MAX_COLUMNS:,} are allowed")
     attributes = [_attribute(file, number, line) for number, line in declared.rows()]
     if not attributes or len({attribute.name for attribute in attributes}) < len(attributes):
         raise file.error("it must have @attribute lines, each with its own name")
     rows = lines[start + 1 :].with_row_index("row").with_columns(sparse=text.str.starts_with("{"))
     cells = _cells(file, rows, len(attributes))
+    file.control.require(_CELL_BYTES * rows.height * len(attributes))
     parts = cells.partition_by("place", as_dict=True)
-    is_sparse, is_binary = rows["sparse"].any(), all(attribute.is_binary for attribute in attributes)
-    flags = [
-        one.name
-        for one in attributes
-        if (one.is_binary and (is_sparse or is_binary or len(set(one.values) - {"?"}) == 1))
-        or (is_sparse and one.kind == "numeric")
-    ]
     columns = [
-        _column(file, attribute, parts.get((place,), cells.clear()), rows.height, attribute.name in flags)
+        _column(file, attribute, parts.get((place,), cells.clear()), rows.height)
         for place, attribute in enumerate(attributes)
     ]
+    flags = _flags(attributes, columns, is_sparse=rows["sparse"].any())
     return Contents(pl.DataFrame(columns), layout="table", flags=flags)
+
+
+def _flags(attributes: list[_Attribute], columns: list[pl.Series], *, is_sparse: bool) -> list[str]:
+    """The attributes that only say whether an item is there."""
+    numeric = [column for column in columns if column.dtype.is_numeric()]
+    # Ages or prices, which the rows of a sparse file may hold as well, make it a table like any other.
+    are_quantities = all(_may_be_quantity(column, is_alone=len(numeric) == 1) for column in numeric)
+    is_market = (is_sparse and are_quantities) or all(attribute.is_binary for attribute in attributes)
+    if is_market:
+        return [one.name for one in attributes if one.is_binary or one.kind == "numeric"]
+    return [one.name for one in attributes if one.is_binary and len(one.values) == 1]
+
+
+def _may_be_quantity(numbers: pl.Series, *, is_alone: bool) -> bool:
+    """Whether they are small counts, or are written in few of the rows as those of other items are."""
+    is_mostly_zero = 2 * (numbers == 0).sum() >= len(numbers)
+    return (is_mostly_zero and not is_alone) or ((numbers == 1).any() and numbers.n_unique() <= _FEW_QUANTITIES)
 
 
 def _attribute(file: InputFile, number: int, line: str) -> _Attribute:
@@ -66,11 +85,13 @@ def _attribute(file: InputFile, number: int, line: str) -> _Attribute:
         raise file.error(f"line {number:,} is not a nominal, numeric, string or date @attribute: {line[:60]!r}")
     kind = "nominal" if match[2].startswith("{") else re.sub("real|integer", "numeric", match[2].lower())
     values = re.findall(_VALUE, match[2]) if kind == "nominal" else []
-    return _Attribute(_unquoted(match[1]), kind, list(map(_unquoted, values)))
+    return _Attribute(_unquoted(match[1]), kind, list(dict.fromkeys(_unquoted(one) for one in values if one != "?")))
 
 
 def _unquoted(value: str) -> str:
-    return re.sub(r"""\\(['"\\%])""", r"\1", value[1:-1]) if value[0] in "'\"" else value
+    if value[0] not in "'\"":
+        return value
+    return re.sub(r"""\\(['"\\%tnr])""", lambda escape: _ESCAPES.get(escape[1], escape[1]), value[1:-1])
 
 
 def _cells(file: InputFile, rows: pl.DataFrame, width: int) -> pl.DataFrame:
@@ -102,17 +123,21 @@ def _cells(file: InputFile, rows: pl.DataFrame, width: int) -> pl.DataFrame:
     return cells.with_columns(value.replace_strict(distinct, meant, return_dtype=pl.String))
 
 
-def _column(file: InputFile, attribute: _Attribute, cells: pl.DataFrame, height: int, is_flag: bool) -> pl.Series:
+def _column(file: InputFile, attribute: _Attribute, cells: pl.DataFrame, height: int) -> pl.Series:
+    file.control.check()
     written = cells["value"]
     values = written.cast(pl.Float64, strict=False) if attribute.kind == "numeric" else written
     is_valid = values.is_in(attribute.values) if attribute.kind == "nominal" else values.is_not_null()
     for line, value in cells.filter(written.is_not_null() & ~is_valid).head(1)["line", "value"].rows():
         raise file.error(f"line {line:,} has {value[:40]!r}, which is no value of the attribute {attribute.name!r}")
-    # A sparse row leaves out zeros, and the first value of a nominal attribute.
-    omitted: object = 0.0 if attribute.kind == "numeric" else next(iter(attribute.values), None)
-    if is_flag:
-        values = values > 0 if attribute.kind == "numeric" else values.str.to_lowercase().is_in([*YES, "1"])
-        omitted = len(attribute.values) > 1 and str(omitted).lower() in (*YES, "1")
-    column = pl.repeat(omitted, height, dtype=values.dtype, eager=True).scatter(cells["row"], values)  # type: ignore[call-overload]
-    is_nominal = attribute.kind == "nominal" and not is_flag
-    return pl.Series(attribute.name, column.cast(pl.Categorical) if is_nominal else column)
+    # A sparse row leaves out zeros, and the first value of a nominal attribute, unless that is its only one.
+    has_default = attribute.kind == "nominal" and not (attribute.is_binary and len(attribute.values) == 1)
+    omitted = 0.0 if attribute.kind == "numeric" else next(iter(attribute.values), None) if has_default else None
+    column = pl.Series(attribute.name, [omitted], values.dtype).new_from_index(0, height).scatter(cells["row"], values)
+    if attribute.kind == "nominal":
+        return column.cast(pl.Enum(attribute.values))
+    whole = column.cast(pl.Int64, strict=False)
+    if attribute.kind != "numeric" or not whole.eq_missing(column).all():
+        return column
+    # From the text, since a double would round a long id.
+    return whole.scatter(cells["row"], written.cast(pl.Int64, strict=False).fill_null(values.cast(pl.Int64)))

@@ -1,139 +1,192 @@
-"""CSV and its relatives.
+"""CSV and its relatives, a block at a time.
 
-Rows of one width are left to Polars' CSV parser, and ragged rows without quotes to its string
-functions. The rest go through the `csv` module, which is slower but takes any quoting.
+A block whose rows are all of one width, and are quoted by the book, goes to Polars' CSV parser. Any
+other is taken apart by Polars' string functions, which allow ragged rows, spaces around quotes, a
+quote within a cell (12" pizza), backslashes and long separators. Both give the same cells.
 """
 
-import csv
-import io
 import re
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass
 
 import polars as pl
 
-from basketry.builtin.readers.dialect import Dialect, detect_dialect
-from basketry.data.labels import as_label_lists
-from basketry.errors import InputError
-from basketry.plugin.readers import Contents, InputFile, reader
+from basketry import Contents, InputFile, reader
+from basketry.builtin.readers.dialect import DECLARATION, sniff_dialect
 
-_SAMPLE_BYTES = 1 << 14
 _ZEROED = bytes(512)
 _TELLING_ROWS = 20
-_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
+# Polars' readers take these first bytes for a byte-order mark, or for the signature of a compressed file.
+_MISTAKEN = (b"\xef\xbb\xbf", b"x\x01", b"x^")
+# Wider rows are cheaper as lists than as a column for each position.
+_FEW_COLUMNS, _MOST_COLUMNS = 4, 1000
+# This stands in for a separator of several bytes, which a character class cannot match.
+_STAND_IN = "\x1e"
 
 
-@reader(name="csv")
-def delimited(file: InputFile) -> Contents:
+@reader(name="csv", sniff=sniff_dialect)
+def delimited(file: InputFile) -> Iterator[Contents]:
     """CSV, TSV and other delimited text. It also reads any file that no other reader claims."""
-    data, separator = file.utf8(), _given_separator(file)
-    if _ZEROED in data:
-        raise file.error("it is damaged: a stretch of it is nothing but zero bytes")
-    if declared := re.match(rb'"?sep=(.)"?[,;\t ]*\n', data, re.IGNORECASE):
-        # The line stays as a blank one, so that rows keep their numbers.
-        data, separator = data[declared.end() - 1 :], separator or declared[1].decode()
-    sample = data[: data.find(b"\n", _SAMPLE_BYTES) + 1 or None].decode()
-    if separator is None and "\t" in sample and re.search(r"\.(tsv|tab)(\.\w+)?$", file.name, re.IGNORECASE):
-        separator = "\t"
-    if separator is None and re.fullmatch(r"(?:\w[\w ]*\n)?(?:\s*[\[{].*[\]}] *(?:\n|$))+\s*", sample):
-        return Contents(pl.read_lines(data), raw=True)
-    dialect = detect_dialect(sample, separator)
-    if separator is None and dialect.separator not in (",", ""):
-        file.notes.append(f"Took the separator to be {dialect.separator!r}.")
-    has_decimal_commas = dialect.separator == ";" and re.search(r"(?m)(^|;) *-?[\d.]+,\d+ *(;|$)", sample)
-    return Contents(_cells(file, data, sample, dialect), raw=True, decimal="," if has_decimal_commas else None)
-
-
-def _given_separator(file: InputFile) -> str | None:
-    separator = file.separator
-    if separator is not None and (not isinstance(separator, str) or not separator or set(separator) & set('\r\n"')):
-        raise InputError(f"separator must be a text such as ';' or 'tab'; got {separator!r}.")
-    return separator and _SEPARATOR_NAMES.get(separator, separator)
-
-
-def _cells(file: InputFile, data: bytes, sample: str, dialect: Dialect) -> pl.DataFrame | pl.Series:
-    separator = dialect.separator
-    # A quote that does not open a cell is just a character, as in 12" pizza.
-    opening = rf"(?:^|{re.escape(separator or chr(10))}) *{dialect.quote}"
-    is_quoted = bool(re.search(opening, sample, re.MULTILINE)) or (
-        dialect.quote.encode() in data and bool(pl.read_lines(data).to_series().str.contains(opening).any())
-    )
-    is_plain = not dialect.escape and not re.search(f"(?:^|{re.escape(separator)}) +{dialect.quote}", sample, re.M)
-    if len(separator.encode()) == 1 and separator != " " and is_plain and (width := _usual_width(sample, dialect)):
-        # Polars refuses a row that is wider than the sample's, and quotes that break the standard.
-        with suppress(pl.exceptions.ComputeError, pl.exceptions.SchemaError):
-            if (table := _rectangle(data, dialect, width, is_quoted)) is not None:
-                if data.endswith(separator.encode()) and table.height > _TELLING_ROWS and _is_full(table[:-1, -1]):
-                    raise file.error(
-                        "it ends just after a separator, and so seems to have been cut short. If the last cell is "
-                        "blank, add a line end after it"
-                    )
-                return table
-    if is_quoted and len(separator) <= 1:
-        return _quoted_rows(file, data.decode(), dialect)
-    lines = pl.read_lines(data).to_series()
-    if is_quoted:
-        raise file.error(f"it has quoted cells, so its separator must be one character, and not {separator!r}")
-    if separator == " ":
-        return lines.str.extract_all(r"[^ \t]+")
-    return lines.str.split(separator) if separator else lines.to_frame()
-
-
-def _is_full(cells: pl.Series) -> bool:
-    return bool((cells.fill_null("") != "").all())
-
-
-def _usual_width(sample: str, dialect: Dialect) -> int | None:
-    """The width of the widest rows, if most rows have it."""
-    with suppress(csv.Error):
-        rows = csv.reader(io.StringIO(sample), delimiter=dialect.separator, quotechar=dialect.quote)
-        widths = list(filter(None, map(len, rows)))
-        if widths and 2 * widths.count(max(widths)) > len(widths):
-            return max(widths)
-    return None
-
-
-def _rectangle(data: bytes, dialect: Dialect, width: int, is_quoted: bool) -> pl.DataFrame | None:
-    """The cells of a file whose rows have at most `width`; None if a last row that is too short would go unseen."""
-    table = pl.read_csv(
-        data,
-        has_header=False,
-        schema={f"column_{number}": pl.String for number in range(1, width + 1)},
-        separator=dialect.separator,
-        quote_char=dialect.quote if is_quoted else None,
-        empty_string_is_null=False,
-        missing_columns="insert",
-    )
-    # Polars fills up a short row with blanks, so those that end in one are counted again.
-    suspects = (table[:, -1] == "").arg_true()
-    if suspects.is_empty():
-        return table
-    lines = pl.read_lines(data).to_series()
-    if len(lines) != table.height:
-        return table if suspects[-1] < table.height - 1 or data.endswith(b"\n") else None
-    widths = lines.gather(suspects).str.count_matches(dialect.separator, literal=True) + 1
-    ended = [suspects.filter(widths <= position) for position in range(width)]
-    return pl.DataFrame([one.scatter(rows, None) if len(rows) else one for one, rows in zip(table, ended, strict=True)])
-
-
-def _quoted_rows(file: InputFile, text: str, dialect: Dialect) -> pl.Series:
-    dialect = replace(dialect, separator=dialect.separator or ",")
-    if dialect.separator != " ":
-        text = re.sub(f"{dialect.quote} +(?={re.escape(dialect.separator)}|$)", dialect.quote, text, flags=re.MULTILINE)
-    rows = csv.reader(
-        io.StringIO(text),
-        delimiter=dialect.separator,
-        quotechar=dialect.quote,
-        escapechar=dialect.escape or None,
-        skipinitialspace=True,
-        strict=True,
-    )
-    try:
-        return as_label_lists(list(rows), "the rows")
-    except csv.Error as error:
+    dialect = Dialect(file.dialect["separator"], file.dialect["quote"], file.dialect.get("escape", ""))
+    rest, block, rows, blank_ends = b"", b"", 0, 0
+    widths: set[int] = set()
+    for block in file.blocks():
+        if b"\0" in block and _ZEROED in block:
+            raise file.error("it is damaged: a stretch of it is nothing but zero bytes")
+        if not rows:
+            # The line stays as a blank one, so that rows keep their numbers.
+            block = re.sub(DECLARATION.encode(), b"", block)
+        cells, rest = dialect.cells(rest + block if rest else block)
+        rows, blank_ends = rows + len(cells), blank_ends + _blank_ends(cells)
+        widths.update([cells.width] if isinstance(cells, pl.DataFrame) else cells.list.len().unique())
+        yield Contents(cells, raw=True, decimal=file.dialect.get("decimal"))
+        if rest and not dialect.is_open(rest):
+            break
+        file.require_row(len(rest))
+    if rest:
         raise file.error_at(
-            "line",
-            rows.line_num,
-            "or an earlier one is faulty: a quote is not closed, or is in the wrong place. The file may have been cut "
-            "short. A quote inside a quoted cell is written twice",
-        ) from error
+            "row",
+            rows + 1,
+            "is faulty: a quote is not closed, or is in the wrong place. The file may have been cut short. A quote "
+            "inside a quoted cell is written twice",
+        )
+    ends_in_separator = dialect.separator.strip(" ") and block.endswith(dialect.separator.encode())
+    # Among ragged baskets a last separator means nothing. A title or a blank line has one cell.
+    is_table = rows > _TELLING_ROWS and len(widths - {1}) == 1
+    if ends_in_separator and is_table and blank_ends == 1:
+        raise file.error(
+            "it ends just after a separator, and so seems to have been cut short. If the last cell is blank, add a "
+            "line end after it"
+        )
+
+
+def _blank_ends(cells: pl.DataFrame | pl.Series) -> int:
+    """How many rows have a blank after their last separator."""
+    if isinstance(cells, pl.DataFrame):
+        return int((cells.to_series(cells.width - 1) == "").sum())
+    return int(((cells.list.last() == "") & (cells.list.len() > 1)).sum())
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """The characters that structure a text. With an empty separator each line is one cell."""
+
+    separator: str
+    quote: str = '"'
+    escape: str = ""
+
+    def cells(self, data: bytes) -> tuple[pl.DataFrame | pl.Series, bytes]:
+        """The cells of the rows that these lines start with, and the rest, from the first row that is not whole."""
+        is_quoted = bool(self.quote) and self.quote.encode() in data
+        if (table := self._rectangle(data, is_quoted=is_quoted)) is not None:
+            return table, b""
+        return self.ragged(data) if is_quoted else (self._split(lines_of(data)), b"")
+
+    def _split(self, lines: pl.Series) -> pl.Series:
+        if self.separator == " ":
+            return lines.str.extract_all(r"[^ \t]+")
+        return lines.str.split(self.separator or "\n")
+
+    def _rectangle(self, data: bytes, *, is_quoted: bool) -> pl.DataFrame | None:
+        """What Polars' CSV parser makes of the lines, if that is sure to be what `ragged` would."""
+        separator = self.separator.encode()
+        width = data[: data.find(b"\n") + 1 or None].count(separator) + 1
+        is_suited = len(separator) == 1 and separator != b" " and 1 < width <= _MOST_COLUMNS
+        if not is_suited or data.startswith(_MISTAKEN):
+            return None
+        # Polars fills up every short row, so one long row among very short ones would take far too much room.
+        is_sparse = width > _FEW_COLUMNS and _FEW_COLUMNS * len(data) < width * data.count(b"\n")
+        if is_sparse or (is_quoted and not self._is_by_the_book(data)):
+            return None
+        with suppress(pl.exceptions.ComputeError, pl.exceptions.SchemaError):
+            table = pl.read_csv(
+                data,
+                has_header=False,
+                schema={f"column_{number}": pl.String for number in range(width)},
+                separator=self.separator,
+                quote_char=self.quote if is_quoted else None,
+                empty_string_is_null=False,
+            )
+            return None if self._has_short_rows(data, table, is_quoted=is_quoted) else table
+        return None
+
+    def _has_short_rows(self, data: bytes, table: pl.DataFrame, *, is_quoted: bool) -> bool:
+        """Whether Polars has filled up some rows with blanks, which shows in the number of separators."""
+        if not _blank_ends(table):
+            return False
+        inside = sum(int(one.str.count_matches(self.separator, literal=True).sum()) for one in table if is_quoted)
+        return data.count(self.separator.encode()) - inside != (table.width - 1) * table.height
+
+    def _is_by_the_book(self, data: bytes) -> bool:
+        edge = rf"{_in_pattern(self.separator)}\n"
+        cell = rf'(?:"[^"]*(?:""[^"]*)*"|[^{edge}"]*)'
+        is_usual = self.quote == '"' and not self.escape
+        return is_usual and _as_series(data).str.contains(rf"\A(?:{cell}[{edge}])*{cell}\z").item()
+
+    def ragged(self, data: bytes) -> tuple[pl.Series, bytes]:
+        """As `cells`, for any rows and any quoting."""
+        text, mark, cell = self._marked(data), self._mark, self._cell
+        row = rf"{cell}(?:{_in_pattern(mark)}{cell})*(?:\n|\z)"
+        # Where no row matches, the second alternative takes all that is left.
+        rows = text.str.extract_all(rf"{row}|(?s:.+)").explode(empty_as_null=False)
+        rows, rest = rows.filter(rows != ""), b""
+        if len(rows) and not rows.tail(1).str.contains(rf"\A{row}\z").item():
+            rows, rest = rows[:-1], rows[-1].replace(mark, self.separator or mark).encode()
+        token = self._quoted + r"|[^ \t]+" if mark == " " else rf"{_in_pattern(mark)}{cell}"
+        tokens = (("" if mark == " " else mark) + rows.str.strip_suffix("\n")).str.extract_all(token)
+        return tokens.list.eval(self._unquoted(pl.element().str.strip_prefix(mark))), rest
+
+    def is_open(self, rest: bytes) -> bool:
+        """Whether a row that is not whole ends within quotes, so that later lines may complete it."""
+        start = rf"\A(?:{self._cell}{_in_pattern(self._mark)})* *{self._quoted.removesuffix(self.quote)}\z"
+        return bool(self._marked(rest).str.contains(start).item())
+
+    @property
+    def _mark(self) -> str:
+        return self.separator if len(self.separator) == 1 else _STAND_IN
+
+    def _marked(self, data: bytes) -> pl.Series:
+        is_long = len(self.separator) > 1
+        return _as_series(data.replace(self.separator.encode(), _STAND_IN.encode()) if is_long else data)
+
+    @property
+    def _quoted(self) -> str:
+        """The pattern of a cell in quotes. One in apostrophes ends on its own line."""
+        quote = self.quote
+        inside = "[^" + quote + ("\\n" if quote == "'" else "") + ("\\\\" if self.escape else "") + "]"
+        return f"{quote}(?:{inside}|{quote}{quote}" + (r"|\\(?s:.)" if self.escape else "") + f")*{quote}"
+
+    @property
+    def _cell(self) -> str:
+        """The pattern of any cell. A double quote that starts one must enclose it, but 'Nduja is just a word."""
+        edge = rf"{_in_pattern(self._mark)}\n"
+        padding = "" if self._mark == " " else " *"
+        opening = '"' if self.quote == '"' else ""
+        return rf"(?:{padding}{self._quoted}{padding}|{padding}(?:[^{edge}{opening} ][^{edge}]*)?)"
+
+    def _unquoted(self, cell: pl.Expr) -> pl.Expr:
+        quote = self.quote
+        inside = cell.str.strip_chars(" ").str.strip_prefix(quote).str.strip_suffix(quote)
+        if self.escape:
+            inside = inside.str.replace_all(rf"\\((?s:.))|{quote}({quote})", "${1}${2}")
+        else:
+            inside = inside.str.replace_all(quote * 2, quote, literal=True)
+        if len(self.separator) > 1:
+            inside = inside.str.replace_all(_STAND_IN, self.separator, literal=True)
+        return pl.when(cell.str.contains(rf"\A *{self._quoted} *\z")).then(inside).otherwise(cell)
+
+
+def lines_of(data: bytes) -> pl.Series:
+    """The lines of a block."""
+    # With a line feed in front, no first bytes can be mistaken.
+    return pl.read_lines(b"\n" + data).to_series()[1:]
+
+
+def _in_pattern(character: str) -> str:
+    """A character as it can stand anywhere in a regular expression, in a class too."""
+    return rf"\x{{{ord(character):x}}}"
+
+
+def _as_series(data: bytes) -> pl.Series:
+    return pl.Series([data]).cast(pl.String)

@@ -1,13 +1,20 @@
 """Spreadsheets."""
 
-import polars as pl
+import os
+import pickle
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
 
-from basketry.data.frames import first_line
-from basketry.data.text.columns import folded
-from basketry.errors import some_of
-from basketry.plugin.readers import Contents, InputFile, reader
+import psutil
 
-_LINES_OF_REMARKS = 10
+from basketry import Contents, InputFile, LimitError, parsing, reader
+
+_POLL_SECONDS = 0.01
+_STRAY_CELL = "A stray cell far from the data makes a sheet that large: delete the rows and columns beyond the data."
 
 
 def _is_workbook(file: InputFile) -> bool:
@@ -18,39 +25,67 @@ def _is_workbook(file: InputFile) -> bool:
 @reader(extensions=[".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], recognises=_is_workbook)
 def excel(file: InputFile) -> Contents:
     """Excel and OpenDocument workbooks."""
-    import fastexcel
-
-    try:
-        book = fastexcel.read_excel(file.data())
-        sheets = [book.load_sheet(name, header_row=None, dtypes="string") for name in _wanted(file, book.sheet_names)]
-        filled = [sheet for sheet in sheets if sheet.height and (sheet.visible == "visible" or len(sheets) == 1)]
-        tables = [sheet for sheet in filled if sheet.width > 1 or sheet.height > _LINES_OF_REMARKS]
-        filled = tables or filled
-        if not filled:
-            raise file.error("it has no data")
-        if len(filled) > 1:
-            names = [sheet.name for sheet in filled]
-            raise file.error(f"it has data in the sheets {some_of(names, 20)}. Pass one, such as sheet={names[0]!r}")
-        cells = pl.DataFrame(filled[0])
-    except fastexcel.FastExcelError as error:
+    found = _ask_script(file)
+    if "error" in found:
         raise file.error(
-            f"it is damaged, is protected by a password or is no workbook. {first_line(error)} If it is delimited "
-            "text, pass format='csv'"
-        ) from error
-    if len(sheets) > 1:
-        file.notes.append(
-            f"Read the sheet {filled[0].name!r}; the others are empty, hidden or hold a few lines of text."
+            f"it is damaged, is protected by a password or is no workbook. {parsing.first_line(found['error'])} If it "
+            "is delimited text, pass format='csv'"
         )
-    return Contents(cells.fill_null(""), raw=True)
+    filled = found["filled"]
+    if file.sheet is not None and not found["wanted"]:
+        raise file.error(f"it has no sheet {file.sheet!r}. Its sheets are {parsing.some_of(found['sheets'], 20)}")
+    if not filled:
+        raise file.error("it has no data")
+    if len(filled) > 1:
+        raise file.error(
+            f"it has data in the sheets {parsing.some_of(filled, 20)}. Pass one, such as sheet={filled[0]!r}"
+        )
+    if len(found["wanted"]) > 1:
+        file.notes.append(f"Read the sheet {filled[0]!r}; the others are empty, hidden or hold a few lines of text.")
+    return Contents(found["cells"], raw=True)
 
 
-def _wanted(file: InputFile, names: list[str]) -> list[str]:
-    """The sheet that was asked for, by name or by its number from 1; all of them if none was."""
-    if file.sheet is None:
-        return names
-    asked = folded(str(file.sheet))
-    by_name = [name for name in names if folded(name) == asked]
-    by_number = [name for number, name in enumerate(names, 1) if str(number) == asked]
-    if not by_name + by_number:
-        raise file.error(f"it has no sheet {file.sheet!r}. Its sheets are {some_of(names, 20)}")
-    return (by_number + by_name if isinstance(file.sheet, int) else by_name + by_number)[:1]
+def _ask_script(file: InputFile) -> Any:
+    """The answer of `workbook.py`, which is stopped if it passes a limit."""
+    question = pickle.dumps((file.data(), file.sheet))
+    # The script must find the libraries that this process does, and not the modules in its own folder.
+    command = [sys.executable, "-P", str(Path(__file__).with_name("workbook.py"))]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
+    pipe = subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, env=environment, bufsize=0) as script:
+        try:
+            answer, complaint = _watched(script, question, file)
+        finally:
+            script.kill()
+    if b"memory allocation" in complaint or b"capacity overflow" in complaint:
+        raise LimitError(f"Reading {file.name!r} needs more memory than this machine has. {_STRAY_CELL}")
+    if not answer:
+        last_words = complaint.decode(errors="replace").strip().rpartition("\n")[2]
+        return {"error": last_words or "The library that reads workbooks stopped."}
+    return pickle.loads(answer)
+
+
+def _watched(script: "subprocess.Popen[bytes]", question: bytes, file: InputFile) -> tuple[bytes, bytes]:
+    assert script.stdout is not None
+    script.stdout.readline()
+    at_rest = _memory(script.pid)
+    with ThreadPoolExecutor(1) as pool:
+        talk = pool.submit(script.communicate, question)
+        try:
+            while not wait([talk], _POLL_SECONDS).done:
+                file.control.check()
+                file.control.require(_memory(script.pid) - at_rest)
+        except BaseException as error:
+            script.kill()
+            if isinstance(error, LimitError) and file.control.seconds_left > 0:
+                raise LimitError(f"{error} {_STRAY_CELL}") from None
+            raise
+        return talk.result()
+
+
+def _memory(process: int) -> int:
+    """The resident bytes of a process. On Windows a virtual environment starts the real Python as a child."""
+    with suppress(psutil.Error):
+        parent = psutil.Process(process)
+        return sum(one.memory_info().rss for one in [parent, *(parent.children() if psutil.WINDOWS else [])])
+    return 0

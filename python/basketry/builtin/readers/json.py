@@ -8,11 +8,15 @@ from typing import Any
 
 import polars as pl
 
-from basketry.data.frames import first_line
-from basketry.data.labels import as_label_lists
-from basketry.plugin.readers import Contents, InputFile, reader
+from basketry import Contents, InputFile, parsing, reader
 
+MAX_DEPTH = 32
 _TELLING_ROWS = 5
+_STRING = rb'"(?:[^"\\]|\\.)*+"'
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
+# Measured: Polars takes some copies of the text, and these bytes for each key that a row lacks, for each pair of
+# keys, and for each level that a value is nested below the first few.
+_COPIES, _GAP_BYTES, _PAIR_BYTES, _LEVEL_BYTES, _SHALLOW = 6, 45, 150, 1000, 6
 
 
 def _is_json(file: InputFile) -> bool:
@@ -23,29 +27,95 @@ def _is_json(file: InputFile) -> bool:
 def json(file: InputFile) -> pl.DataFrame | Contents:
     """JSON Lines, or one JSON array or object, of rows or of baskets."""
     data = file.utf8()
+    _check_depth(file, data)
     if b"NaN" in data or b"Infinity" in data:
         # Python writes these, though JSON has no such numbers.
-        data = re.sub(rb'("(?:[^"\\]|\\.)*")|NaN|-?Infinity', lambda match: match[1] or b"null", data)
+        data = re.sub(rb"(%b)|NaN|-?Infinity" % _STRING, lambda match: match[1] or b"null", data)
     if re.match(rb"\s*(?:\{.*\}\s*\n\s*\{|\[\s*\{)", data):
         return _table(file, data)
+    # Python's objects take far more room than their text.
+    file.control.require(3 * _COPIES * len(data))
     value = _parsed(file, data)
-    rows = _rows_of(file, value) if isinstance(value, dict) else value
+    rows: list[Any] = _rows_of(file, value) if isinstance(value, dict) else value
     if rows and all(isinstance(row, dict) for row in rows):
         return _table(file, dumps(rows).encode())
+    return _lists(file, rows)
+
+
+def _lists(file: InputFile, rows: list[Any]) -> pl.DataFrame | Contents:
+    """Rows that are no objects: baskets, or else cells."""
     if _has_columns(rows):
         cells = [["" if cell is None else str(cell) for cell in row] for row in rows]
         return Contents(pl.Series(cells, dtype=pl.List(pl.String)), raw=True)
-    return as_label_lists(rows, f"the baskets of {file.name!r}").to_frame("basket")
+    for row in (row for row in rows if not isinstance(row, list | None)):
+        raise file.error(f"each basket must be a list of items, but one is {str(row)[:60]!r}")
+    return _table(file, dumps([{"basket": row} for row in rows]).encode())
+
+
+def _check_depth(file: InputFile, data: bytes) -> None:
+    file.control.require(_COPIES * len(data))
+    if (_depths(data) > MAX_DEPTH).any():
+        raise file.error(f"its lists and objects are nested more than {MAX_DEPTH} deep, which is the limit")
+
+
+def _check_size(file: InputFile, data: bytes) -> None:
+    """Refuse a table that would not fit, before Polars sees it: what that needs grows far faster than the text."""
+    depths, (keys, written) = _depths(data), _keys(file, data)
+    if keys > parsing.MAX_COLUMNS:
+        raise file.error(f"its objects have {keys:,} different keys, and at most {parsing.MAX_COLUMNS:,} are allowed")
+    rows = int(max((depths == 1).sum(), (depths == 2).sum() if data.lstrip().startswith(b"[") else 0))
+    # Each key becomes a column, with a cell for every row, whether or not that has the key.
+    for_keys = _GAP_BYTES * max(rows * keys - written, 0) + _PAIR_BYTES * keys**2
+    for_depth = _LEVEL_BYTES * int((depths - _SHALLOW).clip(0).cast(pl.Int64).sum())
+    file.control.require(_COPIES * len(data) + for_keys + for_depth)
+
+
+def _depths(data: bytes) -> pl.Series:
+    """How deep each list and object is, from 1."""
+    structure = data.replace(b"\\\\", b"").replace(b'\\"', b"").translate(None, _NOT_STRUCTURE).replace(b'""', b"")
+    brackets = pl.Series([re.sub(rb'"[^"]*"', b"", structure)]).cast(pl.List(pl.UInt8)).explode(empty_as_null=False)
+    is_opening = brackets.is_in(list(b"[{"))
+    return (2 * is_opening.cast(pl.Int32) - 1).cum_sum().filter(is_opening)
+
+
+def _keys(file: InputFile, data: bytes) -> tuple[int, int]:
+    """How many different keys there are, and how many are written."""
+    keys, written, size = set[str](), 0, 1 << 22
+    for start in range(0, len(data), size):
+        file.control.check()
+        text = pl.Series([data[start : start + size].decode(errors="ignore")])
+        found = text.str.extract_all(r'"[^"]*"\s*:').explode(empty_as_null=False)
+        keys.update(found.unique())
+        written += len(found)
+    return len(keys), written
 
 
 def _table(file: InputFile, data: bytes) -> pl.DataFrame:
     """From objects, in an array or one on each line."""
     parse = pl.read_json if re.match(rb"\s*\[", data) else pl.read_ndjson
+    _check_size(file, data)
     try:
-        return parse(io.BytesIO(data), infer_schema_length=None)
+        table = parse(io.BytesIO(data), infer_schema_length=None)
+        if not any(map(_has_rounded_integers, table)):
+            return table
+        # An id beyond 2^53 loses digits in a column that also has a fraction, so it is read as text.
+        quoted = re.sub(rb"(%b)|(?<![\d.])(-?\d{16,}+)(?![.eE])" % _STRING, _quoted_number, data)
+        return parse(io.BytesIO(quoted), infer_schema_length=None)
     except pl.exceptions.PolarsError as error:
         _parsed(file, data)
-        raise file.error(f"its objects do not make a table. {first_line(error)}") from error
+        raise file.error(f"its objects do not make a table. {parsing.first_line(error)}") from error
+
+
+def _has_rounded_integers(column: pl.Series) -> bool:
+    if isinstance(column.dtype, pl.List):
+        return _has_rounded_integers(column.explode(empty_as_null=False))
+    if isinstance(column.dtype, pl.Struct):
+        return any(column.dtype.fields) and any(map(_has_rounded_integers, column.struct.unnest()))
+    return column.dtype.is_float() and bool((column.abs() >= 2**53).any())
+
+
+def _quoted_number(match: re.Match[bytes]) -> bytes:
+    return match[1] or b'"%b"' % match[2]
 
 
 def _parsed(file: InputFile, data: bytes) -> Any:
@@ -58,34 +128,43 @@ def _parsed(file: InputFile, data: bytes) -> Any:
             f"line {error.lineno:,} is not valid JSON ({error.msg}). The file may have been cut short. It should have "
             "an object or a list on each line, or be one list of them"
         ) from error
-    except RecursionError:
-        raise file.error("its lists are nested, and a basket is a flat list") from None
 
 
 def _rows_of(file: InputFile, whole: dict[str, Any]) -> list[Any]:
     """The rows in an object that is the whole file. Keys that stand for rows become the first column."""
     values = list(whole.values())
+    if values and all(isinstance(one, dict) for one in values):
+        return _rows_of_objects(file, whole)
     tables = [one for one in values if isinstance(one, list) and one and isinstance(one[0], list | dict)]
     are_lists = len(values) > 1 and all(isinstance(one, list) for one in values)
-    if are_lists and len(tables) == 1 and tables[0] is whole.get("data") and "columns" in whole:
+    if are_lists and (rows := _rows_of_lists(file, whole, tables)) is not None:
+        return rows
+    return tables[0] if len(tables) == 1 else [whole]
+
+
+def _rows_of_lists(file: InputFile, whole: dict[str, Any], tables: list[Any]) -> list[Any] | None:
+    """From pandas' `split`, from a list for each column, or from a basket for each id."""
+    if "columns" in whole and "data" in whole and tables == [whole["data"]]:
         if any(not isinstance(row, list) or len(row) != len(whole["columns"]) for row in tables[0]):
             raise file.error("a row of its 'data' does not fit its 'columns'")
         return [dict(zip(map(str, whole["columns"]), row, strict=True)) for row in tables[0]]
-    if are_lists and not _are_ids(whole) and len(set(map(len, values))) == 1:
-        return [dict(zip(whole, row, strict=True)) for row in zip(*values, strict=True)]
-    if are_lists and not tables:
-        return [{"column_1": key, "basket": basket} for key, basket in whole.items()]
-    if values and all(isinstance(one, dict) for one in values):
-        inner = dict.fromkeys(key for one in values for key in one)
-        if _are_ids(whole) == _are_ids(inner):
-            raise file.error(
-                "it is an object of objects, which may be its columns or its rows. Write it as a list of rows, as "
-                "with to_json(orient='records') in pandas"
-            )
-        if _are_ids(whole):
-            return [{"column_1": key} | row for key, row in whole.items()]
-        return [{"column_1": key} | {name: column.get(key) for name, column in whole.items()} for key in inner]
-    return tables[0] if len(tables) == 1 else [whole]
+    if not _are_ids(whole) and len(set(map(len, whole.values()))) == 1:
+        return [dict(zip(whole, row, strict=True)) for row in zip(*whole.values(), strict=True)]
+    return None if tables else [{"column_1": key, "basket": basket} for key, basket in whole.items()]
+
+
+def _rows_of_objects(file: InputFile, whole: dict[str, Any]) -> list[Any]:
+    """From an object for each row, or one for each column."""
+    inner = dict.fromkeys(key for one in whole.values() for key in one)
+    if _are_ids(whole) == _are_ids(inner):
+        raise file.error(
+            "it is an object of objects, which may be its columns or its rows. Write it as a list of rows, as "
+            "with to_json(orient='records') in pandas"
+        )
+    if _are_ids(whole):
+        return [{"column_1": key} | row for key, row in whole.items()]
+    file.control.require(_PAIR_BYTES * len(inner) * len(whole))
+    return [{"column_1": key} | {name: column.get(key) for name, column in whole.items()} for key in inner]
 
 
 def _are_ids(keys: Collection[Any]) -> bool:

@@ -1,14 +1,15 @@
-"""The arguments of `Transactions.from_baskets`, as columns."""
+"""The arguments of `Transactions.from_baskets` and `from_sequences`, as columns."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Set
 from typing import Any
 
 import polars as pl
 
 from basketry.control import Control
-from basketry.data.frames import from_pandas
+from basketry.data.frames import from_any_objects, from_pandas
 from basketry.data.labels import as_label_lists, from_objects
-from basketry.data.text.cells import split_cells
+from basketry.data.text.cells import Splitting, SplittingFinder
+from basketry.data.text.types import is_text
 from basketry.errors import InputError
 
 
@@ -19,10 +20,21 @@ def as_baskets(baskets: object, item_separator: str | None, control: Control) ->
     is_column = isinstance(baskets, Iterable) and not isinstance(baskets, str) and not hasattr(baskets, "columns")
     if item_separator is None or not is_column:
         return as_label_lists(baskets, "baskets"), []
+    if not isinstance(item_separator, str):
+        raise InputError(f"item_separator must be a text such as ','; got {item_separator!r}.")
     if hasattr(baskets, "iloc"):
         baskets = from_pandas("baskets", baskets, holds_items=True)
     cells = baskets if isinstance(baskets, pl.Series) else from_objects(list(baskets), "baskets")  # type: ignore[call-overload]
-    return split_cells(cells.alias("baskets"), item_separator, control)
+    return _split(cells.alias("baskets"), item_separator, control)
+
+
+def _split(cells: pl.Series, separator: str, control: Control) -> tuple[pl.Series, list[str]]:
+    if not is_text(cells.dtype):
+        return cells if cells.dtype.is_nested() else Splitting().split(cells, control), []
+    finder = SplittingFinder(cells.name, separator)
+    finder.see(cells)
+    splitting, notes = finder.result()
+    return splitting.split(cells, control), notes
 
 
 def _is_binary_array(array: Any) -> bool:
@@ -32,23 +44,52 @@ def _is_binary_array(array: Any) -> bool:
     return kind == "b" or (array.shape[1] > 2 and array.size > 0 and bool(((array == 0) | (array == 1)).all()))
 
 
-def customer_column(customer: Iterable[object], baskets: int) -> pl.Series:
-    """`customer` as a column, if it has an entry for each basket."""
-    if isinstance(customer, str) or not isinstance(customer, Iterable):
-        raise InputError(f"customer must hold an id for each basket; got {customer!r}.")
-    if hasattr(customer, "iloc"):
-        customer = from_pandas("customer", customer)
-    column = customer if isinstance(customer, pl.Series) else from_objects(list(customer), "customer")
-    if len(column) != baskets:
-        raise InputError(f"customer has {len(column):,} ids for {baskets:,} baskets.")
-    return column.alias("customer")
+def columns_beside(baskets: int, **given: Iterable[object] | None) -> pl.DataFrame:
+    """The arguments that have an entry for each basket, as columns of their names."""
+    columns = []
+    for name, entries in given.items():
+        if entries is None:
+            continue
+        if isinstance(entries, str) or not isinstance(entries, Iterable):
+            raise InputError(f"{name} must hold an entry for each basket; got {entries!r}.")
+        columns.append(_as_column(name, entries))
+        if len(columns[-1]) != baskets:
+            raise InputError(f"{name} has {len(columns[-1]):,} entries for {baskets:,} baskets.")
+    return pl.DataFrame(columns)
 
 
-def frequency_column(frequency: Iterable[int], baskets: int) -> pl.Series:
-    """`frequency` as a column, if it has an entry for each basket."""
-    if isinstance(frequency, str) or not isinstance(frequency, Iterable):
-        raise InputError(f"frequency must hold a number for each basket; got {frequency!r}.")
-    column = frequency if isinstance(frequency, pl.Series) else pl.Series(list(frequency), strict=False)
-    if len(column) != baskets:
-        raise InputError(f"frequency has {len(column):,} numbers for {baskets:,} baskets.")
-    return column.alias("frequency")
+def _as_column(name: str, entries: Any) -> pl.Series:
+    if hasattr(entries, "array"):
+        return from_pandas(name, entries)
+    if isinstance(entries, pl.Series) or getattr(getattr(entries, "dtype", None), "kind", "O") != "O":
+        return pl.Series(entries).alias(name)
+    # pandas has NaN for a missing text, and only NaN differs from itself.
+    return from_any_objects([None if isinstance(one, float) and one != one else one for one in entries]).alias(name)
+
+
+def as_elements(sequences: object) -> tuple[list[object], list[int], list[int]]:
+    """The elements of all the sequences as baskets, with the sequence of each from 0 and its place in that from 1.
+
+    An empty sequence gets one empty element, so that it still counts.
+    """
+    if not _is_ordered(sequences):
+        raise InputError(f"sequences must be a list of sequences; got a {type(sequences).__name__}.")
+    baskets: list[object] = []
+    owners: list[int] = []
+    places: list[int] = []
+    for number, sequence in enumerate(sequences):  # type: ignore[arg-type, var-annotated]
+        if not _is_ordered(sequence):
+            raise InputError(f"A sequence is a list of items, or of lists of items, but one is {str(sequence)[:60]!r}.")
+        elements = [one if _is_collection(one) else [one] for one in sequence] or [[]]
+        baskets += elements
+        owners += [number] * len(elements)
+        places += range(1, len(elements) + 1)
+    return baskets, owners, places
+
+
+def _is_collection(value: object) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes)
+
+
+def _is_ordered(value: object) -> bool:
+    return _is_collection(value) and not isinstance(value, Set | Mapping) and not hasattr(value, "columns")

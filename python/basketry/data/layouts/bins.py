@@ -80,16 +80,21 @@ def _parse(given: Any, what: str, *, named: bool) -> Binning:
         return Binning("none" if given is False else "quantile", named=named)
     if isinstance(given, str | Integral):
         match = re.fullmatch(r"(quantile|width|none)?(?:(?:^|:)(\d{1,9}))?", str(given).strip().lower())
-        if match and match[0] and (not match[2] or 2 <= int(match[2]) <= _MAX_COUNT):
+        if match and match[0] and 2 <= int(match[2] or 2) <= _MAX_COUNT:
             return Binning(match[1] or "quantile", int(match[2]) if match[2] else None, named=named)
-    elif hasattr(given, "__len__") and all(isinstance(edge, Real) for edge in given):
-        edges = [float(edge) for edge in given]
-        if all(low < high for low, high in pairwise(edges)) and not any(map(math.isnan, edges)):
-            return Binning("edges", edges=tuple(filter(math.isfinite, edges)), named=named)
+    elif _are_edges(given):
+        return Binning("edges", edges=tuple(filter(math.isfinite, map(float, given))), named=named)
     raise InputError(
         f"{what} must be a number of bins from 2 to {_MAX_COUNT}, 'quantile' or 'width' (with a number, as in "
         f"'width:5'), a list of ascending edges, or False; got {given!r}."
     )
+
+
+def _are_edges(given: Any) -> bool:
+    if not hasattr(given, "__len__") or not all(isinstance(edge, Real) for edge in given):
+        return False
+    edges = list(map(float, given))
+    return all(low < high for low, high in pairwise(edges)) and not any(map(math.isnan, edges))
 
 
 def _quantiles(numbers: pl.Series, running: pl.Series, count: int) -> tuple[float, ...]:

@@ -44,20 +44,25 @@ def is_row_id(column: pl.Series, *, by_name_or_order: bool = False) -> bool:
     rows = len(column)
     if rows < 2 or column.dtype.is_nested() or column.dtype in (pl.Boolean, pl.Object) or not is_key(column):
         return False
-    is_unnamed = re.fullmatch(r"column_\d+", column.name)
     # "Order no" is an id, and "Order value" a measurement.
     is_transaction = suggests(column.name, "transaction") and is_heading(column.name)
     if suggests(column.name, "id") or (is_transaction and not _has_fractions(column)):
         return True
-    numbers = column.cast(pl.Float64, strict=False) if column.dtype.is_numeric() or column.dtype == pl.String else None
-    if numbers is not None and not numbers.null_count():
-        counts_up = bool((numbers.diff().drop_nulls() == 1).all())
-        is_serial = bool(_SERIAL.search(column.name)) and narrowed(numbers).dtype.is_integer()
-        if not counts_up:
-            return is_serial and rows >= _DIFFERENT_FROM
-        is_named = is_serial or bool(is_unnamed)
-        return is_named or (numbers[0] in (0, 1) and rows >= _CONSECUTIVE_FROM)
+    may_be_numbers = column.dtype.is_numeric() or column.dtype == pl.String
+    if may_be_numbers and not (numbers := column.cast(pl.Float64, strict=False)).has_nulls():
+        return _are_serial(numbers)
     return not by_name_or_order and (rows >= _DIFFERENT_FROM or _is_numbered(column))
+
+
+def _are_serial(numbers: pl.Series) -> bool:
+    """Whether numbers that all differ are whole, and count up or are named as serial numbers are."""
+    if not narrowed(numbers).dtype.is_integer():
+        return False
+    is_named = bool(_SERIAL.search(numbers.name))
+    if not (numbers.diff().drop_nulls() == 1).all():
+        return is_named and len(numbers) >= _DIFFERENT_FROM
+    is_unnamed = bool(re.fullmatch(r"column_\d+", numbers.name))
+    return is_named or is_unnamed or (numbers[0] in (0, 1) and len(numbers) >= _CONSECUTIVE_FROM)
 
 
 def _has_fractions(column: pl.Series) -> bool:

@@ -1,65 +1,20 @@
-"""Grouping the lines of a frame into transactions. Every layout ends here."""
+"""Grouping the lines of a frame into transactions. Every layout but the table ends here."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import polars as pl
 
 from basketry import _core
 from basketry.control import Control
-from basketry.data.encoded import Encoded
+from basketry.data import worth
+from basketry.data.encoded import Encoded, ranked
 from basketry.data.frames import take
 from basketry.data.labels import as_label_lists, as_labels
-from basketry.data.notes import Tally
-from basketry.data.text.columns import as_name, as_names, folded
+from basketry.data.layouts.roles import Roles
+from basketry.data.notes import Loss, Tally, summed
 from basketry.data.text.spelling import tidy_column
 from basketry.data.text.values import as_frequencies
-from basketry.errors import InputError, warn
-
-UNKEYED = "Dropped {rows} with a null transaction id."
-
-
-@dataclass(frozen=True)
-class Roles:
-    """The columns of a frame that describe transactions rather than hold items.
-
-    Attributes:
-        keys: Those that say which transaction a line belongs to. With none, each line is one.
-        frequency: The one with how many times the whole transaction occurred.
-        attributes: Those to keep for each transaction.
-        padded: Whether text in these columns is as it was typed, and must be trimmed.
-        customer: The one that says who made each transaction. It is among the attributes.
-    """
-
-    keys: Sequence[str] = ()
-    frequency: str | None = None
-    attributes: Sequence[str] = ()
-    padded: bool = False
-    customer: str | None = None
-
-    @classmethod
-    def named(
-        cls,
-        transaction: str | Sequence[str] | None,
-        frequency: str | None,
-        attributes: str | Sequence[str] = (),
-        customer: str | None = None,
-    ) -> "Roles":
-        """The roles that a user's arguments give."""
-        kept = with_customer(as_names(attributes, "attributes"), as_name(customer, "customer"))
-        return cls(as_names(transaction, "transaction"), as_name(frequency, "frequency"), kept, customer=customer)
-
-    @property
-    def columns(self) -> list[str]:
-        """All of them."""
-        return list(dict.fromkeys([*self.keys, *self.attributes, *([self.frequency] if self.frequency else [])]))
-
-
-def with_customer(attributes: list[str], customer: str | None) -> list[str]:
-    """The attributes, with the customer among them once, however each spells it."""
-    if customer is None:
-        return attributes
-    return [*(name for name in attributes if folded(name) != folded(customer)), customer]
+from basketry.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -67,23 +22,18 @@ class Grouping:
     """Which transaction each line belongs to. Transactions are numbered by first appearance."""
 
     row_of: pl.Series
-    """Null where a key is."""
+    """Null for a line that belongs to none."""
     first_lines: pl.Series
     keys: pl.DataFrame
 
     @classmethod
-    def by(cls, keys: pl.DataFrame, control: Control) -> "Grouping":
-        """Group lines by all the columns of `keys`."""
+    def by(cls, keys: pl.DataFrame, control: Control, alone: pl.Series | None = None) -> "Grouping":
+        """Group lines by all of `keys`. One with a null key is left out, unless `alone` says that it stands alone."""
         row_of, first_lines = _core.number_rows([comparable(key) for key in keys], control)
+        if alone is not None and len(lines := (alone & row_of.is_null()).arg_true()):
+            own_rows = pl.int_range(len(first_lines), len(first_lines) + len(lines), dtype=pl.UInt32, eager=True)
+            row_of, first_lines = _core.number_rows([row_of.scatter(lines, own_rows)], control)
         return cls(row_of, first_lines, take(keys, first_lines))
-
-    def trimmed(self, control: Control) -> "Grouping":
-        """With keys that differ only in padding as one, and blank keys as null."""
-        keys = pl.DataFrame([trimmed(key) for key in self.keys])
-        if keys.equals(self.keys):
-            return self
-        merged = Grouping.by(keys, control)
-        return Grouping(merged.row_of.gather(self.row_of), self.first_lines.gather(merged.first_lines), merged.keys)
 
     @property
     def ids(self) -> pl.Series:
@@ -91,9 +41,13 @@ class Grouping:
         return self.keys.to_series() if self.keys.width == 1 else self.keys.to_struct("transaction")
 
     def per_transaction(self, column: pl.Series, role: str) -> pl.Series:
-        """The value of `column` for each transaction, in which it must not vary."""
+        """The value of `column` for each transaction, in which it must not vary. A customer may be left blank."""
         values = column.gather(self.first_lines)
-        varies = values.gather(self.row_of).ne_missing(column) & self.row_of.is_not_null()
+        is_judged = self.row_of.is_not_null()
+        if role == "customer" and column.has_nulls():
+            is_judged &= column.is_not_null()
+            values = self._first_among(column, is_judged.arg_true())
+        varies = values.gather(self.row_of).ne_missing(column) & is_judged
         if varies.any():
             line = int(varies.arg_true()[0])
             row = self.row_of[line]
@@ -107,32 +61,51 @@ class Grouping:
             )
         return values
 
+    def earliest(self, times: pl.Series) -> tuple[pl.Series, Tally]:
+        """The time of each transaction, and a note on the lines that have a later one: a till takes its time."""
+        lines = (self.row_of.is_not_null() & times.is_not_null()).arg_true()
+        firsts = self._first_among(times, lines.gather(times.gather(lines).arg_sort()))
+        later = int((firsts.gather(self.row_of) != times).sum())
+        return firsts, Tally(f"Took the earliest {times.name!r} of each transaction; it is later in {{rows}}.", later)
 
-def encode_lines(frame: pl.DataFrame, roles: Roles, items: pl.Series, control: Control) -> Encoded:
+    def _first_among(self, column: pl.Series, lines: pl.Series) -> pl.Series:
+        """For each transaction, the value in the first of these lines that is its own; null if none is."""
+        rows = self.row_of.gather(lines)
+        firsts = rows.arg_unique()
+        none = pl.Series(dtype=pl.UInt32).clear(len(self.first_lines))
+        return column.gather(none.scatter(rows.gather(firsts), lines.gather(firsts)))
+
+
+def encode_lines(
+    frame: pl.DataFrame, roles: Roles, items: pl.Series, control: Control, *, are_baskets: bool = False
+) -> Encoded:
     """Transactions from the lines of `frame`, with an item or a list of them for each in `items`.
 
-    The labels are as they were given, and some may not occur.
+    The labels are as they were given, and some may not occur. Values are in the column `worth.VALUE`, if there
+    is one. With `are_baskets` each line is a transaction already, so one that has no id is kept.
     """
-    what = f"column {items.name!r}" if items.name else "baskets"
-    is_nested = isinstance(items.dtype, pl.List | pl.Array)
-    items = as_label_lists(items, what) if is_nested else as_labels(items, what)
-    kept = [trimmed(frame[name]) if roles.padded else frame[name] for name in roles.attributes]
-    grouping = _grouping(frame, roles, control)
+    items = as_items(items)
+    grouping = _grouping(frame, roles, control, are_baskets=are_baskets)
     frequencies = weights = None
     if roles.frequency:
         frequencies = as_frequencies(frame[roles.frequency], f"column {roles.frequency!r}")
         frequencies = grouping.per_transaction(frequencies, "frequency") if grouping else frequencies
         # The core takes positive frequencies; rows that never occurred are removed below.
         weights = frequencies + (frequencies == 0).cast(pl.Int64)
-    if grouping is None:
-        encoded = Encoded(*_core.Data.from_baskets(items, weights, control), attributes=pl.DataFrame(kept))
+    values = frame.get_column(worth.VALUE, default=None)
+    if grouping is None and values is None:
+        encoded = Encoded(*_core.Data.from_baskets(items, weights, control))
     else:
-        encoded = _encode_groups(grouping, items, weights, control)
-        encoded = replace(
-            encoded, attributes=pl.DataFrame([grouping.per_transaction(one, "attribute") for one in kept])
-        )
-    encoded = replace(encoded, customer=roles.customer)
+        encoded = _encode_groups(grouping, items, values, weights, control)
+    attributes, notes = _attributes(frame, roles, grouping)
+    encoded = replace(encoded._noting(*notes), attributes=attributes, customer=roles.customer, time=roles.time)
     return encoded if frequencies is None else occurring(encoded, frequencies, control)
+
+
+def as_items(items: pl.Series) -> pl.Series:
+    """A column of items, or of lists of them, as strings or integers."""
+    what = f"column {items.name!r}" if items.name else "baskets"
+    return as_label_lists(items, what) if isinstance(items.dtype, pl.List | pl.Array) else as_labels(items, what)
 
 
 def occurring(encoded: Encoded, frequencies: pl.Series, control: Control) -> Encoded:
@@ -140,30 +113,68 @@ def occurring(encoded: Encoded, frequencies: pl.Series, control: Control) -> Enc
     if frequencies.min() != 0:
         return encoded
     rows = (frequencies > 0).arg_true()
-    return encoded._keeping_rows(rows, control)._noting(
-        Tally("Left out {rows} of frequency 0.", len(frequencies) - len(rows))
-    )
+    note = Tally("Left out {rows} of frequency 0.", len(frequencies) - len(rows))
+    return encoded._keeping_rows(rows, control)._noting(note)
 
 
-def _grouping(frame: pl.DataFrame, roles: Roles, control: Control) -> Grouping | None:
+def _grouping(frame: pl.DataFrame, roles: Roles, control: Control, *, are_baskets: bool) -> Grouping | None:
     if not roles.keys:
         return None
-    grouping = Grouping.by(pl.DataFrame([frame[key] for key in roles.keys]), control)
-    return grouping.trimmed(control) if roles.padded else grouping
+    keys = pl.DataFrame([frame[key] for key in dict.fromkeys(roles.keys)])
+    if are_baskets:
+        return Grouping.by(keys, control, alone=pl.Series([True]).new_from_index(0, frame.height))
+    is_anonymous = comparable(frame[str(roles.customer)]).is_null() if roles.is_event_log else None
+    return Grouping.by(keys, control, alone=is_anonymous)
 
 
-def _encode_groups(grouping: Grouping, items: pl.Series, weights: pl.Series | None, control: Control) -> Encoded:
-    row_of, notes = grouping.row_of, []
-    if unkeyed := row_of.null_count():
-        notes.append(Tally(UNKEYED, unkeyed))
-        warn(notes[-1])
+def _attributes(frame: pl.DataFrame, roles: Roles, grouping: Grouping | None) -> tuple[pl.DataFrame, list[str]]:
+    """The attributes of each transaction, and notes on them."""
+    columns, notes = [], []
+    for name in roles.attributes:
+        column = frame[name]
+        if name in (roles.customer, roles.time) and column.dtype.is_float():
+            column = column.fill_nan(None)
+        if grouping is not None and name == roles.time:
+            column, note = grouping.earliest(column)
+            notes.append(note)
+        elif grouping is not None:
+            column = grouping.per_transaction(column, "customer" if name == roles.customer else "attribute")
+        columns.append(column)
+    return pl.DataFrame(columns), summed(notes)
+
+
+def _encode_groups(
+    grouping: Grouping | None, items: pl.Series, values: pl.Series | None, weights: pl.Series | None, control: Control
+) -> Encoded:
+    row_of = pl.int_range(len(items), dtype=pl.UInt32, eager=True) if grouping is None else grouping.row_of
+    rows = len(items) if grouping is None else grouping.keys.height
+    notes: list[str] = [Loss("Dropped {rows} with a null transaction id.", row_of.null_count())]
     if isinstance(items.dtype, pl.List):
-        if repeats := len(row_of) - unkeyed - grouping.keys.height:
-            notes.append(Tally("Merged {rows} into earlier ones with the same transaction id.", repeats))
-        lines = pl.DataFrame({"row": row_of, "item": items}).explode("item", empty_as_null=True)
-        row_of, items = lines["row"], lines["item"]
-    data, labels = _core.Data.from_lines(row_of, items, grouping.keys.height, weights, control)
-    return Encoded(data, labels, grouping.ids, notes=tuple(notes))
+        notes.append(Tally("Merged {rows} into earlier ones with the same transaction id.", row_of.count() - rows))
+        row_of, items, values = _exploded(row_of, items, values)
+    elif values is not None and values.dtype.is_nested():
+        raise InputError("value gives a list for each line, which needs a list of items beside it.")
+    data, labels = _core.Data.from_lines(row_of, items, rows, weights, control)
+    if values is not None:
+        values, note = worth.without_gaps(values, has_item=items.is_not_null() & row_of.is_not_null())
+        values = worth.by_row(row_of, ranked(items, control)[0], values, data)
+        notes.append(note)
+    ids = None if grouping is None else grouping.ids
+    return Encoded(data, labels, ids, notes=tuple(summed(notes)), _values=values)
+
+
+def _exploded(
+    row_of: pl.Series, baskets: pl.Series, values: pl.Series | None
+) -> tuple[pl.Series, pl.Series, pl.Series | None]:
+    """The row, the item and the value of each line of some lists."""
+    lines = pl.DataFrame({"row": row_of, "item": baskets})
+    if values is None:
+        lines = lines.explode("item", empty_as_null=True)
+        return lines["row"], lines["item"], None
+    if not isinstance(values.dtype, pl.List) or values.list.len().ne_missing(baskets.list.len()).any():
+        raise InputError("Each row is a whole basket, so value must be a list with a number for each of its items.")
+    lines = lines.with_columns(value=values).explode("item", "value", empty_as_null=True)
+    return lines["row"], lines["item"], lines["value"]
 
 
 def trimmed(column: pl.Series) -> pl.Series:
@@ -176,7 +187,7 @@ def comparable(key: pl.Series) -> pl.Series:
     if key.dtype.is_float():
         key = key.fill_nan(None) + 0.0
     if key.dtype.is_nested() or key.dtype in (pl.Object, pl.Binary):
-        raise InputError(f"The transaction column {key.name!r} is {key.dtype}. Use text, numbers or dates.")
+        raise InputError(f"The column {key.name!r} is {key.dtype}, and cannot hold ids. Use text, numbers or dates.")
     physical = key.to_physical()
     is_narrow_integer = physical.dtype.is_integer() and physical.dtype not in (pl.Int128, pl.UInt128)
     return physical if is_narrow_integer else key.cast(pl.String)

@@ -1,5 +1,6 @@
 """A table of attributes: each cell gives the item `column=value`."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -10,20 +11,22 @@ from basketry.control import Control
 from basketry.data.encoded import Encoded, ranked
 from basketry.data.layouts.bins import FEW_VALUES, Binning, Bins, binnings, cut
 from basketry.data.layouts.identifiers import is_index, is_key, is_row_id
-from basketry.data.layouts.long import Grouping, Roles, occurring, trimmed
-from basketry.data.layouts.onehot import presence
-from basketry.data.text.columns import find_column, suggests
+from basketry.data.layouts.long import Grouping, occurring, trimmed
+from basketry.data.layouts.presence import Presence, Present
+from basketry.data.layouts.roles import Roles, with_typed_time
+from basketry.data.text.columns import check_width, find_column, suggests
 from basketry.data.text.spelling import respell, tidy, tidy_column
+from basketry.data.text.types import MisfitError, Notation, is_text, parsed
 from basketry.data.text.values import (
-    MISSING,
     as_frequencies,
     narrowed,
     number_text,
-    to_numbers,
+    to_either_numbers,
+    usual_missing,
     without_missing,
     without_unit,
 )
-from basketry.errors import InputError, some_of
+from basketry.errors import InputError, some_of, warn
 
 # A column of many numbers with a smaller share of other text than this has faults; it is not one of codes.
 _FAULTY_SHARE = 0.1
@@ -31,23 +34,14 @@ _FAULTY_SHARE = 0.1
 
 @dataclass(frozen=True)
 class TableOptions:
-    """The arguments of `Transactions.from_table` that say how cells become items."""
+    """The arguments that say how cells become items. Without `tidy`, every column and every word is mined."""
 
     bins: Bins = None
     flags: Sequence[str] = ()
-    missing: str | Collection[str] | None = None
-    decimal: str | None = None
+    present: Present = None
+    notation: Notation = field(default_factory=Notation)
     merge_case: bool | None = None
-
-    def __post_init__(self) -> None:
-        if self.decimal not in (None, ".", ","):
-            raise InputError(f"decimal must be '.' or ','; got {self.decimal!r}.")
-
-    @property
-    def missing_words(self) -> list[str]:
-        """The texts that stand for no value."""
-        words = MISSING if self.missing is None else self.missing
-        return list(map(str, words)) if isinstance(words, Collection) and not isinstance(words, str) else [str(words)]
+    tidy: bool = True
 
 
 @dataclass(frozen=True)
@@ -63,146 +57,202 @@ class _Column:
 
 def encode_table(frame: pl.DataFrame, roles: Roles, options: TableOptions, control: Control) -> Encoded:
     """Transactions from a table, one for each row. The columns in `roles` give no items."""
-    frame = _with_tidy_names(frame)
-    keys, unmined, flags = (
-        [find_column(name, frame.columns) for name in names] for names in (roles.keys, roles.columns, options.flags)
-    )
-    frequencies = None
+    check_width(frame.width)
+    frame, frequencies = _with_tidy_names(with_typed_time(frame, roles)), None
+    names = frame.columns
     if roles.frequency:
-        frequency = find_column(roles.frequency, frame.columns)
+        frequency = find_column(roles.frequency, names)
         frequencies = as_frequencies(frame[frequency], f"column {frequency!r}")
         frame = frame.with_columns(frequencies)
-    plans, columns, notes = binnings(options.bins, frame.columns), {}, []
-    for done, column in enumerate(frame):
-        control.check(done, frame.width)
-        name = column.name
-        if name in flags:
-            columns[name] = _flag(column)
-        elif name in unmined:
-            columns[name] = _Column(trimmed(column))
-        elif frame.width > len(unmined) + 1 and not plans[name].named and _is_id(column, frame.columns, options, roles):
-            columns[name] = _Column(trimmed(column))
-            notes.append(f"The column {name!r} identifies the rows, and is not mined.")
-            keys, unmined = keys or ([name] if is_key(column) else []), [*unmined, name]
-        else:
-            columns[name] = _mined(column, plans[name], frequencies, options, control)
+    flags = set(_found(options.flags, names))
+    columns, ids = _columns(frame, roles, flags, frequencies, options, control)
     attributes = pl.DataFrame([column.attribute for column in columns.values()])
     binned = {name: column for name, column in columns.items() if column.numbers is not None}
+    items = {name: column.items for name, column in columns.items() if column.items is not None}
     encoded = replace(
-        _encode_items(
-            {name: one.items for name, one in columns.items() if one.items is not None}, flags, frequencies, control
-        ),
-        _ids=_unique_ids(attributes[keys], control) if keys else None,
+        _encode_items(items, flags, frequencies, control),
+        _ids=_row_ids(attributes, _found(roles.transaction or (), names), ids, control),
         attributes=attributes,
-        notes=(*notes, *(note for column in columns.values() for note in column.notes), *_gaps(columns, flags)),
+        notes=_notes(columns, ids, flags),
         _edges={name: column.edges for name, column in binned.items()},
         _numbers=pl.DataFrame([column.numbers for column in binned.values()]),
-        customer=roles.customer and find_column(roles.customer, frame.columns),
+        customer=roles.customer and find_column(roles.customer, names),
+        time=roles.time and find_column(roles.time, names),
     )
     return encoded if frequencies is None else occurring(encoded, frequencies, control)
 
 
+def _found(names: Sequence[str], present: Sequence[str]) -> list[str]:
+    exact = set(present)
+    return [name if name in exact else find_column(name, present) for name in names]
+
+
+def _columns(
+    frame: pl.DataFrame,
+    roles: Roles,
+    flags: Collection[str],
+    weights: pl.Series | None,
+    options: TableOptions,
+    control: Control,
+) -> tuple[dict[str, _Column], list[str]]:
+    """What becomes of each column, and the names of those that were taken to identify the rows."""
+    names, presence = frame.columns, Presence(options.present)
+    unmined, plans = set(_found(roles.columns, names)), binnings(options.bins, names)
+    columns, ids = dict[str, _Column](), list[str]()
+    for column in frame:
+        control.check(len(columns), len(names))
+        name = column.name
+        may_be_id = options.tidy and len(names) > len(unmined) + len(ids) + 1 and not plans[name].named
+        if name in flags:
+            is_there = presence.of(column).alias(name)
+            columns[name] = _Column(is_there, pl.Series([None, name]).gather(is_there.cast(pl.UInt32)))
+        elif name in unmined:
+            columns[name] = _Column(trimmed(column) if options.tidy else column)
+        elif may_be_id and _is_id(column, names, roles):
+            columns[name] = _Column(trimmed(column))
+            ids.append(name)
+        else:
+            columns[name] = _mined(column, plans[name], weights, options, control)
+    presence.check()
+    return columns, ids
+
+
 def _with_tidy_names(frame: pl.DataFrame) -> pl.DataFrame:
     names = list(map(tidy, frame.columns))
-    for name in {name for name in names if names.count(name) > 1} if len(set(names)) < len(names) else ():
+    for name in (name for name, copies in Counter(names).items() if copies > 1):
         raise InputError(f"The table has several columns named {name!r}. Give each its own name.")
-    return frame.rename(dict(zip(frame.columns, names, strict=True)))
+    return pl.DataFrame([column.alias(name) for column, name in zip(frame, names, strict=True)])
 
 
-def _is_id(column: pl.Series, names: Sequence[str], options: TableOptions, roles: Roles) -> bool:
+def _is_id(column: pl.Series, names: Sequence[str], roles: Roles) -> bool:
     if is_index(column, names):
         return True
-    if not is_row_id(column, by_name_or_order=roles.frequency is not None):
+    if roles.transaction == [] or not is_row_id(column, by_name_or_order=roles.frequency is not None):
         return False
     if column.dtype != pl.String or is_row_id(column, by_name_or_order=True):
         return True
     # Measurements that are written with a decimal comma or a unit, or have a gap, also all differ.
-    numbers = to_numbers(without_unit(tidy_column(column)), options.decimal or ".")
+    numbers = to_either_numbers(without_unit(tidy_column(column)))
     return 2 * numbers.null_count() > len(numbers)
-
-
-def _flag(column: pl.Series) -> _Column:
-    is_there = presence(column, {})
-    return _Column(is_there, pl.Series([None, column.name]).gather(is_there.cast(pl.UInt32)))
 
 
 def _mined(
     column: pl.Series, plan: Binning, weights: pl.Series | None, options: TableOptions, control: Control
 ) -> _Column:
-    name, dtype = column.name, column.dtype
-    if dtype.is_nested() or dtype in (pl.Object, pl.Binary):
-        raise InputError(f"A cell of a table holds one value, but the column {name!r} is {dtype}. Leave it out.")
+    name = column.name
     if not plan.named and (suggests(name, "id") or suggests(name, "code")):
         plan = Binning("none")
-    numbers, notes = None, list[str]()
-    if dtype.is_numeric():
-        # Through text, so that the Float32 0.1 stays 0.1 and not 0.10000000149.
-        numbers = (column.cast(pl.String) if dtype == pl.Float32 else column).cast(pl.Float64).fill_nan(None)
-        column = column.fill_nan(None) if dtype.is_float() else column
-    elif dtype in (pl.String, pl.Categorical, pl.Enum):
-        column, notes = _respelt(column.cast(pl.String), options, control)
-        if (dtype == pl.String or plan.named) and plan.method != "none":
-            numbers = _numbers_in(column, plan, options.decimal)
-    elif plan.named and plan.method != "none":
-        raise InputError(f"Only numbers can be binned, and the column {name!r} is {dtype}.")
+    values, numbers, notes = _values(column, plan, options, control)
     if numbers is not None and plan.applies_to(numbers.drop_nulls().n_unique()):
         edges = plan.edges_for(numbers, weights)
         labels = cut(numbers, edges)
         how = {"quantile": "by quantile", "width": "by equal width", "edges": "as given"}[plan.method]
         notes.append(f"Binned {name!r} {how}, at {', '.join(map(number_text, edges)) or 'no edge'}.")
-        return _Column(labels, f"{name}=" + labels, column if dtype.is_integer() else numbers, edges, notes)
-    if numbers is not None and not dtype.is_integer():
+        return _Column(labels, f"{name}=" + labels, values if values.dtype.is_integer() else numbers, edges, notes)
+    if numbers is not None and not values.dtype.is_integer():
         texts = numbers.cast(pl.String).str.strip_suffix(".0").replace("-0", "0")
-        return _Column(column if dtype.is_numeric() else narrowed(numbers), f"{name}=" + texts, notes=notes)
-    texts = column.dt.to_string("polars") if dtype == pl.Duration else column.cast(pl.String)
-    texts = texts.str.replace(r"\.0+$", "") if dtype == pl.Datetime else texts
-    return _Column(column, f"{name}=" + texts, notes=notes)
+        return _Column(values if values.dtype.is_numeric() else narrowed(numbers), f"{name}=" + texts, notes=notes)
+    texts = values.dt.to_string("polars") if values.dtype == pl.Duration else values.cast(pl.String)
+    texts = texts.str.replace(r"\.0+$", "") if values.dtype == pl.Datetime else texts
+    return _Column(values, f"{name}=" + texts, notes=notes)
 
 
-def _respelt(texts: pl.Series, options: TableOptions, control: Control) -> tuple[pl.Series, list[str]]:
-    """`texts` with one spelling for each value, and a null for each that is missing."""
+def _values(
+    column: pl.Series, plan: Binning, options: TableOptions, control: Control
+) -> tuple[pl.Series, pl.Series | None, list[str]]:
+    """A column with a null for each missing value; its numbers, if that is what it holds; and notes."""
+    name, dtype = column.name, column.dtype
+    if dtype.is_nested() or dtype in (pl.Object, pl.Binary):
+        raise InputError(f"A cell of a table holds one value, but the column {name!r} is {dtype}. Leave it out.")
+    if dtype.is_numeric():
+        # Through text, so that the Float32 0.1 stays 0.1 and not 0.10000000149.
+        numbers = (column.cast(pl.String) if dtype == pl.Float32 else column).cast(pl.Float64).fill_nan(None)
+        return column.fill_nan(None) if dtype.is_float() else column, numbers, []
+    if is_text(dtype):
+        texts, notes = _respelt(column, options, control)
+        may_be_numbers = plan.method != "none" and (dtype == pl.String or plan.named)
+        return texts, _numbers_in(texts, plan, options.notation.decimal) if may_be_numbers else None, notes
+    if plan.named and plan.method != "none":
+        raise InputError(f"Only numbers can be binned, and the column {name!r} is {dtype}.")
+    return column, None, []
+
+
+def _respelt(column: pl.Series, options: TableOptions, control: Control) -> tuple[pl.Series, list[str]]:
+    """A column of text with one spelling for each value, and a null for each that is missing."""
+    texts = column.cast(pl.String)
     codes, firsts = _core.number_rows([texts], control)
-    values = without_missing(tidy_column(texts.gather(firsts)), options.missing_words)
+    values = tidy_column(texts.gather(firsts)) if options.tidy else texts.gather(firsts)
+    missing, notes = _missing_words(values, column.dtype, options)
+    values = without_missing(values, missing)
     is_value, prefix = values.is_not_null(), f"{texts.name}="
     counts = codes.drop_nulls().unique_counts().filter(is_value)
-    spelt, notes = respell((prefix + values.filter(is_value)).to_list(), counts.to_list(), options.merge_case)
+    labels = (prefix + values.filter(is_value)).to_list()
+    spelt, merges = respell(labels, counts.to_list(), options.merge_case, trim=options.tidy)
     values = values.clone().scatter(is_value.arg_true(), pl.Series(spelt, dtype=pl.String).str.strip_prefix(prefix))
-    return values.gather(codes), notes
+    return values.gather(codes), notes + merges
+
+
+def _missing_words(values: pl.Series, dtype: pl.DataType, options: TableOptions) -> tuple[Collection[str], list[str]]:
+    """The words that stand for no value in a column with these values, and notes."""
+    if options.notation.missing is not None:
+        return options.notation.missing, []
+    # An Enum, like an attribute of ARFF, declares which values there are.
+    if dtype == pl.Enum or not options.tidy:
+        return (), []
+    if "NA" not in values or "NA" in (words := usual_missing(values.drop_nulls())):
+        return usual_missing([]), []
+    note = (
+        f"In {values.name!r}, 'NA' looks like the other codes, and is kept as a value. If it stands for no value, pass "
+        "missing=['NA']; missing=[] keeps it without this warning."
+    )
+    warn(note)
+    return words, [note]
 
 
 def _numbers_in(texts: pl.Series, plan: Binning, decimal: str | None) -> pl.Series | None:
     """The numbers that a column of text holds; None if it holds something else."""
     distinct = texts.unique(maintain_order=True).drop_nulls()
+    if not plan.named and not distinct.str.contains(r"\d").any():
+        return None
     is_cut = plan.applies_to(len(distinct))
     plain = without_unit(distinct) if is_cut else distinct
-    if plan.named:
-        plain = plain.str.replace(r"^0+(\d)", "${1}")
+    plain = plain.str.replace(r"^0+(\d)", "${1}") if plan.named else plain
+    others = distinct.filter(to_either_numbers(plain).is_null())
     if decimal is None and distinct.str.contains(r"^-?[$£¥₹]").any():
         decimal = "."
-    parsed = to_numbers(plain, decimal if is_cut else decimal or ".")
-    if not parsed.has_nulls():
-        # Few values are kept as they are written if their meaning is unclear, as that of 1,234 is.
-        is_clear = is_cut or not (distinct.str.contains(r",\d{3}$").any() and decimal is None)
-        return texts.replace_strict(distinct, parsed, default=None, return_dtype=pl.Float64) if is_clear else None
-    others = distinct.filter(parsed.is_null())
-    is_faulty = len(others) <= _FAULTY_SHARE * len(distinct) and parsed.count() > FEW_VALUES
-    if plan.named or (is_faulty and not others.str.contains(r"^0\d|^[A-Za-z]*\d+[A-Za-z]*$").any()):
-        raise InputError(
-            f"The column {texts.name!r} should hold numbers, but it also has {some_of(text[:40] for text in others)}. "
-            f"Mend those cells, or name what stands for no value in missing=[…], or pass "
-            f"bins={{{texts.name!r}: False}} to keep the column as text."
-        )
+    # Few values are kept as they are written if their meaning is unclear, as that of 1,234 is.
+    if not is_cut and decimal is None and distinct.str.contains(r",\d{3}$").any():
+        return None
+    if others.is_empty():
+        try:
+            return parsed(texts, "number", Notation(decimal, missing=())).cast(pl.Float64)
+        except MisfitError as error:
+            others = pl.Series([error.cell])
+    _check_not_faulty(texts.name, others, len(distinct), plan)
     return None
 
 
+def _check_not_faulty(name: str, others: pl.Series, distinct: int, plan: Binning) -> None:
+    """Raise `InputError` if these `others` are faults in a column of numbers, and not codes among other codes."""
+    are_few = len(others) <= _FAULTY_SHARE * distinct and distinct - len(others) > FEW_VALUES
+    are_codes = others.str.contains(r"^0\d|^[A-Za-z]*\d+[A-Za-z]*$").any()
+    if plan.named or (are_few and not are_codes):
+        raise InputError(
+            f"The column {name!r} should hold numbers, but it also has {some_of(text[:40] for text in others)}. "
+            f"Mend those cells, or name what stands for no value in missing=[…], or pass "
+            f"bins={{{name!r}: False}} to keep the column as text."
+        )
+
+
 def _encode_items(
-    items: dict[str, pl.Series], flags: Sequence[str], frequencies: pl.Series | None, control: Control
+    items: dict[str, pl.Series], flags: Collection[str], frequencies: pl.Series | None, control: Control
 ) -> Encoded:
     """From the item of each row, or a null, in each column."""
     if not items:
         raise InputError("The table has no column to mine.")
     rows, places, labels, owners, known = [], [], [], [], 0
     for name, column in items.items():
+        control.check()
         codes, firsts = _core.number_rows([column], control)
         rows.append(codes.is_not_null().arg_true())
         places.append((codes.drop_nulls() + known).cast(pl.UInt32))
@@ -219,7 +269,12 @@ def _encode_items(
     return Encoded(data, distinct, _columns=pl.concat(owners).gather(ids.arg_sort()).alias("column"))
 
 
-def _unique_ids(keys: pl.DataFrame, control: Control) -> pl.Series:
+def _row_ids(table: pl.DataFrame, given: list[str], guessed: list[str], control: Control) -> pl.Series | None:
+    """From the columns that were given, or else from the first that was taken for ids and has no repeats."""
+    names = given or [name for name in guessed if is_key(table[name])][:1]
+    if not names:
+        return None
+    keys = table[names]
     grouping = Grouping.by(keys, control)
     if grouping.keys.height < keys.height:
         raise InputError(
@@ -229,10 +284,16 @@ def _unique_ids(keys: pl.DataFrame, control: Control) -> pl.Series:
     return grouping.ids
 
 
-def _gaps(columns: dict[str, _Column], flags: Sequence[str]) -> list[str]:
+def _notes(columns: dict[str, _Column], ids: Sequence[str], flags: Collection[str]) -> tuple[str, ...]:
+    notes = [f"The column {name!r} identifies the rows, and is not mined." for name in ids]
+    notes += [note for column in columns.values() for note in column.notes]
     gaps = [
         f"{column.items.null_count():,} in {name!r}"
         for name, column in columns.items()
         if column.items is not None and column.items.has_nulls() and name not in flags
     ]
-    return [f"Cells with no value give no item: {', '.join(gaps)}."] if gaps else []
+    if gaps:
+        notes.append(
+            f"Cells with no value give no item: {', '.join(gaps)}. To say which words mean that, pass missing=."
+        )
+    return tuple(notes)

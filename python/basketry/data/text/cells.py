@@ -5,6 +5,7 @@ List text is taken apart by a regular expression. It is never evaluated.
 
 import re
 from collections import Counter
+from dataclasses import dataclass
 
 import polars as pl
 
@@ -26,57 +27,94 @@ _LIST_START = r"""^(?:[\[{]|frozenset\(|set\(\)|c?\((?:["')]|\d+,)|\([^()]*\)$)"
 _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|U00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|.)")
 _ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "\\": "\\", "/": "/", "'": "'", '"': '"'}
 _NULLS = ("null", "None", "nan", "NaN", "NULL")
-_SAMPLE = 10_000
 
 
 def is_list_text(texts: pl.Series) -> bool:
     """Whether most of these trimmed cells are lists in brackets."""
-    sample = texts.drop_nulls().head(_SAMPLE)
-    return 2 * (sample.str.contains(_LIST_START) & sample.str.contains(r"[\]})]$")).sum() > len(sample)
+    return 2 * _are_lists(texts).sum() > texts.count()
 
 
-def split_cells(cells: pl.Series, separator: str | None, control: Control) -> tuple[pl.Series, list[str]]:
-    """The items in each cell, and notes on what was guessed. With `separator=""`, a cell is one item."""
-    if separator is not None and not isinstance(separator, str):
-        raise InputError(f"item_separator must be a text such as ','; got {separator!r}.")
-    if isinstance(cells.dtype, pl.List | pl.Array):
-        return cells, []
-    if cells.dtype not in (pl.String, pl.Categorical, pl.Enum) or separator == "":
-        return cells.reshape((len(cells), 1)), []
-    texts = tidy_column(cells.cast(pl.String))
-    if is_list_text(texts):
-        return _from_list_text(texts, control), [f"Read the cells of {cells.name!r} as lists."]
-    if separator is not None:
-        return texts.str.split(separator), []
-    if found := guess_separator(texts):
-        return texts.str.split(found), [f"Split the cells of {cells.name!r} at {found!r}."]
-    spaced = texts.filter(texts.str.contains(" ", literal=True))
-    if 2 * len(spaced) > texts.count():
-        raise InputError(
-            f"In {cells.name!r}, a cell such as {spaced[0][:80]!r} may hold one item or several. Pass "
-            "item_separator=' ' to split it at spaces, or item_separator='' to keep it whole."
-        )
-    return texts.reshape((len(texts), 1)), [f"Found no separator in {cells.name!r}, so each cell is one item."]
+@dataclass(frozen=True)
+class Splitting:
+    """How to get the items out of a cell: it is the text of a list, or has a `separator` between them, or is one."""
+
+    separator: str = ""
+    is_list: bool = False
+    is_open: bool = False
+    """Whether that is yet to be found."""
+
+    def __str__(self) -> str:
+        return "lists" if self.is_list else f"split at {self.separator!r}" if self.separator else "one item each"
+
+    def split(self, cells: pl.Series, control: Control) -> pl.Series:
+        """The items in each cell. Lists of texts are the pieces of cells that should have been quoted."""
+        is_in_pieces = isinstance(cells.dtype, pl.List)
+        if not self.is_list and not self.separator:
+            return cells if is_in_pieces else cells.reshape((len(cells), 1)).arr.to_list()
+        if self.is_list:
+            texts = rejoined(cells) if is_in_pieces else cells.cast(pl.String)
+            return _from_list_text(tidy_column(texts), control)
+        texts = cells.list.join(self.separator) if is_in_pieces else cells.cast(pl.String)
+        return texts.str.split(self.separator)
 
 
-def separator_counts(texts: pl.Series) -> Counter[str]:
-    """How many cells hold each of the usual separators."""
-    return Counter({separator: int(texts.str.contains(separator, literal=True).sum()) for separator in SEPARATORS})
+class SplittingFinder:
+    """Finds how a column of text holds its baskets, from all of its cells, in pieces of any size."""
+
+    def __init__(self, name: str, separator: str | None) -> None:
+        """`separator` is the argument `item_separator`."""
+        self._name, self._given = name, separator
+        self._cells = self._lists = 0
+        self._holding = Counter[str]()
+        self._examples: dict[str, str] = {}
+
+    def see(self, cells: pl.Series) -> None:
+        """Take in some more of the column."""
+        cells = cells.explode(empty_as_null=False) if isinstance(cells.dtype, pl.List) else cells
+        texts = tidy_column(cells.cast(pl.String)).drop_nulls()
+        self._cells += len(texts)
+        self._lists += int(_are_lists(texts).sum())
+        for separator in (*SEPARATORS, " ") if self._given is None else ():
+            holders = texts.str.contains(separator, literal=True).arg_true()
+            self._holding[separator] += len(holders)
+            if len(holders):
+                self._examples.setdefault(separator, texts[holders[0]][:80])
+
+    def result(self) -> tuple[Splitting, list[str]]:
+        """The splitting, and notes on what was guessed. It is an error if the cells leave it open."""
+        if self._given != "" and 2 * self._lists > self._cells:
+            return Splitting(is_list=True), [f"Read the cells of {self._name!r} as lists."]
+        if self._given is not None:
+            return Splitting(self._given), []
+        if separator := self.separator():
+            return Splitting(separator), [f"Split the cells of {self._name!r} at {separator!r}."]
+        if 2 * self._holding[" "] > self._cells:
+            raise InputError(
+                f"In {self._name!r}, a cell such as {self._examples[' ']!r} may hold one item or several. Pass "
+                "item_separator=' ' to split it at spaces, or item_separator='' to keep it whole."
+            )
+        return Splitting(), [f"Found no separator in {self._name!r}, so each cell is one item."]
+
+    def separator(self) -> str | None:
+        """The one of the usual separators that the cells have, if any."""
+        holding = self._holding
+        best, second, *_ = sorted(SEPARATORS, key=lambda separator: (-holding[separator], separator == ","))
+        # Names have commas in them ("milk, 2%") far more often than they have semicolons or bars.
+        if second != "," and 10 * holding[second] > holding[best]:
+            raise InputError(
+                f"The items in {self._name!r} may be separated by {best!r} or by {second!r}, as in "
+                f"{self._examples[second]!r}. Pass item_separator={best!r} or item_separator={second!r}."
+            )
+        return best if holding[best] else None
 
 
-def guess_separator(texts: pl.Series, earlier: Counter[str] | None = None) -> str | None:
-    """The separator of the items in these cells, if they have one. `earlier` has the counts of the cells above."""
-    cells = separator_counts(texts) + (earlier or Counter())
-    best, second, *_ = sorted(SEPARATORS, key=lambda separator: (-cells[separator], separator == ","))
-    # Names have commas in them ("milk, 2%") far more often than they have semicolons or bars.
-    if second != "," and 10 * cells[second] > cells[best]:
-        examples = texts.filter(texts.str.contains(second, literal=True)).head(1)
-        example = "".join(f", as in {text[:80]!r}" for text in examples)
-        raise InputError(
-            f"The items in {texts.name!r} may be separated by {best!r} or by {second!r}{example}. "
-            f"Pass item_separator={best!r} or item_separator={second!r}."
-        )
-    return best if cells[best] else None
+def rejoined(pieces: pl.Series) -> pl.Series:
+    """The texts that commas cut into these lists."""
+    return pieces.list.join(",").str.strip_chars(", ")
+
+
+def _are_lists(texts: pl.Series) -> pl.Series:
+    return texts.str.contains(_LIST_START) & texts.str.contains(r"[\]})]$")
 
 
 def _from_list_text(texts: pl.Series, control: Control) -> pl.Series:

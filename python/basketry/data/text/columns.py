@@ -25,6 +25,8 @@ _VOCABULARY = {
     "frequency": "freq frequency count counts n cases",
     "other": "no nr num number code name names list of s date time day store bought purchased",
 }
+MAX_COLUMNS = 100_000
+"""The most columns that a file or a frame may have. A basket may have any number of items."""
 TOTAL = r"(?i:(?:grand |sub-?)?totals?|sum|summe|gesamt|gesamtergebnis|合计|总计):?"
 """What a row or a column of totals is called."""
 _WORDS = {role: frozenset(words.split()) for role, words in _VOCABULARY.items()}
@@ -45,6 +47,15 @@ def as_name(name: str | None, argument: str) -> str | None:
     if name is not None and not isinstance(name, str):
         raise InputError(f"{argument} takes the name of one column; got {name!r}.")
     return name
+
+
+def check_width(columns: int) -> None:
+    """Raise `InputError` if there are more than `MAX_COLUMNS`."""
+    if columns > MAX_COLUMNS:
+        raise InputError(
+            f"There are {columns:,} columns, and at most {MAX_COLUMNS:,} are allowed. Write the data with a row per "
+            "line item, or pass a sparse matrix to from_onehot."
+        )
 
 
 def folded(name: str) -> str:

@@ -4,8 +4,10 @@ All of this looks at the distinct labels, never at the cells that they came from
 Python, which is quicker than Polars on a few labels and needs no thread pool.
 """
 
+import re
 import unicodedata
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 
 import polars as pl
 
@@ -13,6 +15,8 @@ from basketry.errors import InputError, some_of, warn
 
 # Unicode's white space, and the invisible characters that exports leave around a text.
 _PADDING = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\0\x1a\u200b\ufeff"
+# The no-break spaces of web pages and spreadsheets, and the others that look like a plain one.
+_SPACES = re.compile("[\xa0\u2000-\u200a\u202f\u3000]")
 
 
 def tidy(label: str) -> str:
@@ -36,36 +40,61 @@ def is_blank(texts: pl.Expr) -> pl.Expr:
     return texts.str.strip_chars_start(_PADDING).str.len_bytes().fill_null(0) == 0
 
 
-def respell(labels: Sequence[str], counts: Sequence[int], merge_case: bool | None) -> tuple[list[str], list[str]]:
+def respell(
+    labels: Sequence[str], counts: Sequence[int], merge_case: bool | None, *, trim: bool = True
+) -> tuple[list[str], list[str]]:
     """The spelling that each label gets, which is empty for a blank one, and notes on what was merged.
 
-    Labels that differ only in case get the commonest of their spellings if `merge_case` is true.
-    Otherwise they stay distinct, with a warning unless it is false.
+    Labels that differ only in the kind of their spaces get the commonest of their spellings. So do those
+    that differ only in case, if `merge_case` is true. Others that look alike stay distinct, with a warning
+    unless it is false.
     """
     if merge_case is not None and not isinstance(merge_case, bool):
         raise InputError(f"merge_case must be True or False; got {merge_case!r}.")
-    spelt, notes = list(map(tidy, labels)), list[str]()
-    if len(set(map(str.casefold, spelt))) == len(spelt):
+    spelt, notes = list(map(tidy, labels) if trim else labels), list[str]()
+    if len(set(map(_look, spelt))) == len(spelt):
         return spelt, notes
-    totals: dict[str, int] = {}
-    merged: dict[str, None] = {}
-    for label, count in zip(spelt, counts, strict=True):
-        if label and label in totals:
-            merged[label] = None
-        totals[label] = totals.get(label, 0) + count
-    if merged:
-        notes.append(f"Merged spellings that differ only in padding or Unicode form: {some_of(merged)}.")
-    groups: dict[str, list[str]] = {}
-    for label in sorted(totals, key=lambda label: (-totals[label], label)):
-        groups.setdefault(label.casefold(), []).append(label)
-    alike = [tuple(group) for group in groups.values() if len(group) > 1]
+    if trim:
+        spelt, _ = _merged(spelt, counts, lambda label: _SPACES.sub(" ", label))
+    if twice := [label for label, spellings in Counter(spelt).items() if label and spellings > 1]:
+        notes.append(f"Merged spellings that differ only in padding, spaces or Unicode form: {some_of(twice)}.")
+    in_one_case, alike = _merged(spelt, counts, str.casefold)
     if alike and merge_case:
         notes.append(f"Merged labels that differ only in case, each group into its first: {some_of(alike)}.")
-        return [groups[label.casefold()][0] for label in spelt], notes
-    if alike and merge_case is None:
-        notes.append(
-            f"Some labels differ only in case, and stay distinct: {some_of(alike)}. To merge them, read the data "
+    doubts = [] if merge_case is False else _doubts(alike * (not merge_case), _merged(in_one_case, counts, _look)[1])
+    for doubt in doubts:
+        warn(doubt)
+    return in_one_case if merge_case else spelt, notes + doubts
+
+
+def _doubts(by_case: Sequence[tuple[str, ...]], by_look: Sequence[tuple[str, ...]]) -> list[str]:
+    doubts = []
+    if by_case:
+        doubts.append(
+            f"Some labels differ only in case, and stay distinct: {some_of(by_case)}. To merge them, read the data "
             "with merge_case=True; merge_case=False keeps them apart without this warning."
         )
-        warn(notes[-1])
-    return spelt, notes
+    if by_look:
+        doubts.append(
+            f"Some labels differ only in a last period or the form of their letters, and stay distinct: "
+            f"{some_of(by_look)}. If they are the same, mend the data; merge_case=False ends this warning."
+        )
+    return doubts
+
+
+def _look(label: str) -> str:
+    """What is the same for labels that a person would take for one."""
+    return unicodedata.normalize("NFKC", label).casefold().rstrip(".") or label
+
+
+def _merged(
+    labels: Sequence[str], counts: Sequence[int], key: Callable[[str], str]
+) -> tuple[list[str], list[tuple[str, ...]]]:
+    """For each label the commonest of those with its key; and the groups of several, each with that one first."""
+    totals = Counter[str]()
+    for label, count in zip(labels, counts, strict=True):
+        totals[label] += count
+    groups: dict[str, list[str]] = {}
+    for label in sorted(totals, key=lambda label: (-totals[label], label)):
+        groups.setdefault(key(label), []).append(label)
+    return [groups[key(label)][0] for label in labels], [tuple(group) for group in groups.values() if group[1:]]

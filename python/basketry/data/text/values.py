@@ -1,12 +1,11 @@
-"""What the text in a cell stands for: nothing, a number, yes or no, or a date."""
+"""What the text in a cell stands for: nothing, a number, yes or no, or a time."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 import polars as pl
 
 from basketry.data.notes import RowError
-from basketry.errors import InputError
 
 MISSING = (
     *("NA", "?", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "\\N"),
@@ -20,9 +19,23 @@ _NUMBER = (
     r"^[+-]?(?:(?:(?:0|[1-9]\d{{0,14}})(?:[{point}]\d*)?|[{point}]\d+)(?:[eE][+-]?\d+)?"
     r"|[1-9]\d{{0,2}}(?:[{group} '’]\d{{3}})+(?:[{point}]\d*)?|(?i:inf|infinity))$"
 )
-_NAMED_MONTHS = ("%d %b %Y", "%d-%b-%Y", "%b %d, %Y", "%d %B %Y", "%B %d, %Y")
-_UNIT = r"^[$€£¥₹] ?|\B[$€£¥₹]\b| ?[$€£¥₹%]$| [\pL°][\pL/²³.]{0,5}$"
-_DATE = r"^(\d{1,4})[-/.](\d{1,2})[-/.](\d{1,4})(?:[ T](\d{1,2}):(\d\d)(?::(\d\d))?(\.\d+)?)?$"
+UNIT = r"^[$€£¥₹] ?|\B[$€£¥₹]\b| ?[$€£¥₹%]$| [\pL°][\pL/²³.]{0,5}$"
+"""A currency sign or a unit, beside a number."""
+
+_CLOCK = (
+    r"(?<hour>\d{1,2}):(?<minute>\d\d)(?::(?<second>\d\d)(?:[.,](?<fraction>\d{1,9}))?)?"
+    r"(?: ?(?<half>[AaPp])\.?[Mm]\.?)?"
+)
+_OFFSET = r"(?<offset>Z|UTC|(?<sign>[+-])(?<hours>\d\d)(?::?(?<minutes>\d\d))?)"
+_MOMENT = rf"^(?<date>.+?)(?:(?:T|,? +){_CLOCK}(?: ?{_OFFSET})?)?$"
+DATE_ORDERS = {
+    "year first": (r"^\d{4}-\d\d?-\d\d?$", "%Y-%m-%d"),
+    "day first": (r"^\d\d?-\d\d?-\d{4}$", "%d-%m-%Y"),
+    "month first": (r"^\d\d?-\d\d?-\d{4}$", "%m-%d-%Y"),
+    "day and month name": (r"^\d\d?-\pL+-\d{4}$", "%d-%B-%Y"),
+    "month name and day": (r"^\pL+-\d\d?-\d{4}$", "%B-%d-%Y"),
+}
+"""The pattern and the format of each way to write a date, once its parts are joined by hyphens."""
 
 
 def without_missing(texts: pl.Series, missing: Collection[str] = MISSING) -> pl.Series:
@@ -30,32 +43,35 @@ def without_missing(texts: pl.Series, missing: Collection[str] = MISSING) -> pl.
     return texts.set(texts.is_in(["", *missing]).fill_null(False), None)
 
 
-def to_numbers(texts: pl.Series, decimal: str | None = None) -> pl.Series:
-    """Trimmed `texts` as Float64, with a null for each that is no number.
+def usual_missing(values: Iterable[str]) -> list[str]:
+    """The words that stand for no value among these. Among codes such as DE and FR, NA is one more of them.
 
-    The column shows whether its decimal mark is a point or a comma. `decimal` decides only if it
-    does not, as when every number is like 1,234.
+    >>> "NA" in usual_missing(["DE", "NA", "FR"]), "NA" in usual_missing(["cat", "NA"])
+    (False, True)
+    """
+    others = set(values).difference(MISSING)
+    are_codes = all(re.fullmatch(r"[A-Z]{2,5}", value) for value in others)
+    are_flags = all(value.lower() in (*YES, *NO) for value in others)
+    is_alike = are_codes and not are_flags and any(len(value) == 2 for value in others)
+    return [word for word in MISSING if not (is_alike and word == "NA")]
 
-    >>> to_numbers(pl.Series(["1.234,5", "2,25", "00123", "tea"])).to_list()
+
+def to_numbers(texts: pl.Series, decimal: str) -> pl.Series:
+    """Trimmed `texts` as Float64, given their decimal mark, with a null for each that is no number.
+
+    >>> to_numbers(pl.Series(["1.234,5", "2,25", "00123", "tea"]), ",").to_list()
     [1234.5, 2.25, None, None]
     """
+    group = "," if decimal == "." else "."
     plain = texts.str.normalize("NFKC").str.replace("−", "-", literal=True)
-    point, comma = _parsed(plain, ".", ","), _parsed(plain, ",", ".")
-    if point.null_count() != comma.null_count():
-        return min(point, comma, key=pl.Series.null_count)
-    unclear = texts.filter(point.ne_missing(comma) & plain.str.contains(",", literal=True))
-    if decimal is None and len(unclear):
-        raise InputError(
-            f"In column {texts.name!r}, the comma of {unclear[0]!r} may be a decimal mark or may separate thousands. "
-            "Pass decimal=',' for the first or decimal='.' for the second."
-        )
-    return comma if decimal == "," else point
-
-
-def _parsed(texts: pl.Series, point: str, group: str) -> pl.Series:
-    digits = texts.str.replace_all(f"[{group} '’]", "").str.replace(point, ".", literal=True)
-    is_number = texts.str.contains(_NUMBER.format(point=point, group=group)).fill_null(False)
+    digits = plain.str.replace_all(f"[{group} '’]", "").str.replace(decimal, ".", literal=True)
+    is_number = plain.str.contains(_NUMBER.format(point=decimal, group=group)).fill_null(False)
     return digits.cast(pl.Float64, strict=False).set(~is_number, None)
+
+
+def to_either_numbers(texts: pl.Series) -> pl.Series:
+    """As `to_numbers`, with whichever decimal mark fits each text. It is for telling signs, and numbers from words."""
+    return to_numbers(texts, ".").fill_null(to_numbers(texts, ","))
 
 
 def narrowed(numbers: pl.Series) -> pl.Series:
@@ -70,8 +86,8 @@ def without_unit(texts: pl.Series) -> pl.Series:
     >>> without_unit(pl.Series(["2 kg", "3 kg"])).to_list(), without_unit(pl.Series(["2 kg", "3 g"])).to_list()
     (['2', '3'], ['2 kg', '3 g'])
     """
-    units = texts.str.extract(_UNIT, 0).str.strip_chars().drop_nulls()
-    return texts.str.replace(_UNIT, "") if units.n_unique() == 1 else texts
+    units = texts.str.extract(UNIT, 0).str.strip_chars().drop_nulls()
+    return texts.str.replace(UNIT, "") if units.n_unique() == 1 else texts
 
 
 def to_flags(texts: pl.Series) -> pl.Series:
@@ -81,25 +97,50 @@ def to_flags(texts: pl.Series) -> pl.Series:
     return words.replace_strict(meanings, default=None, return_dtype=pl.Boolean)
 
 
-def to_times(texts: pl.Series) -> list[pl.Series]:
-    """Each way to read all of `texts` as dates: none, one, or two if day and month could be either way round."""
-    first = texts.drop_nulls().first()
-    if not isinstance(first, str):
-        return []
-    if not (match := re.match(_DATE, first)):
-        named = [texts.str.to_datetime(form, strict=False) for form in _NAMED_MONTHS]
-        return [times for times in named if times.null_count() == texts.null_count()][:1]
-    clock = "${4}:${5}:${6}${7}"
-    orders = ["${1}-${2}-${3}"] if len(match[1]) == 4 else ["${3}-${2}-${1}", "${3}-${1}-${2}"]
-    readings = [
-        texts.str.replace(_DATE, f"{order} {clock}")
-        .str.replace(r" ::$", " 0:00:")
-        .str.replace(r":$", ":00")
-        .str.replace(r"^(\d\d-)", "20${1}")
-        .str.to_datetime("%Y-%m-%d %H:%M:%S%.f", strict=False)
-        for order in orders
-    ]
-    return [times for times in readings if times.null_count() == texts.null_count()]
+def to_clocks(texts: pl.Series) -> pl.Series:
+    """Trimmed `texts` as times of day, with a null for each that is none.
+
+    >>> [str(time) for time in to_clocks(pl.Series(["9:05", "12:30:15 am", "25:00"]))]
+    ['09:05:00', '00:30:15', 'None']
+    """
+    parts = texts.str.extract_groups(f"^{_CLOCK}$").struct.unnest()
+    return parts.select(_nanoseconds_of_day().cast(pl.Time)).to_series()
+
+
+def to_moments(texts: pl.Series, order: str) -> pl.DataFrame:
+    """The `local` time that each text gives, if it is a date in this order; its `offset` from UTC; and `has_clock`."""
+    pattern, form = DATE_ORDERS[order]
+    date = (
+        pl.col("date")
+        .str.replace(r"^(\d{4})(\d\d)(\d\d)$", "${1}-${2}-${3}")
+        .str.replace_all(r"[-/., ]+", "-")
+        # POSIX's rule for a year of two digits.
+        .str.replace(r"^(\w{1,2}-\w+|\pL+-\d\d?)-(69|[7-9]\d)$", "${1}-19${2}")
+        .str.replace(r"^(\w{1,2}-\w+|\pL+-\d\d?)-(\d\d)$", "${1}-20${2}")
+    )
+    midnight = pl.when(date.str.contains(pattern)).then(date).str.to_date(form, strict=False).cast(pl.Datetime("us"))
+    has_clock = pl.col("hour").is_not_null()
+    clock = pl.when(has_clock).then(_nanoseconds_of_day()).otherwise(0)
+    minutes = (60 * _digits("hours") + _digits("minutes")) * pl.when(pl.col("sign") == "-").then(-1).otherwise(1)
+    parts = texts.str.extract_groups(_MOMENT).struct.unnest()
+    return parts.select(
+        local=midnight + pl.duration(microseconds=clock // 1000),
+        offset=pl.when(pl.col("offset").is_not_null()).then(pl.duration(minutes=minutes)),
+        has_clock=has_clock,
+    )
+
+
+def _digits(group: str) -> pl.Expr:
+    return pl.col(group).cast(pl.Int64, strict=False).fill_null(0)
+
+
+def _nanoseconds_of_day() -> pl.Expr:
+    """From the groups of `_CLOCK`; null for a time that no day has."""
+    hour, minute, second, half = _digits("hour"), _digits("minute"), _digits("second"), pl.col("half")
+    is_real = pl.col("hour").is_not_null() & (hour < 24) & (minute < 60) & (second < 60)
+    hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * half.is_in(["p", "P"]).cast(pl.Int64))
+    fraction = pl.col("fraction").str.pad_end(9, "0").cast(pl.Int64, strict=False).fill_null(0)
+    return pl.when(is_real).then(((hour * 60 + minute) * 60 + second) * 10**9 + fraction)
 
 
 def number_text(number: float) -> str:
@@ -117,7 +158,7 @@ def as_frequencies(values: pl.Series, what: str) -> pl.Series:
     if values.dtype == pl.String:
         # A frequency has no decimals, so a mark before three digits separates thousands.
         grouped = values.str.strip_chars().str.replace_all(r"[,. '’](\d{3})\b", "${1}")
-        numbers = to_numbers(grouped.zip_with(values.str.contains(r"^\s*[1-9]"), values.str.strip_chars()), ",")
+        numbers = to_either_numbers(grouped.zip_with(values.str.contains(r"^\s*[1-9]"), values.str.strip_chars()))
     if not numbers.dtype.is_numeric():
         numbers = pl.Series(dtype=pl.Int64).clear(len(values))
     whole = numbers.cast(pl.Int64, strict=False)

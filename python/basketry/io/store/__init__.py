@@ -8,7 +8,7 @@ import polars as pl
 
 from basketry.data.frames import as_frame
 from basketry.errors import InputError, did_you_mean, some_of
-from basketry.io.opening import locate, reading
+from basketry.io.source import locate, reading
 from basketry.io.store import delimited, excel, jsonl, parquet, sqlite
 from basketry.io.store.atomic import replacing, writing
 

@@ -1,7 +1,6 @@
 """The text of a stored result."""
 
 import json
-from dataclasses import replace
 
 from basketry.errors import InputError
 from basketry.plugin.readers import InputFile
@@ -12,7 +11,7 @@ def stored_text(file: InputFile) -> bytes:
     # This tells the forms of Unicode apart by their first bytes, so no label can sway it.
     encoding = json.detect_encoding(file.head)
     try:
-        return replace(file, encoding=encoding).utf8()
+        return InputFile(file.name, file.source, encoding=encoding).utf8()
     except InputError:
         raise InputError(
             'It was cut short, or its encoding is not Unicode. Save it again as UTF-8, which Excel calls "CSV UTF-8".'

@@ -1,34 +1,23 @@
-"""Transactions that stay on disk, for more than memory holds.
-
-The files are read once, a chunk at a time. Their lines are grouped into parts of whole transactions,
-which are kept, encoded, in a temporary file. Every later pass reads one part at a time from there.
-"""
+"""Transactions that stay on disk, for more than memory holds."""
 
 import os
 import tempfile
-from collections.abc import Generator, Iterator, Sequence
-from contextlib import closing
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, Unpack
 
 import polars as pl
 
 from basketry.control import Control, Limits, require_polars_threads
-from basketry.data.notes import summed
+from basketry.data.catalogue import Catalogue, CatalogueLike
 from basketry.errors import InputError
-from basketry.io.opening import locate
-from basketry.io.read import origin_note, where_note
-from basketry.io.request import Request
-from basketry.io.scan.chunks import Chunks
-from basketry.io.scan.encoding import Encoder
-from basketry.io.scan.source import Scan, check_unchanged, stamp
+from basketry.io.options import ReadOptions
+from basketry.io.parts import Scan
+from basketry.io.pipeline import Pipeline
+from basketry.io.source import Source, sources
 from basketry.plugin.readers import Reader
 
-__all__ = ["Scan", "scan"]
-
 FilePath = str | os.PathLike[str]
-# More memory than this would make nothing faster. A part's lines take a share of it, and a chunk a smaller one.
-_ENOUGH_MEMORY, _PART, _CHUNK = 1 << 30, 8, 64
 
 
 def scan(
@@ -40,10 +29,18 @@ def scan(
     basket: str | None = None,
     frequency: str | None = None,
     attributes: str | Sequence[str] = (),
+    customer: str | None = None,
+    time: str | None = None,
+    value: str | pl.Expr | None = None,
+    label: str | None = None,
+    hierarchy: str | Sequence[str] = (),
+    catalogue: CatalogueLike = None,
     where: str | pl.Expr | None = None,
     drop: str | Sequence[str] = (),
     decimal: str | None = None,
+    day_first: bool | None = None,
     merge_case: bool | None = None,
+    tidy: bool | None = None,
     format: str | Reader | None = None,
     header: bool | None = None,
     skip_rows: int | None = None,
@@ -59,17 +56,28 @@ def scan(
     give. A file that changes while the scan is in use is an error.
 
     Args:
-        path: A path, a glob or a list of these, for Parquet, Arrow, CSV or FIMI files; or a lazy frame.
+        path: A path, a glob, a folder of partitions or a list of these; or a lazy frame.
         layout: `long` (a row per line item) or `baskets` (a basket per row).
         transaction: The column, or columns, of transaction ids. An empty list says that there is none.
         item: The column of items, for a row per line item.
         basket: The column whose cells each hold a whole basket: a list, a list's text or delimited text.
         frequency: A column with how many times the whole transaction occurred; never a quantity.
         attributes: Columns to keep for each transaction, for `stratify` and `simpson`. They are not mined.
+        customer: The column that says who made each transaction. A null is a customer of its own. It is also an
+            attribute, and is not mined.
+        time: The column that says when: dates, dates with times, or numbers. It is also an attribute. With `customer`
+            and no `transaction`, the rows of one customer and time are one transaction.
+        value: What a line is worth: a column, or an expression such as `"Quantity * UnitPrice"`.
+        label: The column that says what to call an item, if `item` holds codes.
+        hierarchy: The columns with the groups of an item, from fine to coarse, such as `["type", "category"]`.
+        catalogue: A table of products, as a path or a frame. It has the column `item`, or else the items come first.
+            `label` and `hierarchy` may name its columns.
         where: The rows to keep, as a Polars expression or its SQL text. It must judge each row alone.
         drop: Columns to leave out.
-        decimal: `"."` or `","`, for numbers in `where` that leave it open, such as 1,234.
+        decimal: `"."` or `","`, for numbers that leave it open, such as 1,234.
+        day_first: Whether the day comes before the month, in dates that leave it open, such as 01/02/2024.
         merge_case: Whether labels that differ only in case are one item. By default they are not, with a warning.
+        tidy: False switches off every clean-up: titles, blank rows, footers, padding, trimming and the like.
         format: The reader. By default it follows from the extension, or else from the content.
         header: Whether the first row names the columns.
         skip_rows: How many rows at the top to pass over. By default those that are plainly titles.
@@ -84,53 +92,48 @@ def scan(
     ...     tx.total, tx.count([["tea"], ["jam", "tea"]]).to_list()
     (2, [2, 1])
     """
-    request = Request.of(locals())
     require_polars_threads("scan")
     if temp_dir is not None and not isinstance(temp_dir, str | os.PathLike):
         raise InputError(f"temp_dir must be the path of a folder; got {temp_dir!r}.")
     folder = Path(tempfile.gettempdir() if temp_dir is None else temp_dir).expanduser().absolute()
     with Control(**limits) as control:
-        memory = max(min(control.max_memory, _ENOUGH_MEMORY), _CHUNK)
-        reading = Chunks(request, memory // _CHUNK, control)
-        files = [] if isinstance(path, pl.LazyFrame | pl.DataFrame) else _files(path)
-        stamps = {file.absolute(): stamp(file) for file in files}
-        encoder = Encoder(reading, is_file=bool(files), has_ids=bool(request.transaction))
+        options = ReadOptions(
+            layout=layout,
+            transaction=transaction,
+            item=item,
+            basket=basket,
+            frequency=frequency,
+            attributes=attributes,
+            customer=customer,
+            time=time,
+            value=value,
+            where=where,
+            drop=drop,
+            decimal=decimal,
+            day_first=day_first,
+            merge_case=merge_case,
+            tidy=tidy,
+            format=format,
+            header=header,
+            skip_rows=skip_rows,
+            separator=separator,
+            item_separator=item_separator,
+            encoding=encoding,
+            catalogue=Catalogue.of(label, hierarchy, catalogue, item, control),
+        )
+        data = path.lazy() if isinstance(path, pl.LazyFrame | pl.DataFrame) else _files(path)
+        return Scan(data, Pipeline(options, control, is_whole=False), folder)
 
-        def chunks() -> Generator[pl.DataFrame]:
-            try:
-                if isinstance(path, pl.LazyFrame | pl.DataFrame):
-                    yield from reading.of_frame(path.lazy())
-                for file in files:
-                    yield from reading.of_file(file)
-            except InputError:
-                # A file that is being written looks damaged.
-                check_unchanged(stamps)
-                raise
 
-        with closing(chunks()) as lines, closing(encoder.parts(lines, memory // _PART, folder, control)) as parts:
-            return Scan(parts, stamps, folder, _notes(files, where, reading, encoder), merge_case, control)
-
-
-def _files(path: FilePath | Sequence[FilePath]) -> list[Path]:
-    given = path if isinstance(path, list | tuple) and path else [path]
-    for one in given:
+def _files(path: FilePath | Sequence[FilePath]) -> list[Source]:
+    for one in path if isinstance(path, list | tuple) and path else [path]:
         if not isinstance(one, str | os.PathLike):
             raise InputError(
                 f"scan takes a path, a glob, a list of these or a Polars lazy frame; got a {type(one).__name__}. For a "
                 "stream use read(), and for a Spark frame the package basketry-spark."
             )
-    files = [file for file in locate(path) if isinstance(file, Path)]
+    files = sources(path)
     for file in files:
-        if not file.is_file():
-            raise InputError(f"{str(file)!r} is a pipe or a device. Write its data to a file, or use read().")
+        if not Path(file.name).is_file():
+            raise InputError(f"{file.name!r} is a pipe or a device. Write its data to a file, or use read().")
     return files
-
-
-def _notes(files: Sequence[Path], where: str | pl.Expr | None, reading: Chunks, encoder: Encoder) -> Iterator[str]:
-    """The notes, which are known only once all has been read."""
-    if files:
-        yield origin_note(list(map(str, files)), reading.formats, reading.request, reading.rows)
-    yield from summed(reading.notes)
-    if where is not None:
-        yield where_note(where, encoder.rows, reading.rows)
-    yield from summed(encoder.notes)

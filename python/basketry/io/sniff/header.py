@@ -1,52 +1,91 @@
-"""Telling the rows of data from the title and the header above them, and the totals below."""
+"""Telling the rows of data from the title and the header above them."""
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import chain, pairwise, permutations
 
-from basketry.data.text.columns import TOTAL, folded, is_heading, suggests
-from basketry.io.grid import Row, filled
+import polars as pl
+
+from basketry.data.text.cells import is_list_text
+from basketry.data.text.columns import folded, is_heading, suggests
+from basketry.errors import InputError
+from basketry.io.grid import Row, filled, is_number
+from basketry.io.options import ReadOptions
+from basketry.io.parse import is_unnamed
+from basketry.io.sniff.sample import header_in_doubt
 
 _MAX_TITLE_ROWS = 30
 # A first row that would be this unlikely as a basket is suspected of being a header.
 _UNLIKELY = 0.05
 _COMMON = 0.2
-_COMMENT = re.compile(r"#(?: |$|#)|```|// ")
-_TITLE = re.compile(
-    r"(?i)\b(report|export(ed)?|generated|created|source|data ?set|transactions|baskets|sales)\b|:( |$)"
-)
+_COMMENT = re.compile(r"#(?: (?!\d)|$|#)|```|// ")
+_TITLE = re.compile(r"(?i)\b(report|export(ed)?|generated|created|data ?set)\b|:( |$)")
+# Products have these words too ("gift baskets", "sales tax"), so they make a title only beside a date or above a gap.
+_WEAK_TITLE = re.compile(r"(?i)\b(source|transactions|baskets|sales)\b")
 _UNIT = re.compile(r"[-–$€£¥%]|\(\D*\)|\[\D*\]|(?i:[kmc]?[gml]|pcs|units?|years?|days?|eur|usd|gbp)")
-_RULE = re.compile(r"[-=+:]{3,}")
-_REMARK = re.compile(
-    r"(?i)```|\W*end of (report|file|data|export)\W*|page \d+( of \d+)?|(source|notes?): .*"
-    r"|(report )?(generated|printed|exported|created|downloaded)( by | on | at | from |:| \d{1,4}[-/.]).*"
-    r"|(total|number of|count|records|rows)[\w ]*: ?[\d,.]+|\(?[\d,]+ (rows?|records?)( affected| selected)?[).]"
-)
 
 
-def is_number(cell: str) -> bool:
-    """Whether a cell is a number, an amount, a date or a time."""
-    return bool(re.fullmatch(r"[-+$€£]?\d[\d.,:/ T-]*(?:[eE][-+]?\d+)? ?[%€]?", cell))
+def find_header(rows: Sequence[Row], options: ReadOptions, *, are_baskets: bool) -> tuple[int, bool]:
+    """The first row after the titles, and whether it is a header."""
+    names = [name for name in options.named if not is_unnamed(name)]
+    may_have_titles = options.skip_rows is None and options.is_tidy
+    first = next(number for number, row in enumerate(rows) if any(row))
+    found = None
+    if options.header is not False:
+        found = row_with_names(rows if may_have_titles else rows[: first + 1], names or options.named)
+    if are_baskets and names and options.header is None and recurring_share(rows[found or 0], rows) > 0.5:
+        raise InputError(
+            f"There is no header, and so no column {names[0]!r}. The columns are 'column_1', 'column_2' and so on. To "
+            "leave out an item, pass exclude= when mining."
+        )
+    if found is not None:
+        return found, True
+    return _header_by_rows(rows, first, options, may_have_titles=may_have_titles, are_baskets=are_baskets)
 
 
-def is_generic(name: str) -> bool:
-    """Whether `name` is one that a column gets when the file gives it none."""
-    return bool(re.fullmatch(r"column[1-9]\d{0,3}", folded(name)))
+def _header_by_rows(
+    rows: Sequence[Row], start: int, options: ReadOptions, *, may_have_titles: bool, are_baskets: bool
+) -> tuple[int, bool]:
+    """As `find_header`, where no row has the names in the arguments."""
+    are_numbered = bool(options.named) and all(map(is_unnamed, options.named))
+    is_headerless = are_numbered if options.header is None else not options.header
+    if may_have_titles:
+        start = baskets_start(rows) if are_baskets or is_headerless else table_start(rows)
+    if options.header is not None or (options.named and not are_numbered):
+        return start, options.header is not False
+    data = [row for row in rows[start:] if any(row)]
+    if are_baskets or (is_headerless and options.layout in ("long", "baskets")):
+        return start, _baskets_have_header(data)
+    _check_table_header(data, options)
+    return start, True
+
+
+def _check_table_header(rows: Sequence[Row], options: ReadOptions) -> None:
+    is_data = options.layout == "table" and has_measurements(rows[0], rows[1:])
+    if is_data or own_column_share(rows[0], rows[1:]) >= 0.5:
+        raise header_in_doubt("its first row looks like the others", rows)
+
+
+def _baskets_have_header(rows: Sequence[Row]) -> bool:
+    texts = pl.Series([row[0] for row in rows], dtype=pl.String)
+    if is_header(rows) or (is_list_text(texts[1:]) and not is_list_text(texts[:1])):
+        return True
+    if not is_list_text(texts) and may_be_header(rows):
+        raise header_in_doubt("its first row is unlike the others", rows)
+    return False
 
 
 def column_names(header: Row, width: int) -> list[str]:
     """A distinct name for each of `width` columns: `column_3` for an unnamed one, and `name_2` for a repeat."""
-    names: dict[str, None] = {}
+    names, copies = dict[str, None](), Counter[str]()
     for position in range(width):
-        name = stem = (
-            " ".join("".join(header[position : position + 1]).replace("\0", "").split()) or f"column_{position + 1}"
-        )
-        copies = 1
+        written = header[position] if position < len(header) else ""
+        name = stem = " ".join(written.replace("\0", "").split()) or f"column_{position + 1}"
         # Polars would take a name such as ^a$ for a regular expression.
         while name in names or (name.startswith("^") and name.endswith("$")):
-            copies += 1
-            name = f"{stem}_{copies}"
+            copies[stem] += 1
+            name = f"{stem}_{copies[stem] + 1}"
         names[name] = None
     return list(names)
 
@@ -76,15 +115,23 @@ def table_start(rows: Sequence[Row]) -> int:
     data = [row for row in rows if any(row)]
     used = {position for row in data[len(data) // 2 :] for position, cell in enumerate(row) if cell}
     for number, row in enumerate(rows[: min(_MAX_TITLE_ROWS, len(rows) - 1)]):
-        cells, below = filled(row), rows[number + 1]
-        if not cells or _COMMENT.match(cells[0]) or (cells[0].endswith(":") and len(cells) <= 2):
-            continue
-        if _fills(row, used - {0}) and len(cells) >= len(used) - 1:
-            return number
-        is_above_header = not any(below) or (_fills(below, used) and not _is_data(below, rows[number + 2 :]))
-        if len(cells) > 1 and not is_above_header and 2 * len(cells) > len(used):
+        if any(row) and not _is_caption(row) and _starts_table(row, rows[number + 1 :], used):
             return number
     return next((number for number, row in enumerate(rows) if any(row)), 0)
+
+
+def _is_caption(row: Row) -> bool:
+    cells = filled(row)
+    return bool(_COMMENT.match(cells[0])) or (cells[0].endswith(":") and len(cells) <= 2)
+
+
+def _starts_table(row: Row, below: Sequence[Row], used: set[int]) -> bool:
+    """Whether a row fills the `used` positions, or fills most of them and stands above data rather than a header."""
+    cells = filled(row)
+    if _fills(row, used - {0}) and len(cells) >= len(used) - 1:
+        return True
+    is_above_header = not any(below[0]) or (_fills(below[0], used) and not _is_data(below[0], below[1:]))
+    return len(cells) > 1 and not is_above_header and 2 * len(cells) > len(used)
 
 
 def _fills(row: Row, positions: set[int]) -> bool:
@@ -98,8 +145,10 @@ def _is_data(row: Row, below: Sequence[Row]) -> bool:
 def own_column_share(row: Row, below: Sequence[Row]) -> float:
     """The share of a row's cells that occur again in their own column. In a header it is about 0."""
     others = [other for other in below if other != row]
-    again = [any(other[at : at + 1] == [cell] for other in others) for at, cell in enumerate(row) if cell]
-    return sum(again) / max(len(again), 1)
+    again = {
+        at for other in others for at, (cell, own) in enumerate(zip(other, row, strict=False)) if own and cell == own
+    }
+    return len(again) / max(len(filled(row)), 1)
 
 
 def has_measurements(row: Row, below: Sequence[Row]) -> bool:
@@ -119,16 +168,21 @@ def baskets_start(rows: Sequence[Row]) -> int:
         is_novel = all(counts[cell] == 1 for cell in cells)
         if not cells or (_COMMENT.match(cells[0]) and is_novel):
             continue
-        below = rows[number + 1 : number + 2]
-        is_alone = len(cells) <= 2 and is_novel and bool(below)
-        is_title = " " in cells[0] and _TITLE.search(cells[0]) and not is_heading(cells[0])
-        if not (is_alone and (is_title or (is_header(_after(rows, number)) and not is_header(rows[number:])))):
+        if not (is_novel and len(cells) <= 2 and _is_title(rows[number:])):
             return number
     return 0
 
 
-def _after(rows: Sequence[Row], number: int) -> list[Row]:
-    return [row for row in rows[number + 1 :] if any(row)]
+def _is_title(rows: Sequence[Row]) -> bool:
+    """Whether the first of these rows is worded like a title, or stands above a header and is none itself."""
+    if len(rows) < 2:
+        return False
+    text = filled(rows[0])[0]
+    is_marked = not any(rows[1]) or any(re.search(r"\b(19|20)\d\d\b", cell) for cell in rows[0])
+    is_worded = " " in text and (_TITLE.search(text) or (is_marked and _WEAK_TITLE.search(text)))
+    if is_worded and not is_heading(text):
+        return True
+    return is_header([row for row in rows[1:] if any(row)]) and not is_header(rows)
 
 
 def numbered_positions(header: Row) -> list[int]:
@@ -152,29 +206,45 @@ def is_header(rows: Sequence[Row]) -> bool:
     if not below and len(rows) > 1:
         return False
     if positions := numbered_positions(rows[0]):
-        stem = rows[0][positions[0]].rstrip("0123456789")
-        alike = sum(cell.rstrip("0123456789") == stem for cell in below)
-        # pandas numbers its columns from 0, and may number the rows in a first column without a name.
-        return alike == 0 or (not stem and not any(cell.isdigit() for row in rows[1:] for cell in row[positions[0] :]))
+        return _are_column_numbers(rows, positions[0], below)
     return below.isdisjoint(first) and 2 * sum(map(is_heading, first)) >= len(first)
 
 
+def _are_column_numbers(rows: Sequence[Row], start: int, below: set[str]) -> bool:
+    """Whether names such as Item 1, Item 2, …, from this position on, are unlike all the cells below them."""
+    stem = rows[0][start].rstrip("0123456789")
+    if not any(cell.rstrip("0123456789") == stem for cell in below):
+        return True
+    # pandas numbers its columns from 0, and may number the rows in a first column without a name.
+    return not stem and not any(cell.isdigit() for row in rows[1:] for cell in row[start:])
+
+
 def may_be_header(rows: Sequence[Row]) -> bool:
-    """Whether the first row is suspect as a basket: none of its cells occurs again, though most others do."""
-    first, counts = (
-        filled(rows[0]),
-        Counter(chain.from_iterable(set(filled(row)) for row in rows[1:] if row != rows[0])),
-    )
+    """Whether the first row is suspect as a basket: it counts the columns, or none of its cells occurs again."""
+    if _counts_columns(rows):
+        return True
+    first = filled(rows[0])
+    counts = Counter(chain.from_iterable(set(filled(row)) for row in rows[1:] if row != rows[0]))
     if not counts or not counts.keys().isdisjoint(first) or rows[0] in rows[1:4]:
         return False
-    if any(is_heading(cell) or suggests(cell, "id") for cell in first):
-        return True
-    if all(map(is_number, counts)) and not any(map(is_number, first)):
-        return True
+    is_named = any(is_heading(cell) or suggests(cell, "id") for cell in first)
+    are_numbers = {is_number(cell) for cell in counts}
+    is_other_kind = len(are_numbers) == 1 and are_numbers.isdisjoint(map(is_number, first))
+    return is_named or is_other_kind or _is_unlikely(first, rows, counts)
+
+
+def _counts_columns(rows: Sequence[Row]) -> bool:
+    """Whether the first row is 0, 1, 2, … or 1, 2, 3, … across rows that were filled up with blanks to that width."""
+    is_padded = len(set(map(len, rows))) == 1 and not all(map(all, rows))
+    return is_padded and len(rows[0]) > 2 and len(numbered_positions(rows[0])) == len(rows[0])
+
+
+def _is_unlikely(first: Row, rows: Sequence[Row], counts: Counter[str]) -> bool:
+    """Whether a basket of nothing but new items would be a surprise."""
     if len(first) == 1:
         # One word is as likely a heading as an item, unless many other baskets are such a word too.
         alike = sum(len(cells) == 1 and counts[cells[0]] == 1 for cells in map(filled, rows[1:]))
-        return not is_number(first[0]) and max(counts.values()) > 1 and alike < _COMMON * len(rows)
+        return not first[0].isdigit() and max(counts.values()) > 1 and alike < _COMMON * len(rows)
     # Good and Turing's estimate of the chance that a cell holds an item that was never seen before.
     novelty = (list(counts.values()).count(1) + 1) / (counts.total() + 1)
     return novelty ** len(first) < _UNLIKELY and counts.total() >= 10
@@ -201,18 +271,14 @@ def is_set_apart(rows: Sequence[Row]) -> bool:
     return is_above_gap and novel_rows(rows) < len(rows) and not is_header([row for row in rows if any(row)])
 
 
-def gives_sizes(first: Sequence[int], rows: int, items: Sequence[int], *, is_cut: bool) -> bool:
-    """Whether a first basket of numbers may say how many `rows` follow, and how many items; `items` has some of those.
+def gives_sizes(first: Sequence[int], items: Sequence[int], height: Callable[[], int]) -> bool:
+    """Whether a first basket of numbers may say how many rows follow, and how many items; `items` has some of those.
 
-    With `is_cut` more rows follow, and the number must then stand out among those of the items.
-
-    >>> gives_sizes([6, 9], 6, [1, 4, 8], is_cut=False), gives_sizes([2, 6], 6, [1, 4, 8], is_cut=False)
+    >>> gives_sizes([6, 9], [1, 4, 8], lambda: 7), gives_sizes([2, 6], [1, 4, 8], lambda: 7)
     (True, False)
     """
-    if not 0 < len(first) <= 3 or rows < 3 or not items:
+    if not 0 < len(first) <= 3 or not items or (rows := height() - 1) < 3:
         return False
-    if is_cut:
-        return max(first) > 2 * max(rows, *items)
     known = set(items)
     if len(first) == 1:
         return first[0] == rows and rows not in known
@@ -228,16 +294,3 @@ def is_units(row: Row, below: Sequence[Row]) -> bool:
     if len(below) < 2 or not all(_UNIT.fullmatch(cell) for _, cell in cells) or own_column_share(row, below):
         return False
     return any(all(is_number(other[at]) for other in below if any(other[at : at + 1])) for at, _ in cells)
-
-
-def is_rule(row: Row) -> bool:
-    """Whether a row is a line of dashes, as database shells and Markdown draw under a header."""
-    return all(map(_RULE.fullmatch, filled(row)))
-
-
-def is_footer(row: Row, above: Sequence[Row], *, has_header: bool) -> bool:
-    """Whether the last row of a file is a total, a rule, or a remark such as a row count."""
-    first, *others = filled(row)
-    is_remark = (not others and _REMARK.fullmatch(first)) or (has_header and is_rule(row))
-    is_total = re.fullmatch(TOTAL, first) and all(map(is_number, others)) and (has_header or others)
-    return bool(is_remark or is_total) and not any(first in other for other in above)

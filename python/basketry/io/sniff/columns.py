@@ -1,4 +1,4 @@
-"""What the first rows of a file say about its layout.
+"""What the columns of a sample say about its layout.
 
 Baskets draw on one vocabulary, whatever the position in the row, and differ in length. The columns
 of a table or of line items each have a vocabulary, or a kind of value, of their own.
@@ -16,14 +16,15 @@ from basketry.data.layouts.identifiers import is_index, is_row_id
 from basketry.data.text.cells import is_list_text
 from basketry.data.text.columns import suggests
 from basketry.data.text.values import MISSING, NO, YES
-from basketry.io.grid import Row, filled
-from basketry.io.headers import column_names, is_number, numbered_positions
+from basketry.io.grid import Row, filled, has_digit, is_number
+from basketry.io.sniff.header import column_names, numbered_positions
+from basketry.io.sniff.sample import FOR_ADVICE
 
 _FLAGS = frozenset({*YES, *NO, "0", "1", "0.0", "1.0", "", *map(str.lower, MISSING)})
 _FEW_CATEGORIES = 50
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Column:
     """The name and the first cells of a column."""
 
@@ -45,7 +46,7 @@ class Column:
         """Whether each row has a value of its own."""
         return len(self.distinct) == len(self.cells)
 
-    @property
+    @cached_property
     def is_row_id(self) -> bool:
         """Whether it plainly identifies the rows."""
         return self.is_unique and is_row_id(pl.Series(self.name, self.cells, dtype=pl.String))
@@ -56,7 +57,7 @@ class Column:
         values = self.distinct.difference(MISSING)
         return bool(values) and sum(map(is_number, values)) >= 0.9 * len(values)
 
-    @property
+    @cached_property
     def is_flag(self) -> bool:
         """Whether every cell says yes or no."""
         return all(value.lower() in _FLAGS for value in self.distinct)
@@ -66,41 +67,57 @@ class Column:
         """Whether it may be one-hot: flags, or numbers with zeros or blanks among them."""
         return self.is_flag or (self.is_numeric and not {"", "0", "0.0"}.isdisjoint(self.cells))
 
-    @property
-    def is_frequency(self) -> bool:
-        """Whether it may say how often each row occurred."""
-        is_named = suggests(self.name, "frequency")
-        return is_named and all(re.fullmatch(r"\d+(\.0)?", cell) for cell in self.cells)
+    @cached_property
+    def is_coded(self) -> bool:
+        """Whether nearly all values have a digit, as ids do, and they are more than yes and no."""
+        values = self.distinct.difference(MISSING)
+        return bool(values) and sum(map(has_digit, values)) >= 0.9 * len(values) and not values <= {"0", "1"}
 
-    @property
+    @cached_property
+    def is_whole(self) -> bool:
+        """Whether every cell is a whole number from 0 up."""
+        return all(re.fullmatch(r"\d+(\.0)?", cell) for cell in set(self.cells))
+
+    @cached_property
+    def is_time(self) -> bool:
+        """Whether most values are dates or times of day."""
+        times = sum(
+            bool(re.match(r"\d{1,4}([-/.])\w{1,3}\1\d{2,4}\b|\d{4}-\d\d-|\d\d?:\d\d", one)) for one in self.distinct
+        )
+        return 2 * times > len(self.distinct)
+
+    @cached_property
+    def is_amount(self) -> bool:
+        """Whether it holds numbers with fractions."""
+        return self.is_numeric and not self.is_time and any(re.search(r"[.,]\d*[1-9]", one) for one in self.distinct)
+
+    @cached_property
+    def runs(self) -> int:
+        """How many stretches of equal cells it has."""
+        return 1 + sum(one != other for one, other in pairwise(self.cells))
+
+    @cached_property
     def holds_baskets(self) -> bool:
         """Whether many cells seem to be several items."""
-        several = sum(bool(re.search(r"[,;|\t\n]", value)) for value in self.values)
-        is_split = not self.is_numeric and 4 * several > len(self.values)
-        return is_split or is_list_text(pl.Series(self.values, dtype=pl.String))
+        values = pl.Series(self.values, dtype=pl.String)
+        is_split = not self.is_numeric and 4 * values.str.contains(r"[,;|\t\n]").sum() > len(values)
+        return is_split or is_list_text(values)
 
     @property
-    def comes_in_runs(self) -> bool:
-        """Whether equal values follow each other, and there are many such runs, as with the ids of line items."""
-        runs = 1 + sum(one != other for one, other in pairwise(self.cells))
-        return (
-            1 < len(self.distinct) < 0.9 * len(self.cells)
-            and runs <= 1.2 * len(self.distinct)
-            and 40 * runs > len(self.cells)
-        )
-
-    @property
-    def key_score(self) -> int:
-        """How much speaks for its being the transaction id of line items; 0 if nothing does."""
-        if suggests(self.name, "item") and not suggests(self.name, "transaction"):
-            return 0
-        is_named = suggests(self.name, "transaction") or suggests(self.name, "id")
-        return 2 * is_named + 2 * self.comes_in_runs + (is_named and not self.is_unique)
+    def may_be_key(self) -> bool:
+        """Whether its name, or its many runs of equal values, suggest the transaction ids of line items."""
+        if suggests(self.name, "transaction"):
+            return True
+        is_sorted = self.runs <= 1.2 * len(self.distinct) and 40 * self.runs > len(self.cells)
+        comes_in_runs = is_sorted and 1 < len(self.distinct) < 0.9 * len(self.cells)
+        return not suggests(self.name, "item") and (comes_in_runs or suggests(self.name, "id"))
 
 
 def columns_of(header: Row, body: Sequence[Row]) -> list[Column]:
     """The columns that have a name or a value."""
-    cells = list(zip_longest(header, *body, fillvalue=""))
+    # One very long row must not make all the others as long.
+    height = max(FOR_ADVICE.cells // max(map(len, [header, *body, [""]])), FOR_ADVICE.least_rows)
+    cells = list(zip_longest(header, *body[:height], fillvalue=""))
     names = column_names(header, len(cells))
     return [Column(name, column[1:]) for name, column in zip(names, cells, strict=True) if any(column)]
 
@@ -108,12 +125,16 @@ def columns_of(header: Row, body: Sequence[Row]) -> list[Column]:
 def without_index(columns: Sequence[Column]) -> list[Column]:
     """All but the row numbers that pandas or R wrote."""
     names = [column.name for column in columns]
-    return [one for one in columns if not is_index(pl.Series(one.name, one.cells, dtype=pl.String), names)]
+    return [
+        one
+        for one in columns
+        if not (one.is_coded and is_index(pl.Series(one.name, one.cells, dtype=pl.String), names))
+    ]
 
 
 def is_onehot(columns: Sequence[Column]) -> bool:
     """Whether all of these columns, but for an id, say yes or no under names that do not."""
-    flags = [one for one in columns if one.is_flag or not (one.is_row_id and (one is columns[0] or one.key_score))]
+    flags = [one for one in columns if one.is_flag or not (one.is_row_id and (one is columns[0] or one.may_be_key))]
     is_named = not all(column.name.lower() in _FLAGS for column in flags)
     has_values = any(column.values for column in flags)
     return len(flags) > 1 and is_named and has_values and all(column.is_flag for column in flags)
@@ -122,7 +143,8 @@ def is_onehot(columns: Sequence[Column]) -> bool:
 def is_transposed(columns: Sequence[Column]) -> bool:
     """Whether the rows of one-hot data seem to be the items: the first column names items, or the header has ids."""
     first, *others = columns
-    if len(others) < 2 or not first.is_unique or first.is_quantity or not all(one.is_quantity for one in others[:-1]):
+    has_labels = first.is_unique and not first.is_quantity
+    if len(others) < 2 or not has_labels or not all(one.is_quantity for one in others[:-1]):
         return False
     if suggests(first.name, "item") or suggests(first.name, "transaction"):
         return not suggests(first.name, "transaction")
@@ -143,36 +165,30 @@ def has_row_names(rows: Sequence[Row]) -> bool:
     if not all(map(str.isdigit, names.cells)):
         return all(column.is_flag for column in [first, *others])
     # Numbers under the heading of an id are the ids, unless those are in the next column.
-    return not suggests(header[0], "id") or all(re.search(r"\d", cell) for cell in first.cells)
+    return not suggests(header[0], "id") or all(map(has_digit, first.cells))
 
 
 def is_table(columns: Sequence[Column]) -> bool:
     """Whether these named columns can be nothing but attributes: many, with no sign of another layout."""
     mined = [column for column in columns if not column.is_row_id]
     texts = [column for column in mined if not column.is_numeric and not column.is_flag]
-    if (
-        len(mined) < 5
-        or len(texts) < 2
-        or len(columns[0].cells) < 20
-        or numbered_positions([one.name for one in columns])
-        or _are_positions(texts)
-    ):
+    is_large = len(mined) >= 5 and len(texts) >= 2 and len(columns[0].cells) >= 20
+    names = [column.name for column in columns]
+    if not is_large or numbered_positions(names) or _are_positions(texts) or any(map(_hints_at_other_layout, mined)):
         return False
-    is_other = (
-        column.key_score
-        or column.is_frequency
-        or column.name in column.distinct
-        or is_number(column.name)
-        or suggests(column.name, "item")
-        for column in mined
-    )
-    names = {column.name for column in columns}
-    return not any(is_other) and all(
-        len(one.distinct) <= min(_FEW_CATEGORIES, len(one.cells) / 2)
-        and not one.holds_baskets
-        and names.isdisjoint(one.distinct)
-        for one in texts
-    )
+    distinct_names = set(names)
+    return all(_holds_categories(column, distinct_names) for column in texts)
+
+
+def _hints_at_other_layout(column: Column) -> bool:
+    is_frequency = suggests(column.name, "frequency") and column.is_whole
+    is_no_name = column.name in column.distinct or is_number(column.name)
+    return column.may_be_key or is_frequency or is_no_name or suggests(column.name, "item")
+
+
+def _holds_categories(column: Column, names: set[str]) -> bool:
+    are_few = len(column.distinct) <= min(_FEW_CATEGORIES, len(column.cells) / 2)
+    return are_few and not column.holds_baskets and names.isdisjoint(column.distinct)
 
 
 def _are_positions(columns: Sequence[Column]) -> bool:

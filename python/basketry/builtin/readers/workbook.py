@@ -1,0 +1,69 @@
+"""A script that takes the cells out of a workbook, in a process of its own.
+
+The library sets aside room for every cell up to the last one that is used, and aborts its process if
+there is none: one stray cell can ask for 500 GB. Here that ends only this script, which can also be
+stopped at any moment. It reads a pickle of the bytes and the argument `sheet`, and writes one of the answer.
+"""
+
+import pickle
+import re
+import sys
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+if TYPE_CHECKING:
+    import fastexcel
+
+_LINES_OF_REMARKS = 10
+# Excel shows, and keeps, this many digits of a number.
+_DIGITS = 15
+
+
+def answer(data: bytes, sheet: str | int | None) -> dict[str, Any]:
+    """The names of the `sheets`, of those `wanted` and of those `filled`; and if only one is, its `cells`."""
+    import fastexcel
+
+    try:
+        book = fastexcel.read_excel(data)
+        wanted = book.sheet_names if sheet is None else _named(sheet, book.sheet_names)
+        filled = _filled([book.load_sheet(name, header_row=None, dtypes="string") for name in wanted])
+        found = {"sheets": book.sheet_names, "wanted": wanted, "filled": [one.name for one in filled]}
+        if len(filled) != 1:
+            return found
+        name, texts = filled[0].name, pl.DataFrame(filled.pop())
+        numbers = pl.DataFrame(book.load_sheet(name, header_row=None, dtypes="float"))
+    except fastexcel.FastExcelError as error:
+        return {"error": str(error)}
+    return found | {"cells": pl.DataFrame(list(map(_with_all_digits, texts, numbers))).fill_null("")}
+
+
+def _named(sheet: str | int, names: list[str]) -> list[str]:
+    """The sheet that was asked for, by its name in any case and spacing, or by its number from 1."""
+
+    def folded(name: object) -> str:
+        return re.sub(r"[\s_-]", "", str(name).casefold())
+
+    by_name = [name for name in names if folded(name) == folded(sheet)]
+    by_number = [name for number, name in enumerate(names, 1) if str(number) == folded(sheet)]
+    return (by_number + by_name if isinstance(sheet, int) else by_name + by_number)[:1]
+
+
+def _filled(sheets: list["fastexcel.ExcelSheet"]) -> list["fastexcel.ExcelSheet"]:
+    """The sheets that have data. Hidden ones, and those with a few lines of text, count only if there is no other."""
+    shown = [sheet for sheet in sheets if sheet.height and (sheet.visible == "visible" or len(sheets) == 1)]
+    return [sheet for sheet in shown if sheet.width > 1 or sheet.height > _LINES_OF_REMARKS] or shown
+
+
+def _with_all_digits(texts: pl.Series, numbers: pl.Series) -> pl.Series:
+    """The library rounds to 9 decimals as it makes text of a number, so 1e-10 would be 0."""
+    as_written = texts.cast(pl.Float64, strict=False)
+    rounded = numbers.round_sig_figs(_DIGITS)
+    is_cut = ((as_written != numbers) & (as_written != rounded)).fill_null(False)
+    return rounded.cast(pl.String).zip_with(is_cut, texts).alias(texts.name)
+
+
+if __name__ == "__main__":
+    # The line says that the imports are over, so that the memory of the work can be told from theirs.
+    print(flush=True)
+    pickle.dump(answer(*pickle.load(sys.stdin.buffer)), sys.stdout.buffer)

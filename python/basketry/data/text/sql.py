@@ -1,0 +1,50 @@
+"""From the SQL text of a condition or a value to a Polars expression."""
+
+import re
+
+import polars as pl
+
+from basketry.data.frames import polars_errors
+from basketry.errors import InputError
+
+Predicate = pl.Expr | str
+
+_QUOTED = re.compile(r"""('[^']*'|"[^"]*")""")
+# Polars opens the files and URLs of a subquery while it parses, so one must be refused before that.
+_SUBQUERY = re.compile(r"\(\s*select\b|\bselect\b.*\bfrom\b|\bfrom\b.*read_", re.IGNORECASE | re.DOTALL)
+# After one of these, SQL may not agree with `_QUOTED` on what is inside quotes.
+_OTHER_QUOTING = re.compile(r"""/\*|--|//|[$`#\[\\]|\w&?['"]""")
+_BARE_DATE = re.compile(r"(?<![\w.])(?:\d{4}([-/])\d\d?\1\d\d?|\d\d?([-/])\d\d?\2\d{4}|\d{4}-0\d)(?![\w.])")
+# Polars would move such a time to UTC, and then forget that it had a zone.
+_ZONED_TIMESTAMP = re.compile(r"(?i)\bTIMESTAMP\s+(?='[^']*:\d\d[\d.]* ?(?:Z|[+-][\d:]+)')")
+
+
+def as_expression(given: Predicate, argument: str) -> pl.Expr:
+    """A Polars expression, from itself or from its SQL text."""
+    if isinstance(given, pl.Expr):
+        return given
+    if not isinstance(given, str):
+        raise InputError(f'{argument} takes a Polars expression or SQL text such as "age > 30"; got {given!r}.')
+    unquoted = _QUOTED.sub("''", given)
+    is_plain = not _OTHER_QUOTING.search(unquoted) and "\\" not in given
+    if _SUBQUERY.search(unquoted if is_plain else given):
+        raise InputError(f"{argument} may use only the row's own columns, and no subquery (SELECT … FROM).")
+    if date := _BARE_DATE.search(unquoted):
+        raise InputError(
+            f"In {argument}, {date[0]} is arithmetic, and no date. Write a date in quotes, as in "
+            f"'{date[0] if date[1] == '-' else '2024-01-31'}'."
+        )
+    with polars_errors(f"{argument} is not SQL such as \"country = 'France' AND quantity > 0\""):
+        expression = pl.sql_expr(_ZONED_TIMESTAMP.sub("", given))
+    if _ends_in_alias(expression, given):
+        raise InputError(
+            f"{argument} has a stray word at its end: {given!r}. Put a text in single quotes, and the name of a "
+            "column that has spaces in double quotes."
+        )
+    return expression
+
+
+def _ends_in_alias(expression: pl.Expr, text: str) -> bool:
+    """Whether SQL took the last word to name the result, as it does in `item = green tea`."""
+    is_alias = expression.meta.serialize(format="json").startswith('{"Alias"')
+    return is_alias and text.rstrip(" \"'").endswith(expression.meta.output_name())

@@ -1,0 +1,44 @@
+"""What lines are worth. The values of a row are a list, in the order of its ids."""
+
+import polars as pl
+
+from basketry import _core
+from basketry.data.notes import Loss
+from basketry.errors import InputError
+
+VALUE = "(value)"
+"""The column of a frame of lines that holds their values, once these are worked out."""
+
+
+def as_values(values: pl.Series) -> pl.Series:
+    """`values`, or lists of them, as Int64 if their dtype is whole and as Float64 if not."""
+    is_nested = isinstance(values.dtype, pl.List)
+    dtype = values.dtype.inner if isinstance(values.dtype, pl.List) else values.dtype
+    is_empty = not (values.list.len().sum() if is_nested else values.count())
+    if not dtype.is_numeric() and not is_empty:
+        raise InputError(f"value must be a number for each line, but it gives {values.dtype}.")
+    wanted = pl.Int64 if dtype.is_integer() else pl.Float64
+    return values.cast(pl.List(wanted) if is_nested else wanted, strict=False).alias(VALUE)
+
+
+def without_gaps(values: pl.Series, has_item: pl.Series) -> tuple[pl.Series, Loss]:
+    """The values of lines with 0 for each that is null or not finite, and the note on how many those were."""
+    is_gap = values.is_null() | ~values.is_finite().fill_null(False)
+    note = Loss("There is no value in {rows}, so it counts as 0 there.", int((is_gap & has_item).sum()))
+    return values.set(is_gap, 0), note
+
+
+def by_row(row_of: pl.Series, ids: pl.Series, values: pl.Series, data: _core.Data) -> pl.Series:
+    """The list of values of each row of `data`, from the row, the item and the value of each line. Repeats add up."""
+    lines = pl.DataFrame({"row": row_of, "id": ids, "value": values}).drop_nulls()
+    sums = lines.sort("row", "id", maintain_order=True).group_by("row", "id", maintain_order=True).sum()
+    return _core.nest(sums["value"], data.slice(0, len(data))[0].list.len().to_list())
+
+
+def as_lines(data: _core.Data, values: pl.Series | None, start: int, rows: int) -> pl.DataFrame:
+    """The `row`, the `item`, the `frequency` and any `value` of each line of some rows."""
+    items, frequencies = data.slice(start, rows)
+    frame = pl.DataFrame({"item": items, "frequency": frequencies}).with_row_index("row", start)
+    if values is None:
+        return frame.explode("item", empty_as_null=False)
+    return frame.with_columns(value=values.slice(start, rows)).explode("item", "value", empty_as_null=False)

@@ -1,0 +1,70 @@
+"""The rule for the rows at the end of a file: only one that cannot be data is a footer."""
+
+import re
+from dataclasses import dataclass
+
+from basketry.data.text.columns import TOTAL
+from basketry.io.grid import Row, filled, is_number
+
+MOST_ROWS = 5
+_RULE = re.compile(r"[-=+:]{3,}")
+_REMARK = re.compile(
+    r"(?i)```|\W*end of (report|file|data|export)\W*|page \d+( of \d+)?|(source|notes?): .*"
+    r"|(report )?(generated|printed|exported|created|downloaded)( by | on | at | from |:| \d{1,4}[-/.]).*"
+    r"|(total|number of|count|records|rows)[\w ]*: ?[\d,.]+|\(?[\d,]+ (rows?|records?)( affected| selected)?[).]"
+)
+
+
+@dataclass(frozen=True)
+class Footer:
+    """What the rows of data are like, by the position of their cells. A footer is worded like one, and is unlike them.
+
+    Attributes:
+        coded: Where every cell has a digit, so that a word such as Total is out of place.
+        worded: Where no cell is a number.
+        full: Where no cell is blank.
+        needed: Where a row of data cannot be blank, as with the item of a line item.
+        has_remarks: Whether some cells of data are themselves worded like remarks, as `source: web` is.
+        are_baskets: Whether a single word makes a row of data.
+    """
+
+    coded: frozenset[int]
+    worded: frozenset[int]
+    full: frozenset[int]
+    needed: frozenset[int]
+    has_remarks: bool
+    are_baskets: bool
+
+    def matches(self, row: Row) -> bool:
+        """Whether one of the last rows of the file is no data."""
+        if not is_worded_like_footer(row):
+            return False
+        blank = {at for at in self.full | self.needed if not any(row[at : at + 1])}
+        if not re.fullmatch(TOTAL, filled(row)[0]):
+            return bool(blank & self.needed) or not self.has_remarks
+        label = next(at for at, cell in enumerate(row) if cell)
+        numbers = {at for at, cell in enumerate(row) if is_number(cell)}
+        if self.are_baskets:
+            return bool(numbers) and (label in self.coded or bool(numbers & self.worded))
+        # One blank may be a value that is missing. Whether the numbers are sums is judged later, on all the rows.
+        is_hollow = len(blank) > bool(numbers)
+        return is_hollow or label in self.coded or bool(numbers & self.worded or blank & self.needed)
+
+
+def is_worded_like_footer(row: Row) -> bool:
+    """Whether a row is a total with its amounts, a line of dashes, or a remark such as a row count."""
+    if not any(row):
+        return False
+    first, *others = filled(row)
+    are_amounts = all(is_number(re.sub(r"^[A-Z]{3} | [A-Z]{3}$", "", cell)) for cell in others)
+    return bool(re.fullmatch(TOTAL, first) and are_amounts) or is_rule(row) or (not others and is_remark(first))
+
+
+def is_remark(cell: str) -> bool:
+    """Whether a cell is worded like what programs and people write below their data."""
+    return bool(_REMARK.fullmatch(cell))
+
+
+def is_rule(row: Row) -> bool:
+    """Whether a row is a line of dashes, as database shells and Markdown draw under a header."""
+    return all(map(_RULE.fullmatch, filled(row)))

@@ -1,0 +1,240 @@
+"""A scan: transactions in parts on disk.
+
+The lines of the files are grouped into parts of whole transactions, which are kept, encoded, in a
+temporary file. Every later pass reads one part at a time from there.
+"""
+
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from functools import reduce
+from itertools import chain
+from pathlib import Path
+from typing import NoReturn, Self
+
+import polars as pl
+
+from basketry.control import Control, require_polars_threads
+from basketry.data import Transactions, worth
+from basketry.data.labels import inner_dtype
+from basketry.data.notes import summed, warn_of_losses
+from basketry.data.partitioned import Gather, Merge, Partitioned, Split, T, Work
+from basketry.data.projections import packed, unpacked
+from basketry.errors import InputError
+from basketry.io.pipeline import Pipeline
+from basketry.io.rows import Rows
+from basketry.io.source import Source
+from basketry.io.spill import Spool, dealt
+
+# More memory than this would make nothing faster. The lines of a part take a share of it.
+_ENOUGH_MEMORY, _PARTS_IN_MEMORY = 1 << 30, 8
+# The position of a row in the data, which is its id if it has no other.
+_POSITION = "(position)"
+
+Stamp = tuple[int, int, int] | None
+
+
+def stamp(path: Path) -> Stamp:
+    """What changes when a file does; None if it is gone."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_size, status.st_mtime_ns, status.st_ino
+
+
+def check_unchanged(stamps: Mapping[Path, Stamp]) -> None:
+    """Raise `InputError` if a file is no longer as it was."""
+    for path, before in stamps.items():
+        if (now := stamp(path)) != before:
+            raise InputError(
+                f"{str(path)!r} {'has changed' if now else 'was removed'} since scan began to read it. Call scan() "
+                "again, once nothing writes to it."
+            )
+
+
+@dataclass
+class _Encoder:
+    """Makes parts of the lines of some files, or of a lazy frame."""
+
+    data: Sequence[Source] | pl.LazyFrame
+    pipeline: Pipeline
+    stamps: Mapping[Path, Stamp]
+    notes: list[str] = field(default_factory=list)
+    _kinds: dict[str, pl.DataType] = field(default_factory=dict)
+    _rows: int = 0
+
+    def parts(self, folder: Path) -> Generator[Transactions]:
+        """At least one part."""
+        control = self.pipeline.control
+        size = max(min(control.max_memory, _ENOUGH_MEMORY) // _PARTS_IN_MEMORY, 1)
+        with closing(self._chunks()) as chunks:
+            first = next(chunks)
+            keys = self.pipeline.plan.roles.keys or [_POSITION]
+            with closing(dealt(chain([first], chunks), keys, size, folder, control)) as dealing:
+                # Every chunk has been read by the time that the first part is dealt.
+                lines: pl.DataFrame | None = next(dealing, first)
+                while lines is not None:
+                    part, lines = self._encoded(lines), None
+                    yield part
+                    lines = next(dealing, None)
+
+    def _chunks(self) -> Generator[pl.DataFrame]:
+        pipeline, data = self.pipeline, self.data
+        try:
+            for rows in (
+                [Rows.of_frame(data, pipeline.control)]
+                if isinstance(data, pl.LazyFrame)
+                else map(pipeline.opened, data)
+            ):
+                with closing(pipeline.lines(rows)) as chunks:
+                    yield from map(self._storable, chunks)
+        except InputError:
+            # A file that is being written looks damaged.
+            check_unchanged(self.stamps)
+            raise
+
+    def _storable(self, lines: pl.DataFrame) -> pl.DataFrame:
+        """The columns that a part needs, in dtypes that are the same in every chunk."""
+        plan = self.pipeline.plan
+        needed = {*plan.roles.columns, plan.item or plan.basket, worth.VALUE}
+        columns = [
+            one.cast(pl.String) if one.dtype in (pl.Categorical, pl.Enum) else one
+            for one in lines
+            if one.name in needed
+        ]
+        if not plan.roles.keys:
+            columns.append(pl.int_range(self._rows, self._rows + lines.height, eager=True).alias(_POSITION))
+        self._rows += lines.height
+        return pl.DataFrame([column if column.name == worth.VALUE else self._of_one_kind(column) for column in columns])
+
+    def _of_one_kind(self, column: pl.Series) -> pl.Series:
+        """`column`, if it has the kind of values that it had in the other files."""
+        is_list = isinstance(column.dtype, pl.List)
+        dtype = inner_dtype(column) if is_list else column.dtype
+        if column.null_count() == len(column) or (is_list and not column.list.len().sum()):
+            fits = self._kinds.get(column.name, dtype) == dtype
+            return column if fits else column.cast(pl.List(pl.Null) if is_list else pl.Null)
+        first = self._kinds.setdefault(column.name, dtype)
+        if first != dtype and not (first.is_integer() and dtype.is_integer()):
+            raise InputError(
+                f"The files hold different kinds of values in the column {column.name!r}: {first} and {dtype}. Pass "
+                "scan a lazy frame that casts them to one."
+            )
+        return column
+
+    def _encoded(self, lines: pl.DataFrame) -> Transactions:
+        encoded = self.pipeline.encoded(lines)
+        self.notes.extend(encoded.notes)
+        if _POSITION in lines.columns:
+            rows = pl.int_range(lines.height, eager=True) if encoded._ids is None else encoded._ids
+            encoded = replace(encoded, _ids=lines[_POSITION].gather(rows))
+        return Transactions._of(encoded._compacted(self.pipeline.control))
+
+
+class Scan(Partitioned):
+    """What `scan` returns. Its temporary file goes with `close()`, a `with` block, the object or the process.
+
+    Attributes:
+        plan: How the file was read, or the first of several.
+        carries: Which of `customer`, `time` and `value` the data has.
+    """
+
+    def __init__(self, data: Sequence[Source] | pl.LazyFrame, pipeline: Pipeline, folder: Path) -> None:
+        files = [] if isinstance(data, pl.LazyFrame) else [Path(source.name).absolute() for source in data]
+        self._spool, self._folder, self._stored = Spool(folder), folder, 0
+        self._stamps = {file: stamp(file) for file in files}
+        encoder = _Encoder(data, pipeline, self._stamps)
+        try:
+            with closing(encoder.parts(folder)) as parts:
+                self._unstored: Iterable[Transactions] | None = parts
+                # The tally is whole only once the parts have been made.
+                self._number_items(pipeline.options.naming, (one.tally for one in [pipeline]), pipeline.control)
+            warn_of_losses(of_parts := summed(encoder.notes))
+            self.notes = (*pipeline.notes(are_files=bool(files)), *of_parts, *self.notes)
+        except BaseException:
+            self.close()
+            raise
+        self.plan, self.hierarchy = pipeline.plan, tuple(pipeline.options.catalogue.hierarchy)
+        self.customer, self.time = self.plan.roles.customer, self.plan.roles.time
+        carried = {"customer": self.customer, "time": self.time, "value": self.plan.value}
+        self.carries = frozenset(name for name, held in carried.items() if held is not None)
+
+    def fold_parts(self, work: Work[T], merge: Merge[T], control: Control) -> T:
+        """See `Partitioned`."""
+        return reduce(merge, map(lambda part: work(part, control), self._parts(control)))  # noqa: C417
+
+    def shuffle_parts(self, split: Split, gather: Gather, control: Control) -> Iterator[pl.DataFrame]:
+        """See `Partitioned`."""
+        with Spool(self._folder) as spool:
+            keys = set()
+            for part in self._parts(control):
+                for key, frame in split(part, control):
+                    spool.add(key, frame)
+                    keys.add(key)
+            for done, key in enumerate(sorted(keys)):
+                control.check(done, len(keys))
+                yield gather(key, pl.concat(spool.frames(key), rechunk=True), control)
+
+    def batches(self, control: Control) -> Iterator[pl.DataFrame]:
+        """The transactions as ids, for plugins: see `RowSource`."""
+        for part in self._parts(control):
+            yield from self._numbering.applied(part, control).batches(control)
+
+    def lines(self, control: Control) -> Iterator[pl.DataFrame]:
+        """The line items as ids, with their customers, times and values, for plugins: see `LineSource`."""
+        earlier = 0
+        for part in self._parts(control):
+            numbered = replace(self._numbering.applied(part, control), customer=self.customer, time=self.time)
+            yield from (lines.with_columns(pl.col("transaction") + earlier) for lines in numbered.lines(control))
+            earlier += len(part._data)
+
+    def _carried(self) -> dict[str, str]:
+        return {"carries": ", ".join(sorted(self.carries))} if self.carries else {}
+
+    def close(self) -> None:
+        """Free the temporary file."""
+        self._spool.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
+
+    def __reduce__(self) -> NoReturn:
+        raise InputError("A scan cannot be sent to another process. Call scan() there.")
+
+    def _parts(self, control: Control) -> Iterator[Transactions]:
+        """One pass. The first is over the parts as they are made, and stores them."""
+        require_polars_threads("A scan")
+        check_unchanged(self._stamps)
+        parts, self._unstored = self._unstored, None
+        if parts is not None:
+            yield from map(self._stored_as_next, parts)
+        else:
+            for number in range(self._stored):
+                control.check(number, self._stored)
+                yield self._loaded(number, control)
+        check_unchanged(self._stamps)
+
+    def _stored_as_next(self, part: Transactions) -> Transactions:
+        self._spool.add(self._stored, part._labels.alias("item").to_frame())
+        self._spool.add(self._stored, packed(*part._data.slice(0, len(part._data)), len(part._labels)))
+        self._spool.add(self._stored, part.attributes)
+        self._spool.add(self._stored, pl.DataFrame() if part._values is None else part._values.to_frame("value"))
+        self._stored += 1
+        return part
+
+    def _loaded(self, number: int, control: Control) -> Transactions:
+        labels, rows, attributes, values = self._spool.frames(number)
+        return replace(
+            unpacked(rows, labels["item"], control),
+            attributes=attributes,
+            _values=values.get_column("value", default=None),
+        )

@@ -1,0 +1,169 @@
+"""What in the rows of a basket file is no item, and what speaks against their being baskets at all."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain, zip_longest
+
+from basketry.data.text.columns import find_column, is_heading, suggests
+from basketry.errors import InputError, some_of
+from basketry.io.grid import Row, filled, has_digit, is_number
+from basketry.io.options import ReadOptions
+from basketry.io.sniff.columns import Column, repeating_share, shape_of
+from basketry.io.sniff.header import numbered_positions
+
+# Only so many of the first cells of each basket are looked at as columns.
+_POSITIONS = 100
+# Fewer rows than this show no pattern; nor does one with a greater chance than this.
+_PATTERN_FROM, _UNLIKELY = 4, 0.1
+
+
+def positions_of(wanted: Sequence[str], names: Sequence[str], options: ReadOptions) -> list[int]:
+    """Where these columns are among `names`, but for those that the file gets from its folders."""
+    return [names.index(find_column(name, names)) for name in options.of_file(wanted)]
+
+
+def non_items(
+    names: Sequence[str], header: Row, body: Sequence[Row], options: ReadOptions
+) -> tuple[ReadOptions, set[int], list[str]]:
+    """The positions in a basket file that hold no items; `options` with an id column if there plainly is one; notes."""
+    taken, notes = set(positions_of([*options.used, *options.drop], names, options)), []
+    may_guess_first = options.is_tidy and 0 not in taken and bool(body)
+    if may_guess_first and _has_leading_count(body):
+        notes.append(f"The column {names[0]!r} counts the items of each row, and is no item.")
+        options, taken = replace(options, drop=[*options.drop, names[0]]), taken | {0}
+    elif may_guess_first and options.transaction is None and _has_leading_id(header, body):
+        notes.append(
+            f"Took the column {names[0]!r} to hold the transaction ids; if it holds items, pass transaction=[]."
+        )
+        options, taken = replace(options, transaction=names[:1]), taken | {0}
+    if options.is_tidy and (others := [at for at in _beside_numbered(header) if at not in taken]):
+        notes.append(f"Left out {some_of(names[at] for at in others)}: the items are in the numbered columns.")
+        taken.update(others)
+    if taken.issuperset(range(len(names))):
+        raise InputError("No column is left for the items.")
+    return options, taken, notes
+
+
+def _beside_numbered(header: Row) -> list[int]:
+    """The positions of the named columns that are not among Item 1, Item 2, …, if the header has such a run."""
+    numbered = set(numbered_positions(header))
+    first = min(numbered, default=0)
+    # pandas makes `item, item.1` of a repeated name, and `Items, Unnamed: 1` of a short header.
+    if first and header[first] in (f"{header[first - 1]}.1", "Unnamed: 1"):
+        numbered.add(first - 1)
+    return [at for at, cell in enumerate(header) if numbered and cell and at not in numbered]
+
+
+def _has_leading_id(header: Row, body: Sequence[Row]) -> bool:
+    """Whether the first cell of each basket is plainly its id."""
+    if header and not header[0]:
+        return True
+    if header and (suggests(header[0], "id") or (is_heading(header[0]) and suggests(header[0], "transaction"))):
+        return len(filled(header)) > 1
+    return _look_like_ids(body)
+
+
+def _look_like_ids(body: Sequence[Row]) -> bool:
+    ids, items = [row[0] for row in body], {cell for row in body for cell in row[1:] if cell}
+    if not items or not 1 < len(ids) == len(set(ids)) or not all(map(has_digit, ids)):
+        return False
+    shapes = set(map(shape_of, ids))
+    if len(shapes) == 1 and 2 * sum(shape_of(item) in shapes for item in items) < len(items) and items.isdisjoint(ids):
+        return len(ids) > 2 or min(map(len, body)) > 1
+    return len(ids) >= 10 and _count_up(ids)
+
+
+def _count_up(cells: Sequence[str]) -> bool:
+    numbers = [str(number) for number in range(len(cells) + 1)]
+    return list(cells) in (numbers[:-1], numbers[1:])
+
+
+def _has_leading_count(body: Sequence[Row]) -> bool:
+    """Whether the first cell of each basket is the number of its other cells. Among numbers, a few may be by chance."""
+    is_enough = len(body) > (_PATTERN_FROM if all(is_number(cell) for row in body[:9] for cell in filled(row)) else 2)
+    return is_enough and _are_counted(body)
+
+
+def _are_counted(rows: Sequence[Row]) -> bool:
+    return len(set(map(len, map(filled, rows)))) > 1 and all(row[:1] == [str(len(filled(row[1:])))] for row in rows)
+
+
+def doubt_about_baskets(rows: Sequence[Row], *, are_items: bool = False) -> str | None:
+    """Why these rows may not be baskets, if they may not. With `are_items`, the header says that they are."""
+    baskets = list(map(filled, rows))
+    columns = [
+        Column("", cells) for cells in zip_longest(*(row[:_POSITIONS] for row in rows), fillvalue="") if any(cells)
+    ]
+    if len(columns) < 2:
+        return "each row has one value"
+    if are_items or all("=" in cell for cell in chain.from_iterable(baskets)):
+        return None
+    if 5 * sum(not all(row[: len(basket)]) for row, basket in zip(rows, baskets, strict=True)) > len(rows):
+        return "many rows have gaps"
+    return _doubt_about_columns(baskets, columns) or _doubt_about_ends(list(filter(None, baskets)))
+
+
+def _doubt_about_columns(baskets: Sequence[Row], columns: Sequence[Column]) -> str | None:
+    """Why the positions of these baskets may be the columns of a table."""
+    length, usual = Counter(map(len, baskets)).most_common(1)[0]
+    is_regular = usual >= 0.8 * len(baskets)
+    common = [column for column in columns if 2 * len(column.values) > len(baskets)]
+    if repeating_share(baskets) > 0.5 and (is_regular or all(column.is_flag for column in columns)):
+        return "values repeat within rows"
+    if _mix_numbers_and_text(common, columns[:3]):
+        return "some columns hold numbers or dates, and others text"
+    if 3 * sum(bool(re.search(r"[;|\t]|(^|\0)[\[{]", "\0".join(basket))) for basket in baskets) > len(baskets):
+        return "many cells seem to hold several items"
+    if is_regular and length > 1 and (_has_own_values(common, columns) or columns[0].is_numeric):
+        return "its rows have the same columns"
+    return None
+
+
+def _mix_numbers_and_text(common: Sequence[Column], first: Sequence[Column]) -> bool:
+    return any(column.is_numeric for column in common) and not all(column.is_numeric for column in [*first, *common])
+
+
+def _has_own_values(common: Sequence[Column], columns: Sequence[Column]) -> bool:
+    """Whether one of the `common` columns shares few of its values with any other."""
+    positions = Counter(chain.from_iterable(column.distinct for column in columns))
+    return any(10 * sum(positions[value] > 1 for value in column.values) < len(column.values) for column in common)
+
+
+def _doubt_about_ends(baskets: Sequence[Row]) -> str | None:
+    """Why the first or the last cell of each basket may be no item, but a store, an id or a count."""
+    if len(baskets) > 2 and all(basket[1:] and is_number(basket[-1]) > is_number(basket[-2]) for basket in baskets):
+        return "each row ends in a number or a date"
+    firsts = [basket[0] for basket in baskets]
+    if len(baskets) >= _PATTERN_FROM and (_count_up(firsts) or _are_counted(baskets)):
+        return "the first column may number the rows, or count their items"
+    if _keeps_apart(baskets, 0):
+        return "the values of the first column occur in no other"
+    if _keeps_apart(baskets, -1):
+        return "the values at the end of the rows occur nowhere else"
+    return None
+
+
+def _keeps_apart(baskets: Sequence[Row], end: int) -> bool:
+    """Whether the cells at one end of the baskets have values of their own, and chance does not explain that."""
+    ends = [basket[end].casefold() for basket in baskets]
+    others = [cell for basket in baskets for cell in (basket[:-1] if end else basket[1:])]
+    elsewhere = set(map(str.casefold, others))
+    if len(ends) < 3 or 2 * len(others) < len(ends) or 20 * sum(cell in elsewhere for cell in ends) >= len(ends):
+        return False
+    if {_style(basket[end]) for basket in baskets}.isdisjoint(map(_style, others)):
+        return True
+    # A few baskets may all have one item, and if they are sorted the first of the alphabet stay in front.
+    is_explained = len(set(ends)) == 1 or all(map(_is_sorted, baskets))
+    if len(ends) < (2 * _PATTERN_FROM if is_explained else _PATTERN_FROM):
+        return False
+    return (len(elsewhere) / len(others)) ** len(ends) < _UNLIKELY
+
+
+def _style(cell: str) -> tuple[bool, bool]:
+    return cell[0].isupper(), cell[-1].isdigit()
+
+
+def _is_sorted(basket: Row) -> bool:
+    return basket == sorted(basket, key=lambda cell: (len(cell) * cell.isdigit(), cell.casefold()))

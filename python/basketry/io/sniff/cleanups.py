@@ -1,0 +1,89 @@
+"""Which clean-ups a file needs. None may drop a row or an item that could be data."""
+
+import re
+from collections.abc import Sequence
+from itertools import chain, pairwise
+
+from basketry.data.text.values import MISSING
+from basketry.io.footer import MOST_ROWS, Footer, is_remark, is_rule, is_worded_like_footer
+from basketry.io.grid import Row, has_digit, is_number, shown
+from basketry.io.parse import NO_IDS
+from basketry.io.sniff.header import is_units
+
+# A footer has few cells, and is judged by no more than these.
+_POSITIONS = 200
+# With fewer receipts of several lines than this, blank ids may be a few that were lost.
+_GROUPS_FROM = 3
+# So many ids with digits show what ids look like.
+_IDS_FROM = 3
+
+
+def rows_below_header(body: Sequence[Row]) -> tuple[int, list[str]]:
+    """How many of the first rows below a header only say more about it, and a note on them."""
+    if len(body) < 2:
+        return 0, []
+    if is_rule(body[0]) or is_units(body[0], body[1:50]):
+        return 1, [f"Skipped the {'line' if is_rule(body[0]) else 'units'} below the header: {shown(body[0])!r}."]
+    if all(cell.startswith('{"ImportId":') for cell in body[1]):
+        return 2, ["Skipped the questions and their ids, which Qualtrics writes below the header."]
+    return 0, []
+
+
+def without_footer(body: Sequence[Row]) -> list[Row]:
+    """The rows that show what data is like: all but the last ones, if those are worded like a footer."""
+    rows = list(body)
+    while rows[1:] and len(body) - len(rows) < MOST_ROWS and is_worded_like_footer(rows[-1]):
+        rows.pop()
+    return rows
+
+
+def footer_rule(body: Sequence[Row], needed: Sequence[int], *, are_baskets: bool) -> Footer:
+    """The rule for a file whose data is like `body`, and has a cell in each of the `needed` positions."""
+    width = min(max(map(len, body), default=0), _POSITIONS)
+    columns = [{row[at] if at < len(row) else "" for row in body} for at in range(width)]
+    values = [cells - {"", *MISSING} for cells in columns]
+    candidates = chain.from_iterable(body) if are_baskets else chain(*values[:1])
+    return Footer(
+        coded=frozenset(at for at, cells in enumerate(values) if cells and all(map(has_digit, cells))),
+        worded=frozenset(at for at, cells in enumerate(values) if not any(map(is_number, cells))),
+        full=frozenset(at for at, cells in enumerate(columns) if "" not in cells),
+        needed=frozenset(needed),
+        has_remarks=_are_like_remarks(set(candidates)) and (are_baskets or width == 1),
+        are_baskets=are_baskets,
+    )
+
+
+def _are_like_remarks(cells: set[str]) -> bool:
+    return any(is_remark(cell) or is_rule([cell]) or re.match(r"[\w ]+: ", cell) for cell in cells - {""})
+
+
+def padding_word(rows: Sequence[Row]) -> str | None:
+    """The word, such as R's `NA`, that fills up short baskets: it is only at the end of rows, and repeats there."""
+    if len(set(map(len, rows))) != 1 or len(rows[0]) < 3:
+        return None
+    for word in sorted({row[-1] for row in rows if row[-1] == row[-2]}.intersection([*MISSING, "None", "-", "0"])):
+        if all(following == word for row in rows for cell, following in pairwise(row) if cell == word):
+            return word
+    return None
+
+
+def has_whole_floats(rows: Sequence[Row], padding: str | None) -> bool:
+    """Whether the items are whole numbers, some written both as 7 and as 7.0."""
+    cells = set(chain.from_iterable(rows)) - {padding or ""}
+    return any(f"{cell}.0" in cells for cell in cells) and all(re.fullmatch(r"\d*(\.0)?", cell) for cell in cells)
+
+
+def has_coded_ids(cells: Sequence[str]) -> bool:
+    """Whether the ids show that a word such as NULL is none of them, as NA may well be one among DE and FR."""
+    ids = set(cells).difference(NO_IDS, [""])
+    is_repeated = any(cells.count(word) > 1 for word in set(cells).intersection(NO_IDS))
+    return sum(map(has_digit, ids)) >= 0.9 * len(ids) and (len(ids) >= _IDS_FROM or is_repeated)
+
+
+def is_written_once(ids: Sequence[str], items: Sequence[str]) -> bool:
+    """Whether no id repeats, and many are followed by items with none, as with merged cells or a pivot table."""
+    written = list(filter(None, ids))
+    if not written or not ids[0] or len(set(written)) < len(written):
+        return False
+    groups = sum(bool(above and item and not id) for above, id, item in zip(ids, ids[1:], items[1:], strict=False))
+    return groups >= max(_GROUPS_FROM, len(written) / 4)

@@ -1,0 +1,90 @@
+"""The first rows of a file, which are all that most guesses look at. They are the same however the file is chunked."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+
+import polars as pl
+
+from basketry.data.frames import AnyFrame
+from basketry.data.text.columns import check_width
+from basketry.data.text.spelling import tidy
+from basketry.errors import InputError
+from basketry.io.grid import Grid, Row
+from basketry.io.rows import SAMPLE_BYTES, Rows
+
+
+@dataclass(frozen=True)
+class Size:
+    """How large a sample may be. A few rows are taken however many cells they have."""
+
+    rows: int
+    cells: int
+    least_rows: int = 4
+
+
+FOR_GUESSES = Size(2_000, 200_000)
+FOR_ADVICE = Size(50_000, 400_000)
+"""In a large file that is not sorted, it takes many rows for two to be of one transaction."""
+_STEP_ROWS = 500
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One way to read a file: the `arguments` of `read`, what they take it to be, and what came of trying them."""
+
+    arguments: Mapping[str, object]
+    meaning: str
+    outcome: str = ""
+
+
+class DoubtError(InputError):
+    """A sample that leaves a question open. `readings` are the answers, or None if the columns must show them."""
+
+    def __init__(self, reason: str, rows: Sequence[Row], readings: Sequence[Reading] | None = None) -> None:
+        super().__init__(reason)
+        self.reason, self.rows, self.readings = reason, rows, readings
+
+
+def header_in_doubt(reason: str, rows: Sequence[Row]) -> DoubtError:
+    """The doubt about a first row that may or may not be data."""
+    return DoubtError(
+        reason, rows, [Reading({"header": False}, "it is data"), Reading({"header": True}, "it is a header")]
+    )
+
+
+def raw_rows(rows: Rows, skipped: int, size: Size) -> list[Row]:
+    """The first rows as they were written, after so many. Blank rows do not count toward the size, up to a point."""
+    sample, filled, cells = list[Row](), 0, 0
+    with closing(rows.chunks(SAMPLE_BYTES)) as chunks:
+        for chunk in chunks:
+            step = _STEP_ROWS if isinstance(chunk, pl.Series) else max(1, 20 * _STEP_ROWS // max(chunk.width, 1))
+            for start in range(min(skipped, len(chunk)), len(chunk), step):
+                rows.file.control.check()
+                for row in Grid.of(chunk[start : start + step]).rows():
+                    sample.append(row)
+                    filled, cells = filled + any(row), cells + max(len(row), 1)
+                    if filled >= size.rows or (cells >= size.cells and len(sample) >= size.least_rows):
+                        return sample
+            skipped = max(skipped - len(chunk), 0)
+    return sample
+
+
+def first_frame(rows: Rows, selected: Callable[[AnyFrame], AnyFrame], width: int, size: Size) -> pl.DataFrame:
+    """The first rows of a file that names its columns itself, of which `selected` takes so many."""
+    check_width(width)
+    height = min(size.rows, max(size.least_rows, size.cells // max(width, 1)))
+    frames = [frame for frame in rows.first(height).chunks(SAMPLE_BYTES, selected) if isinstance(frame, pl.DataFrame)]
+    return (pl.concat(frames, how="vertical_relaxed") if frames[1:] else frames[0]).head(height)
+
+
+def as_rows(frame: pl.DataFrame) -> list[Row]:
+    """The names of a frame's columns, and then its rows, as they would be in a CSV file."""
+    columns = [_as_texts(column) for column in frame]
+    return [frame.columns, *map(list, zip(*columns, strict=True))]
+
+
+def _as_texts(column: pl.Series) -> Iterable[str]:
+    is_plain = not column.dtype.is_nested() and column.dtype not in (pl.Binary, pl.Object, pl.Duration)
+    cells = (column.cast(pl.String) if is_plain else column).to_list()
+    return ["" if cell is None else tidy(str(cell)) for cell in cells]

@@ -1,0 +1,228 @@
+"""Conditions are typed, and agree with DuckDB on typed columns and on the same rows as text."""
+
+import io
+import random
+from datetime import UTC, date, datetime, time, timedelta
+from zoneinfo import ZoneInfo
+
+import basketry as bk
+import duckdb
+import polars as pl
+import pytest
+
+ZONE = "Europe/Berlin"
+START = datetime(2024, 3, 29)
+LONG = {"transaction": "id", "item": "item"}
+
+
+def lines(**columns):
+    height = len(next(iter(columns.values())))
+    return pl.DataFrame({"id": range(height), "item": ["tea"] * height, **columns})
+
+
+def as_file(frame, write):
+    write(frame, stream := io.BytesIO())
+    stream.seek(0)
+    return stream
+
+
+def kept_by_read(frame, where, write, **arguments):
+    return list(map(int, bk.read(as_file(frame, write), **LONG, where=where, **arguments).matching([])))
+
+
+@pytest.fixture(params=["text", "parquet", "filter", "filter of text", "scan"])
+def kept(request, tmp_path):
+    """The ids of the rows that pass, by each way to apply a condition."""
+
+    def kept(frame, where):
+        if request.param in ("text", "parquet"):
+            return kept_by_read(frame, where, getattr(pl.DataFrame, f"write_{request.param.replace('text', 'csv')}"))
+        if request.param == "scan":
+            frame.with_columns(item="id").write_csv(tmp_path / "lines.csv")
+            return list(map(int, bk.scan(tmp_path / "lines.csv", **LONG, where=where).items["item"]))
+        frame = frame.cast(pl.String) if request.param == "filter of text" else frame
+        tx = bk.Transactions.from_long(frame, **LONG, attributes=frame.columns[2:])
+        return list(map(int, tx.filter(where).matching([])))
+
+    return kept
+
+
+TIMES = lines(at=[datetime(2024, 1, 31), datetime(2024, 1, 31, 10), datetime(2024, 1, 30, 23)])
+DAYS = lines(day=[date(2024, 1, 31), date(2024, 1, 30), None])
+NUMBERS = lines(q=[-2, 3, 10])
+
+
+@pytest.mark.parametrize(
+    ("frame", "where", "ids"),
+    [
+        (TIMES, "at >= '2024-01-31T00:00'", [0, 1]),
+        (TIMES, "at = '2024-01-31 10:00'", [1]),
+        (TIMES, "at IN ('2024-01-31', '2024-01-30T23:00:00')", [0, 2]),
+        (TIMES, "at BETWEEN '2024-01-30 23:30' AND DATE '2024-01-31'", [0]),
+        (TIMES, "CAST(at AS DATE) = '2024-01-31'", [0, 1]),
+        (TIMES, pl.col("at") > "2024-01-31", [1]),
+        (TIMES, pl.col("at").dt.hour() == 10, [1]),
+        (TIMES, pl.col("at").is_between(date(2024, 1, 31), datetime(2024, 1, 31, 9)), [0]),
+        (DAYS, "day >= '2024-01-31 00:00:00'", [0]),
+        (DAYS, "day < '2024-01-31 10:00'", [0, 1]),
+        (DAYS, "day + INTERVAL '1 day' = '2024-01-31'", [1]),
+        (DAYS, "day LIKE '2024-01-3%'", [0, 1]),
+        (DAYS, "day IS NULL", [2]),
+        (NUMBERS, "q > '2'", [1, 2]),
+        (NUMBERS, "'2' < q", [1, 2]),
+        (NUMBERS, "0 < q AND q < 5", [1]),
+        (NUMBERS, "q BETWEEN '3' AND '10'", [1, 2]),
+        (NUMBERS, "q IN (3, 10.0) AND ABS(q) / 2 > 1.5", [2]),
+        (NUMBERS, pl.col("q").is_in([3.0, 2.5]), [1]),
+        (lines(paid=[10, 9], cost=[9, 10]), "paid > cost", [0]),
+        (lines(paid=[1.0, 2.5], cost=[1, 2]), "paid = cost", [0]),
+        (lines(clock=[time(9, 5), time(10, 30)]), "clock >= '9:30'", [1]),
+        (lines(month=["2024-02", "2023-11"]), "month > '2023-12'", [0]),
+        (lines(n=[2**53 + 1, 2**53]), f"n = {2**53 + 1} OR n IN ({2**53 + 1}, 1)", [0]),
+        (lines(cut=["Select cuts from Italy", "rump"]), "cut <> 'Select cuts from Italy'", [1]),
+        (lines(cut=["2024-02-01 blend", "rump"]), "cut = '2024-02-01 blend'", [0]),
+        (lines(code=["536365", "C536379"]), "code < 'C'", [0]),
+        (lines(code=["007", "7"]), "code = '007' AND code > 6", [0]),
+        (lines(land=["NA", "DE", "NULL"]), "land IS NOT NULL", [0, 1]),
+        (lines(who=["NA", "17850"]), "who IS NOT NULL", [1]),
+    ],
+)
+def test_a_condition_compares_values(frame, where, ids, kept):
+    assert kept(frame, where) == ids
+
+
+@pytest.mark.parametrize(
+    ("frame", "where", "message"),
+    [
+        (DAYS, "day >= 2024-02-01", "'2024-02-01'"),
+        (DAYS, "day >= 01/02/2024", "in quotes"),
+        (lines(day=[20240131]), "day >= 2024-02-01", "in quotes"),
+        (DAYS, "day >= 2024", "in quotes"),
+        (DAYS, "day >= '01/02/2024'", "year first"),
+        (DAYS, "day >= '2024-02-30'", "'2024-02-30'"),
+        (DAYS, "day >= 'soon'", "'soon'"),
+        (NUMBERS, "q > 'two'", "'two'"),
+        (NUMBERS, "0 < q < 5", "AND"),
+        (NUMBERS, "5 > q >= 0", "AND"),
+        (NUMBERS, "q = 3 = 1", "compares"),
+        (NUMBERS, (pl.col("q") > 0) < 5, "AND"),
+        (NUMBERS, "q > 2 q", "stray word"),
+        (lines(paid=["10", "free"], cost=[9, 10]), "paid > cost", "'paid' .* 'free'"),
+        (lines(paid=["10", "free", "free", "free"]), "paid > '5'", "'free'"),
+        (lines(paid=["2 kg", "3 g"]), "paid > 1", "several units"),
+        (lines(paid=["1,234", "2,500"]), "paid > 2", "decimal="),
+        (TIMES, "at > '2024-01-31T00:00+02:00'", "zone"),
+    ],
+)
+def test_what_cannot_be_typed_is_an_error(frame, where, message, kept):
+    with pytest.raises(bk.InputError, match=message):
+        kept(frame, where)
+
+
+@pytest.mark.parametrize(
+    "days",
+    [
+        ["31/01/2024 9:05", "01/02/2024 10:00"],
+        ["1/31/24 9:05 AM", "2/1/24 1:00 PM"],
+        ["31.01.2024", "1.2.2024"],
+        ["31-Jan-2024", "1 February 2024"],
+        ["Jan 31, 2024", "Feb 1, 2024 10:00"],
+        ["20240131", "20240201"],
+        ["2024-01-31T23:30:00-05:00", "2024-02-01T00:30:00+02:00"],
+    ],
+)
+def test_dates_as_people_write_them(days):
+    assert kept_by_read(lines(day=days), "day >= '2024-02-01'", pl.DataFrame.write_csv) == [1]
+
+
+@pytest.mark.parametrize(("day_first", "ids"), [(True, [0]), (False, [1])])
+def test_day_first_settles_dates_that_leave_it_open(day_first, ids):
+    frame = lines(day=["01/02/2024", "02/01/2024"])
+    assert kept_by_read(frame, "day >= '2024-02-01'", pl.DataFrame.write_csv, day_first=day_first) == ids
+
+
+def test_a_function_of_the_users_own_gets_the_text():
+    is_long = pl.col("code").map_elements(lambda code: len(code) > 1, return_dtype=pl.Boolean)
+    frame = lines(code=["007", "7", "10"], q=[1, 1, -1])
+    assert kept_by_read(frame, is_long & (pl.col("q") > 0), pl.DataFrame.write_csv) == [0]
+
+
+def test_narrow_integers_do_not_wrap_around():
+    frame = lines(a=pl.Series([200, 1], dtype=pl.UInt8), b=pl.Series([2, 2], dtype=pl.UInt8))
+    assert kept_by_read(frame, "a * b > 300 OR a - b < 0", pl.DataFrame.write_parquet) == [0, 1]
+
+
+def moment(rng):
+    """Around the change to summer time, but never in the hour that it skips."""
+    return START + timedelta(days=rng.randrange(4), hours=rng.choice([0, 0, 1, 10, 23]), minutes=rng.choice([0, 0, 30]))
+
+
+def random_frame(rng):
+    def column(value):
+        return [None if rng.random() < 0.1 else value() for _ in range(40)]
+
+    return lines(
+        q=column(lambda: rng.randint(-3, 12)),
+        p=column(lambda: rng.randint(-8, 40) / 4),
+        d=column(lambda: moment(rng).date()),
+        t=column(lambda: moment(rng)),
+        z=pl.Series(column(lambda: moment(rng))).dt.replace_time_zone(ZONE),
+        c=column(lambda: moment(rng).time()),
+    )
+
+
+def random_literal(rng, column):
+    at, quote = moment(rng), rng.choice(["", "'"])
+    zoned = at.replace(tzinfo=ZoneInfo(ZONE)).astimezone(rng.choice([UTC, ZoneInfo("Asia/Kolkata")])).isoformat()
+    local = [f"'{at:%Y-%m-%d}'", f"'{at:%Y-%m-%d %H:%M}'", f"'{at.isoformat()}'"]
+    typed = [f"DATE '{at:%Y-%m-%d}'", f"TIMESTAMP '{at}'"]
+    # DuckDB rounds a literal in quotes to the type of the column, so those here lose nothing by that.
+    return rng.choice(
+        {
+            "q": [f"{quote}{rng.randint(-3, 12)}{quote}", str(rng.randint(0, 24) / 2)],
+            "p": [f"{quote}{rng.randint(-8, 40) / 4}{quote}", str(rng.randint(0, 9))],
+            "d": [local[0], f"'{at:%Y-%m-%d} 00:00:00'", *typed],
+            "t": local + typed,
+            "z": [*local, *typed, f"'{zoned}'", f"'{zoned}'", f"TIMESTAMPTZ '{zoned}'"],
+            "c": [f"'{at:%H:%M:%S}'", f"TIME '{at:%H:%M:%S}'"],
+        }[column]
+    )
+
+
+def random_condition(rng, depth=2):
+    if depth and rng.random() < 0.5:
+        one, other = random_condition(rng, depth - 1), random_condition(rng, depth - 1)
+        return rng.choice([f"({one} AND {other})", f"({one} OR {other})", f"(NOT {one})"])
+    column, operator = rng.choice("qpdtzc"), rng.choice(["<", "<=", ">", ">=", "=", "<>"])
+    literal = random_literal(rng, column)
+    # On text, equality with a number in quotes is that of codes, such as '007'.
+    if column in "qp" and operator in ("=", "<>"):
+        literal = literal.strip("'")
+    return rng.choice(
+        [
+            f"({column} {operator} {literal})",
+            f"({literal} {operator} {column})",
+            f"({column} >= {literal} AND {column} <= {random_literal(rng, column)})",
+            f"({column} IS NULL)",
+            f"({rng.choice(['q', 'q * p', 'q - 1', 'q / 4'])} {operator} p)",
+            f"(d {operator} t)",
+            f"(q IN ({rng.randint(0, 9)}, {rng.randint(0, 9)}))",
+            f"(t IN ('{moment(rng)}', '{moment(rng):%Y-%m-%d}'))",
+        ]
+    )
+
+
+@pytest.mark.filterwarnings("ignore:Kept 0")
+@pytest.mark.parametrize("seed", range(5))
+def test_random_conditions_agree_with_duckdb(seed):
+    rng = random.Random(seed)
+    frame, database = random_frame(rng), duckdb.connect(config={"autoinstall_known_extensions": False})
+    database.execute(f"SET TimeZone = '{ZONE}'")
+    database.register("stored", frame.to_arrow())
+    database.execute("CREATE VIEW lines AS SELECT * REPLACE (c::TIME AS c) FROM stored")
+    typed = bk.Transactions.from_long(frame, **LONG, attributes=frame.columns[2:])
+    for _ in range(30):
+        where = random_condition(rng)
+        expected = [id for (id,) in database.execute(f"SELECT id FROM lines WHERE {where} ORDER BY id").fetchall()]
+        assert typed.filter(where).matching([]).to_list() == expected, where
+        assert kept_by_read(frame, where, pl.DataFrame.write_csv) == expected, where

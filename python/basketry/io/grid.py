@@ -62,9 +62,10 @@ class Grid:
 
     def has_cells_from(self, position: int) -> pl.Series:
         """Whether each row has anything but blanks at this position or after it."""
+        if isinstance(self.cells, pl.DataFrame) and position >= self.cells.width:
+            return pl.repeat(False, len(self), eager=True)
         first = self.column(position)
-        # A cell that starts with a visible ASCII character is not blank, and that is very quick to test.
-        is_filled = ((first >= "!") & (first < "\x7f")).fill_null(False)
+        is_filled = _starts_visibly(first)
         rows = (~is_filled & first.is_not_null()).arg_true()
         if rows.is_empty():
             return is_filled
@@ -77,12 +78,19 @@ class Grid:
     def copies_of(self, row: Sequence[str]) -> pl.Series:
         """The places of the rows that start with these cells, but for padding."""
         position, cell = next((position, cell) for position, cell in enumerate(row) if cell)
-        places = self.column(position).str.contains(cell, literal=True).arg_true()
+        cells = self.column(position)
+        places = (cells.str.starts_with(cell) | ~_starts_visibly(cells)).arg_true()
+        places = places.filter(cells.gather(places).str.contains(cell, literal=True))
         if places.is_empty():
             return places
         starts = Grid(self.cells[places], places).lists().list.head(len(row))
         joined = starts.list.eval(pl.element().str.strip_chars("\ufeff ")).list.join("\n").str.strip_chars_end("\n")
         return places.filter(joined == "\n".join(row).rstrip("\n"))
+
+
+def _starts_visibly(cells: pl.Series) -> pl.Series:
+    """Whether each starts with a visible ASCII character, and so has no padding in front. This is very quick."""
+    return ((cells >= "!") & (cells < "\x7f")).fill_null(False)
 
 
 def _is_filled(cells: pl.Series) -> pl.Series:

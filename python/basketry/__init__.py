@@ -8,17 +8,19 @@
 import importlib
 from typing import TYPE_CHECKING
 
+from basketry import hints
 from basketry._core import __version__
 from basketry.analysis.forecast import forecast
 from basketry.analysis.lattice import apriori_trace, support_from_closed
 from basketry.control import Control, Limits, require_polars_threads
-from basketry.data import Counter, LineSource, RowSource, Transactions
+from basketry.data import Counter, InMemory, LineSource, RowSource, Transactions
 from basketry.data.partitioned import Partitioned
 from basketry.data.strata import AttributeCounter
 from basketry.errors import BasketryError, BasketryWarning, ConfigError, InputError, LimitError, PluginError
 from basketry.io.plan import ReadPlan
 from basketry.io.read import read
-from basketry.mining.discover import discover_rules
+from basketry.mining.constraints import Items
+from basketry.mining.discovery.rules import discover_rules
 from basketry.mining.itemsets import mine_itemsets
 from basketry.mining.rules import mine_rules
 from basketry.mining.score import score
@@ -31,14 +33,20 @@ from basketry.plugin.readers import Contents, InputFile, Reader, reader
 from basketry.plugin.registry import (
     get_measure,
     get_miner,
+    get_reader,
     get_rule_generator,
+    get_step,
+    get_writer,
     list_plugins,
     register_plugin,
     unregister_plugin,
 )
+from basketry.plugin.steps import Section, Step, step
+from basketry.plugin.writers import Writer, writer
 
-# The built-ins are loaded now, so that a first call is as quick as any other.
+# These built-ins are loaded now, so that a first call is as quick as any other.
 get_miner("frequent")
+get_rule_generator("confidence")
 
 # Imported on first use, so that `import basketry` costs little more than `import polars`.
 _LAZY = {
@@ -102,8 +110,10 @@ __all__ = [
     "Counter",
     "Expectation",
     "Explanation",
+    "InMemory",
     "InputError",
     "InputFile",
+    "Items",
     "ItemsetCounts",
     "ItemsetQuery",
     "LimitError",
@@ -120,7 +130,10 @@ __all__ = [
     "RowSource",
     "RuleGenerator",
     "RuleQuery",
+    "Section",
+    "Step",
     "Transactions",
+    "Writer",
     "__version__",
     "apriori_trace",
     "chi_squared_test",
@@ -132,7 +145,11 @@ __all__ = [
     "forecast",
     "get_measure",
     "get_miner",
+    "get_reader",
     "get_rule_generator",
+    "get_step",
+    "get_writer",
+    "hints",
     "hookimpl",
     "list_measures",
     "list_plugins",
@@ -156,7 +173,9 @@ __all__ = [
     "score",
     "score_tables",
     "simpson",
+    "step",
     "stratify",
     "support_from_closed",
     "unregister_plugin",
+    "writer",
 ]

@@ -1,13 +1,25 @@
 """The errors and the warning that basketry raises."""
 
 import difflib
-import inspect
+import sys
 import warnings
 from collections.abc import Iterable
+from types import FrameType
+
+from basketry.hints import Message
 
 
 class BasketryError(Exception):
-    """The base of every error that basketry raises."""
+    """The base of every error that basketry raises. Its arguments are those of a `Message`.
+
+    Attributes:
+        hints: The arguments and the functions that it names, as data.
+    """
+
+    def __init__(self, template: str = "", *values: object) -> None:
+        message = Message(template, *values)
+        super().__init__(str(message))
+        self.hints = message.hints
 
 
 class InputError(BasketryError, ValueError):
@@ -30,12 +42,13 @@ class BasketryWarning(UserWarning):
     """The call worked, but there is something that the caller should know."""
 
 
-def warn(message: str) -> None:
-    """Warn, and point at the caller's own line."""
-    frame, level = inspect.currentframe(), 1
+def warn(template: str, *values: object) -> None:
+    """Warn with a `Message`, and point at the caller's own line."""
+    frame: FrameType | None = sys._getframe()
+    level = 1
     while frame is not None and frame.f_globals.get("__name__", "").partition(".")[0] == "basketry":
         frame, level = frame.f_back, level + 1
-    warnings.warn(message, BasketryWarning, stacklevel=level)
+    warnings.warn(str(Message(template, *values)), BasketryWarning, stacklevel=level)
 
 
 def did_you_mean(name: object, choices: Iterable[object]) -> str:

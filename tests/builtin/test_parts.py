@@ -8,7 +8,7 @@ from functools import reduce
 import basketry as bk
 import polars as pl
 import pytest
-from basketry.builtin.parts import candidates, projected
+from basketry.builtin.partitioned import candidates, projected
 from basketry.data import projections
 from brute import MINERS, Case, rule_rows
 

@@ -6,8 +6,7 @@ from typing import Unpack
 import polars as pl
 
 from basketry import _core
-from basketry.analysis.named import named_items
-from basketry.control import Control, Limits
+from basketry.control import Control, Limits, limited
 from basketry.data import Baskets, Counter, as_source
 from basketry.data.frames import as_frame
 from basketry.data.ids import to_labels
@@ -16,14 +15,15 @@ from basketry.data.strata import as_categories, by_attribute
 from basketry.data.text.columns import as_name, find_column
 from basketry.data.text.values import as_frequencies
 from basketry.errors import InputError
-from basketry.mining.constraints import Items
-from basketry.mining.missing import Missing, check_missing, columns_with_gaps, where_known
+from basketry.mining.constraints import Items, named_items
+from basketry.patterns.nulls import Missing, check_missing, columns_with_gaps, where_known
 from basketry.plugin import engine
 
 MAX_ITEMS = 20
 MAX_CELLS = 10_000_000
 
 
+@limited
 def contingency(
     tx: Counter | Baskets, items: Items, *, missing: Missing = "auto", **limits: Unpack[Limits]
 ) -> pl.DataFrame:
@@ -102,6 +102,7 @@ class ChiSquaredTest:
     table: pl.DataFrame = field(repr=False)
 
 
+@limited
 def chi_squared_test(
     frame: object, a: str, b: str, *, frequency: str | None = None, **limits: Unpack[Limits]
 ) -> ChiSquaredTest:

@@ -6,25 +6,25 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import polars as pl
 
-from basketry.analysis import prose, rendering
+from basketry.analysis import page, prose
 from basketry.analysis.contingency import subsets
 from basketry.analysis.mantel_haenszel import combine, explained
-from basketry.analysis.named import named_items
-from basketry.control import Control, Limits, flag, fraction
-from basketry.data import Baskets, Counter, Transactions, as_source
+from basketry.control import Control, Limits, flag, fraction, limited
+from basketry.data import Baskets, Counter, as_source, in_memory
 from basketry.data.adjustment import Adjustment
 from basketry.data.ids import to_labels
 from basketry.data.labels import Item
 from basketry.data.sources import ID_LISTS
 from basketry.data.strata import BASKET_SIZE
 from basketry.errors import InputError, some_of
-from basketry.mining.constraints import Items
-from basketry.mining.expectation import ADJUSTED_MEASURES, counts_by_stratum
-from basketry.mining.located import Located, locate
-from basketry.mining.measuring import Measures, resolve_measures, tables_of, with_measures
-from basketry.mining.missing import Missing, populations
-from basketry.mining.results import complete
+from basketry.mining.constraints import Items, named_items
+from basketry.mining.discovery.search import design_of
+from basketry.patterns.counting import Located, locate
+from basketry.patterns.nulls import Missing, populations
+from basketry.patterns.schema import SIDES, complete
 from basketry.plugin import engine
+from basketry.plugin.evaluation import Measures, resolve_measures, tables_of, with_measures
+from basketry.plugin.expectation import ADJUSTED_MEASURES, counts_by_stratum
 
 if TYPE_CHECKING:
     from rich.text import Text
@@ -89,29 +89,36 @@ class Explanation:
         sentences = [prose.rule_sentence(row), prose.evidence_sentence(row)]
         if self.alike and row["lift"] > 1:
             sentences += [prose.expected_sentence(row), prose.adjustment_sentence(row, self.alike)]
+        if "customers" in row and row["lift"] > 1:
+            sentences.append(prose.customers_sentence(row))
         return " ".join(filter(None, sentences))
 
+    def to_frame(self) -> pl.DataFrame:
+        """`rule`: what is stored of an explanation."""
+        return self.rule
+
     def __repr__(self) -> str:
-        return rendering.as_text(self._page())
+        return page.as_text(self._page())
 
     def _repr_html_(self) -> str:
-        return rendering.as_html(self._page())
+        return page.as_html(self._page())
 
     def __rich__(self) -> "Text":
         from rich.text import Text
 
         return Text(repr(self))
 
-    def _page(self) -> rendering.Page:
+    def _page(self) -> page.Page:
         row = self.rule.row(0, named=True)
         grids = [
-            rendering.counts(row, self.table, self.left_out),
-            rendering.measures(self.measures, self.level),
-            rendering.rivals(row, self.generalisations),
+            page.counts(row, self.table, self.left_out),
+            page.measures(self.measures, self.level),
+            page.rivals(row, self.generalisations),
         ]
-        return rendering.Page(prose.rule_text(row), self.sentence, grids)
+        return page.Page(prose.rule_text(row), self.sentence, grids)
 
 
+@limited
 def explain(
     tx: Counter | Baskets,
     antecedent: Items,
@@ -151,7 +158,7 @@ def explain(
         source = as_source(tx, control)
         adjustment = Adjustment.named(source, adjust_size, adjust_for)
         # The sizes of baskets on disk or on a cluster would take another pass over them.
-        adjusted = ADJUSTED_MEASURES if isinstance(source, Transactions) else ()
+        adjusted = ADJUSTED_MEASURES if in_memory(source) is not None else ()
         wanted = [
             measure.with_parameters(level=level) if measure.name in _INTERVALS else measure
             for measure in resolve_measures((*adjusted, *_EFFECTS, *_INTERVALS, *_TESTS, *further), "rules")
@@ -171,8 +178,19 @@ def explain(
             if within["strata"][0] > 1:
                 measured = measured.hstack([within["adjusted_odds_ratio"]]).with_columns(explained())
             alike = (BASKET_SIZE,) * adjustment.has_bands(source) + adjustment.attributes
+        measured = measured.hstack(_by_customer(located, adjustment, control))
         left_out = source.total - located.source.total
         return Explanation(measured, _generalisations(located, counted, control), left_out, level, alike)
+
+
+def _by_customer(rule: Located, adjustment: Adjustment, control: Control) -> list[pl.Series]:
+    """`customers`, and the p-value of discovery, which allows for repeat buyers; nothing if that cannot be had."""
+    tx, (left, right) = in_memory(rule.source), (len(rule.ids[side][0]) for side in SIDES)
+    if tx is None or tx.customer is None or left > MAX_LISTED_SIZE or right > 1:
+        return []
+    ids = rule.ids.with_columns(negated=pl.lit("negated" in rule.ids.columns))
+    tested = engine.test_rules(tx, design_of(tx, adjustment, control), ids, control)
+    return [tested["customers"], tested["log_p"].exp().alias("p_by_customer")]
 
 
 def _generalisations(rule: Located, counted: pl.DataFrame, control: Control) -> pl.DataFrame:

@@ -8,14 +8,15 @@ from typing import Unpack
 
 import polars as pl
 
-from basketry.control import Control, Limits
-from basketry.mining.given import checked_rules, negation
+from basketry.control import Control, Limits, limited
+from basketry.patterns.validation import checked_rules, negation
 
 _NAMED = 3
 # What the graph library takes for an edge, at all the levels of its search.
 _EDGE_BYTES = 1000
 
 
+@limited
 def families(rules: pl.DataFrame, **limits: Unpack[Limits]) -> pl.DataFrame:
     """Gather the rules that share items and tell one story: the same rows, with `family` and `family_name`.
 

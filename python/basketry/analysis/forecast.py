@@ -1,16 +1,18 @@
 """How large a result would be, before mining it."""
 
 import math
+from dataclasses import replace
 from typing import Unpack
 
 import polars as pl
 
-from basketry.control import Control, Limits
-from basketry.data import Baskets, Transactions, as_source
+from basketry.control import Control, Resources, limited
+from basketry.data import Baskets, Transactions, as_source, require_in_memory
 from basketry.errors import InputError, warn
+from basketry.hints import Function
 from basketry.mining.constraints import Items, Selection
+from basketry.mining.diagnostics.sizes import falling_thresholds
 from basketry.mining.itemsets import sizes
-from basketry.mining.sizing import falling_thresholds, kind_mined_by
 from basketry.plugin.miners import ItemsetQuery, Miner
 from basketry.plugin.registry import get_miner
 
@@ -24,6 +26,7 @@ _SCHEMA = {
 }
 
 
+@limited
 def forecast(
     tx: Transactions | Baskets,
     *,
@@ -31,38 +34,37 @@ def forecast(
     min_size: int = 1,
     max_size: int | None = None,
     exclude: Items = (),
-    **limits: Unpack[Limits],
+    timeout: float | None = None,
+    **limits: Unpack[Resources],
 ) -> pl.DataFrame:
     """For falling thresholds, the exact number of itemsets and the memory that mining them takes.
 
-    Nothing is built, so the numbers can be astronomic. The series ends at count 1, or when `timeout`
-    (here 2 seconds by default, and never an error) runs out.
+    Nothing is built, so the numbers can be astronomic. The series ends at count 1, or when the time runs out.
 
     The result has `min_support`, `min_count`, `itemsets` (null past 2^127), `memory` in bytes, and
     whether that `fits` in `max_memory`.
 
     Args:
         tx: The transactions, or a list of baskets.
-        miner: `frequent`, `apriori`, `closed`, `maximal` or `free`.
+        miner: `frequent`, `apriori`, `closed`, `maximal`, `free`, or a plugin's that has a `census`.
         min_size: The fewest items in an itemset.
         max_size: The most.
         exclude: Items, or columns of a table, to remove from the data first.
+        timeout: The seconds to spend on the series, 2 by default. Running out of them is no error.
         **limits: See `Limits`.
 
     >>> forecast([range(100)])["itemsets"].to_list() == [2**100 - 1]
     True
     """
     chosen, query = get_miner(miner), ItemsetQuery(1, *sizes(min_size, max_size))
-    kind = kind_mined_by(chosen)
-    if kind is None:
-        raise InputError(f"Only the standard miners can be forecast, not {chosen.name!r}.")
-    preparation = Control(**(limits | {"timeout": None}))
-    source = Selection(as_source(tx, preparation), exclude, preparation).source
-    if not isinstance(source, Transactions):
-        raise InputError("forecast needs transactions in memory. Load the data, or a sample of it, with read().")
-    if limits.get("timeout") is None:
-        limits["timeout"] = _SECONDS
-    with Control(**limits) as control:
+    if chosen.census is None:
+        raise InputError(
+            f"The miner {chosen.name!r} cannot count its itemsets without building them, so it has no forecast."
+        )
+    query, preparation = replace(query, options=chosen.validated_options(None)), Control(**limits)
+    selection = Selection(as_source(tx, preparation), exclude, preparation)
+    source = require_in_memory(selection.source, Function("forecast"))
+    with Control(**limits, timeout=_SECONDS if timeout is None else timeout) as control:
         rows = [
             (
                 support,
@@ -71,7 +73,7 @@ def forecast(
                 float(size.memory) if size.memory < 1e308 else math.inf,
                 size.memory <= control.max_memory,
             )
-            for support, count, size in falling_thresholds(source, query, kind, control)
+            for support, count, size in falling_thresholds(source, query, chosen, control)
         ]
     if not rows:
         warn(

@@ -5,17 +5,18 @@ from typing import Unpack
 import polars as pl
 
 from basketry import _core
-from basketry.control import Control, Limits
+from basketry.control import Control, Limits, limited
 from basketry.data import Baskets, Counter, as_source
 from basketry.data.ids import to_ids, to_labels
 from basketry.data.labels import as_label_lists
 from basketry.errors import InputError
-from basketry.mining.given import as_patterns, checked_counts, is_frame
 from basketry.mining.thresholds import optional_size, resolve_threshold
+from basketry.patterns.validation import as_patterns, checked_counts, is_frame
 from basketry.plugin import engine
 from basketry.plugin.miners import ItemsetQuery
 
 
+@limited
 def apriori_trace(
     tx: Counter | Baskets,
     *,
@@ -55,6 +56,7 @@ def apriori_trace(
     return trace.with_columns(fate=fate.otherwise(pl.lit("infrequent")))
 
 
+@limited
 def support_from_closed(closed: pl.DataFrame, itemsets: Baskets | pl.DataFrame, **limits: Unpack[Limits]) -> pl.Series:
     """The count of each itemset, recovered without the data: the highest among its closed supersets.
 

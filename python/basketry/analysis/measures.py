@@ -7,13 +7,13 @@ from typing import Any, Unpack
 import polars as pl
 
 from basketry.analysis.invariance import PROPERTIES, properties_of
-from basketry.control import Control, Limits
+from basketry.control import Control, Limits, limited
 from basketry.data.frames import as_frame
 from basketry.errors import InputError, PluginError, some_of, warn
-from basketry.mining.given import checked_counts
-from basketry.mining.measuring import MeasureLike, Measures, resolve_measures, with_columns
-from basketry.mining.monotony import is_monotone
+from basketry.patterns.validation import checked_counts
+from basketry.plugin.evaluation import MeasureLike, Measures, resolve_measures, with_columns
 from basketry.plugin.measures import Contingency, Measure
+from basketry.plugin.monotony import is_monotone
 from basketry.plugin.registry import get_measure, registered
 
 _CELLS = ("f11", "f10", "f01", "f00")
@@ -64,6 +64,7 @@ def _of_either_kind(measure: MeasureLike) -> Measure:
     return get_measure(measure, "itemsets" if kinds == {"itemsets"} else "rules")
 
 
+@limited
 def score_tables(tables: object, measures: Measures | None = None, **limits: Unpack[Limits]) -> pl.DataFrame:
     """Measures of bare 2×2 tables: the columns `f11`, `f10`, `f01` and `f00`, then one for each measure.
 

@@ -6,6 +6,7 @@ markup must still escape it.
 """
 
 import math
+import re
 import unicodedata
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -153,6 +154,15 @@ def expected_sentence(rule: Row, unit: str = "transactions") -> str:
     return f"They are seen together {times}, where chance among like {unit} would give {number_text(expected)}."
 
 
+def customers_sentence(rule: Row, alpha: float = 0.05) -> str:
+    """Whether a rule rests on a few people's habits, given its `customers` and its `p_by_customer`."""
+    p = rule["p_by_customer"]
+    odds = "is still unlikely to" if p <= alpha else "could"
+    whose = counted(rule["customers"], "customers")
+    allowing = f"allowing for repeat visits and the strata, it {odds} be chance (p {p_text(p, '= ')})"
+    return f"It is seen with {whose}; {allowing}."
+
+
 def adjustment_sentence(rule: Row, alike: Iterable[str]) -> str:
     """What is left of a rule among transactions that are `alike`, given its two odds ratios and `explained`."""
     if math.isnan(rule.get("explained", math.nan)):
@@ -224,3 +234,14 @@ def _outcome(rule: Row, *, plural: bool) -> str:
     if not rule.get("negated"):
         return f"{'have' if plural else 'has'} {_listed(items)}"
     return f"{'do' if plural else 'does'} not have {'all of ' if len(items) > 1 else ''}{_listed(items)}"
+
+
+def left_to_right(line: str) -> str:
+    r"""`line` with a mark before each arrow and figure, which such a label would otherwise draw to its left.
+
+    >>> left_to_right("א → ב: 3 of 4") == "א \u200e→ ב\u200e: 3 of 4"
+    True
+    """
+    if not any(unicodedata.bidirectional(char) in ("R", "AL") for char in line):
+        return line
+    return re.sub(r"(?=→|[,:] \d)", "\u200e", line)

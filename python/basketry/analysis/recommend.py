@@ -5,19 +5,20 @@ from typing import Unpack
 import polars as pl
 
 from basketry import _core
-from basketry.analysis.ranking import merit
-from basketry.control import Control, Limits, whole_number
-from basketry.data import Baskets, Transactions
+from basketry.analysis.merit import merit
+from basketry.control import Control, Limits, limited, whole_number
+from basketry.data import Baskets, Transactions, as_source, require_in_memory
 from basketry.data.ids import to_ids
 from basketry.data.layouts.bins import check_same_bins
-from basketry.data.partitioned import Partitioned
 from basketry.errors import InputError, did_you_mean, warn
-from basketry.mining.given import check_tables, checked_rules
-from basketry.mining.located import TABLE_COLUMNS
-from basketry.mining.measuring import MeasureLike
-from basketry.mining.results import item_columns
+from basketry.hints import Function
+from basketry.patterns.ranking import best_first, by_evidence
+from basketry.patterns.schema import TABLE_COLUMNS, items_in
+from basketry.patterns.validation import check_tables, checked_rules
+from basketry.plugin.evaluation import MeasureLike
 
 
+@limited
 def recommend(
     rules: pl.DataFrame,
     baskets: Transactions | Baskets,
@@ -48,7 +49,7 @@ def recommend(
     """
     rules, n = checked_rules(rules, "recommend"), whole_number("n", n)
     with Control(**limits) as control:
-        tx = baskets if isinstance(baskets, Transactions) else _as_transactions(baskets, control)
+        tx = _as_transactions(baskets, control)
         useful = _by_merit(rules, rank_by, control)
         labels = items_in(useful)
         antecedents, consequents = (to_ids(useful[side], labels, control)[0] for side in ("antecedent", "consequent"))
@@ -61,19 +62,8 @@ def recommend(
         return pl.DataFrame(offers | {column.name: column.gather(rule) for column in useful})
 
 
-def items_in(patterns: pl.DataFrame) -> pl.Series:
-    """The distinct items of rules or itemsets, ascending."""
-    sides = [patterns[name].explode(empty_as_null=False).unique().to_frame("item") for name in item_columns(patterns)]
-    return pl.concat(sides, how="vertical_relaxed")["item"].drop_nulls().unique().sort()
-
-
-def _as_transactions(baskets: Baskets, control: Control) -> Transactions:
-    if isinstance(baskets, Partitioned):
-        raise InputError(
-            "recommend needs the baskets in memory. Load those that you want recommendations for with read() or "
-            "Transactions.from_long()."
-        )
-    return Transactions.from_baskets(baskets, merge_case=False, threads=control.threads, progress=False)
+def _as_transactions(baskets: Transactions | Baskets, control: Control) -> Transactions:
+    return require_in_memory(as_source(baskets, control, merge_case=False), Function("recommend"))
 
 
 def _by_merit(rules: pl.DataFrame, rank_by: MeasureLike, control: Control) -> pl.DataFrame:
@@ -94,12 +84,8 @@ def _by_merit(rules: pl.DataFrame, rank_by: MeasureLike, control: Control) -> pl
         "confidence": _core.quotients(count, x, control),
         "lift": _core.lifts(count, x, y, total, control),
     }
-    order = [pl.col("score").fill_nan(None), pl.col("count"), pl.col("antecedent").list.len()]
-    return (
-        pl.DataFrame(reasons)
-        .filter(helps)
-        .sort(order, descending=[is_descending, True, False], nulls_last=True, maintain_order=True)
-    )
+    useful = pl.DataFrame(reasons).filter(helps)
+    return best_first(useful, useful["score"], *by_evidence(), higher=is_descending)
 
 
 def _as_ids(tx: Transactions, labels: pl.Series, control: Control) -> pl.Series:

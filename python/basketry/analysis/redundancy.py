@@ -4,13 +4,14 @@ from typing import Unpack
 
 import polars as pl
 
-from basketry.control import Control, Limits
+from basketry.control import Control, Limits, limited
 from basketry.data import Baskets, Counter, as_source
-from basketry.mining.given import as_patterns, checked_rules
-from basketry.mining.missing import Missing, populations
+from basketry.patterns.nulls import Missing, populations
+from basketry.patterns.validation import as_patterns, checked_rules
 from basketry.plugin import engine
 
 
+@limited
 def prune_redundant(
     rules: pl.DataFrame, tx: Counter | Baskets, *, missing: Missing = "auto", **limits: Unpack[Limits]
 ) -> pl.DataFrame:

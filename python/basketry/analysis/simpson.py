@@ -6,16 +6,18 @@ import polars as pl
 
 from basketry.analysis.mantel_haenszel import MOSTLY, combine, explained
 from basketry.analysis.strata import By, Strata, stratified
-from basketry.control import Control, Limits, fraction
+from basketry.control import Control, Limits, fraction, limited
 from basketry.data import Baskets, Counter, as_source
-from basketry.mining.given import checked_rules
-from basketry.mining.located import TABLE_COLUMNS, in_order
-from basketry.mining.measuring import resolve_measures, tables_of, with_measures
-from basketry.mining.missing import Missing
+from basketry.patterns.counting import in_order
+from basketry.patterns.nulls import Missing
+from basketry.patterns.schema import TABLE_COLUMNS
+from basketry.patterns.validation import checked_rules
+from basketry.plugin.evaluation import resolve_measures, tables_of, with_measures
 
 _TABLES_AT_ONCE = 1 << 18
 
 
+@limited
 def simpson(
     rules: pl.DataFrame,
     tx: Counter | Baskets,

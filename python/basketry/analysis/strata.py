@@ -7,22 +7,24 @@ from typing import Unpack
 import polars as pl
 
 from basketry import _core
-from basketry.control import Control, Limits
-from basketry.data import Baskets, Counter, as_source
+from basketry.control import Control, Limits, limited
+from basketry.data import Baskets, Counter, as_source, require_in_memory
 from basketry.data.frames import take
 from basketry.data.strata import BASKET_SIZE, by_attribute, check_strata, has_sizes, with_basket_size
 from basketry.data.text.columns import as_names, find_column, folded
 from basketry.errors import InputError, PluginError, some_of
-from basketry.mining.given import checked_rules
-from basketry.mining.located import TABLE_COLUMNS, Located, in_order
-from basketry.mining.measuring import Measures, resolve_measures, with_measures
-from basketry.mining.missing import Missing, populations
+from basketry.patterns.counting import Located, in_order
+from basketry.patterns.nulls import Missing, populations
+from basketry.patterns.schema import TABLE_COLUMNS
+from basketry.patterns.validation import checked_rules
+from basketry.plugin.evaluation import Measures, resolve_measures, with_measures
 
 By = str | Iterable[str | tuple[str, ...]] | None
 FEW_VALUES = 20
 _ROW_BYTES = 200
 
 
+@limited
 def stratify(
     rules: pl.DataFrame,
     tx: Counter | Baskets,
@@ -118,7 +120,7 @@ def stratified(rules: pl.DataFrame, source: Counter, by: By, missing: Missing, c
     """The valid `rules` counted by each attribute in turn, with one pass over the data for each."""
     named = None if by is None else _named(by)
     if has_sizes(source) and any(folded(name) == folded(BASKET_SIZE) for names in named or () for name in names):
-        source = with_basket_size(source)
+        source = with_basket_size(require_in_memory(source, BASKET_SIZE))
     chosen = _attributes(named, source, control)
     for part in populations(rules, source, missing, control):
         requests = part.requests(control)

@@ -4,24 +4,28 @@ import copy
 import os
 import re
 import tomllib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from basketry.app.parameters import REQUIRED, toml_value
-from basketry.app.schema import RULE_SECTIONS, SECTIONS, VERSION, problems
-from basketry.app.steps import STEPS, Settings, keeping, limits_in
-from basketry.control import Control, fraction
+from basketry.app.schema import VERSION, Schema, can_feed, current_schema, formats, problems
+from basketry.app.settings import Settings, keeping, limits_in
+from basketry.app.tasks import THEN, Task
+from basketry.control import Control
+from basketry.data import Transactions
 from basketry.errors import ConfigError, InputError, did_you_mean
+from basketry.hints import Message
 from basketry.io.source import locate, reading
 from basketry.io.store import as_path
 from basketry.plugin.readers import InputFile
+from basketry.plugin.writers import Writer
 
 ConfigLike = str | os.PathLike[str] | Mapping[str, Any]
 Overrides = Mapping[str, Any] | Sequence[str]
-_NAMES = {*SECTIONS, *(key for section in SECTIONS.values() for key in section.keys)}
+_PATH_KEYS = ("catalogue", "temp_dir", "directory")
 _BACKSLASH = r"\\"
 _SLIPS = {
     _BACKSLASH: "Put a path with backslashes in single quotes.",
@@ -42,17 +46,17 @@ class Config:
 
     sections: Mapping[str, Settings]
     file: Path | None
+    schema: Schema
 
     @property
-    def steps(self) -> list[str]:
-        """The mining sections that it has, in the order in which they run."""
-        return [name for name in STEPS if name in self.sections]
+    def tasks(self) -> dict[str, Task]:
+        """The sections of steps that it has, in the order in which they run."""
+        return {name: one.task for name, one in self.schema.items() if one.task and name in self.sections}
 
-    @property
-    def rule_steps(self) -> list[str]:
-        """The sections whose rules may be checked within strata and reported, the most trustworthy first."""
-        chosen = self.sections.get("simpson", {}).get("of")
-        return [name for name in RULE_SECTIONS if name in self.sections and chosen in (None, name)]
+    def sources(self, name: str) -> list[str]:
+        """The sections whose patterns the section `name` may take."""
+        step, chosen = self.tasks[name].step, self.sections[name].get("of")
+        return [one for one, task in self.tasks.items() if can_feed(task.step, step) and chosen in (None, one)]
 
     @property
     def directory(self) -> Path:
@@ -60,10 +64,11 @@ class Config:
         return self.path(self.resolved()["output"]["directory"])
 
     @property
-    def formats(self) -> list[str]:
+    def writers(self) -> list[Writer]:
         """Those of the tables."""
-        formats = self.resolved()["output"]["formats"]
-        return [formats] if isinstance(formats, str) else list(dict.fromkeys(formats))
+        named = self.resolved()["output"]["formats"]
+        chosen = (formats()[name] for name in ([named] if isinstance(named, str) else named))
+        return list({writer.name: writer for writer in chosen}.values())
 
     def path(self, written: str) -> Path:
         """Where a path of the config leads. A backslash separates folders on any system, since configs travel."""
@@ -77,20 +82,19 @@ class Config:
     def settings(self, section: str) -> dict[str, Any]:
         """What a section was given, with the shared limits and with its paths resolved."""
         given = {**self.sections.get("limits", {}), **self.sections.get(section, {})}
+        if section in self.tasks:
+            return self.tasks[section].with_paths(given, lambda path: str(self.path(path)))
         if section == "data":
             paths = [given["path"]] if isinstance(given["path"], str) else given["path"]
             given["path"] = [self.path(one) for one in paths]
-            given = keeping(given, self.sections.get("simpson", {}).get("by", []))
-            given = keeping(given, self.sections.get("discover", {}).get("adjust_for", []))
-        for key in ("known", "catalogue", "temp_dir", "directory"):
-            if isinstance(given.get(key), str):
-                given[key] = str(self.path(given[key]))
-        return given
+            for name, task in self.tasks.items():
+                given = keeping(given, task.attributes(self.sections[name]))
+        return given | {key: str(self.path(given[key])) for key in _PATH_KEYS if isinstance(given.get(key), str)}
 
     def resolved(self) -> dict[str, Any]:
         """The config with its defaults spelt out, which stays a valid config whatever later defaults are."""
         whole: dict[str, Any] = {"version": VERSION}
-        for name, section in SECTIONS.items():
+        for name, section in self.schema.items():
             if name in self.sections or name == "output":
                 defaults = {key: one.default for key, one in section.own.items() if one.default not in (None, REQUIRED)}
                 whole[name] = copy.deepcopy(defaults | dict(self.sections.get(name, {})))
@@ -103,26 +107,30 @@ class Config:
         try:
             yield
         except InputError as error:
-            raise _invalid(self.file, [f"[{section}] {error}"]) from None
+            raise _invalid(self.file, [Message("[{}] {}", section, error)]) from None
 
 
 def load_config(given: ConfigLike, overrides: Overrides = ()) -> Config:
     """The config in a file or a dict, or a `ConfigError` that lists all that is wrong with it."""
     file = None if isinstance(given, Mapping) else as_path(given)
     sections = _read(file) if file else _plain(given)
-    for key, value in _changes(overrides):
-        _assign(sections, key, value)
+    schema = current_schema()
+    names = {*schema, *(key for section in schema.values() for key in section.keys)}
+    for key, value in _changes(overrides, schema):
+        _assign(sections, key, value, names)
     version = sections.get("version")
     if isinstance(version, int) and version > VERSION:
         raise _invalid(file, [f"It has version {version}, and this basketry reads up to {VERSION}. Upgrade basketry."])
-    if found := list(problems(sections)) or list(_misuses(Config(sections, file))):
+    config = Config(sections, file, schema)
+    if found := list(problems(sections, schema)) or [*_gaps(config), *_bad_values(config)]:
         raise _invalid(file, found)
-    return Config(sections, file)
+    return config
 
 
 def _invalid(file: Path | None, found: list[str]) -> ConfigError:
     name = "the config" if file is None else repr(str(file))
-    return ConfigError(f"In {name}:" + (f" {found[0]}" if len(found) == 1 else "".join(f"\n  {one}" for one in found)))
+    start = " " if len(found) == 1 else "\n  "
+    return ConfigError("In {}:{}{}", name, start, Message.joining(start, found))
 
 
 def _plain(value: Any) -> Any:
@@ -157,7 +165,7 @@ def parse_config(file: InputFile) -> dict[str, Any]:
         raise ConfigError(f"In {file.name!r}: This is not valid TOML. {error}: {line[:100]!r}.{hint}") from None
 
 
-def _changes(overrides: Overrides) -> Iterator[tuple[list[str], Any]]:
+def _changes(overrides: Overrides, schema: Schema) -> Iterator[tuple[list[str], Any]]:
     """The path of each key that is overridden, and its value; None removes it."""
     if isinstance(overrides, Mapping):
         yield from ((str(key).split(".", 2), _plain(value)) for key, value in overrides.items())
@@ -167,49 +175,57 @@ def _changes(overrides: Overrides) -> Iterator[tuple[list[str], Any]]:
         if not equals or not key:
             raise ConfigError(f"An override is section.key=value, as in rules.min_support=0.01; got {override!r}.")
         path, value = key.split(".", 2), toml_value(text) if text else None
-        if text and len(path) == 2 and path[0] in SECTIONS and (parameter := SECTIONS[path[0]].keys.get(path[1])):
+        if text and len(path) == 2 and path[0] in schema and (parameter := schema[path[0]].keys.get(path[1])):
             # What fits in no way is left for the schema to report.
             with suppress(InputError):
                 value = parameter.from_text([text])
         yield path, value
 
 
-def _assign(table: dict[str, Any], path: list[str], value: Any) -> None:
+def _assign(table: dict[str, Any], path: list[str], value: Any, names: Collection[str]) -> None:
+    """Set or remove the key at `path`. `names` are all the sections and keys that there can be."""
     name, *rest = path
     if not rest:
         if value is not None:
             table[name] = value
-        elif table.pop(name, None) is None and name not in _NAMES:
+        elif table.pop(name, None) is None and name not in names:
             raise ConfigError(f"There is no {name!r} to remove.{did_you_mean(name, table)}")
     elif value is None and name not in table:
         # Removing a key must not bring its section into being.
-        _assign({}, rest if name in _NAMES else [name], None)
+        _assign({}, rest if name in names else [name], None, names)
     elif isinstance(table.setdefault(name, {}), dict):
-        _assign(table[name], rest, value)
+        _assign(table[name], rest, value, names)
     else:
         raise ConfigError(f"Cannot set {'.'.join(path)}, since {name} is {table[name]!r} and has no keys.")
 
 
-def _misuses(config: Config) -> Iterator[str]:
-    """What is wrong with a config that fits the schema."""
-    if not config.steps:
+def _gaps(config: Config) -> Iterator[str]:
+    """What a config that fits the schema lacks, for a run."""
+    if not config.tasks:
         yield "There is nothing to do. Add a section [discover], which needs no keys, or [rules] or [itemsets]."
-    if "simpson" in config.sections and not config.rule_steps:
-        needed = config.sections["simpson"].get("of", "rules] or [discover")
-        yield f"[simpson] checks rules, so it needs a section [{needed}]."
     if not config.sections["data"]["path"]:
         yield "[data] path names no file."
-    if "discover" in config.sections and config.sections["data"].get("scan"):
-        yield "[discover] needs the data in memory. Use [rules] instead, or set scan = false."
-    if not config.formats:
+    if not config.writers:
         yield "[output] formats names no format."
-    for name in ("limits", "data", *config.steps, "simpson", "output"):
+    for name, task in config.tasks.items():
+        if task.step.takes != "transactions" and not config.sources(name):
+            steps = (one.task.step for one in config.schema.values() if one.task)
+            usual = [step.name for step in steps if can_feed(step, task.step) and step.gives != "rows"]
+            needed = config.sections[name].get("of", "] or [".join(usual))
+            yield f"[{name}] takes {task.step.takes}, so it needs a section [{needed}]."
+        if task.step.needs is Transactions and config.sections["data"].get("scan"):
+            yield f"[{name}] needs the data in memory. Leave it out, or set scan = false."
+
+
+def _bad_values(config: Config) -> Iterator[str]:
+    for name in ("limits", *config.tasks, "data", "output"):
         try:
             settings = config.settings(name)
             Control(**limits_in(config.sections.get(name, {})))
-            if name in STEPS:
-                STEPS[name].check(settings)
-            for key in settings.keys() & {"alpha", "level"}:
-                fraction(key, settings[key], ends=False)
+            if name in config.tasks:
+                config.tasks[name].check(settings)
         except InputError as error:
-            yield f"[{name}] {error}"
+            yield Message("[{}] {}", name, error)
+            # The data's settings rest on the steps that `then` names.
+            if name in config.tasks and THEN.name in config.sections[name]:
+                return

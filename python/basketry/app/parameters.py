@@ -15,6 +15,7 @@ from functools import cache, cached_property, reduce
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
+import polars as pl
 from pydantic import TypeAdapter, ValidationError
 
 from basketry.errors import InputError, did_you_mean, some_of
@@ -22,7 +23,9 @@ from basketry.plugin.generators import RuleGenerator
 from basketry.plugin.measures import Measure
 from basketry.plugin.miners import Miner
 from basketry.plugin.readers import Reader
+from basketry.plugin.reference import helps_of
 from basketry.plugin.registry import registered
+from basketry.plugin.steps import Step
 
 REQUIRED = inspect.Parameter.empty
 ALL = "all"
@@ -44,7 +47,8 @@ class Parameter:
 
     Attributes:
         kinds: The types that its value may have, each of which TOML can express.
-        component: If it names a miner, generator, measure or reader, which.
+        component: If it names a miner, generator, measure, reader or step, which.
+        may_be_stored: Whether it takes a frame, so that a string is the path of a stored result.
     """
 
     name: str
@@ -52,6 +56,7 @@ class Parameter:
     default: Any
     help: str
     component: type | None = None
+    may_be_stored: bool = False
 
     @property
     def annotation(self) -> Any:
@@ -69,6 +74,11 @@ class Parameter:
         return list[str | int] in self.kinds
 
     @property
+    def takes_rules(self) -> bool:
+        """Whether it takes pairs of an antecedent and a consequent."""
+        return list[list[str | int | list[str | int]]] in self.kinds
+
+    @property
     def expected(self) -> str:
         """What its value may be, in words."""
         return " or ".join(dict.fromkeys(map(_in_words, self.kinds)))
@@ -76,6 +86,7 @@ class Parameter:
     def choices(self, of: str = "rules") -> list[str]:
         """The names that it may be given, plugins' among them. Measures are those `of` rules or itemsets."""
         found: list[Any] = registered(self.component) if self.component else []
+        found = [one for one in found if getattr(one, "takes", None) != "transactions"]
         literals = [value for kind in self.kinds if get_origin(kind) is Literal for value in get_args(kind)]
         return literals + [one.name for one in found if getattr(one, "of", of) == of]
 
@@ -102,7 +113,7 @@ class Parameter:
 
     def from_text(self, texts: Sequence[str]) -> Any:
         """The value that was typed in a shell, where each repeat of a flag adds to a list or a table."""
-        if self.component is Measure and list in self.shapes:
+        if self.component in (Measure, Step) and list in self.shapes:
             texts = [one for text in texts for one in ([text] if text[:1] in "[{" else text.replace(",", " ").split())]
         values = [toml_value(text) for text in texts]
         if dict in self.shapes and all(re.match(r"[^{].*?=", text) for text in texts):
@@ -141,35 +152,46 @@ def toml_value(text: str) -> Any:
 @cache
 def parameters_of(documented: Callable[..., Any]) -> dict[str, Parameter]:
     """The arguments of a function, or the keys of a TypedDict, that can be given as data."""
-    hints, helps = get_type_hints(documented), _helps(documented)
-    if inspect.isclass(documented):
-        defaults = dict.fromkeys(hints)
-    else:
-        listed = inspect.signature(documented).parameters.values()
-        defaults = {one.name: one.default for one in listed if one.kind is not one.VAR_KEYWORD}
-    found = {}
-    for name, default in defaults.items():
-        members = _members(hints[name])
-        component = next((one for one in (Miner, RuleGenerator, Measure, Reader) if one in members), None)
-        kinds = _writable(hints[name])
-        if component is Measure and list[str] in kinds:
-            kinds = (str, list[str | dict[str, Any]])
-        if name == "top_k" or (NoneType in members and default is not None and default is not REQUIRED):
-            kinds = (*kinds, Literal["all"])
-        if kinds and name not in ("tx", "rules", "baskets"):
-            help = re.sub(r"\bNone\b", f"`{ALL}`", helps.get(name, ""))
-            found[name] = Parameter(name, kinds, [] if default == () else default, help, component)
+    hints = get_type_hints(documented)
+    defaults = dict.fromkeys(hints) if inspect.isclass(documented) else _defaults(inspect.signature(documented))
+    return _parameters(defaults, hints, helps_of(documented))
+
+
+def parameters_of_step(step: Step) -> dict[str, Parameter]:
+    """Those of a step. One that it needs, and that cannot be written down, is a `PluginError`."""
+    defaults = {name: value for name, value in _defaults(step.signature).items() if name not in step.given_by_host}
+    found = _parameters(defaults, step.annotations, helps_of(step.function))
+    for name in (name for name, default in defaults.items() if default is REQUIRED and name not in found):
+        raise step.breach(f"needs {name!r}, whose type cannot be written in a config. Give it a default")
     return found
 
 
-def summary_of(documented: Callable[..., Any]) -> str:
-    """The first paragraph of a docstring."""
-    return " ".join((inspect.getdoc(documented) or "").partition("\n\n")[0].split())
+def _defaults(signature: inspect.Signature) -> dict[str, Any]:
+    listed = signature.parameters.values()
+    return {one.name: one.default for one in listed if one.kind not in (one.VAR_KEYWORD, one.VAR_POSITIONAL)}
 
 
-def _helps(documented: Callable[..., Any]) -> dict[str, str]:
-    entries = re.findall(r"(?m)^    (\w+): (.*(?:\n {8}.*)*)", inspect.getdoc(documented) or "")
-    return {name: " ".join(text.split()) for name, text in entries}
+def _parameters(
+    defaults: Mapping[str, Any], hints: Mapping[str, Any], helps: Mapping[str, str]
+) -> dict[str, Parameter]:
+    def annotation(name: str) -> Any:
+        return hints.get(name) or (type(defaults[name]) if type(defaults[name]) in (bool, int, float, str) else Any)
+
+    found = (_parameter(name, annotation(name), default, helps.get(name, "")) for name, default in defaults.items())
+    return {parameter.name: parameter for parameter in found if parameter.kinds}
+
+
+def _parameter(name: str, annotation: Any, default: Any, help: str) -> Parameter:
+    members, kinds = _members(annotation), _writable(annotation)
+    component = next((one for one in (Miner, RuleGenerator, Measure, Reader) if one in members), None)
+    if component is Measure and list[str] in kinds:
+        kinds = (str, list[str | dict[str, Any]])
+    if may_be_stored := pl.DataFrame in members and str not in kinds:
+        kinds, help = (str, *kinds), f"{help} A frame is given as the path of a stored result.".strip()
+    if kinds and (name == "top_k" or (NoneType in members and default not in (None, REQUIRED))):
+        kinds = (*kinds, Literal["all"])
+    default = list(default) if isinstance(default, tuple) else default
+    return Parameter(name, kinds, default, re.sub(r"\bNone\b", f"`{ALL}`", help), component, may_be_stored)
 
 
 def _members(annotation: Any) -> tuple[Any, ...]:
@@ -182,6 +204,10 @@ def _writable(annotation: Any) -> tuple[Any, ...]:
         origin, inner = get_origin(member), get_args(member)
         if member in (str, int, float, bool) or origin is Literal:
             kinds.append(member)
+        elif member in (list, tuple, set):
+            kinds.append(list[Any])
+        elif member is dict:
+            kinds.append(dict[str, Any])
         elif member in (object, Any):
             kinds.append(Any)
         elif origin in (Mapping, dict) and (values := _writable(inner[1])):

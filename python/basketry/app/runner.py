@@ -7,16 +7,20 @@ from typing import Any
 
 import polars as pl
 
-from basketry.analysis.simpson import simpson
 from basketry.app import manifest
 from basketry.app.config import Config, ConfigLike, Overrides, load_config
-from basketry.app.publishing import check_directory, publishing
-from basketry.app.steps import STEPS, WORDING, arguments_for, limits_in, open_data
+from basketry.app.directory import check_directory, publishing
+from basketry.app.settings import WORDING, limits_in, open_data
+from basketry.app.syntax import ConfigSyntax
+from basketry.app.tasks import Outcome
 from basketry.control import Control
 from basketry.data import Counter
 from basketry.errors import InputError
+from basketry.hints import worded_in
 from basketry.io.source import locate, reading
-from basketry.io.store import FORMATS, load
+from basketry.io.store import load
+from basketry.patterns.schema import are_patterns, kind_of
+from basketry.plugin.steps import Section
 from basketry.views.report.page import render
 
 REPORT = "report.html"
@@ -28,8 +32,8 @@ class Run:
 
     Attributes:
         tables: The frame of each section, by its name.
-        best: The name of the table that is reported: that which `[simpson]` names in `of`, or else the first
-            of `discover` and `rules` that has any rows. A run with no rules reports its `itemsets`.
+        best: The name of the table that is reported: that which was checked within strata, or else the first of
+            `discover` and `rules` that has any rows. A run with no rules reports its itemsets, or any other table.
         transactions: The data.
         directory: Where the files are.
         manifest: What `manifest.json` holds.
@@ -60,31 +64,35 @@ def run(config: ConfigLike, overrides: Overrides = ()) -> Run:
         overrides: Values that replace the config's: a dict such as `{"rules.min_support": 0.01}`, in which None
             removes a key, or texts such as `"rules.min_support=0.01"`.
     """
-    checked = load_config(config, overrides)
-    inputs = _inputs(checked)
-    protected = [*inputs, *([checked.file] if checked.file else [])]
-    sections = [*checked.steps, *({"simpson"} & checked.sections.keys())]
-    names = [f"{section}.{extension}" for section in sections for extension in checked.formats]
-    with checked.blamed("output"):
-        check_directory(checked.directory, [*names, REPORT], protected)
+    with worded_in(ConfigSyntax()):
+        return _run(load_config(config, overrides))
+
+
+def _run(config: Config) -> Run:
+    inputs = _inputs(config)
+    protected = [*inputs, *([config.file] if config.file else [])]
+    files = {f"{name}{one.extensions[0]}": (name, one) for name in config.tasks for one in config.writers}
+    with config.blamed("output"):
+        check_directory(config.directory, [*files, REPORT], protected)
 
     states = list(map(_state, inputs))
-    with checked.blamed("data"):
-        tx = open_data(checked.settings("data"))
-    _check_against(checked, tx)
-    tables = _mine(checked, tx)
-    best = _best(checked, tables)
-    page = _report(checked, tx, tables[best], tables.get("simpson"))
-    record = manifest.describe_run(checked, _fingerprints(inputs, states), tx, tables)
+    with config.blamed("data"):
+        tx = open_data(config.settings("data"))
+    outcomes = _outcomes(config, tx)
+    tables = {name: outcome.table for name, outcome in outcomes.items()}
+    verdicts = next((name for name in outcomes if _has_verdicts(config, name, outcomes[name])), None)
+    best = _best(config, config.sources(verdicts) if verdicts else list(tables), tables)
+    page = _report(config, tx, outcomes, best, None if verdicts is None else tables[verdicts])
+    record = manifest.describe_run(config, _fingerprints(inputs, states), tx, tables)
 
-    with publishing(checked.directory, protected) as folder:
-        for name in names:
-            section, extension = name.split(".")
-            FORMATS[extension].write(tables[section], folder / name)
+    with publishing(config.directory, protected) as folder:
+        for file, (name, writer) in files.items():
+            (folder / file).touch()
+            writer(tables[name], folder / file)
         (folder / REPORT).write_bytes(page.encode())
         record["outputs"] = {path.name: manifest.fingerprint(path) for path in sorted(folder.iterdir())}
         manifest.write_manifest(record, folder)
-    return Run(tables, best, tx, checked.directory, record)
+    return Run(tables, best, tx, config.directory, record)
 
 
 def _inputs(config: Config) -> list[Path]:
@@ -93,10 +101,11 @@ def _inputs(config: Config) -> list[Path]:
         data = config.settings("data")
         named = [*data["path"], *filter(None, [data.get("catalogue")])]
         paths = [path for path in locate(named) if isinstance(path, Path)]
-    if isinstance(known := config.settings("discover").get("known"), str):
-        with config.blamed("discover"):
-            load(known)
-        paths.append(Path(known))
+    for name, task in config.tasks.items():
+        for stored in task.stored_inputs(config.settings(name)):
+            with config.blamed(name):
+                load(stored)
+            paths.append(Path(stored))
     return paths
 
 
@@ -117,37 +126,47 @@ def _fingerprints(inputs: list[Path], states: list[tuple[int, int]]) -> dict[Pat
     return found
 
 
-def _check_against(config: Config, tx: Counter) -> None:
-    """Find a misspelt item or attribute in a late section before the early ones take their time."""
-    for name in config.steps:
+def _outcomes(config: Config, tx: Counter) -> dict[str, Outcome]:
+    """What each section finds."""
+    # A misspelt item or attribute in a late section is found before the early ones take their time.
+    for name, task in config.tasks.items():
         with config.blamed(name):
-            STEPS[name].check_items(tx, config.settings(name))
-    if "simpson" in config.sections:
-        sides = pl.List(tx.items.schema["item"])
-        _simpson(config, tx, pl.DataFrame(schema={"antecedent": sides, "consequent": sides}))
-
-
-def _mine(config: Config, tx: Counter) -> dict[str, pl.DataFrame]:
-    tables = {}
-    for name in config.steps:
+            task.check_against(config.settings(name), tx)
+    outcomes: dict[str, Outcome] = {}
+    for name, task in config.tasks.items():
+        tables = {earlier: outcome.table for earlier, outcome in outcomes.items()}
+        patterns = None if task.step.takes == "transactions" else tables[_best(config, config.sources(name), tables)]
         with config.blamed(name):
-            tables[name] = STEPS[name].run(tx, config.settings(name))
-    if "simpson" in config.sections:
-        tables["simpson"] = _simpson(config, tx, tables[_best(config, tables)])
-    return tables
+            outcomes[name] = task.run(config.settings(name), tx, patterns)
+    return outcomes
 
 
-def _simpson(config: Config, tx: Counter, rules: pl.DataFrame) -> pl.DataFrame:
-    with config.blamed("simpson"):
-        return simpson(rules, tx, **arguments_for(simpson, config.settings("simpson"), tx, "rules"))
+def _has_verdicts(config: Config, name: str, outcome: Outcome) -> bool:
+    return outcome.noun == "verdicts" and config.tasks[name].step.takes != "transactions"
 
 
-def _best(config: Config, tables: Mapping[str, pl.DataFrame]) -> str:
-    found = [name for name in config.rule_steps if tables[name].height]
-    return [*found, *config.rule_steps, "itemsets"][0]
+def _best(config: Config, names: list[str], tables: Mapping[str, pl.DataFrame]) -> str:
+    """Of these sections, the one with rules, or else with itemsets. Those that were mined come before those derived."""
+
+    def standing(name: str) -> tuple[int, ...]:
+        table, step = tables[name], config.tasks[name].step
+        is_mined = are_patterns(table) and step.takes == "transactions" and step.gives in ("rules", "itemsets", "rows")
+        return is_mined, is_mined and kind_of(table) == "rules", table.height > 0, step.priority
+
+    return max(names, key=standing)
 
 
-def _report(config: Config, tx: Counter, patterns: pl.DataFrame, verdicts: pl.DataFrame | None) -> str:
+def _report(
+    config: Config, tx: Counter, outcomes: Mapping[str, Outcome], best: str, verdicts: pl.DataFrame | None
+) -> str:
     output = config.settings("output")
+    sections: list[Section] = []
+    for name, outcome in outcomes.items():
+        with config.blamed(name):
+            sections += filter(None, (step.section(table, tx) for step, table in outcome.steps))
+    patterns = outcomes[best].table if are_patterns(outcomes[best].table) else None
+    if patterns is None and not sections:
+        sections = [Section(name, config.schema[name].summary, one.table) for name, one in outcomes.items()]
+    wording = {name: output[name] for name in WORDING if name in output}
     with config.blamed("output"), Control(**limits_in(output)) as control:
-        return render(patterns, tx, verdicts, control, **{name: output[name] for name in WORDING if name in output})
+        return render(patterns, tx, verdicts, sections, control, **wording)

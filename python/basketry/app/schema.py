@@ -1,122 +1,151 @@
-"""What a config may hold. Its sections are the library's functions, and their keys the arguments."""
+"""What a config may hold. Its sections are the registered steps, and their keys the arguments."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cache
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
+from pydantic import ConfigDict, Field, create_model
 
-from basketry.analysis.simpson import simpson
-from basketry.app.parameters import REQUIRED, Parameter, parameters_of, summary_of
-from basketry.app.steps import DATA, LIMITS, STEPS, WORDING
+from basketry.app.parameters import REQUIRED, Parameter
+from basketry.app.settings import DATA, LIMITS, WORDING
+from basketry.app.tasks import Task
 from basketry.errors import did_you_mean, some_of
-from basketry.io.store import FORMATS
+from basketry.plugin.registry import registered
+from basketry.plugin.steps import Step
+from basketry.plugin.writers import Writer
 
 VERSION = 1
-RULE_SECTIONS = ("discover", "rules")
-"""The sections that give rules, the most trustworthy first."""
+_PATH = replace(DATA["path"], help="A path or a glob, relative to this file, or a list of them.")
 
 
 @dataclass(frozen=True)
-class Section:
+class SectionSchema:
     """One table of a config. `own` are its keys but for the limits, which it takes if it `works`."""
 
     summary: str
     own: Mapping[str, Parameter]
+    task: Task | None = None
     works: bool = True
 
     @property
     def keys(self) -> dict[str, Parameter]:
         """All that it may hold."""
-        return {**self.own, **(LIMITS if self.works else {})}
+        return {**self.own, **{name: one for name, one in LIMITS.items() if self.works and name not in self.own}}
 
 
-def _by_name(*parameters: Parameter) -> dict[str, Parameter]:
-    return {parameter.name: parameter for parameter in parameters}
+Schema = Mapping[str, SectionSchema]
 
 
-_FORMAT: Any = Literal[tuple(FORMATS)]
-_OUTPUT = _by_name(
-    Parameter("directory", (str,), None, "Where the run goes. By default the config's name with `-output` added."),
-    Parameter("formats", (_FORMAT, list[_FORMAT]), ["parquet"], f"Those of the tables: {', '.join(FORMATS)}."),
-    *WORDING.values(),
-)
-_OF = Parameter(
-    "of", (Literal[RULE_SECTIONS],), None, "The section whose rules to check and report. By default the first with any."
-)
-_PATH = replace(DATA["path"], help="A path or a glob, relative to this file, or a list of them.")
-
-SECTIONS = {
-    "data": Section("The transactions.", DATA | {"path": _PATH}),
-    **{name: Section(summary_of(step.function), step.parameters) for name, step in STEPS.items()},
-    "simpson": Section(summary_of(simpson), parameters_of(simpson) | {"of": _OF}),
-    "limits": Section("The limits of each section that has none of its own.", LIMITS, works=False),
-    "output": Section("What is written.", _OUTPUT, works=False),
-}
+def current_schema() -> Schema:
+    """The sections, by name, in the order in which they run: first the steps that take the data."""
+    steps = sorted(registered(Step), key=lambda step: step.takes != "transactions")
+    return {
+        "data": SectionSchema("The transactions.", DATA | {"path": _PATH}),
+        **{step.name: _section_of(step, steps) for step in steps},
+        "limits": SectionSchema("The limits of each section that has none of its own.", LIMITS, works=False),
+        "output": SectionSchema("What is written.", _output_keys(), works=False),
+    }
 
 
-@cache
-def _model() -> type[BaseModel]:
-    strict = ConfigDict(extra="forbid", strict=True)
-    tables: dict[str, Any] = {"version": (Literal[1], Field(VERSION, description="The version of this format."))}
-    for name, section in SECTIONS.items():
-        fields: dict[str, Any] = {
-            key: (one.annotation, Field(... if one.default is REQUIRED else one.default, description=one.help))
-            for key, one in section.keys.items()
-        }
-        table = create_model(name, __config__=strict, __doc__=section.summary, **fields)
-        tables[name] = (table, ... if name == "data" else None)
-    return create_model("basketry", __config__=strict, __doc__="An association analysis.", **tables)
+def can_feed(source: Step, step: Step) -> bool:
+    """Whether a section of `source` may give `step` its patterns. One that does not say what it gives may."""
+    suitable = ("rows", "rules") if step.takes == "rules" else ("rows", "rules", "itemsets")
+    return source.takes == "transactions" and source.gives in suitable
+
+
+def _section_of(step: Step, steps: list[Step]) -> SectionSchema:
+    task, sources = Task(step), tuple(one.name for one in steps if can_feed(one, step))
+    of = Parameter(
+        "of", (Literal[sources],), None, "The section whose patterns it takes. By default the best that has any."
+    )
+    return SectionSchema(step.description, task.parameters | ({} if step.takes == "transactions" else {"of": of}), task)
+
+
+def formats() -> dict[str, Writer]:
+    """The writers, by their names and by their extensions without the dot."""
+    writers = registered(Writer)
+    return {name: one for one in reversed(writers) for name in (one.extensions[0][1:], one.name)}
+
+
+def _output_keys() -> dict[str, Parameter]:
+    names = tuple(reversed(formats()))
+    known: Any = Literal[names]
+    keys = [
+        Parameter("directory", (str,), None, "Where the run goes. By default the config's name with `-output` added."),
+        Parameter("formats", (known, list[known]), ["parquet"], f"Those of the tables: {', '.join(names)}."),
+    ]
+    return {key.name: key for key in keys} | WORDING
 
 
 def json_schema() -> dict[str, Any]:
     """The JSON schema of a config, for an editor. Its examples are the names that installed plugins provide."""
-    schema = {"$schema": "https://json-schema.org/draft/2020-12/schema", **_model().model_json_schema()}
-    for name, section in SECTIONS.items():
+    sections, strict = current_schema(), ConfigDict(extra="forbid", strict=True)
+    tables = {"version": (Literal[1], Field(VERSION, description="The version of this format."))}
+    for name, section in sections.items():
+        keys = {key: (one.annotation, _field(key, one.default, one.help)) for key, one in section.keys.items()}
+        table = create_model(name, __config__=strict, __doc__=section.summary, **_apart(keys))
+        tables[name] = (table, _field(name, REQUIRED if name == "data" else None, None))  # type: ignore[assignment]
+    whole = create_model("basketry", __config__=strict, __doc__="An association analysis.", **_apart(tables))
+    schema = {"$schema": "https://json-schema.org/draft/2020-12/schema", **whole.model_json_schema()}
+    for name, section in sections.items():
         schema["properties"][name].pop("default", None)
         for key, described in schema["$defs"][name]["properties"].items():
             if described.get("default", ...) is None:
                 del described["default"]
             if section.keys[key].component:
-                described["examples"] = section.keys[key].choices("itemsets" if name == "itemsets" else "rules")
+                described["examples"] = section.keys[key].choices(section.task.measures_of if section.task else "rules")
     return schema
 
 
-def problems(config: Mapping[str, Any]) -> Iterator[str]:
+def _field(name: str, default: Any, description: str | None) -> Any:
+    return Field(... if default is REQUIRED else default, alias=name, description=description)
+
+
+def _apart(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """The fields under names of their own, since a plugin's key may be one that pydantic keeps, such as `copy`."""
+    return {name if name == "version" else f"key_{name}": field for name, field in fields.items()}
+
+
+def problems(config: Mapping[str, Any], schema: Schema) -> Iterator[str]:
     """A sentence for each section or key of `config` that does not fit the schema."""
-    try:
-        _model().model_validate(config)
-    except ValidationError as error:
-        # A union reports once for each of its members.
-        for place in dict.fromkeys(tuple(map(str, one["loc"][:2])) for one in error.errors()):
-            yield _about_section(config, *place) if len(place) == 1 else _about_key(config, *place)
+    version = config.get("version", VERSION)
+    if type(version) is not int or version != VERSION:
+        yield f"version must be {VERSION}; got {version!r}."
+    if "data" not in config:
+        yield "There must be a section [data], with the path of the file."
+    for name in (name for name in config if name != "version"):
+        if name not in schema:
+            yield _about_stranger(name, schema)
+        elif not isinstance(config[name], dict):
+            yield f"{name} must be one section, headed [{name}]."
+        else:
+            yield from _about_keys(name, config[name], schema)
 
 
-def _about_section(config: Mapping[str, Any], name: str) -> str:
-    if name == "version":
-        return f"version must be {VERSION}; got {config[name]!r}."
-    if name not in config:
-        return f"There must be a section [{name}], with the path of the file."
-    if name in SECTIONS:
-        return f"{name} must be one section, headed [{name}]."
-    if homes := _homes(name):
+def _about_stranger(name: str, schema: Schema) -> str:
+    if homes := _homes(name, schema):
         return f"{name} is not under a section. It belongs in {homes}."
-    return f"There is no section [{name}].{did_you_mean(name, SECTIONS)} There are {some_of(SECTIONS, 20)}."
+    return f"There is no section [{name}].{did_you_mean(name, schema)} There are {some_of(schema, 30)}."
 
 
-def _about_key(config: Mapping[str, Any], section: str, key: str) -> str:
-    keys = SECTIONS[section].keys
-    if key not in config[section]:
-        return f"[{section}] needs {key}."
-    if key in keys:
-        return f"[{section}] {key} {keys[key].complaint(config[section][key])}"
-    hint = did_you_mean(key, keys) + (f" {key} belongs in {_homes(key)}." if _homes(key) else "")
-    side, _, measure = key.partition("_")
-    if side in keys.keys() & {"min", "max"} and measure in ["count", *keys["rank_by"].choices()]:
-        hint = f" To filter, write {side} = {{ {measure} = {config[section][key]} }}."
-    return f"[{section}] has no key {key!r}.{hint or f' Its keys are {some_of(keys, 50)}.'}"
+def _about_keys(section: str, given: Mapping[str, Any], schema: Schema) -> Iterator[str]:
+    keys = schema[section].keys
+    for key, parameter in keys.items():
+        if key not in given and parameter.default is REQUIRED:
+            yield f"[{section}] needs {key}."
+        elif key in given and not parameter.accepts(given[key]):
+            yield f"[{section}] {key} {parameter.complaint(given[key])}"
+    for key in (key for key in given if key not in keys):
+        hint = did_you_mean(key, keys) + (f" {key} belongs in {homes}." if (homes := _homes(key, schema)) else "")
+        side, _, measure = str(key).partition("_")
+        if (
+            side in keys.keys() & {"min", "max"}
+            and "rank_by" in keys
+            and measure in ["count", *keys["rank_by"].choices()]
+        ):
+            hint = f" To filter, write {side} = {{ {measure} = {given[key]} }}."
+        yield f"[{section}] has no key {key!r}.{hint or f' Its keys are {some_of(keys, 50)}.'}"
 
 
-def _homes(key: str) -> str:
-    return " or ".join(f"[{name}]" for name, section in SECTIONS.items() if key in section.own)
+def _homes(key: str, schema: Schema) -> str:
+    return " or ".join(f"[{name}]" for name, section in schema.items() if key in section.own)

@@ -3,27 +3,27 @@
 import os
 import textwrap
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import polars as pl
-import tomli_w
 
 from basketry.analysis.prose import printable
 from basketry.app.parameters import REQUIRED, Parameter
-from basketry.app.schema import SECTIONS, VERSION
-from basketry.app.steps import LIMITS, Settings, open_data
+from basketry.app.schema import VERSION, SectionSchema, current_schema
+from basketry.app.settings import LIMITS, Settings, open_data
+from basketry.app.syntax import toml_pairs
 from basketry.control import Control
-from basketry.data import Counter, Transactions
+from basketry.data import Counter, in_memory
 from basketry.data.text.columns import as_names, find_column, folded
 from basketry.errors import BasketryWarning, InputError, warn
 from basketry.io.read import read
 from basketry.io.sniff.suggestions import UndecidedError
+from basketry.mining.diagnostics.sizes import falling_thresholds
 from basketry.mining.rules import mine_rules
-from basketry.mining.sizing import falling_thresholds
 from basketry.plugin.miners import ItemsetQuery
+from basketry.plugin.registry import get_miner
 from basketry.views.report.checks import MOST_GROUPS, groupings
 
 _WIDTH = 100
@@ -43,7 +43,7 @@ def starter_config(data: Settings, file: Path) -> str:
     values: dict[str, Settings] = {
         "data": given | {"path": paths[0] if len(paths) == 1 else paths},
         "rules": {**_thresholds(tx), "rank_by": "lift"},
-        **({"discover": {"top_k": 100, "rank_by": "adjusted_leverage"}} if isinstance(tx, Transactions) else {}),
+        **({"discover": {"top_k": 100, "rank_by": "adjusted_leverage"}} if in_memory(tx) is not None else {}),
         **({"simpson": {"by": by}} if by else {}),
         "output": {"directory": f"{file.stem}-output", "formats": ["parquet", "csv"]},
     }
@@ -53,8 +53,9 @@ def starter_config(data: Settings, file: Path) -> str:
         *(line for other in others for line in _comment(f"It could also be read as {other}.")),
         f"version = {VERSION}",
     ]
-    for name in SECTIONS:
-        lines += ["", "", *_section(name, values.get(name))]
+    for name, section in current_schema().items():
+        if name in values or section.task is None or section.task.step.gives in ("rules", "itemsets", "verdicts"):
+            lines += ["", "", *_section(name, section, values.get(name))]
     return "\n".join(lines) + "\n"
 
 
@@ -68,14 +69,18 @@ def _read_somehow(data: Settings) -> tuple[Counter, Settings, list[str]]:
             arguments, meaning = reading.arguments, reading.meaning
             with suppress(InputError):
                 tx = open_data({**data, **arguments})
-                warn(f"The layout is in doubt, and was taken to be {meaning} ({_pairs(arguments)}). Check [data].")
-                return tx, arguments, [f"{one.meaning} ({_pairs(one.arguments)})" for one in readings if one != reading]
+                warn(f"The layout is in doubt, and was taken to be {meaning} ({toml_pairs(arguments)}). Check [data].")
+                return (
+                    tx,
+                    arguments,
+                    [f"{one.meaning} ({toml_pairs(one.arguments)})" for one in readings if one != reading],
+                )
         raise
 
 
 def _attributes(tx: Counter, data: Settings) -> list[str]:
     """The attributes to check the rules by. For line items, columns that could be attributes are tried too."""
-    if isinstance(tx, Transactions) and "item" in data and "attributes" not in data:
+    if in_memory(tx) is not None and "item" in data and "attributes" not in data:
         return _constant_columns(data)
     return groupings(tx, Control())
 
@@ -106,13 +111,13 @@ def _constant_columns(data: Settings) -> list[str]:
     return []
 
 
-def _thresholds(tx: Counter) -> Settings:
+def _thresholds(source: Counter) -> Settings:
     """The lowest support that gives a result of a size to look through, and a confidence that some rule reaches."""
-    if not isinstance(tx, Transactions) or not tx.items.height:
+    if (tx := in_memory(source)) is None or not tx.items.height:
         return {"min_support": 0.01, "min_confidence": _CONFIDENCES[0]}
     support, least = 1.0, min(_LEAST_COUNT, tx.total // 10 + 1)
     with Control(timeout=_SECONDS) as control:
-        for share, count, size in falling_thresholds(tx, ItemsetQuery(1, min_size=2), "frequent", control):
+        for share, count, size in falling_thresholds(tx, ItemsetQuery(1, min_size=2), get_miner("frequent"), control):
             if size.itemsets > _ITEMSETS or count < least:
                 break
             support = share
@@ -128,38 +133,20 @@ def _relative(path: str, folder: Path) -> str:
     return Path(os.path.relpath(os.path.realpath(path), os.path.realpath(folder))).as_posix()
 
 
-def _section(name: str, values: Settings | None) -> Iterator[str]:
-    section = SECTIONS[name]
+def _section(name: str, section: SectionSchema, values: Settings | None) -> Iterator[str]:
     yield from _comment(section.summary)
     yield f"[{name}]" if values is not None else f"# [{name}]"
     for key in [*(values or ()), *(key for key in section.own if key not in (values or ()))]:
         yield ""
         yield from _comment(section.own[key].help)
-        yield _pair(key, values[key]) if values and key in values else _unset(section.own[key])
+        yield toml_pairs({key: values[key]}) if values and key in values else _unset(section.own[key])
 
 
 def _unset(parameter: Parameter) -> str:
     if parameter.default in (None, REQUIRED):
         return f"# {parameter.name} = <{parameter.expected}>"
-    return f"# {_pair(parameter.name, parameter.default)}"
+    return f"# {toml_pairs({parameter.name: parameter.default})}"
 
 
 def _comment(text: str) -> Sequence[str]:
     return textwrap.wrap(printable(text), _WIDTH, initial_indent="## ", subsequent_indent="## ")
-
-
-def _pairs(table: Mapping[str, Any]) -> str:
-    return ", ".join(_pair(key, value) for key, value in table.items())
-
-
-def _pair(key: str, value: Any) -> str:
-    return f"{tomli_w.dumps({key: 0}).removesuffix('0' + chr(10))}{_inline(value)}"
-
-
-def _inline(value: Any) -> str:
-    """A value on one line, which tomli-w does not offer for lists and tables."""
-    if isinstance(value, dict):
-        return f"{{ {_pairs(value)} }}"
-    if isinstance(value, list):
-        return f"[{', '.join(map(_inline, value))}]"
-    return tomli_w.dumps({"v": value}).removeprefix("v = ").removesuffix("\n")

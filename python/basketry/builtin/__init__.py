@@ -1,35 +1,54 @@
-"""The standard miners, rule generators, measures and readers, as a plugin like any other."""
+"""The standard components, as a plugin like any other: it imports only what a third party may.
 
-from basketry.builtin.generators import GENERATORS
-from basketry.builtin.measures import MEASURES
-from basketry.builtin.miners import MINERS
-from basketry.builtin.readers import READERS
-from basketry.plugin.generators import RuleGenerator
-from basketry.plugin.hooks import hookimpl
-from basketry.plugin.measures import Measure
-from basketry.plugin.miners import Miner
-from basketry.plugin.readers import Reader
+Each hook imports what it provides, so that a call pays only for the kinds that it uses.
+"""
+
+from basketry import Measure, Miner, Reader, RuleGenerator, Step, Writer, hookimpl
 
 
 @hookimpl
 def basketry_miners() -> list[Miner]:
     """The standard miners."""
+    from basketry.builtin.miners import MINERS
+
     return MINERS
 
 
 @hookimpl
 def basketry_rule_generators() -> list[RuleGenerator]:
-    """The standard rule generators."""
-    return GENERATORS
+    """The standard rule generator."""
+    from basketry.builtin.generators import confidence
+
+    return [confidence]
 
 
 @hookimpl
 def basketry_measures() -> list[Measure]:
     """The standard measures."""
+    from basketry.builtin.measures import MEASURES
+
     return MEASURES
 
 
 @hookimpl
 def basketry_readers() -> list[Reader]:
-    """The standard file formats."""
+    """The standard formats of data."""
+    from basketry.builtin.readers import READERS
+
     return READERS
+
+
+@hookimpl
+def basketry_steps() -> list[Step]:
+    """The standard analyses."""
+    from basketry.builtin.steps import STEPS
+
+    return STEPS
+
+
+@hookimpl
+def basketry_writers() -> list[Writer]:
+    """The standard formats of results."""
+    from basketry.builtin.writers import WRITERS
+
+    return WRITERS

@@ -2,11 +2,8 @@
 
 import polars as pl
 
+from basketry import Control, Counter, Mine, RuleGenerator, RuleQuery, engine, rule_generator
 from basketry.builtin.negative import negative_rules
-from basketry.control import Control
-from basketry.data import Counter
-from basketry.plugin import engine
-from basketry.plugin.generators import Mine, RuleGenerator, RuleQuery, rule_generator
 
 
 @rule_generator(applies=RuleGenerator.constraints, ordered=True)
@@ -17,6 +14,3 @@ def confidence(source: Counter, query: RuleQuery, control: Control, mine: Mine) 
     negative = negative_rules(source, query, control, mine).with_columns(negated=True)
     positive = engine.split_itemsets(source, mine(query.itemsets()), query, control).with_columns(negated=False)
     return engine.sort_rules(pl.concat([positive, negative]), control)
-
-
-GENERATORS = [confidence]

@@ -1,56 +1,54 @@
 """The standard miners."""
 
 from dataclasses import replace
+from functools import partial
 
 import polars as pl
 
-from basketry.builtin import parts
-from basketry.control import Control, require_polars_threads
-from basketry.data import Counter, Transactions
-from basketry.data.partitioned import Partitioned
-from basketry.plugin import engine
-from basketry.plugin.miners import ItemsetQuery, Miner, miner
+from basketry import Control, Counter, ItemsetQuery, Miner, Partitioned, Transactions, engine, miner
+from basketry.builtin import partitioned
 
 
-def _depth_first(kind: engine.Kind, description: str) -> Miner:
+def _depth_first(kind: engine.Kind, description: str, condensed: str | None = "closed") -> Miner:
     def search(source: Transactions | Partitioned, query: ItemsetQuery, control: Control) -> pl.DataFrame:
-        if isinstance(source, Transactions):
+        if not isinstance(source, Partitioned):
             return engine.search(source, query, control, kind, as_labels=query.as_labels)
-        found = parts.search(source, query, control, kind)
+        found = partitioned.search(source, query, control, kind)
         if query.as_labels:
             return found.with_columns(itemset=engine.map_ids(found["itemset"], source.items["item"], control))
         return found
 
-    # What is maximal depends on the threshold, so that cannot rise during the search.
-    applies = set(Miner.constraints) - ({"top_k"} if kind == "maximal" else set())
-    needs = Transactions | Partitioned
     return Miner(
         function=search,
         name=kind,
         description=description,
-        needs=needs,
-        applies=applies,
+        needs=Transactions | Partitioned,
+        # What is maximal depends on the threshold, so that cannot rise during the search.
+        applies=set(Miner.constraints) - ({"top_k"} if kind == "maximal" else set()),
         ordered=True,
         writes_labels=True,
+        census=partial(engine.census, kind=kind),
+        finds=kind,
+        condensed=condensed,
     )
 
 
 _FREQUENT = _depth_first("frequent", "All frequent itemsets, by the fastest way.")
 
 
-@miner(applies=Miner.constraints, ordered=True)
+@miner(applies=Miner.constraints, ordered=True, census=engine.census, finds="frequent", condensed="closed")
 def apriori(source: Counter, query: ItemsetQuery, control: Control) -> pl.DataFrame:
     """All frequent itemsets, level by level, with one pass over the data for each."""
-    if query.top_k is not None and isinstance(source, Transactions | Partitioned):
+    if query.top_k is not None and isinstance(source, _FREQUENT.needs):
         # The early levels need the count of the k-th itemset, which only a depth-first search learns in time.
         best = _FREQUENT.function(source, query, control)["count"]
         query = replace(query, min_count=best[-1] if len(best) else query.min_count)
     pairs = None
     if isinstance(source, Partitioned) and query.max_size != 1:
-        pairs = parts.pairs_if_many(source, query.min_count, control)
+        pairs = partitioned.pairs_if_many(source, query.min_count, control)
     found = engine.apriori(source, query, control, pairs)
     if query.min_size > 1 or query.contains:
-        require_polars_threads("Apriori with min_size or contains")
+        engine.require_polars_threads("Apriori with min_size or contains")
         found = found.filter(query.tests().values())
     return found if query.top_k is None else found.head(min(query.top_k, found.height))
 
@@ -58,7 +56,7 @@ def apriori(source: Counter, query: ItemsetQuery, control: Control) -> pl.DataFr
 MINERS = [
     _FREQUENT,
     apriori,
-    _depth_first("closed", "The frequent itemsets with no superset of the same count."),
-    _depth_first("maximal", "The frequent itemsets with no frequent superset."),
+    _depth_first("closed", "The frequent itemsets with no superset of the same count.", "maximal"),
+    _depth_first("maximal", "The frequent itemsets with no frequent superset.", None),
     _depth_first("free", "The frequent itemsets with no subset of the same count (also called generators)."),
 ]

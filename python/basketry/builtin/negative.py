@@ -2,11 +2,7 @@
 
 import polars as pl
 
-from basketry.control import Control, require_polars_threads
-from basketry.data import Counter
-from basketry.plugin import engine
-from basketry.plugin.generators import Mine, RuleQuery
-from basketry.plugin.miners import ItemsetQuery
+from basketry import Control, Counter, ItemsetQuery, Mine, RuleQuery, engine
 
 # Pairs of an antecedent and an item that are counted in one pass over the data.
 _BATCH = 1 << 21
@@ -14,7 +10,7 @@ _BATCH = 1 << 21
 
 def negative_rules(source: Counter, query: RuleQuery, control: Control, mine: Mine) -> pl.DataFrame:
     """The rules about a frequent item's absence that pass the thresholds and have lift above 1."""
-    require_polars_threads("negative=True")
+    engine.require_polars_threads("negative=True")
     items, attributes = source.items, engine.attributes(source)
     targets = items.filter(pl.col("id").is_in(query.negatable or ()), pl.col("count") >= query.min_count).select(
         consequent=pl.concat_list(pl.col("id").cast(pl.UInt32)),

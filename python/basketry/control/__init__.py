@@ -2,15 +2,17 @@
 
 from basketry.control.arguments import flag, fraction, whole_number
 from basketry.control.fork import require_polars_threads
-from basketry.control.run import Control, Limits, approximately, in_bytes
+from basketry.control.run import Control, Limits, Resources, approximately, in_bytes, limited
 
 __all__ = [
     "Control",
     "Limits",
+    "Resources",
     "approximately",
     "flag",
     "fraction",
     "in_bytes",
+    "limited",
     "require_polars_threads",
     "whole_number",
 ]

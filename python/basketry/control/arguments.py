@@ -1,12 +1,17 @@
 """Checks of numeric arguments, with errors that name them."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from numbers import Integral, Real
 
-from basketry.errors import InputError
+from basketry.errors import InputError, did_you_mean
 
 # Larger numbers mean "no limit" in effect, and would not fit the native integers.
 _LARGEST = 2**62
+
+
+def unknown_argument(name: str, known: Iterable[str]) -> InputError:
+    """The error for a keyword that is none of those `known`."""
+    return InputError(f"There is no argument {name!r}.{did_you_mean(name, known)}")
 
 
 def whole_number(name: str, value: object, *, least: int = 1) -> int:

@@ -2,23 +2,36 @@
 
 import inspect
 import math
+import re
 import time
+from collections.abc import Callable
+from functools import wraps
 from numbers import Real
-from typing import TYPE_CHECKING, Self, TypedDict, Unpack
+from typing import TYPE_CHECKING, ParamSpec, Self, TypedDict, TypeVar, Unpack
 
 from basketry.control import machine
-from basketry.control.arguments import whole_number
-from basketry.errors import InputError, LimitError, did_you_mean
+from basketry.control.arguments import unknown_argument, whole_number
+from basketry.errors import InputError, LimitError
 
 if TYPE_CHECKING:
     from basketry.control.progress import Bar
 
+P = ParamSpec("P")
+R = TypeVar("R")
 _QUIET_SECONDS = 1.0
 _REDRAW_SECONDS = 0.1
 _MAX_THREADS = 1024
 
 
-class Limits(TypedDict, total=False):
+class Resources(TypedDict, total=False):
+    """All of the `Limits` but time."""
+
+    max_memory: int | str | None
+    threads: int | None
+    progress: bool | None
+
+
+class Limits(Resources, total=False):
     """The keywords that every function that can run long accepts.
 
     Attributes:
@@ -28,10 +41,7 @@ class Limits(TypedDict, total=False):
         progress: Whether a run of over a second shows a bar on a terminal or in a notebook.
     """
 
-    max_memory: int | str | None
     timeout: float | None
-    threads: int | None
-    progress: bool | None
 
 
 class Control:
@@ -39,10 +49,7 @@ class Control:
 
     def __init__(self, **limits: Unpack[Limits]) -> None:
         for name in limits.keys() - Limits.__optional_keys__:
-            # A misspelt keyword of the calling function ends up here, so its keywords are offered too.
-            caller = inspect.stack(0)[1].frame.f_code
-            known = [*Limits.__optional_keys__, *caller.co_varnames[: caller.co_argcount + caller.co_kwonlyargcount]]
-            raise InputError(f"There is no argument {name!r}.{did_you_mean(name, known)}")
+            raise unknown_argument(name, Limits.__optional_keys__)
         max_memory, timeout, threads = limits.get("max_memory"), limits.get("timeout"), limits.get("threads")
         self.max_memory = machine.usable_memory() // 2 if max_memory is None else _byte_size(max_memory)
         self.timeout = math.inf if timeout is None else _seconds(timeout)
@@ -96,6 +103,19 @@ class Control:
         return LimitError(f"{what} at least {in_bytes(size)}, and max_memory is {in_bytes(self.max_memory)}.")
 
 
+def limited(function: Callable[P, R]) -> Callable[P, R]:
+    """For a function with `**limits`: a misspelt keyword, which would end up there, is told the nearest of all."""
+    known = {*inspect.signature(function).parameters, *Limits.__optional_keys__} - {"limits"}
+
+    @wraps(function)
+    def checked(*arguments: P.args, **keywords: P.kwargs) -> R:
+        for name in keywords.keys() - known:
+            raise unknown_argument(name, known)
+        return function(*arguments, **keywords)
+
+    return checked
+
+
 def approximately(number: float) -> str:
     """A count in full, or to three digits where it is too long to read.
 
@@ -122,11 +142,14 @@ def in_bytes(size: float) -> str:
 
 def _byte_size(value: object) -> int:
     if isinstance(value, str):
-        from pydantic import ByteSize, TypeAdapter, ValidationError
+        from pydantic import ByteSize, TypeAdapter
 
         try:
+            # Pydantic reads as much as it understands, so "1,5GB" would be 1 byte.
+            if not re.fullmatch(r"\s*\d*\.?\d+\s*[A-Za-z]*\s*", value):
+                raise ValueError
             value = int(TypeAdapter(ByteSize).validate_python(value))
-        except ValidationError:
+        except ValueError:
             raise InputError(f"max_memory must be a number of bytes or a size such as '2GB'; got {value!r}.") from None
     if isinstance(value, float) and value >= 1:
         value = int(min(value, 2.0**63))

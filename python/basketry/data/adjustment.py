@@ -12,11 +12,12 @@ import polars as pl
 
 from basketry import _core
 from basketry.control import Control, flag
-from basketry.data.sources import Counter, RowSource, is_table
+from basketry.data.sources import Counter, RowSource, in_memory, is_table, require_in_memory
 from basketry.data.strata import as_categories, check_strata, rows_by_number, size_bands
 from basketry.data.text.columns import as_names, find_column
 from basketry.data.transactions import Transactions
 from basketry.errors import InputError
+from basketry.hints import Name
 
 
 @dataclass(frozen=True)
@@ -30,9 +31,7 @@ class Adjustment:
     def named(cls, source: Counter, adjust_size: object, adjust_for: str | Sequence[str]) -> Self:
         """The adjustment that these arguments ask for on `source`."""
         names = as_names(adjust_for, "adjust_for")
-        if names and not isinstance(source, Transactions):
-            raise InputError("adjust_for needs transactions in memory. Load the data with read(…, attributes=[…]).")
-        present = source.attributes.columns if isinstance(source, Transactions) else []
+        present = require_in_memory(source, Name("adjust_for")).attributes.columns if names else []
         if names and not present:
             raise InputError(
                 "These transactions have no attributes to adjust for. Name columns to keep in attributes=."
@@ -56,9 +55,9 @@ class Adjustment:
 
     def count_by_stratum(self, source: Counter, itemsets: pl.Series, control: Control) -> Iterator[pl.Series]:
         """For each stratum, what `count_ids` would give there."""
-        if isinstance(source, Transactions) and (strata := self.strata(source, control)) is not None:
+        if (tx := in_memory(source)) is not None and (strata := self.strata(tx, control)) is not None:
             for rows in rows_by_number(strata):
-                yield source._data.select(rows, control).count(itemsets, control)
+                yield tx._data.select(rows, control).count(itemsets, control)
         elif not self.has_bands(source):
             yield source.count_ids(itemsets, control).cast(pl.Int64)
         elif isinstance(source, RowSource):

@@ -4,11 +4,16 @@ Items are known to plugins by id: the row number in `items`, whose labels ascend
 """
 
 from collections.abc import Iterator
-from typing import Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 import polars as pl
 
 from basketry.control import Control
+from basketry.errors import InputError
+from basketry.hints import InPython, Message, Name
+
+if TYPE_CHECKING:
+    from basketry.data.transactions import Transactions
 
 ID_LISTS = pl.List(pl.UInt32)
 
@@ -57,3 +62,27 @@ class LineSource(RowSource, Protocol):
         transaction), `frequency`, and those that the data `carries`. A null `customer` is one of its own, and a
         null `time` is unknown. `value` is Int64 or Float64, and is that of one occurrence of the transaction.
         """
+
+
+@runtime_checkable
+class InMemory(Protocol):
+    """What a source adds so that all of the native engine works on it: every miner, discovery and forecasts."""
+
+    def in_memory(self) -> "Transactions":
+        """The same data, with the same ids, as `Transactions`."""
+
+
+def in_memory(source: object) -> "Transactions | None":
+    """The transactions of a source that is `InMemory`."""
+    # Asked on every call, and a check against a protocol is slow.
+    method = getattr(source, "in_memory", None)
+    return None if method is None else method()
+
+
+def require_in_memory(source: object, user: object) -> "Transactions":
+    """As `in_memory`, for a `user` that cannot do without."""
+    if (tx := in_memory(source)) is None:
+        loading = "Load the data, or a sample of it, with read() or Transactions.from_long()."
+        advice = InPython(loading, Message("Leave out {}, or use a sample of the data.", Name("scan")))
+        raise InputError("{} needs transactions in memory. {}", user, advice)
+    return tx

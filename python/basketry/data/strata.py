@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol, TypeGuard, cast, runtime_checkable
+from typing import Protocol, cast, runtime_checkable
 
 import polars as pl
 
 from basketry import _core
 from basketry.control import Control
 from basketry.data.frames import take
-from basketry.data.sources import Counter, is_table
+from basketry.data.sources import Counter, in_memory, is_table
 from basketry.data.transactions import Transactions
 from basketry.errors import InputError, some_of
 
@@ -38,14 +38,19 @@ class AttributeCounter(Protocol):
 
 def by_attribute(source: Counter) -> AttributeCounter:
     """`source` as something that counts by an attribute, or an `InputError` if it cannot."""
-    if isinstance(source, Transactions):
-        return _InMemory(source)
+    if (tx := in_memory(source)) is not None:
+        return _ByAttribute(tx)
     if isinstance(source, AttributeCounter):
         return source
     raise InputError(
         f"A {type(source).__name__} cannot count by an attribute. Load the data with read(…, attributes=[…]) or "
         "Transactions.from_long(…, attributes=[…]), or give the source the methods of AttributeCounter."
     )
+
+
+def has_attributes(source: Counter) -> bool:
+    """Whether `by_attribute` takes `source`."""
+    return in_memory(source) is not None or isinstance(source, AttributeCounter)
 
 
 def check_strata(strata: int, attributes: Sequence[str]) -> None:
@@ -75,9 +80,9 @@ def size_bands(sizes: pl.Series) -> pl.Series:
     return (sizes * 4.0).sqrt().floor().cast(pl.UInt32).clip(3) * (sizes > 0)
 
 
-def has_sizes(source: Counter) -> TypeGuard[Transactions]:
+def has_sizes(source: Counter) -> bool:
     """Whether `source` can be stratified by `BASKET_SIZE`."""
-    return isinstance(source, Transactions) and not is_table(source)
+    return in_memory(source) is not None and not is_table(source)
 
 
 def with_basket_size(tx: Transactions) -> Transactions:
@@ -102,7 +107,7 @@ def rows_by_number(numbers: pl.Series) -> pl.Series:
 
 
 @dataclass(frozen=True)
-class _InMemory:
+class _ByAttribute:
     tx: Transactions
 
     def attribute_sizes(self, control: Control) -> dict[str, int]:

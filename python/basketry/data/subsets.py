@@ -9,7 +9,7 @@ from basketry import _core
 from basketry.control import Control
 from basketry.data.layouts.long import comparable
 from basketry.data.partitioned import Partitioned
-from basketry.data.sources import Counter, RowSource
+from basketry.data.sources import Counter, RowSource, in_memory
 from basketry.data.transactions import Transactions
 
 
@@ -18,8 +18,8 @@ def without_items(source: Counter, ids: tuple[int, ...], control: Control) -> Co
     if not ids:
         return source
     is_kept = pl.Series([True]).new_from_index(0, source.items.height).scatter(ids, False)
-    if isinstance(source, Transactions):
-        return source._keeping_items(is_kept, control)
+    if (tx := in_memory(source)) is not None:
+        return tx._keeping_items(is_kept, control)
     if isinstance(source, Partitioned):
         return source.keeping_items(is_kept)
     return _RowSubset(source, is_kept) if isinstance(source, RowSource) else _Subset(source, is_kept)

@@ -24,7 +24,7 @@ from basketry.data.layouts.roles import Roles, value_expression, with_typed_time
 from basketry.data.layouts.table import TableOptions, encode_table
 from basketry.data.levels import at_level
 from basketry.data.notes import warn_of_losses
-from basketry.data.sources import ID_LISTS, Counter
+from basketry.data.sources import ID_LISTS, Counter, in_memory
 from basketry.data.summary import describe_carried, summarise
 from basketry.data.text.columns import as_name, as_names
 from basketry.data.text.conditions import on_whole, typed
@@ -392,6 +392,10 @@ class Transactions(Encoded):
         """As `count`, for plugins: see `Counter`."""
         return self._data.count(itemsets, control)
 
+    def in_memory(self) -> Self:
+        """Itself, for plugins: see `InMemory`."""
+        return self
+
     def batches(self, control: Control) -> Iterator[pl.DataFrame]:
         """The transactions as ids, for plugins: see `RowSource`."""
         for start in range(0, len(self._data), _BATCH_ROWS):
@@ -437,8 +441,10 @@ def _with_values(lines: pl.DataFrame, value: str | pl.Expr | None) -> pl.DataFra
     return lines.with_columns(worth.as_values(on_whole(formula, lines).evaluate(lines)))
 
 
-def as_source(data: Counter | Baskets, control: Control) -> Counter:
+def as_source(data: Counter | Baskets, control: Control, *, merge_case: bool | None = None) -> Counter:
     """`data` itself if it can count, and otherwise the transactions of these baskets."""
-    if isinstance(data, Transactions) or (hasattr(type(data), "count_ids") and isinstance(data, Counter)):
+    if (tx := in_memory(data)) is not None:
+        return tx
+    if hasattr(type(data), "count_ids") and isinstance(data, Counter):
         return data
-    return Transactions.from_baskets(data, threads=control.threads, progress=False)  # type: ignore[arg-type]
+    return Transactions.from_baskets(data, merge_case=merge_case, threads=control.threads, progress=False)  # type: ignore[arg-type]

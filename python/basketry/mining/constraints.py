@@ -7,11 +7,13 @@ from functools import cached_property
 import polars as pl
 
 from basketry.control import Control, flag
-from basketry.data import Counter, Transactions
+from basketry.data import Counter, in_memory
 from basketry.data.labels import Item, as_item_list
+from basketry.data.layouts.bins import check_same_bins
 from basketry.data.sources import is_table
 from basketry.data.subsets import without_items
 from basketry.errors import InputError, did_you_mean, some_of, warn
+from basketry.patterns.nulls import known_rows
 from basketry.plugin.generators import RuleQuery
 
 Items = Item | Iterable[Item]
@@ -90,7 +92,8 @@ class Selection:
 
     @cached_property
     def _known(self) -> frozenset[Item]:
-        absent = self._whole._absent if isinstance(self._whole, Transactions) else frozenset()
+        tx = in_memory(self._whole)
+        absent = frozenset() if tx is None else tx._absent
         return absent.union(self._whole.items["item"].to_list())
 
     @cached_property
@@ -141,12 +144,10 @@ class Selection:
 
 
 def _where_known(source: Counter, columns: list[str], control: Control) -> Counter:
-    if not columns or not isinstance(source, Transactions):
+    tx = in_memory(source) if columns else None
+    if tx is None or len(rows := known_rows(tx, columns)) == tx.attributes.height:
         return source
-    rows = source.attributes.select(pl.all_horizontal(pl.col(columns).is_not_null())).to_series().arg_true()
-    if len(rows) == source.attributes.height:
-        return source
-    kept = source._keeping_rows(rows, control)
+    kept = tx._keeping_rows(rows, control)
     warn(
         f"Left out {source.total - kept.total:,} of {source.total:,} transactions, in which {some_of(columns)} is "
         "missing."
@@ -159,3 +160,17 @@ def _ids(labels: set[Item], source: Counter) -> tuple[int, ...]:
         return ()
     # Not `is_in`, which would need Polars' threads, and a forked child has none.
     return tuple(id for id, item in enumerate(source.items["item"].to_list()) if item in labels)
+
+
+def named_items(items: Items, argument: str, source: Counter, control: Control) -> pl.DataFrame:
+    """The `id` and `item` of each, once, in the order given. There must be one at least, and all must occur."""
+    labels, table = as_item_list(items, argument).unique(maintain_order=True), source.items
+    if labels.is_empty():
+        raise InputError(f"{argument} names no item.")
+    check_same_bins(labels, source)
+    ids = dict(table["item", "id"].rows())
+    if absent := [label for label in labels if label not in ids]:
+        # This raises for all but an item that the data had before it was filtered.
+        Selection(source, (), control).labels(argument, absent, columns=False)
+        raise InputError(f"{argument} names {absent[0]!r}, which occurs only in transactions that were left out.")
+    return table["id", "item"][[ids[label] for label in labels]]

@@ -5,19 +5,20 @@ from typing import Unpack
 
 import polars as pl
 
-from basketry.control import Control, Limits, whole_number
+from basketry.control import Control, Limits, limited, whole_number
 from basketry.data import Baskets, Counter, as_source
 from basketry.errors import InputError, LimitError, warn
-from basketry.mining import advice, shortfall
 from basketry.mining.constraints import Items, Selection
-from basketry.mining.host import ITEMSET_SCHEMA, run_miner
-from basketry.mining.measuring import Measures, resolve_measures, with_measures
-from basketry.mining.results import complete, with_labels
+from basketry.mining.diagnostics import emptiness, excess
 from basketry.mining.thresholds import optional_size, resolve_threshold
+from basketry.patterns.schema import ITEMSET_IDS, complete, with_labels
+from basketry.plugin.evaluation import Measures, resolve_measures, with_measures
+from basketry.plugin.host import run_miner
 from basketry.plugin.miners import ItemsetQuery, Miner
 from basketry.plugin.registry import get_miner
 
 
+@limited
 def mine_itemsets(
     tx: Counter | Baskets,
     *,
@@ -67,7 +68,7 @@ def mine_itemsets(
         query = ItemsetQuery(threshold, min_size, max_size, required or (), top_k, options=options)
         if required is None:
             warn("No itemset was found. No transaction holds all of `contains`.")
-            found = with_labels(pl.DataFrame(schema=ITEMSET_SCHEMA), source, control)
+            found = with_labels(pl.DataFrame(schema=ITEMSET_IDS), source, control)
         else:
             found = _mine(chosen, source, query, control)
         return with_measures(complete(found, source.total, control), wanted, source, control)
@@ -78,9 +79,9 @@ def _mine(miner: Miner, source: Counter, query: ItemsetQuery, control: Control) 
     try:
         found = run_miner(miner, source, query, control, as_labels=True)
     except LimitError as error:
-        raise advice.explain_itemsets(error, source, query, miner, control) from None
+        raise excess.explain_itemsets(error, source, query, miner, control) from None
     if found.is_empty():
-        warn(f"No itemset was found. {shortfall.of_itemsets(source, query, control)}")
+        warn(f"No itemset was found. {emptiness.of_itemsets(source, query, control)}")
     return found
 
 

@@ -5,20 +5,21 @@ from typing import Unpack
 
 import polars as pl
 
-from basketry.control import Control, Limits, fraction
+from basketry.control import Control, Limits, fraction, limited
 from basketry.data import Baskets, Counter, as_source
 from basketry.errors import LimitError, warn
-from basketry.mining import advice, shortfall
 from basketry.mining.constraints import Items, Selection
-from basketry.mining.host import Mining, rule_schema, run_generator
-from basketry.mining.measuring import Measures, resolve_measures, with_measures
-from basketry.mining.results import complete, with_labels
+from basketry.mining.diagnostics import emptiness, excess
 from basketry.mining.thresholds import optional_size, resolve_threshold
+from basketry.patterns.schema import complete, rule_ids, with_labels
+from basketry.plugin.evaluation import Measures, resolve_measures, with_measures
 from basketry.plugin.generators import RuleGenerator, RuleQuery
+from basketry.plugin.host import Mining, run_generator
 from basketry.plugin.miners import Miner
 from basketry.plugin.registry import get_miner, get_rule_generator
 
 
+@limited
 def mine_rules(
     tx: Counter | Baskets,
     *,
@@ -84,7 +85,7 @@ def mine_rules(
         query = selection.sides(query, antecedent, negative=negative)
         if required is None:
             warn("No rule was found. No transaction holds all of `contains`.")
-            found = with_labels(pl.DataFrame(schema=rule_schema(query)), source, control)
+            found = with_labels(pl.DataFrame(schema=rule_ids(negated=query.negatable is not None)), source, control)
         else:
             found = _generate(chosen, Mining(chosen_miner, options, source, control), query)
         return with_measures(complete(found, source.total, control), wanted, source, control)
@@ -97,8 +98,8 @@ def _generate(generator: RuleGenerator, mine: Mining, query: RuleQuery) -> pl.Da
         found = with_labels(run_generator(generator, source, query, mine, control), source, control)
     except LimitError as error:
         if mine.itemsets is not None:
-            raise advice.explain_rules(error, source, mine.itemsets, query, control) from None
-        raise advice.explain_itemsets(error, source, query.itemsets(), mine.miner, control, for_rules=True) from None
+            raise excess.explain_rules(error, source, mine.itemsets, query, control) from None
+        raise excess.explain_itemsets(error, source, query.itemsets(), mine.miner, control, for_rules=True) from None
     if found.is_empty():
-        warn(f"No rule was found. {shortfall.of_rules(source, mine.itemsets, query, control)}")
+        warn(f"No rule was found. {emptiness.of_rules(source, mine.itemsets, query, control)}")
     return found

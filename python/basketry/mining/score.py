@@ -5,22 +5,21 @@ from typing import Unpack
 
 import polars as pl
 
-from basketry.control import Control, Limits
-from basketry.data import Baskets, Counter, Transactions, as_source
+from basketry.control import Control, Limits, limited
+from basketry.data import Baskets, Counter, as_source, in_memory
 from basketry.data.adjustment import Adjustment
 from basketry.data.frames import take
 from basketry.errors import InputError
-from basketry.mining.given import as_patterns, check_tables, checked_items
-from basketry.mining.located import TABLE_COLUMNS, in_order
-from basketry.mining.measuring import Measures, resolve_measures, with_measures
-from basketry.mining.missing import Missing, check_missing, populations
-from basketry.mining.results import complete, kind_of
+from basketry.patterns.counting import in_order
+from basketry.patterns.nulls import Missing, check_missing, populations
+from basketry.patterns.schema import SHARES, TABLE_COLUMNS, complete, kind_of
+from basketry.patterns.validation import as_patterns, check_tables, checked_items
+from basketry.plugin.evaluation import Measures, resolve_measures, with_measures
 from basketry.plugin.measures import Measure
 from basketry.plugin.registry import registered
 
-_STANDARD = {"rules": ("support", "confidence", "lift"), "itemsets": ("support",)}
 
-
+@limited
 def score(
     patterns: pl.DataFrame,
     measures: Measures = (),
@@ -57,7 +56,7 @@ def score(
     """
     patterns = as_patterns(patterns)
     kind = kind_of(patterns)
-    if isinstance(measures, Transactions):
+    if isinstance(measures, Counter):
         raise InputError("The second argument of score is the measures. Pass the data as transactions=.")
     wanted = resolve_measures(measures, kind)
     check_missing(missing)
@@ -75,7 +74,7 @@ def score(
         # If no count has changed, this is the data that the patterns came from, and their other columns still hold.
         is_same_data = _has_counts(patterns, in_order([(part.rows, counted) for part, counted in parts]))
         # Adjusted columns do not say what their strata were, and those of data on disk would take another pass.
-        readjusts = isinstance(source, Transactions) and (not is_same_data or adjustment != Adjustment())
+        readjusts = in_memory(source) is not None and (not is_same_data or adjustment != Adjustment())
         present = [measure for measure in _recomputable(patterns) if readjusts or not measure.adjusted]
         chosen = list({measure.name: measure for measure in (*present, *wanted)}.values())
         if is_same_data:
@@ -96,5 +95,5 @@ def _recomputable(patterns: pl.DataFrame) -> list[Measure]:
     """The measures that `patterns` has a column of. A column does not say what parameters it was made with."""
     kind = kind_of(patterns)
     known = {measure.name: measure for measure in registered(Measure) if measure.of == kind}
-    present = [known[name] for name in patterns.columns if name in known and name not in _STANDARD[kind]]
+    present = [known[name] for name in patterns.columns if name in known and name not in SHARES[kind]]
     return [measure for measure in present if measure.parameters or not measure.parameter_names]

@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from types import UnionType
 from typing import Any, ClassVar, get_args
 
-from basketry.data import Counter, RowSource, Transactions
+from basketry.data import Counter, RowSource, Transactions, in_memory
 from basketry.errors import BasketryError, InputError, PluginError, did_you_mean, some_of
+from basketry.hints import Arguments, InPython, Message, Name
+from basketry.plugin.reference import summary_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,25 +25,29 @@ class Component:
     def __post_init__(self) -> None:
         if not callable(self.function):
             raise PluginError(f"A {self.role} is made from a function; got {self.function!r}.")
-        summary = " ".join((inspect.getdoc(self.function) or "").split("\n\n")[0].split())
         object.__setattr__(self, "name", self.name or getattr(self.function, "__name__", ""))
-        object.__setattr__(self, "description", self.description or summary)
+        object.__setattr__(self, "description", self.description or summary_of(self.function))
 
     def __str__(self) -> str:
         return f"{self.role} {self.name!r} (from {getattr(self.function, '__module__', 'a plugin')})"
+
+    @property
+    def kind(self) -> str:
+        """What it is, among things that cannot share a name."""
+        return self.role
 
     def breach(self, problem: str) -> PluginError:
         """The error for a result of this component that breaks the contract."""
         return PluginError(f"The {self} {problem}.")
 
     @contextmanager
-    def blamed(self) -> Iterator[None]:
-        """Turn an unexpected exception into a `PluginError` that names this component."""
+    def blamed(self, but: tuple[type[Exception], ...] = ()) -> Iterator[None]:
+        """Turn an unexpected exception into a `PluginError` that names this component, `but` not these."""
         try:
             yield
-        except (BasketryError, MemoryError, Warning):
-            raise
         except Exception as error:
+            if isinstance(error, (BasketryError, MemoryError, Warning, *but)):
+                raise
             raise self.breach(f"failed with {type(error).__name__}: {error}") from error
 
 
@@ -67,18 +73,6 @@ class Algorithm(Component):
         for name in set(self.applies) - set(self.constraints):
             raise self.breach(f"declares that it applies {name!r}, which is none of {some_of(self.constraints, 9)}")
 
-    def check_source(self, source: Counter) -> None:
-        """Raise `InputError` unless `source` meets `needs`."""
-        if self.needs is Counter or isinstance(source, self.needs):
-            return
-        first = self.needs if isinstance(self.needs, type) else get_args(self.needs)[0]
-        needed = {Transactions: "transactions in memory", RowSource: "data that can give its rows"}
-        raise InputError(
-            f"The {self.role} {self.name!r} needs {needed.get(first, f'a {first.__name__}')}, which a "
-            f"{type(source).__name__} is not. Load the data with read() or Transactions.from_long(), or use the "
-            "built-in miners with generator='confidence'; miner='apriori' works on anything that can count."
-        )
-
     def validated_options(self, given: Mapping[str, object] | None) -> Any:
         """An instance of `options` with the `given` values; None if there are no options."""
         if given is not None and not isinstance(given, Mapping):
@@ -103,3 +97,25 @@ class Algorithm(Component):
                 for one in error.errors()
             )
             raise InputError(f"Bad options for the {self.role} {self.name!r}. {problems}.") from None
+
+
+def check_source(component: Component, needs: type | UnionType, source: Counter) -> Counter:
+    """`source` as something that a component `needs`, or an `InputError` if it is not that."""
+    if needs is Counter:
+        return source
+    for form in (in_memory(source), source):
+        if form is not None and isinstance(form, needs):
+            return form
+    first = needs if isinstance(needs, type) else get_args(needs)[0]
+    needed = {Transactions: "transactions in memory", RowSource: "data that can give its rows"}
+    loading = InPython("Load the data with read() or Transactions.from_long().", Message("Leave out {}.", Name("scan")))
+    counting = Message(" {} works on anything that can count.", Arguments(miner="apriori"))
+    raise InputError(
+        "The {} {!r} needs {}, which a {} is not. {}{}",
+        component.role,
+        component.name,
+        needed.get(first, f"a {first.__name__}"),
+        type(source).__name__,
+        loading,
+        counting if isinstance(component, Algorithm) else "",
+    )

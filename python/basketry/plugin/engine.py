@@ -1,4 +1,4 @@
-"""The native algorithms, over ids. The built-in plugins are made of these, and any plugin may be."""
+"""The native algorithms over ids, and the columns of their results. The built-ins are made of these."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -8,19 +8,62 @@ from typing import Literal
 import polars as pl
 
 from basketry import _core
-from basketry.control import Control
-from basketry.data import Counter, Transactions
+from basketry.control import Control, fraction, require_polars_threads, whole_number
+from basketry.data import Counter, Transactions, in_memory
+from basketry.data.projections import Projector, unpacked
 from basketry.data.sources import ID_LISTS
 from basketry.errors import PluginError
+from basketry.patterns.counting import count_rules
+from basketry.patterns.ranking import confidences, sort_rules
+from basketry.patterns.schema import ITEM_COLUMNS, ITEMSET_IDS, RULE_COLUMNS, STANDARD, TABLE_COLUMNS
 from basketry.plugin.generators import RuleQuery
 from basketry.plugin.miners import ItemsetQuery
+
+__all__ = [
+    "ID_LISTS",
+    "ITEMSET_IDS",
+    "ITEM_COLUMNS",
+    "LONGEST_DISCOVERY",
+    "NO_COUNTS",
+    "RULE_COLUMNS",
+    "STANDARD",
+    "Cost",
+    "Design",
+    "DiscoveryQuery",
+    "Kind",
+    "Projector",
+    "against_generalisations",
+    "apriori",
+    "attributes",
+    "census",
+    "chi_squared_tail",
+    "confidences",
+    "cost",
+    "count_rules",
+    "counts_from_closed",
+    "discover",
+    "fisher_log_p",
+    "fraction",
+    "in_memory",
+    "map_ids",
+    "native",
+    "price",
+    "require_polars_threads",
+    "search",
+    "sort_itemsets",
+    "sort_rules",
+    "split_itemsets",
+    "test_rules",
+    "unite",
+    "unpacked",
+    "whole_number",
+]
 
 Kind = Literal["frequent", "closed", "maximal", "free"]
 Cost = Literal["misses", "expected"]
 LONGEST_DISCOVERY = 62
-RULE_COLUMNS = ("antecedent", "consequent", "count", "antecedent_count", "consequent_count")
 NO_COUNTS = pl.DataFrame(
-    schema=dict.fromkeys([*RULE_COLUMNS[2:], "total"], pl.Int64) | dict.fromkeys(["expected", "excess"], pl.Float64)
+    schema=dict.fromkeys(TABLE_COLUMNS, pl.Int64) | dict.fromkeys(["expected", "excess"], pl.Float64)
 )
 """The columns in which discovery counts a rule. The last two are as in `Expectation`."""
 _DISCOVERY_COLUMNS = ("antecedent", "consequent", "negated", *NO_COUNTS.columns, "log_p", "customers")
@@ -94,31 +137,18 @@ def split_itemsets(source: Counter, itemsets: pl.DataFrame, query: RuleQuery, co
     return pl.DataFrame(dict(zip(RULE_COLUMNS, columns, strict=True)))
 
 
-def count_rules(source: Counter, rules: pl.DataFrame, control: Control) -> pl.DataFrame:
-    """The three counts of rules, as ids, in one pass over `source`. Honours a `negated` column."""
-    both = unite([rules["antecedent"], rules["consequent"]], control)
-    counts = source.count_ids(pl.concat([both, rules["antecedent"], rules["consequent"]]), control)
-    count, x, y = (counts.slice(part * rules.height, rules.height) for part in range(3))
-    if "negated" in rules.columns:
-        count, y = (x - count).zip_with(rules["negated"], count), (source.total - y).zip_with(rules["negated"], y)
-    return pl.DataFrame({"count": count, "antecedent_count": x, "consequent_count": y})
-
-
-def confidences(rules: pl.DataFrame, control: Control) -> pl.Series:
-    """`count / antecedent_count`, correctly rounded, which Polars' own division is not always."""
-    return _core.quotients(rules["count"], rules["antecedent_count"], control)
-
-
 def sort_itemsets(found: pl.DataFrame, source: Counter, control: Control) -> pl.DataFrame:
-    """`itemset`, as ids, and `count` in canonical order."""
-    return _itemsets(*_core.put_in_order(found["itemset"], found["count"], source.items.height, control))
+    """`itemset`, as ids, `count` and any further columns, in canonical order."""
+    ordered = _itemsets(*_core.put_in_order(found["itemset"], found["count"], source.items.height, control))
+    if found.width == ordered.width:
+        return ordered
+    further = found.drop("count").with_columns(itemset=unite([found["itemset"]], control))
+    return ordered.join(further, on="itemset", how="left", maintain_order="left")
 
 
-def sort_rules(rules: pl.DataFrame, control: Control) -> pl.DataFrame:
-    """Rules, as ids, in canonical order."""
-    whole, consequent = pl.lit(unite([rules["antecedent"], rules["consequent"]], control)), pl.col("consequent")
-    strength = [pl.lit(-confidences(rules, control)), -pl.col("count")]
-    return rules.sort(*strength, whole.list.len(), whole, consequent.list.len(), consequent, pl.col("^negated$"))
+def counts_from_closed(closed: pl.DataFrame, itemsets: pl.Series, source: Counter, control: Control) -> pl.Series:
+    """For each list of ids, the largest `count` of an `itemset` in `closed` that holds it; 0 if none does."""
+    return _core.counts_from_closed(closed["itemset"], closed["count"], itemsets, source.items.height, control)
 
 
 def attributes(source: Counter) -> pl.Series:
@@ -219,8 +249,8 @@ def test_rules(source: Transactions, design: Design, rules: pl.DataFrame, contro
 
 def native(source: Counter, control: Control) -> _core.Data | tuple[int, list[int], Callable[[pl.Series], pl.Series]]:
     """`source` as the Rust module takes it."""
-    if isinstance(source, Transactions):
-        return source._data
+    if (tx := in_memory(source)) is not None:
+        return tx._data
 
     def count(itemsets: pl.Series) -> pl.Series:
         counts = source.count_ids(itemsets, control)

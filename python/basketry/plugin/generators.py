@@ -8,8 +8,7 @@ import polars as pl
 
 from basketry.control import Control
 from basketry.plugin.component import Algorithm
-from basketry.plugin.lists import at_most, holds_all, holds_only
-from basketry.plugin.miners import Declaration, ItemsetQuery, Miner
+from basketry.plugin.miners import Declaration, ItemsetQuery, Miner, at_most, holds_all, holds_only
 
 
 @dataclass(frozen=True)

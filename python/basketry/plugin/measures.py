@@ -11,9 +11,8 @@ import polars as pl
 from basketry.control import Control
 from basketry.data import Counter
 from basketry.errors import InputError, did_you_mean
+from basketry.patterns.schema import PatternKind
 from basketry.plugin.component import Component
-
-PatternKind = Literal["rules", "itemsets"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -195,6 +194,11 @@ class Measure(Component):
         if self.adjusted and self.of != "rules":
             raise self.breach("is adjusted, and so must be of 'rules'")
         object.__setattr__(self, "needs_data", self.needs_data or self.adjusted)
+
+    @property
+    def kind(self) -> str:
+        """`rule measure` or `itemset measure`."""
+        return f"{self.of[:-1]} measure"
 
     @property
     def of_counts(self) -> bool:

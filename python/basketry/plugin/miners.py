@@ -8,8 +8,8 @@ from typing import Any, ClassVar, TypedDict, Unpack, overload
 import polars as pl
 
 from basketry.control import Control
+from basketry.data import Transactions
 from basketry.plugin.component import Algorithm
-from basketry.plugin.lists import at_most, holds_all, holds_any, holds_only
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,7 @@ class ItemsetQuery:
         return {name: test for name, test in tests.items() if test is not None}
 
 
+Census = Callable[[Transactions, ItemsetQuery, Control], tuple[int, int]]
 MinerFunction = Callable[[Any, ItemsetQuery, Control], pl.DataFrame]
 
 
@@ -60,17 +61,24 @@ class Miner(Algorithm):
     """A way to find itemsets.
 
     Its function takes the data, an `ItemsetQuery` and the run's `Control`, and returns a frame of
-    `itemset` (lists of ids) and `count`. The canonical order is by descending count, then size,
-    then ids, each list ascending.
+    `itemset` (lists of ids) and `count`; further columns are kept. The canonical order is by descending
+    count, then size, then ids, each list ascending.
 
     Attributes:
         writes_labels: Whether it honours `as_labels`, which spares an `ordered` result being copied.
+        census: Counts its result without building it, for `forecast` and for advice. It takes transactions in memory,
+            a query and a `Control`, and returns the number of itemsets and that of the items in them.
+        finds: What its itemsets are called in that advice.
+        condensed: The name of a miner that says the same in far fewer itemsets, to offer if these are too many.
     """
 
     role: ClassVar[str] = "miner"
     constraints: ClassVar[tuple[str, ...]] = ("min_count", "min_size", "max_size", "contains", "top_k")
     function: MinerFunction
     writes_labels: bool = False
+    census: Census | None = None
+    finds: str = "such"
+    condensed: str | None = None
 
 
 class Declaration(TypedDict, total=False):
@@ -84,12 +92,42 @@ class Declaration(TypedDict, total=False):
     ordered: bool
 
 
+class _MinerDeclaration(Declaration, total=False):
+    writes_labels: bool
+    census: Census
+    finds: str
+    condensed: str
+
+
 @overload
 def miner(function: MinerFunction, /) -> Miner: ...
 @overload
-def miner(**declared: Unpack[Declaration]) -> Callable[[MinerFunction], Miner]: ...
+def miner(**declared: Unpack[_MinerDeclaration]) -> Callable[[MinerFunction], Miner]: ...
 def miner(
-    function: MinerFunction | None = None, /, **declared: Unpack[Declaration]
+    function: MinerFunction | None = None, /, **declared: Unpack[_MinerDeclaration]
 ) -> Miner | Callable[[MinerFunction], Miner]:
     """Make a `Miner` of a function. This registers nothing."""
     return Miner(function=function, **declared) if function else lambda function: Miner(function=function, **declared)
+
+
+# Tests on lists of item ids. Each is None where its limit is not set.
+
+
+def at_most(lists: pl.Expr, size: int | None) -> pl.Expr | None:
+    """Whether a list has no more than `size` items."""
+    return None if size is None else lists.list.len() <= size
+
+
+def holds_all(lists: pl.Expr, ids: tuple[int, ...]) -> pl.Expr | None:
+    """Whether a list has each of `ids`."""
+    return pl.all_horizontal(map(lists.list.contains, ids)) if ids else None
+
+
+def holds_any(lists: pl.Expr, ids: tuple[int, ...] | None) -> pl.Expr | None:
+    """Whether a list has one of `ids`."""
+    return None if ids is None else lists.list.eval(pl.element().is_in(ids)).list.any()
+
+
+def holds_only(lists: pl.Expr, ids: tuple[int, ...] | None) -> pl.Expr | None:
+    """Whether a list has nothing but `ids`."""
+    return None if ids is None else lists.list.eval(pl.element().is_in(ids)).list.all()

@@ -1,9 +1,10 @@
-"""What a reader may need of the host's ways with text and Arrow data. The built-in readers use nothing more."""
+"""What a reader or a writer may need of the host's ways with text and Arrow data. The built-ins use no more."""
 
 from basketry.data.arrow import polars_type
 from basketry.data.frames import first_line
+from basketry.data.labels import inner_dtype
 from basketry.data.text.columns import MAX_COLUMNS
 from basketry.data.text.values import NO, YES
 from basketry.errors import some_of
 
-__all__ = ["MAX_COLUMNS", "NO", "YES", "first_line", "polars_type", "some_of"]
+__all__ = ["MAX_COLUMNS", "NO", "YES", "first_line", "inner_dtype", "polars_type", "some_of"]

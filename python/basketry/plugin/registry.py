@@ -8,7 +8,9 @@ imported until a name is not among the built-ins, or everything is listed.
 import importlib
 import os
 import threading
+from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, TypeVar
 
 import pluggy
@@ -16,42 +18,112 @@ import polars as pl
 
 from basketry import _core
 from basketry.errors import InputError, PluginError, did_you_mean, some_of, warn
+from basketry.hints import Function
+from basketry.patterns.schema import PatternKind
 from basketry.plugin import hooks
 from basketry.plugin.component import Component
 from basketry.plugin.generators import RuleGenerator
-from basketry.plugin.measures import Measure, MeasureFunction, PatternKind
+from basketry.plugin.measures import Measure, MeasureFunction
 from basketry.plugin.miners import Miner
 from basketry.plugin.readers import Reader
+from basketry.plugin.steps import Step
+from basketry.plugin.writers import Writer
 
-_HOOKS: dict[str, type[Component]] = {
-    "basketry_miners": Miner,
-    "basketry_rule_generators": RuleGenerator,
-    "basketry_measures": Measure,
-    "basketry_readers": Reader,
+_HOOKS: dict[type[Component], str] = {
+    Miner: "basketry_miners",
+    RuleGenerator: "basketry_rule_generators",
+    Measure: "basketry_measures",
+    Reader: "basketry_readers",
+    Step: "basketry_steps",
+    Writer: "basketry_writers",
 }
 C = TypeVar("C", bound=Component)
+# A component's kind, such as `rule measure`, and its name.
+_Key = tuple[str, str]
 
 
 @dataclass(frozen=True)
 class _Entry:
     component: Component
     plugin: str
-    version: str | None
 
-    @property
-    def kind(self) -> str:
-        return f"{self.component.of[:-1]} measure" if isinstance(self.component, Measure) else self.component.role
+
+def _key(component: Component) -> _Key:
+    return component.kind, component.name
+
+
+def _is_wrapper(implementation: pluggy.HookImpl) -> bool:
+    return implementation.wrapper or implementation.hookwrapper
+
+
+def _checked(provided: object, kind: type[Component], plugin: str) -> list[Component]:
+    if not isinstance(provided, list | tuple) or not all(isinstance(one, kind) for one in provided):
+        raise PluginError(
+            f"{_HOOKS[kind]} of the plugin {plugin!r} must return a list of {kind.__name__} objects; got {provided!r}."
+        )
+    return list(provided)
 
 
 class _Registry:
     def __init__(self) -> None:
         self.manager = pluggy.PluginManager("basketry")
         self.manager.add_hookspecs(hooks)
-        self.entries: dict[tuple[str, str], _Entry] = {}
+        self.manager.register(importlib.import_module("basketry.builtin"), "basketry")
+        self.versions: dict[str, str | None] = {"basketry": _core.__version__}
         self.failures: list[tuple[str, str | None, str]] = []
         # The names that two installed plugins both provide. Neither has the better claim.
-        self.disputes: dict[tuple[str, str], str] = {}
+        self.disputes: dict[_Key, str] = {}
         self.has_autoloaded = False
+        self._offers: dict[tuple[str, type[Component]], list[Component]] = {}
+        self._entries: dict[type[Component], dict[_Key, _Entry]] = {}
+
+    def entries(self, kind: type[Component]) -> dict[_Key, _Entry]:
+        """What one hook provides. It is not called until that is needed, which keeps importing basketry quick."""
+        if kind not in self._entries:
+            hook: pluggy.HookCaller = getattr(self.manager.hook, _HOOKS[kind])
+            # In the order of their registration, whatever order pluggy calls them in.
+            order = list(self.versions)
+            implementations = sorted(hook.get_hookimpls(), key=lambda one: order.index(one.plugin_name))
+            offered = (self._offer(one, kind) for one in implementations if not _is_wrapper(one))
+            entries = self._without_clash(entry for offer in offered for entry in offer)
+            if wrappers := [one.plugin_name for one in implementations if _is_wrapper(one)]:
+                entries = self._wrapped(hook, kind, entries, wrappers[-1])
+            self._entries[kind] = entries
+        return self._entries[kind]
+
+    def _offer(self, implementation: pluggy.HookImpl, kind: type[Component]) -> list[_Entry]:
+        plugin = implementation.plugin_name
+        if (plugin, kind) not in self._offers:
+            self._offers[plugin, kind] = _checked(implementation.function(), kind, plugin)
+        return [_Entry(component, plugin) for component in self._offers[plugin, kind]]
+
+    def _wrapped(
+        self, hook: pluggy.HookCaller, kind: type[Component], offered: dict[_Key, _Entry], wrapper: str
+    ) -> dict[_Key, _Entry]:
+        """What is left of the `offered` entries, and what is added, once the wrappers have seen every plugin's list."""
+        lists = hook()
+        if not isinstance(lists, list):
+            raise PluginError(f"The wrapper of {hook.name} in {wrapper!r} must return a list of lists; got {lists!r}.")
+        components = [one for provided in reversed(lists) for one in _checked(provided, kind, wrapper)]
+        providers = {key: entry.plugin for key, entry in offered.items()}
+        return self._without_clash(_Entry(one, providers.get(_key(one), wrapper)) for one in components)
+
+    def _without_clash(self, offered: Iterable[_Entry]) -> dict[_Key, _Entry]:
+        entries: dict[_Key, _Entry] = {}
+        problems = []
+        for entry in offered:
+            key = _key(entry.component)
+            if (first := entries.setdefault(key, entry)) is entry:
+                continue
+            problems.append(
+                f"The plugin {entry.plugin!r} provides the {key[0]} {key[1]!r}, but {first.plugin!r} has that name."
+            )
+            is_installed = self.versions[entry.plugin] is not None
+            if is_installed and first.plugin not in ("basketry", entry.plugin):
+                self.disputes[key] = problems[-1]
+        if problems:
+            raise PluginError(f"{' '.join(problems)} Rename it.")
+        return entries
 
     def add(self, plugin: object, name: str | None, version: str | None = None) -> str:
         """Register all that `plugin` provides, or none of it."""
@@ -59,13 +131,17 @@ class _Registry:
         if self.manager.is_registered(plugin) or self.manager.has_plugin(name):
             raise PluginError(f"The plugin {name!r} is registered already.")
         try:
+            self.versions[name] = version
             self.manager.register(plugin, name)
             self.manager.check_pending()
-            if not self.manager.get_hookcallers(plugin):
+            implemented = {hook.name for hook in self.manager.get_hookcallers(plugin) or ()}
+            if not implemented:
                 raise PluginError(f"The plugin {name!r} has no function that is marked with @basketry.hookimpl.")
-            self.entries = self.entries | self._without_clash(self._entries_of(name, version))
+            for kind in (kind for kind, hook in _HOOKS.items() if hook in implemented):
+                self._entries.pop(kind, None)
+                self.entries(kind)
         except Exception as error:
-            self.manager.unregister(name=name)
+            self.remove(name)
             if isinstance(error, PluginError):
                 raise
             raise PluginError(
@@ -73,36 +149,11 @@ class _Registry:
             ) from error
         return name
 
-    def _entries_of(self, name: str, version: str | None) -> list[_Entry]:
-        entries = []
-        others = [plugin for other, plugin in self.manager.list_name_plugin() if other != name]
-        for hook, expected in _HOOKS.items():
-            caller = self.manager.subset_hook_caller(hook, others)
-            # pluggy drops a None, which is what a forgotten `return` gives.
-            for provided in caller() or [None] * len(caller.get_hookimpls()):
-                if not isinstance(provided, list | tuple) or not all(isinstance(one, expected) for one in provided):
-                    raise PluginError(
-                        f"{hook} of the plugin {name!r} must return a list of {expected.__name__} objects; got "
-                        f"{provided!r}."
-                    )
-                entries += [_Entry(component, name, version) for component in provided]
-        return entries
-
-    def _without_clash(self, offered: list[_Entry]) -> dict[tuple[str, str], _Entry]:
-        entries: dict[tuple[str, str], _Entry] = {}
-        problems = []
-        for entry in offered:
-            key = (entry.kind, entry.component.name)
-            if taken := self.entries.get(key) or entries.get(key):
-                problems.append(
-                    f"The plugin {entry.plugin!r} provides the {key[0]} {key[1]!r}, but {taken.plugin!r} has that name."
-                )
-                if entry.version is not None and taken.plugin not in ("basketry", entry.plugin):
-                    self.disputes[key] = problems[-1]
-            entries[key] = entry
-        if problems:
-            raise PluginError(f"{' '.join(problems)} Rename it.")
-        return entries
+    def remove(self, name: str) -> None:
+        self.manager.unregister(name=name)
+        del self.versions[name]
+        self._offers = {key: offer for key, offer in self._offers.items() if key[0] != name}
+        self._entries = {}
 
     def autoload(self) -> None:
         """Register the installed plugins. One that fails is reported, and does not stop the rest."""
@@ -131,17 +182,19 @@ _current: _Registry | None = None
 _lock = threading.RLock()
 
 
-def _registry(sought: tuple[str, object] | None = None) -> _Registry:
-    """The registry with every plugin, or with enough of them to have the kind and name `sought`."""
+def _registry(*, whole: bool = True) -> _Registry:
+    """The registry, with the installed plugins too if it is to be `whole`."""
     global _current
     with _lock:
-        if _current is None:
-            registry = _Registry()
-            registry.add(importlib.import_module("basketry.builtin"), "basketry", _core.__version__)
-            _current = registry
-        if not _current.has_autoloaded and sought not in _current.entries:
+        _current = _current or _Registry()
+        if whole and not _current.has_autoloaded:
             _current.autoload()
         return _current
+
+
+def _entries(kind: type[Component], *, whole: bool = True) -> dict[_Key, _Entry]:
+    with _lock:
+        return _registry(whole=whole).entries(kind)
 
 
 def _reset_lock() -> None:
@@ -165,9 +218,9 @@ def unregister_plugin(name: str) -> None:
         registry = _registry()
         if name == "basketry" or not registry.manager.has_plugin(name):
             raise InputError(f"No plugin {name!r} can be removed.")
-        registry.manager.unregister(name=name)
-        registry.entries = {key: entry for key, entry in registry.entries.items() if entry.plugin != name}
-        registry.disputes = {key: dispute for key, dispute in registry.disputes.items() if key in registry.entries}
+        own = {key for kind in _HOOKS for key, entry in registry.entries(kind).items() if entry.plugin == name}
+        registry.remove(name)
+        registry.disputes = {key: dispute for key, dispute in registry.disputes.items() if key not in own}
 
 
 def list_plugins() -> pl.DataFrame:
@@ -176,9 +229,12 @@ def list_plugins() -> pl.DataFrame:
     A plugin that could not be loaded has one row, of kind `failed`, with the reason as description.
     """
     registry = _registry()
+    entries = [entry for kind in _HOOKS for entry in _entries(kind).values()]
     rows: list[tuple[Any, ...]] = [
-        (entry.plugin, entry.version, entry.kind, entry.component.name, entry.component.description)
-        for entry in registry.entries.values()
+        (plugin, version, *_key(entry.component), entry.component.description)
+        for plugin, version in registry.versions.items()
+        for entry in entries
+        if entry.plugin == plugin
     ]
     rows += [(name, version, "failed", None, problem) for name, version, problem in registry.failures]
     return pl.DataFrame(
@@ -186,9 +242,10 @@ def list_plugins() -> pl.DataFrame:
     )
 
 
-def registered(component_type: type[C]) -> list[C]:
-    """Every registered miner, rule generator, measure or reader."""
-    return [entry.component for entry in _registry().entries.values() if isinstance(entry.component, component_type)]
+def registered(component_type: type[C], *, whole: bool = True) -> list[C]:
+    """Every registered component of one type; unless `whole`, without importing the installed plugins."""
+    components = (entry.component for entry in _entries(component_type, whole=whole).values())
+    return [one for one in components if isinstance(one, component_type)]
 
 
 def _find(kind: str, wanted: object, component_type: type[C]) -> C:
@@ -197,13 +254,14 @@ def _find(kind: str, wanted: object, component_type: type[C]) -> C:
     if not isinstance(wanted, str):
         advice = f" Put @bk.{kind.replace(' ', '_')} above the function." if callable(wanted) else ""
         raise InputError(f"A {kind} is given by name, or as a {component_type.__name__}; got {wanted!r}.{advice}")
-    registry = _registry((kind, wanted))
-    entry = registry.entries.get((kind, wanted))
-    if entry is not None and (dispute := registry.disputes.get((kind, wanted))):
+    key = (kind, wanted)
+    entry = _entries(component_type, whole=False).get(key) or _entries(component_type).get(key)
+    registry = _registry(whole=False)
+    if entry is not None and (dispute := registry.disputes.get(key)):
         raise PluginError(f"{dispute} Uninstall one of them, or import the {kind} and pass it in place of its name.")
     if entry is not None and isinstance(entry.component, component_type):
         return entry.component
-    names = [name for other, name in registry.entries if other == kind]
+    names = [name for other, name in _entries(component_type) if other == kind]
     skipped = "".join(f" The plugin {name!r} was skipped: {problem}" for name, _, problem in registry.failures)
     skipped += "" if _may_autoload() else " Installed plugins are switched off by BASKETRY_AUTOLOAD."
     raise InputError(
@@ -221,19 +279,49 @@ def get_rule_generator(generator: str | RuleGenerator) -> RuleGenerator:
     return _find("rule generator", generator, RuleGenerator)
 
 
+def get_reader(reader: str | Reader) -> Reader:
+    """The registered reader of this name."""
+    return _find("reader", reader, Reader)
+
+
+def get_step(step: str | Step) -> Step:
+    """The registered step of this name, which may be spelt with dashes as its command is."""
+    return _find("step", step.replace("-", "_") if isinstance(step, str) else step, Step)
+
+
+def get_writer(writer: str | Writer) -> Writer:
+    """The registered writer of this name."""
+    return _find("writer", writer, Writer)
+
+
+def writer_for(path: Path) -> Writer:
+    """The writer whose extension the name of a file ends in. If several have it, the first to be registered."""
+    for whole in (False, True):
+        for writer in registered(Writer, whole=whole):
+            if path.name.lower().endswith(tuple(map(str.lower, writer.extensions))):
+                return get_writer(writer.name)
+    known = [writer.extensions[0] for writer in registered(Writer)]
+    raise InputError(
+        f"The name of a stored result must end in one of {some_of(known, 20)}; got {path.name!r}."
+        f"{did_you_mean(path.suffix, known)}"
+    )
+
+
 def get_measure(measure: str | Measure | MeasureFunction, of: PatternKind = "rules") -> Measure:
     """The registered measure of this name, for rules or for itemsets."""
     if callable(measure) and not isinstance(measure, Measure):
         return Measure(function=measure, of=of)
-    other = "itemsets" if of == "rules" else "rules"
-    if isinstance(measure, str):
-        kind, other_kind = f"{of[:-1]} measure", f"{other[:-1]} measure"
-        entries = _registry((kind, measure)).entries
-        if (kind, measure) not in entries and (other_kind, measure) in entries:
-            measure = _find(other_kind, measure, Measure)
-    found = _find(f"{of[:-1]} measure", measure, Measure)
+    kind, other_kind = f"{of[:-1]} measure", "itemset measure" if of == "rules" else "rule measure"
+    if isinstance(measure, str) and (kind, measure) not in _entries(Measure, whole=False):
+        entries = _entries(Measure)
+        kind = other_kind if (kind, measure) not in entries and (other_kind, measure) in entries else kind
+    found = _find(kind, measure, Measure)
     if found.of != of:
         raise InputError(
-            f"{found.name!r} is a measure of {other}, and these are {of}. list_measures() shows which is which."
+            "{!r} is a measure of {}, and these are {}. {} shows which is which.",
+            found.name,
+            found.of,
+            of,
+            Function("list_measures()"),
         )
     return found

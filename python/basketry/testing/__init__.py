@@ -1,4 +1,4 @@
-"""Checks for the authors of plugins: does a miner, rule generator or measure keep its contract?
+"""Checks for the authors of plugins: does a component keep its contract?
 
 Each runs the component on small seeded data, compares it with counts made in plain Python, and raises
 a `PluginError` that shows the first case to fail. They need no test framework.
@@ -7,7 +7,17 @@ a `PluginError` that shows the first case to fail. They need no test framework.
 """
 
 from basketry.testing.algorithms import check_miner, check_rule_generator
+from basketry.testing.formats import check_reader, check_writer
 from basketry.testing.measures import check_measure
 from basketry.testing.samples import Sample
+from basketry.testing.steps import check_step
 
-__all__ = ["Sample", "check_measure", "check_miner", "check_rule_generator"]
+__all__ = [
+    "Sample",
+    "check_measure",
+    "check_miner",
+    "check_reader",
+    "check_rule_generator",
+    "check_step",
+    "check_writer",
+]

@@ -14,9 +14,9 @@ import polars as pl
 
 from basketry.control import Control
 from basketry.errors import BasketryError, PluginError
-from basketry.mining.host import Mining, run_generator, run_miner
 from basketry.plugin.component import Algorithm
 from basketry.plugin.generators import RuleGenerator, RuleQuery
+from basketry.plugin.host import Mining, run_generator, run_miner
 from basketry.plugin.miners import ItemsetQuery, Miner
 from basketry.plugin.registry import get_miner, get_rule_generator
 from basketry.testing.samples import Ids, Sample, samples
@@ -167,7 +167,7 @@ def _itemsets(miner: Miner, sample: Sample, query: ItemsetQuery, threads: int = 
     checked = run_miner(replace(miner, ordered=False), source, query, control)
     if miner.ordered and not run_miner(miner, source, query, control).equals(checked):
         raise miner.breach("declares ordered=True, but did not return the canonical order")
-    for ids, count in checked.iter_rows():
+    for ids, count in checked["itemset", "count"].iter_rows():
         if count != sample.count(ids):
             raise miner.breach(f"counted {ids} as {count}, which is {sample.count(ids)}")
         if not _admits_itemset(query, ids, sample):

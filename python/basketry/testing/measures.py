@@ -13,11 +13,11 @@ import polars as pl
 from basketry.control import Control
 from basketry.data import Counter, RowSource
 from basketry.data.sources import ID_LISTS
-from basketry.mining.measuring import with_measures
-from basketry.mining.monotony import is_monotone
-from basketry.mining.results import complete, with_labels
+from basketry.patterns.schema import PatternKind, complete, with_labels
 from basketry.plugin import engine
-from basketry.plugin.measures import Measure, MeasureFunction, PatternKind
+from basketry.plugin.evaluation import with_measures
+from basketry.plugin.measures import Measure, MeasureFunction
+from basketry.plugin.monotony import is_monotone
 from basketry.plugin.registry import get_measure
 from basketry.testing.samples import Sample, samples
 

@@ -14,6 +14,7 @@ from basketry.control import Control
 
 Ids = tuple[int, ...]
 _RANDOM_SAMPLES = 6
+_STORES = ("north", "south", "north", "south", "north", None, "south")
 
 
 class Sample:
@@ -24,6 +25,7 @@ class Sample:
         frequencies: How many times each basket occurred.
         items: Every id.
         total: The number of transactions, frequencies included.
+        attributes: A row for each basket: its `store`, which is null now and then, and its `week`.
     """
 
     def __init__(self, baskets: Sequence[Iterable[int]], frequencies: Sequence[int] | None = None) -> None:
@@ -32,6 +34,9 @@ class Sample:
         self.baskets = [tuple(map(occurring.index, row)) for row in rows]
         self.frequencies = list(frequencies or [1] * len(rows))
         self.items, self.total = tuple(range(len(occurring))), sum(self.frequencies)
+        places = range(len(rows))
+        stores = pl.Series([_STORES[place % len(_STORES)] for place in places], dtype=pl.String)
+        self.attributes = pl.DataFrame({"store": stores, "week": [1 + place // 4 for place in places]})
         self._counts: Counter[Ids] = Counter()
         for basket, frequency in zip(self.baskets, self.frequencies, strict=True):
             for size in range(len(basket) + 1):
@@ -57,14 +62,17 @@ class Sample:
     def source(self, needs: object) -> Any:
         """The data with no more than a plugin says that it `needs`."""
         if needs is data.Counter:
-            return CounterOnly(self._transactions)
-        return RowSourceOnly(self._transactions) if needs is data.RowSource else self._transactions
+            return CounterOnly(self.transactions)
+        return RowSourceOnly(self.transactions) if needs is data.RowSource else self.transactions
 
     @cached_property
-    def _transactions(self) -> data.Transactions:
-        # Labels that ascend as the ids do but are not the ids, so that a mix-up shows.
-        labelled = [[100 + item for item in basket] for basket in self.baskets]
-        return data.Transactions.from_baskets(labelled, frequency=self.frequencies)
+    def transactions(self) -> data.Transactions:
+        """The data, with its `attributes`. The label of each item is its id plus 100, so that a mix-up shows."""
+        labelled = pl.Series([[100 + item for item in basket] for basket in self.baskets], dtype=pl.List(pl.Int64))
+        rows = self.attributes.with_row_index("id").with_columns(items=labelled, times=pl.Series(self.frequencies))
+        return data.Transactions.from_long(
+            rows, transaction="id", item="items", frequency="times", attributes=self.attributes.columns
+        )
 
     def __repr__(self) -> str:
         frequencies = f", frequencies={self.frequencies}" if self.total != len(self.baskets) else ""

@@ -5,20 +5,21 @@ import math
 import polars as pl
 
 from basketry.control import Control, Limits
-from basketry.mining.given import check_tables, checked_rules
-from basketry.mining.located import TABLE_COLUMNS
-from basketry.mining.measuring import resolve_measures, with_measures
+from basketry.patterns.schema import SHARES, TABLE_COLUMNS
+from basketry.patterns.validation import check_tables, checked_rules
+from basketry.plugin.evaluation import resolve_measures, with_measures
 
 KEYS = ["antecedent", "consequent", "negated"]
-_SHARES = ["support", "confidence", "lift"]
 
 
 def prepared(rules: pl.DataFrame, function: str, control: Control) -> pl.DataFrame:
     """The valid `rules`, with `negated`, and with a support, confidence and lift that agree with their counts."""
     rules = checked_rules(rules, function)
     check_tables(rules)
-    counted = with_negated(rules).with_columns(pl.col(*TABLE_COLUMNS).cast(pl.Int64)).drop(_SHARES, strict=False)
-    return with_measures(counted, resolve_measures(_SHARES, "rules"), None, control)
+    counted = (
+        with_negated(rules).with_columns(pl.col(*TABLE_COLUMNS).cast(pl.Int64)).drop(SHARES["rules"], strict=False)
+    )
+    return with_measures(counted, resolve_measures(SHARES["rules"], "rules"), None, control)
 
 
 def with_negated(rules: pl.DataFrame) -> pl.DataFrame:

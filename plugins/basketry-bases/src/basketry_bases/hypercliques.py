@@ -88,7 +88,7 @@ def _pairs(source: bk.Counter, items: pl.DataFrame, needs: pl.Series, control: b
         is_wanted = (pl.col(place).is_in(ids.implode()) for place in _places(2))
         return pairs.filter(_PASSES, pl.col("0") != pl.col("1"), *is_wanted)
 
-    if not isinstance(source, bk.Transactions):
+    if (tx := bk.engine.in_memory(source)) is None:
         query = bk.ItemsetQuery(items.select(pl.min("need")).item(), max_size=2)
         yield passing(bk.get_miner("apriori").function(source, query, control), items["id"])
         return
@@ -97,7 +97,7 @@ def _pairs(source: bk.Counter, items: pl.DataFrame, needs: pl.Series, control: b
         least, most = band.select(least=pl.min("need"), most=pl.max("need")).row(0)
         partners = items.filter(pl.col("count") >= least, pl.col("need") <= most)["id"]
         query = bk.ItemsetQuery(least, min_size=2, max_size=2, within=tuple(partners), any_of=tuple(band["id"]))
-        yield passing(bk.engine.search(source, query, control), partners).filter(pl.col("need") >= least)
+        yield passing(bk.engine.search(tx, query, control), partners).filter(pl.col("need") >= least)
 
 
 def _longer(source: bk.Counter, level: pl.DataFrame, size: int, control: bk.Control) -> Iterator[pl.DataFrame]:

@@ -33,7 +33,7 @@ def counterexample_rate(t: bk.Contingency) -> pl.Expr:
     return (t.f11 - t.f10) / t.f11
 
 
-@bk.measure(formula="(f11 − f10)/y", range="[−∞, 1]", source="Azé and Kodratoff 2004")
+@bk.measure(formula="(f11 − f10)/y", range="[−∞, 1]", source="Azé and Kodratoff 2002")
 def least_contradiction(t: bk.Contingency) -> pl.Expr:
     """The examples less the counterexamples, as a share of the transactions with Y."""
     return (t.f11 - t.f10) / t.y
@@ -77,7 +77,7 @@ def ralambondrainy(t: bk.Contingency) -> pl.Expr:
     return t.f10 / t.n
 
 
-@bk.measure(formula="f11²/(x·n)", range="[0, 1]", source="Ochin and Kumar 2016")
+@bk.measure(formula="f11²/(x·n)", range="[0, 1]", source="Ochin, Kumar and Joshi 2016")
 def rule_power_factor(t: bk.Contingency) -> pl.Expr:
     """Support times confidence."""
     return t.f11 * t.f11 / (t.x * t.n)

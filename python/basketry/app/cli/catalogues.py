@@ -7,22 +7,23 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from basketry.analysis.measures import list_measures
 from basketry.analysis.prose import printable
 from basketry.app.cli.flags import Command
 from basketry.app.cli.streams import OUTPUT, check_output, deliver
-from basketry.app.steps import Settings
+from basketry.app.settings import Settings
 from basketry.plugin.registry import list_plugins
 
 
 def _measures(settings: Settings) -> None:
     """List the measures, with their ranges, formulas and properties."""
+    from basketry.analysis.measures import list_measures
+
     check_output(settings)
-    deliver(list_measures(), "measures", settings, whole=True, wanted=["description", "range"])
+    deliver(list_measures(), "measures", settings, ["description", "range"])
 
 
 def _plugins(settings: Settings) -> None:
-    """List the miners, rule generators, measures and readers that each package provides, and any that failed to load.
+    """List what each package provides, such as measures, steps and formats, and any package that failed to load.
 
     Piped or saved, each has a row with its description.
     """

@@ -11,8 +11,10 @@ from typer.core import TyperCommand
 
 from basketry.app.cli.messages import reporting
 from basketry.app.parameters import REQUIRED, Parameter
-from basketry.app.steps import Settings
+from basketry.app.settings import Settings
+from basketry.app.syntax import dashed
 from basketry.errors import InputError
+from basketry.plugin.measures import Measure
 
 _SHORT = {"output": "-o", "n": "-n"}
 _WORD = "_word"
@@ -42,8 +44,8 @@ class Command:
         return {name: parameter for panel in self.panels.values() for name, parameter in panel.items()}
 
 
-def add_command(app: typer.Typer, command: Command) -> None:
-    """Register a command with Typer, which wants a function with a signature to look at."""
+def for_typer(command: Command) -> Any:
+    """The command as Typer runs it. Typer wants a function with a signature to look at."""
     worded = [flag for flag in command.flags.values() if _is_switch(flag) and flag.kinds != (bool,)]
 
     def invoke(**given: Any) -> None:
@@ -68,7 +70,9 @@ def add_command(app: typer.Typer, command: Command) -> None:
     options += [_word_option(flag) for flag in worded]
     invoke.__signature__ = inspect.Signature([*map(_argument, command.arguments), *options])  # type: ignore[attr-defined]
     invoke.__annotations__ = {}
+    app = typer.Typer(add_completion=False, rich_markup_mode="markdown")
     app.command(command.name, cls=WithChoices, help=command.help or inspect.getdoc(command.function))(invoke)
+    return typer.main.get_command(app)
 
 
 def _is_switch(flag: Parameter) -> bool:
@@ -77,7 +81,7 @@ def _is_switch(flag: Parameter) -> bool:
 
 
 def _dashed(name: str) -> str:
-    return f"--{name.replace('_', '-')}"
+    return f"--{dashed(name)}"
 
 
 def _with_words_joined(arguments: list[str], flags: list[Parameter]) -> list[str]:
@@ -101,7 +105,7 @@ def _word_option(flag: Parameter) -> inspect.Parameter:
 def _listed(choices: list[str], flag: Parameter) -> str:
     others = [name for name in choices if name not in flag.help]
     if len(others) > 12:
-        return "`basketry measures` lists them."
+        return f"`basketry {'measures' if flag.component is Measure else 'plugins'}` lists them."
     return f"{'Also' if len(others) < len(choices) else 'One of'}: {', '.join(others)}." if others else ""
 
 
@@ -123,7 +127,7 @@ def _argument(argument: Parameter) -> inspect.Parameter:
 
 
 def _option(flag: Parameter, panel: str, of: str) -> inspect.Parameter:
-    name = flag.name.replace("_", "-")
+    name = dashed(flag.name)
     has_default = flag.default not in (None, REQUIRED, []) and not _is_switch(flag)
     help = f"{flag.help} Default: {flag.default}." if has_default else flag.help
     option = partial(typer.Option, help=help, rich_help_panel=panel, show_default=False)

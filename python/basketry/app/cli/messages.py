@@ -10,8 +10,9 @@ from typing import TextIO
 import typer
 
 from basketry.analysis.prose import printable
-from basketry.app.advice import as_flags
+from basketry.app.syntax import ShellSyntax
 from basketry.errors import BasketryError, BasketryWarning, LimitError, PluginError
+from basketry.hints import worded_in
 
 _EXIT_CODES = {LimitError: 3, PluginError: 4}
 
@@ -38,16 +39,16 @@ def reporting(flags: Collection[str]) -> Iterator[None]:
     """Run a command that has these flags, and tell the user what goes wrong in their terms."""
 
     def show(message: Warning | str, *_: object, **__: object) -> None:
-        say(as_flags(str(message), flags), "warning", "yellow")
+        say(str(message), "warning", "yellow")
 
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), worded_in(ShellSyntax(flags)):
         warnings.simplefilter("default", BasketryWarning)
         warnings.showwarning = show
         try:
             yield
             sys.stdout.flush()
         except BasketryError as error:
-            say(as_flags(str(error), flags), "error", "red")
+            say(str(error), "error", "red")
             raise typer.Exit(_EXIT_CODES.get(type(error), 1)) from None
         except MemoryError:
             say("The machine ran out of memory.", "error", "red")

@@ -12,14 +12,17 @@ from rich.console import Console
 from basketry.analysis.prose import counted
 from basketry.app.cli.messages import say
 from basketry.app.cli.tables import print_table
-from basketry.app.parameters import REQUIRED, Parameter
-from basketry.app.steps import DATA, Settings, limits_in, open_data
+from basketry.app.parameters import REQUIRED, Parameter, parameters_of
+from basketry.app.settings import DATA, LIMITS, Settings, limits_in, open_data
 from basketry.data import Counter
 from basketry.errors import InputError
+from basketry.io.drafts import writing
+from basketry.io.read import read
 from basketry.io.source import locate, reading
-from basketry.io.store import FORMATS, as_path, delimited, format_of, load, save
-from basketry.io.store.atomic import writing
+from basketry.io.store import as_path, check_replaceable, load, save
+from basketry.patterns.schema import are_patterns
 from basketry.plugin.readers import InputFile
+from basketry.plugin.registry import get_writer
 
 STANDARD_STREAM = "-"
 FILE = Parameter("file", (list[str],), REQUIRED, "The data: files or globs, or - for standard input.")
@@ -27,9 +30,20 @@ STORED = Parameter("stored", (str,), REQUIRED, "A file that --output or save() w
 READING = {name: parameter for name, parameter in DATA.items() if name != "path"}
 OUTPUT = {
     "output": Parameter(
-        "output", (str,), None, f"Save every row to a file ({', '.join(FORMATS)}), by its extension; - prints CSV."
+        "output",
+        (str,),
+        None,
+        "Save every row to a file (parquet, csv, jsonl, xlsx, sqlite, or a plugin's), by its extension; - prints CSV.",
     )
 }
+DATA_PANELS = {"Reading the data": READING, "Limits": LIMITS}
+MEMORY_PANELS = DATA_PANELS | {
+    "Reading the data": {name: READING[name] for name in READING if name in parameters_of(read)}
+}
+"""For the commands that cannot leave their data on disk."""
+_PIPED = "csv"
+# A table of anything but patterns is not cut to fit the screen unless it is longer than this.
+_SHORT_TABLE = 100
 
 
 def transactions(settings: Settings) -> Counter:
@@ -43,8 +57,11 @@ def stored_frame(settings: Settings) -> pl.DataFrame:
     """The result in `stored`."""
     if settings["stored"] != STANDARD_STREAM:
         return load(settings["stored"])
+    parse = get_writer(_PIPED).from_stream
+    if parse is None:
+        raise get_writer(_PIPED).breach("cannot read standard input")
     with reading("<stdin>"):
-        return delimited.parse(piped_in())
+        return parse(piped_in())
 
 
 def piped_in() -> InputFile:
@@ -61,35 +78,37 @@ def _standard_input() -> Any:
     return sys.stdin.buffer
 
 
-def check_output(settings: Settings, *, is_table: bool = True) -> None:
-    """Raise `InputError`, before any work, if `output` cannot be written or is an input."""
+def check_output(settings: Settings, inputs: Sequence[str] = (), *, is_table: bool = True) -> None:
+    """Raise `InputError`, before any work, if `output` cannot be written or is the data or one of `inputs`."""
     if settings.get("output", STANDARD_STREAM) == STANDARD_STREAM:
         return
     target = as_path(settings["output"])
-    if is_table:
-        format_of(target)
     with writing(target):
         target.parent.stat()
-        named = [*settings.get("file", ()), *map(settings.get, ("catalogue", "stored", "known", "simpson"))]
+        named = [*settings.get("file", ()), *map(settings.get, ("catalogue", "stored")), *inputs]
         for path in (path for path in named if isinstance(path, str) and target.exists()):
             states = [os.fstat(0)] if path == STANDARD_STREAM else [Path(str(one)).stat() for one in locate(path)]
             if any(os.path.samestat(state, target.stat()) for state in states):
                 raise InputError(f"{str(target)!r} is an input, and will not be overwritten. Choose another output=.")
+    if is_table:
+        check_replaceable(target)
 
 
-def deliver(
-    frame: pl.DataFrame, noun: str, settings: Settings, *, whole: bool = False, wanted: Sequence[str] = ()
-) -> None:
+def deliver(frame: pl.DataFrame, noun: str, settings: Settings, wanted: Sequence[str] = ()) -> None:
     """Save a result, or print it: as a table on a terminal, and otherwise as CSV with every row."""
     total, output = counted(frame.height, noun), settings.get("output")
     if output not in (None, STANDARD_STREAM):
         save(frame, str(output))
         say(f"{total} saved to {output}")
     elif output is None and sys.stdout.isatty():
-        left_out = show(frame, frame.height if whole or "top_k" in settings else None, wanted)
+        is_short = frame.height <= _SHORT_TABLE and not are_patterns(frame)
+        left_out = show(frame, frame.height if is_short or "top_k" in settings else None, wanted)
         say(f"{total}{left_out}")
     else:
-        for piece in delimited.pieces(frame):
+        pieces = get_writer(_PIPED).to_stream
+        if pieces is None:
+            raise get_writer(_PIPED).breach("cannot write to standard output")
+        for piece in pieces(frame):
             sys.stdout.buffer.write(piece.encode())
         say(total)
 

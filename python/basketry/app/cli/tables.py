@@ -12,7 +12,12 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from basketry.analysis.prose import number_text, p_text, printable, set_text
+from basketry.app.refinement import compared
+from basketry.app.settings import Settings, named_tables
+from basketry.app.tasks import refinement_in
 from basketry.control import approximately, in_bytes
+from basketry.plugin.registry import registered
+from basketry.plugin.steps import Step
 
 _GAP = 2
 _EASY_LABEL = 36
@@ -20,8 +25,32 @@ _LEAST_LABEL = 16
 _IDS = ("item", "transaction", "stratum")
 _MARGINS = ("consequent_count", "antecedent_count", "total", "size")
 _MINOR = ("p_value", "support")
+# What discovery adds that a reader needs more than the lift.
+_EVIDENCE = (
+    "unexpected",
+    "seen_together",
+    "expected_together",
+    "count",
+    "expected_count",
+    "adjusted_lift",
+    "customers",
+)
 _DECIMALS = {"support": 4, "leverage": 4, "lift": 2, "ratio": 2, "expected_count": 1, "expected_together": 1}
 _CORE = ("confidence", "lift", "count")
+
+
+def key_columns(frame: pl.DataFrame, settings: Settings) -> list[str]:
+    """The columns that the user named, and then those that matter most in a result of this shape."""
+    measures = (name for name, _ in named_tables(settings.get("measures", []), "measure"))
+    named = [
+        *compared(**refinement_in(settings)),
+        *(f"{name}{end}" for name in measures for end in ("", "_low", "_high")),
+    ]
+    # A stored result does not say which step made it, but its columns do.
+    declared = (
+        step.key_columns for step in registered(Step, whole=False) if set(step.key_columns) <= set(frame.columns)
+    )
+    return [*named, *(name for columns in declared for name in columns), *_EVIDENCE]
 
 
 def print_table(

@@ -1,7 +1,7 @@
 """The standard measures."""
 
+from basketry import Measure
 from basketry.builtin.measures import adjusted, generalisations, information, intervals, itemsets, significance, table
-from basketry.plugin.measures import Measure
 
 MEASURES = [
     value

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from basketry.plugin.measures import Expectation, measure
+from basketry import Expectation, measure
 
 _SOURCE = "Mantel and Haenszel 1959"
 

@@ -2,8 +2,7 @@
 
 import polars as pl
 
-from basketry.plugin import engine
-from basketry.plugin.measures import Patterns, measure
+from basketry import Patterns, engine, measure
 
 
 @measure(needs_data=True, formula="ln productivity_p", range="(−∞, 0]", direction="lower", source="Webb 2007")

@@ -7,7 +7,7 @@ so f·ln(f/e) − (f − e) is summed in their place, and that is never negative
 
 import polars as pl
 
-from basketry.plugin.measures import Contingency, measure
+from basketry import Contingency, measure
 
 # Where a count is within this share of its expectation, four terms of a series are more exact than the logarithm.
 _NEAR = 1e-3

@@ -5,8 +5,7 @@ from statistics import NormalDist
 
 import polars as pl
 
-from basketry.control import fraction
-from basketry.plugin.measures import Contingency, measure
+from basketry import Contingency, engine, measure
 
 
 @measure(formula="(f11 + z²/2 ± z·√(f11·f10/x + z²/4))/(x + z²)", range="[0, 1]", source="Wilson 1927")
@@ -39,7 +38,7 @@ def relative_risk_interval(t: Contingency, level: float = 0.95) -> pl.Expr:
 
 
 def _normal_quantile(level: float) -> float:
-    return -NormalDist().inv_cdf((1 - fraction("level", level, ends=False)) / 2)
+    return -NormalDist().inv_cdf((1 - engine.fraction("level", level, ends=False)) / 2)
 
 
 def _padded(t: Contingency) -> list[pl.Expr]:

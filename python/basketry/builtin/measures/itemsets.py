@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from basketry.plugin.measures import ItemsetCounts, measure
+from basketry import ItemsetCounts, measure
 
 
 @measure(

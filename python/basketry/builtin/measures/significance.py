@@ -2,8 +2,7 @@
 
 import polars as pl
 
-from basketry.plugin import engine
-from basketry.plugin.measures import Contingency, measure
+from basketry import Contingency, engine, measure
 
 _FISHER = "Fisher 1935"
 

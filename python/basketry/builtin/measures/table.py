@@ -6,7 +6,7 @@ convention. Differences of products go through the exact Δ, so nothing cancels 
 
 import polars as pl
 
-from basketry.plugin.measures import Contingency, measure
+from basketry import Contingency, measure
 
 _AGRAWAL = "Agrawal, Imieliński and Swami 1993"
 _BRIN = "Brin, Motwani, Ullman and Tsur 1997"

@@ -5,12 +5,13 @@ from typing import Unpack
 import altair as alt
 
 from basketry.analysis.prose import percent_text
-from basketry.control import Control, Limits, whole_number
+from basketry.control import Control, Limits, limited, whole_number
 from basketry.data import Baskets, Counter, as_source
 from basketry.views.plot import look
 from basketry.views.plot.text import fitted, inert
 
 
+@limited
 def items(
     tx: Counter | Baskets, *, top_k: int = 20, width: int = look.WIDTH, **limits: Unpack[Limits]
 ) -> alt.LayerChart:

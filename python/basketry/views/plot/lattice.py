@@ -7,7 +7,7 @@ from typing import Any, Unpack
 import altair as alt
 import polars as pl
 
-from basketry.control import Control, Limits, whole_number
+from basketry.control import Control, Limits, limited, whole_number
 from basketry.data import Baskets, Counter, as_source
 from basketry.data.sources import ID_LISTS
 from basketry.errors import InputError
@@ -22,6 +22,7 @@ _KINDS = {"infrequent": "#f1f3f6", "frequent": "#cfe2f3", "closed": "#86b7df", "
 Itemset = tuple[int, ...]
 
 
+@limited
 def lattice(
     tx: Counter | Baskets,
     *,

@@ -7,7 +7,7 @@ import altair as alt
 import polars as pl
 
 from basketry.analysis.prose import number_text
-from basketry.control import Control, Limits, whole_number
+from basketry.control import Control, Limits, limited, whole_number
 from basketry.views.plot import look
 from basketry.views.plot.text import LINE_BREAK, fitted, rule_summary, side_text
 from basketry.views.rules import KEYS, prepared
@@ -19,6 +19,7 @@ _FLAT_FROM = 90
 _UPRIGHT = 160
 
 
+@limited
 def matrix(
     rules: pl.DataFrame, *, top_k: int = 15, width: int = look.WIDTH, **limits: Unpack[Limits]
 ) -> alt.LayerChart:

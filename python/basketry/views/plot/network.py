@@ -8,7 +8,7 @@ import altair as alt
 import polars as pl
 
 from basketry.analysis.prose import Row
-from basketry.control import Control, Limits, whole_number
+from basketry.control import Control, Limits, limited, whole_number
 from basketry.views.plot import look
 from basketry.views.plot.columns import Layout, Point, lay_out
 from basketry.views.plot.text import LINE_BREAK, fitted, inert, rule_summary
@@ -18,6 +18,7 @@ _MOST_RULES = 200
 _ARROW_FROM_ITEM = 11
 
 
+@limited
 def network(
     rules: pl.DataFrame, *, top_k: int = 15, width: int = look.WIDTH, **limits: Unpack[Limits]
 ) -> alt.LayerChart:

@@ -5,7 +5,7 @@ from typing import Unpack
 import altair as alt
 import polars as pl
 
-from basketry.control import Control, Limits
+from basketry.control import Control, Limits, limited
 from basketry.views.plot import look
 from basketry.views.plot.text import rule_summary
 from basketry.views.rules import prepared
@@ -15,6 +15,7 @@ _MOST_DOTS = 1000
 _GRID = (50, 30)
 
 
+@limited
 def scatter(rules: pl.DataFrame, *, width: int = look.WIDTH, **limits: Unpack[Limits]) -> alt.LayerChart:
     """Support against confidence, coloured by lift. A negated rule is a diamond.
 

@@ -8,11 +8,11 @@ import polars as pl
 from basketry.analysis.prose import Row, number_text, percent_text
 from basketry.analysis.simpson import simpson
 from basketry.analysis.strata import By, stratify
-from basketry.control import Control, Limits, whole_number
+from basketry.control import Control, Limits, limited, whole_number
 from basketry.data import Baskets, Counter, as_source
 from basketry.errors import InputError, some_of
-from basketry.mining.given import checked_rules
-from basketry.mining.located import TABLE_COLUMNS
+from basketry.patterns.schema import TABLE_COLUMNS
+from basketry.patterns.validation import checked_rules
 from basketry.views.plot import look
 from basketry.views.plot.text import fitted, inert, shortened, side_text
 from basketry.views.rules import limits_left, with_negated
@@ -22,6 +22,7 @@ _ROW = 32
 _LONGEST_SIDE = 120
 
 
+@limited
 def strata(
     rules: pl.DataFrame,
     tx: Counter | Baskets,

@@ -2,8 +2,7 @@
 
 import textwrap
 
-from basketry.analysis.prose import Row, number_text, percent_text, printable
-from basketry.views.direction import left_to_right
+from basketry.analysis.prose import Row, left_to_right, number_text, percent_text, printable
 
 # The mean width of a character in pixels, with room for labels in capitals.
 CHARACTER = 7.2

@@ -9,11 +9,11 @@ from basketry.analysis.prose import Row
 from basketry.analysis.simpson import simpson
 from basketry.analysis.strata import FEW_VALUES
 from basketry.control import Control
-from basketry.data import Counter, Transactions
+from basketry.data import Counter
 from basketry.data.frames import as_frame
-from basketry.data.strata import BASKET_SIZE, AttributeCounter, by_attribute, has_sizes
+from basketry.data.strata import BASKET_SIZE, by_attribute, has_attributes, has_sizes
 from basketry.errors import InputError, some_of
-from basketry.mining.given import checked_rules, is_frame
+from basketry.patterns.validation import checked_rules, is_frame
 from basketry.views.rules import KEYS, identity, limits_left, with_negated
 
 # An attribute of baskets was kept on purpose, and stores or countries are often more than `FEW_VALUES`.
@@ -93,7 +93,7 @@ def checks_of(rules: pl.DataFrame, judged: pl.DataFrame | None, source: Counter 
 
 def groupings(source: Counter, control: Control) -> list[str]:
     """The attributes to check rules by, where none is named."""
-    if not isinstance(source, Transactions | AttributeCounter):
+    if not has_attributes(source):
         return []
     sizes, items = by_attribute(source).attribute_sizes(control), source.items
     if "column" not in items.columns:

@@ -63,6 +63,10 @@ class Figures:
                 return self._drawn(partial(drawn_within, *count_within(rule, self.source, by, self.control)))
         return {}
 
+    def of_chart(self, chart: Any) -> dict[str, Markup]:
+        """A step's own Altair chart, at the size that it has."""
+        return self._drawn(lambda width: chart) if self.can_draw else {}
+
     def _drawn(self, chart: Callable[..., Any]) -> dict[str, Markup]:
         import vl_convert
 

@@ -8,20 +8,29 @@ from typing import Any
 
 import polars as pl
 
-from basketry.analysis.prose import Row, evidence_sentence, expected_sentence, p_text, rule_sentence, verdict_sentence
+from basketry.analysis.prose import (
+    Row,
+    evidence_sentence,
+    expected_sentence,
+    left_to_right,
+    p_text,
+    rule_sentence,
+    verdict_sentence,
+)
 from basketry.control import Control
 from basketry.data import Counter
 from basketry.data.sources import is_table
 from basketry.data.strata import BASKET_SIZE
 from basketry.errors import InputError
-from basketry.mining.located import TABLE_COLUMNS
 from basketry.mining.score import score
-from basketry.views.direction import left_to_right
+from basketry.patterns.schema import TABLE_COLUMNS
 from basketry.views.report.checks import OUTCOMES, Checks
 from basketry.views.rules import KEYS, limits_left, unmirrored
 
 _BEST = 10
 _WARNED = 5
+# Where size explains most of a rule, an expected count that allows for it leaves less than this share of the excess.
+_LEFT_BY_SIZE = 0.9
 _ALPHA = 0.05
 _ORDERS = ["adjusted_leverage", "adjusted_lift", "leverage", "lift", "confidence", "count"]
 _AGAINST_SHORTER = ["improvement", "productivity_p"]
@@ -49,9 +58,24 @@ class Finding:
 
     @property
     def doubt(self) -> Row | None:
-        """The check, if any, that the rule's lift should not be shown without. An adjusted lift allows for size."""
+        """The check, if any, that the rule's lift should not be shown without."""
         grave = (check for check in self.checks if check["outcome"] in OUTCOMES[:3])
-        return next((check for check in grave if not self.expected or check["attribute"] != BASKET_SIZE), None)
+        return next((check for check in grave if not self._allows_for(check)), None)
+
+    def _allows_for(self, check: Row) -> bool:
+        """Whether the expected count takes in what basket size explains, so that the adjusted lift is a fair figure."""
+        if not self.expected or check["attribute"] != BASKET_SIZE or check["verdict"] != "mostly_explained":
+            return False
+        count, x, y, total = (self.rule[name] for name in TABLE_COLUMNS)
+        return bool(count - self.rule["expected_count"] < _LEFT_BY_SIZE * (count - x * y / total))
+
+    @property
+    def ratio(self) -> float:
+        """How many times as often as expected the items are seen together."""
+        seen, expected = self.rule["count"], self.rule["expected_count"]
+        if self.rule["negated"]:
+            seen, expected = self.rule["antecedent_count"] - seen, self.rule["antecedent_count"] - expected
+        return float(seen / expected) if expected else math.nan
 
     @property
     def others(self) -> float | None:

@@ -8,6 +8,7 @@ import base64
 import hashlib
 import os
 import re
+from collections.abc import Sequence
 from importlib import resources
 from pathlib import Path, PureWindowsPath
 from typing import Any, Unpack
@@ -16,34 +17,37 @@ import polars as pl
 
 from basketry import _core
 from basketry.analysis import prose
-from basketry.analysis.recommend import items_in
-from basketry.control import Control, Limits
+from basketry.control import Control, Limits, limited
 from basketry.data import Baskets, Counter, as_source
+from basketry.data.sources import is_table
 from basketry.errors import InputError
+from basketry.io.drafts import replacing, writing
 from basketry.io.store import as_path
-from basketry.io.store.atomic import replacing, writing
-from basketry.mining.given import as_patterns, checked_counts, checked_items
-from basketry.mining.located import TABLE_COLUMNS
-from basketry.mining.results import kind_of
 from basketry.mining.score import score
+from basketry.patterns.schema import COUNTS, ITEMSET_IDS, items_in, kind_of
+from basketry.patterns.validation import as_patterns, checked_counts, checked_items
+from basketry.plugin.steps import Section
 from basketry.views.report.checks import checks_of
 from basketry.views.report.figures import Figures
 from basketry.views.report.findings import findings_of
+from basketry.views.report.sections import laid_out
 from basketry.views.report.table import itemset_table, rule_table
 from basketry.views.rules import identity, limits_left, prepared
 
 MOST_ROWS = 20_000
-_COUNTS = {"rules": TABLE_COLUMNS, "itemsets": ("count", "total")}
+_TITLES = {"rules": "Association rules", "itemsets": "Frequent itemsets", "tables": "An analysis"}
 _COMMONEST = 10
 _QUOTED = re.compile(r"""(['"])(.*?)\1""")
 
 
+@limited
 def report(
     patterns: pl.DataFrame,
     path: str | os.PathLike[str],
     *,
     transactions: Counter | Baskets | None = None,
     simpson: pl.DataFrame | None = None,
+    sections: Sequence[Section] = (),
     title: str | None = None,
     description: str | None = None,
     unit: str | None = None,
@@ -61,6 +65,7 @@ def report(
         transactions: The data of the rules. The page then says what was read and dropped, and draws the strata.
         simpson: What `simpson` returned for these rules. By default they are checked within each attribute
             of `transactions` that has few values; an empty frame turns that off.
+        sections: Further parts of the page, each a `Section`.
         title: The heading of the report.
         description: A paragraph below it, such as where the data is from.
         unit: What the report calls the transactions, in the plural, such as `receipts` or `patients`.
@@ -72,42 +77,61 @@ def report(
         raise InputError(f"The path of a report must end in .html; got {str(path)!r}.")
     with Control(**limits) as control:
         source = None if transactions is None else as_source(transactions, control)
-        page = render(patterns, source, simpson, control, title=title, description=description, unit=unit)
+        page = render(patterns, source, simpson, sections, control, title=title, description=description, unit=unit)
     with writing(target), replacing(target) as draft:
         draft.write_bytes(page.encode())
     return target
 
 
 def render(
-    patterns: pl.DataFrame, source: Counter | None, judged: pl.DataFrame | None, control: Control, **wording: str | None
+    patterns: pl.DataFrame | None,
+    source: Counter | None,
+    judged: pl.DataFrame | None,
+    sections: Sequence[Section],
+    control: Control,
+    **wording: str | None,
 ) -> str:
-    """The page that `report` writes. `wording` is its `title`, `description` and `unit`."""
+    """The page that `report` writes; with no `patterns`, one of `sections` alone.
+
+    `wording` is its `title`, `description` and `unit`.
+    """
     for name, text in wording.items():
         if not isinstance(text, str | None):
             raise InputError(f"{name} must be text; got {text!r}.")
-    kind = kind_of(patterns)
-    if source is not None:
-        _check_related(checked_items(patterns.head(MOST_ROWS)), source)
-        if not set(_COUNTS[kind]) <= set(patterns.columns):
-            patterns = score(patterns, transactions=source, **limits_left(control))
-    is_table = source is not None and "column" in source.items.columns
-    unit = prose.printable(wording.get("unit") or ("cases" if is_table else "transactions"))
-    if kind == "rules":
-        content = _about_rules(patterns, source, judged, unit, control)
-    else:
-        content = _about_itemsets(patterns, control)
+    kind = "tables" if patterns is None else kind_of(patterns)
+    is_of_table = source is not None and is_table(source)
+    unit = prose.printable(wording.get("unit") or ("cases" if is_of_table else "transactions"))
+    patterns = (
+        pl.DataFrame(schema=ITEMSET_IDS | {"total": pl.Int64()})
+        if patterns is None
+        else _counted(patterns, source, control)
+    )
+    content = (
+        _about_rules(patterns, source, judged, unit, control) if kind == "rules" else _about_itemsets(patterns, control)
+    )
+    figures = Figures(content["patterns"], source, control)
     return _filled(
         f"{kind}.html",
-        title=wording.get("title") or ("Association rules" if kind == "rules" else "Frequent itemsets"),
+        title=wording.get("title") or _TITLES[kind],
         description=" ".join((wording.get("description") or "").split()),
         unit=unit,
         noun=kind,
-        is_table=is_table,
+        is_table=is_of_table,
         source=source,
         notes=_notes(source),
-        figures=Figures(content["patterns"], source, control),
+        figures=figures,
+        sections=[laid_out(section, figures) for section in sections],
         **content,
     )
+
+
+def _counted(patterns: pl.DataFrame, source: Counter | None, control: Control) -> pl.DataFrame:
+    """`patterns` with their counts, if they have none and there is data."""
+    if source is None:
+        return patterns
+    _check_related(checked_items(patterns.head(MOST_ROWS)), source)
+    has_counts = set(COUNTS[kind_of(patterns)]) <= set(patterns.columns)
+    return patterns if has_counts else score(patterns, transactions=source, **limits_left(control))
 
 
 def _check_related(patterns: pl.DataFrame, source: Counter) -> None:
@@ -135,9 +159,9 @@ def _about_rules(
 
 
 def _about_itemsets(itemsets: pl.DataFrame, control: Control) -> dict[str, Any]:
-    if not set(_COUNTS["itemsets"]) <= set(itemsets.columns):
+    if not set(COUNTS["itemsets"]) <= set(itemsets.columns):
         raise InputError("These itemsets have no count and total. Pass transactions= to count them.")
-    count, total = checked_counts(itemsets, _COUNTS["itemsets"])
+    count, total = checked_counts(itemsets, COUNTS["itemsets"])
     itemsets = checked_items(itemsets).with_columns(count, total, support=_core.quotients(count, total, control))
     several = itemsets.filter(pl.col("itemset").list.len() > 1).head(_COMMONEST)
     return {"patterns": itemsets, "several": several.to_dicts(), "table": itemset_table(itemsets.head(MOST_ROWS))}

@@ -6,11 +6,9 @@ from typing import Any
 import polars as pl
 
 from basketry.analysis.prose import printable
-from basketry.analysis.recommend import items_in
 from basketry.errors import InputError
-from basketry.mining.located import TABLE_COLUMNS
-from basketry.mining.measuring import measure_for
-from basketry.mining.results import item_columns, kind_of
+from basketry.patterns.schema import TABLE_COLUMNS, item_columns, items_in, kind_of
+from basketry.plugin.evaluation import measure_for
 from basketry.views.report.checks import Checks
 
 _SIDES = {"antecedent": "If", "consequent": "Then", "itemset": "Items"}

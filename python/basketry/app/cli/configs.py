@@ -1,0 +1,99 @@
+"""The commands that work with configs. What they need is imported when they run, to keep the others quick."""
+
+import json
+import os
+import shlex
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from basketry.analysis.prose import counted
+from basketry.app.cli.flags import Command
+from basketry.app.cli.messages import say
+from basketry.app.cli.streams import DATA_PANELS, FILE, READING, STANDARD_STREAM, check_output, piped_in, show
+from basketry.app.cli.tables import key_columns
+from basketry.app.parameters import REQUIRED, Parameter
+from basketry.app.settings import Settings, limits_in
+from basketry.errors import InputError
+from basketry.io.drafts import replacing, writing
+from basketry.io.store import as_path
+from basketry.patterns.schema import are_patterns, kind_of
+
+if TYPE_CHECKING:
+    from basketry.app.runner import Run
+
+_DEFAULT_CONFIG = "analysis.toml"
+_RULE = ("antecedent", "consequent", "negated")
+_DOUBTS = ("reversed", "reversed_on_average", "vanishes", "mostly_explained")
+_BEST_ROWS = 20
+_DOUBTFUL_ROWS = 6
+
+
+def _init(settings: Settings) -> None:
+    """Write a commented config that fits a file of data."""
+    from basketry.app.starter import starter_config
+
+    output = settings.get("output", _DEFAULT_CONFIG)
+    file = as_path(_DEFAULT_CONFIG if output == STANDARD_STREAM else output)
+    if STANDARD_STREAM in settings["file"]:
+        raise InputError("A config needs a file to come back to, so save standard input to one first.")
+    if output != STANDARD_STREAM and os.path.lexists(file):
+        raise InputError(f"{str(file)!r} exists, and will not be overwritten. Choose another name with output=.")
+    check_output(settings, is_table=False)
+    flags = {name: settings[name] for name in READING if name in settings}
+    text = starter_config({"path": settings["file"], **flags, **limits_in(settings)}, file)
+    if output == STANDARD_STREAM:
+        print(text, end="")
+        return
+    with writing(file), replacing(file) as draft:
+        draft.write_text(text, encoding="utf-8")
+    say(f"Wrote {file}. Look it over, and then: basketry run {shlex.quote(str(file))}")
+
+
+def _run(settings: Settings) -> None:
+    """Run the analysis in a config: write its tables, report and manifest, and print the best rules."""
+    from basketry.app.config import parse_config
+    from basketry.app.runner import REPORT, run
+
+    config = parse_config(piped_in()) if settings["config"] == STANDARD_STREAM else settings["config"]
+    done = run(config, settings.get("set", ()))
+    _print_best(done)
+    sizes = ", ".join(f"{name} ({table.height:,})" for name, table in done.tables.items())
+    say(f"Wrote {sizes}.\nThe report is {done.directory / REPORT}")
+
+
+def _print_best(done: "Run") -> None:
+    best = done[done.best]
+    noun = kind_of(best) if are_patterns(best) else "rows"
+    heading = f"{counted(best.height, noun)} from [{done.best}], in {counted(done.transactions.total, 'transactions')}"
+    _print_first(heading, best, _BEST_ROWS, key_columns(best, done.manifest["settings"][done.best]))
+    for checks in (table for name, table in done.tables.items() if name != done.best and "verdict" in table.columns):
+        doubtful, wanted = checks.filter(pl.col("verdict").is_in(_DOUBTS)), key_columns(checks, {})
+        heading = f"Weak or gone within the strata, in {doubtful.height:,} of {counted(checks.height, 'checks')}"
+        columns = [name for name in checks.columns if name in (*_RULE, *wanted) and name != "count"]
+        _print_first(heading, doubtful[columns], _DOUBTFUL_ROWS, wanted)
+
+
+def _print_first(heading: str, frame: pl.DataFrame, rows: int, wanted: Sequence[str]) -> None:
+    if frame.height:
+        print(f"{heading}{f'. The first {rows}' if frame.height > rows else ''}:\n")
+        show(frame, rows, wanted)
+        print()
+
+
+def _schema(_: Settings) -> None:
+    """Print the JSON schema of a config, for an editor to check and complete it."""
+    from basketry.app.schema import json_schema
+
+    print(json.dumps(json_schema(), indent=2))
+
+
+_CONFIG = Parameter("config", (str,), REQUIRED, "A TOML file, such as init writes, or - for standard input.")
+_SET = Parameter("set", (list[str],), None, "Override a key, as in rules.min_support=0.01. An empty value removes it.")
+_TARGET = Parameter("output", (str,), _DEFAULT_CONFIG, "The config to write; - prints it.")
+COMMANDS = [
+    Command("init", _init, (FILE,), {"Options": {"output": _TARGET}, **DATA_PANELS}),
+    Command("run", _run, (_CONFIG,), {"Options": {"set": _SET}}),
+    Command("schema", _schema, (), {}),
+]

@@ -1,0 +1,101 @@
+"""The commands that show data or a stored result, and analyse nothing."""
+
+from dataclasses import replace
+
+from basketry.analysis.prose import printable
+from basketry.analysis.simpson import simpson
+from basketry.app.cli.flags import Command
+from basketry.app.cli.messages import say
+from basketry.app.cli.streams import (
+    DATA_PANELS,
+    FILE,
+    OUTPUT,
+    STANDARD_STREAM,
+    STORED,
+    check_output,
+    deliver,
+    stored_frame,
+    transactions,
+)
+from basketry.app.cli.tables import key_columns
+from basketry.app.parameters import Parameter, parameters_of
+from basketry.app.refinement import refine
+from basketry.app.selection import select
+from basketry.app.settings import WORDING, Settings, as_measures, flattened, keeping, limits_in
+from basketry.app.tasks import REFINEMENTS, THEN, Outcome, chained, following, refinement_in
+from basketry.control import Control
+from basketry.errors import InputError
+from basketry.io.store import load
+from basketry.mining.score import score
+from basketry.patterns.schema import are_patterns, kind_of
+from basketry.views.report import report
+
+_SELECTING = {name: one for name, one in parameters_of(select).items() if name != "frame"}
+
+
+def _describe(settings: Settings) -> None:
+    """Show how a file is read: its size, its commonest items, all that was guessed, merged or dropped, and the plan.
+
+    With --output, every item is also saved with its count.
+    """
+    check_output(settings)
+    tx = transactions(settings)
+    if settings.get("output") != STANDARD_STREAM:
+        print("\n".join(map(printable, f"{tx!r}\n{getattr(tx, 'plan', '')}".split("\n"))))
+    if "output" in settings:
+        deliver(tx.items.drop("id").sort("count", descending=True, maintain_order=True), "items", settings)
+
+
+def _show(settings: Settings) -> None:
+    """Look at stored rules or itemsets, select among them, or convert them to another format.
+
+    For example: basketry show rules.sqlite --consequent beer --min lift=2
+    """
+    calls = following(settings)
+    check_output(settings, [path for task, given in calls for path in task.stored_inputs(given)])
+    frame = select(stored_frame(settings), **{name: settings[name] for name in _SELECTING if name in settings})
+    if "measures" in settings:
+        measures = as_measures(settings["measures"], kind_of(frame))
+        for measure in (one for one in measures if one.needs_data or one.of == "itemsets"):
+            raise InputError(
+                f"The measure {measure.name!r} needs the data. Add it when mining, or with `basketry score`."
+            )
+        frame = score(frame, measures)
+    frame = refine(frame, Control(), **refinement_in(settings))
+    outcome = chained(Outcome(frame, frame, kind_of(frame) if are_patterns(frame) else "rows"), calls, None)
+    deliver(outcome.table, outcome.noun, settings, key_columns(outcome.table, settings))
+
+
+def _report(settings: Settings) -> None:
+    """Write stored rules or itemsets as one HTML page that works offline, to hand to a colleague.
+
+    Given their data too, the page says what was read, and warns of rules that do not hold within its attributes.
+    """
+    settings = {"output": _PAGE.default, **settings}
+    check_output(settings, flattened(settings.get("simpson", [])), is_table=False)
+    if "by" in settings and "file" not in settings:
+        raise InputError("--by needs the data. Name its file after that of the rules.")
+    rules = stored_frame(settings)
+    tx = transactions(keeping(settings, flattened(settings.get("by", [])))) if "file" in settings else None
+    verdicts = load(settings["simpson"]) if "simpson" in settings else None
+    if tx is not None and "by" in settings:
+        verdicts = simpson(rules, tx, settings["by"], **limits_in(settings))
+    wording = {name: settings[name] for name in WORDING if name in settings}
+    page = report(rules, settings["output"], transactions=tx, simpson=verdicts, **wording, **limits_in(settings))
+    say(f"Wrote {page}.")
+
+
+_PAGE = Parameter("output", (str,), "report.html", "The page to write.")
+_REPORTING = {
+    **WORDING,
+    "by": parameters_of(simpson)["by"],
+    "simpson": Parameter("simpson", (str,), None, "Stored verdicts on these rules, in place of `--by`."),
+    "output": _PAGE,
+}
+_MEASURES = replace(parameters_of(score)["measures"], help="Measures to add, of those that need only a rule's counts.")
+_SHOWING = _SELECTING | {"measures": _MEASURES} | REFINEMENTS | {THEN.name: THEN} | OUTPUT
+COMMANDS = [
+    Command("describe", _describe, (FILE,), {"Options": OUTPUT, **DATA_PANELS}),
+    Command("show", _show, (STORED,), {"Options": _SHOWING}),
+    Command("report", _report, (STORED, replace(FILE, default=None)), {"Options": _REPORTING, **DATA_PANELS}),
+]

@@ -1,0 +1,70 @@
+"""The command of a step, made from its signature."""
+
+from dataclasses import replace
+from functools import partial
+
+import polars as pl
+
+from basketry.app.cli.flags import Command
+from basketry.app.cli.streams import (
+    DATA_PANELS,
+    FILE,
+    MEMORY_PANELS,
+    OUTPUT,
+    READING,
+    STORED,
+    check_output,
+    deliver,
+    stored_frame,
+    transactions,
+)
+from basketry.app.cli.tables import key_columns
+from basketry.app.parameters import REQUIRED
+from basketry.app.settings import LIMITS, Settings, keeping, limits_in
+from basketry.app.syntax import dashed
+from basketry.app.tasks import Task
+from basketry.data import Transactions
+from basketry.plugin.steps import Step
+
+# The settings that a command has besides those of its step.
+_TAKEN = {*READING, *OUTPUT, FILE.name, STORED.name}
+
+
+def command_of(step: Step) -> Command:
+    """`basketry NAME FILE` for a step that takes transactions, and `NAME STORED [FILE]` for one that takes a result."""
+    task, data = Task(step), step.data_parameter
+    flags = {flag: replace(task.parameters[name], name=flag) for name, flag in _flag_names(task).items()}
+    panels = MEMORY_PANELS if step.needs is Transactions else DATA_PANELS
+    limits = {name: one for name, one in LIMITS.items() if name not in flags}
+    # Even a step that has no use for the data may be followed by one that has.
+    file = FILE if data is not None and data.default is REQUIRED else replace(FILE, default=None)
+    return Command(
+        dashed(step.name),
+        partial(_run, task),
+        (FILE,) if step.takes == "transactions" else (STORED, file),
+        {"Options": flags | OUTPUT, **panels, "Limits": limits},
+        step.description,
+        task.measures_of,
+    )
+
+
+def _flag_names(task: Task) -> dict[str, str]:
+    prefix = task.step.flag_prefix or task.step.name
+    return {name: f"{prefix}_{name}" if name in _TAKEN else name for name in task.parameters}
+
+
+def _run(task: Task, given: Settings) -> None:
+    settings = {name: given[flag] for name, flag in _flag_names(task).items() if flag in given} | limits_in(given)
+    check_output(given, task.stored_inputs(settings))
+    task.check(settings)
+    patterns, tx = stored_frame(given) if STORED.name in given else None, None
+    if FILE.name in given:
+        # A limit that the step names is its own affair.
+        reading = {name: value for name, value in given.items() if name not in LIMITS or name not in task.own}
+        tx = transactions(keeping(reading, task.attributes(settings)))
+        task.check_against(settings, tx)
+    outcome = task.run(settings, tx, patterns)
+    if isinstance(outcome.result, pl.DataFrame) or "output" in given:
+        deliver(outcome.table, outcome.noun, given, key_columns(outcome.table, settings))
+    else:
+        print(outcome.result)

@@ -1,0 +1,84 @@
+"""Settings: arguments that were written down, in a config or a shell. Those of the data, the limits and the report."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from typing import Any, cast
+
+import polars as pl
+
+from basketry.app.parameters import Parameter, parameters_of
+from basketry.control import Limits
+from basketry.data import Counter
+from basketry.data.strata import BASKET_SIZE
+from basketry.data.text.columns import folded
+from basketry.errors import InputError
+from basketry.hints import Argument, Message
+from basketry.io.read import read
+from basketry.io.scan import scan
+from basketry.patterns.schema import PatternKind
+from basketry.plugin.measures import Measure
+from basketry.plugin.registry import get_measure
+from basketry.views.report import report
+
+Settings = Mapping[str, Any]
+LIMITS = parameters_of(Limits)
+WORDING = {name: parameters_of(report)[name] for name in ("title", "description", "unit")}
+DATA = parameters_of(read) | {
+    "scan": Parameter("scan", (bool,), False, "Whether to leave the data on disk, for more than memory holds."),
+    "temp_dir": replace(parameters_of(scan)["temp_dir"], help="Where `scan` keeps its files. By default the system's."),
+}
+
+
+def limits_in(settings: Settings) -> Limits:
+    """Those of the settings that are `Limits`."""
+    return cast(Limits, {name: settings[name] for name in LIMITS if name in settings})
+
+
+def open_data(settings: Settings) -> Counter:
+    """The transactions that the arguments of `read` describe."""
+    arguments = {name: value for name, value in settings.items() if name not in DATA or value != DATA[name].default}
+    function: Callable[..., Counter] = scan if arguments.pop("scan", False) else read
+    if others := arguments.keys() - parameters_of(function).keys() - LIMITS.keys():
+        listed = Message.joining(", ", [Message("{}", Argument(name)) for name in sorted(others)])
+        raise InputError(
+            "{} cannot be used {} {}.", listed, "without" if function is read else "with", Argument("scan")
+        )
+    return function(**arguments)
+
+
+def keeping(data: Settings, attributes: Iterable[str]) -> dict[str, Any]:
+    """Arguments of `read` that keep these columns, which line items would otherwise lose."""
+    columns = [name for name in attributes if folded(name) != folded(BASKET_SIZE)]
+    if not columns or not data.keys() & {"item", "basket"}:
+        return dict(data)
+    names = {folded(name): name for name in flattened([data.get("attributes", []), columns])}
+    return {**data, "attributes": list(names.values())}
+
+
+def flattened(names: str | list[Any]) -> list[str]:
+    """The names in a name, or in lists of them to any depth."""
+    return [names] if isinstance(names, str) else [name for one in names for name in flattened(one)]
+
+
+def as_items(given: Any, dtype: pl.DataType) -> Any:
+    """Items that were written down, in the dtype of the data's: a shell has no integers, and a code looks like one."""
+    if isinstance(given, list):
+        return [as_items(one, dtype) for one in given]
+    if not dtype.is_integer():
+        return str(given)
+    return int(given) if re.fullmatch(r"-?\d{1,20}", str(given)) else given
+
+
+def named_tables(given: str | Settings | list[str | Settings], what: str) -> list[tuple[str, dict[str, Any]]]:
+    """The name and the settings of each measure or step, given by its name or as a table with a `name`."""
+    tables = [{"name": one} if isinstance(one, str) else one for one in (given if isinstance(given, list) else [given])]
+    for table in (table for table in tables if not isinstance(table.get("name"), str)):
+        raise InputError(f'A {what} with settings needs a name, as in {{ name = "…", keep = 5 }}; got {table!r}.')
+    return [(table["name"], {key: value for key, value in table.items() if key != "name"}) for table in tables]
+
+
+def as_measures(given: str | list[str | Settings], of: PatternKind) -> list[Measure]:
+    """Measures from their names, or from tables of a `name` and parameters."""
+    named = named_tables(given, "measure")
+    return [get_measure(name, of).with_parameters(**own) if own else get_measure(name, of) for name, own in named]

@@ -1,0 +1,243 @@
+"""A step as a config and the command line run it: from settings, with its filters and the steps that follow.
+
+A section of a config and a command are the same task, so they cannot disagree.
+"""
+
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, get_args
+
+import polars as pl
+
+from basketry.app.parameters import ALL, REQUIRED, Parameter, parameters_of, parameters_of_step
+from basketry.app.refinement import Refinement, compared, refine
+from basketry.app.settings import LIMITS, Settings, as_items, as_measures, flattened, limits_in, named_tables
+from basketry.control import Control
+from basketry.data import Counter, Transactions
+from basketry.errors import BasketryWarning, InputError, PluginError, did_you_mean, some_of, warn
+from basketry.hints import Name
+from basketry.io.store import load
+from basketry.mining.constraints import Selection
+from basketry.patterns.schema import SHARES, SIDES, STANDARD, PatternKind, are_patterns, kind_of
+from basketry.plugin.evaluation import measure_giving
+from basketry.plugin.measures import Measure
+from basketry.plugin.registry import get_step
+from basketry.plugin.steps import Step
+
+REFINEMENTS = parameters_of(Refinement)
+THEN = Parameter(
+    "then",
+    (str, list[str | dict[str, Any]]),
+    [],
+    "Steps to apply to the result, in turn. Each is a name, or a table such as `{name='score', measures='phi'}`.",
+    Step,
+)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a task found.
+
+    Attributes:
+        result: What the last step returned: `table`, or something to print in its place.
+        noun: What the rows of `table` are called.
+        steps: Each step that ran, with the table that it gave.
+    """
+
+    table: pl.DataFrame
+    result: object
+    noun: str
+    steps: list[tuple[Step, pl.DataFrame]] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Task:
+    """One step, and the settings that the host adds to its own."""
+
+    step: Step
+
+    @property
+    def gives_patterns(self) -> bool:
+        """Whether the step says that its rows are rules or itemsets."""
+        return self.step.gives in get_args(PatternKind)
+
+    @property
+    def measures_of(self) -> PatternKind:
+        """What the measures are of, as far as that is known before there is a result."""
+        return "itemsets" if self.step.gives == "itemsets" else "rules"
+
+    @cached_property
+    def own(self) -> dict[str, Parameter]:
+        """The settings that are arguments of the step's function."""
+        return parameters_of_step(self.step)
+
+    @cached_property
+    def parameters(self) -> dict[str, Parameter]:
+        """Every setting, but for the limits that the function does not name."""
+        switches = {name: Parameter(name, (bool,), False, get_step(name).description) for name in self.step.switches}
+        added = (REFINEMENTS if self.gives_patterns else {}) | switches | {THEN.name: THEN}
+        return self.own | {name: one for name, one in added.items() if name not in self.own}
+
+    def calls(self, settings: Settings) -> Iterator[tuple["Task", Settings]]:
+        """This task and each that follows it, with its settings."""
+        yield self, settings
+        yield from following(settings) if THEN.name not in self.own else ()
+
+    def attributes(self, settings: Settings) -> list[str]:
+        """The columns that the settings name as attributes."""
+        named = [given[name] for task, given in self.calls(settings) for name in task.step.attributes if name in given]
+        return flattened(named)
+
+    def stored_inputs(self, settings: Settings) -> list[str]:
+        """The paths of the stored results that the settings name."""
+        found: list[str] = []
+        self.with_paths(settings, lambda path: found.append(path) or path)  # type: ignore[func-returns-value]
+        return found
+
+    def with_paths(self, settings: Settings, resolve: Callable[[str], str]) -> dict[str, Any]:
+        """`settings` with the path of each stored result resolved."""
+
+        def resolved(task: Task, given: Settings) -> dict[str, Any]:
+            paths = [name for name, one in task.own.items() if one.may_be_stored and isinstance(given.get(name), str)]
+            return {**given, **{name: resolve(given[name]) for name in paths}}
+
+        _, *later = self.calls(settings)
+        then = [{"name": task.step.name, **resolved(task, given)} for task, given in later]
+        return resolved(self, settings) | ({THEN.name: then} if then else {})
+
+    def check(self, settings: Settings) -> None:
+        """Raise what `run` would raise on any data, by running on none: the function's own checks are the only ones."""
+        list(self.calls(settings))
+        if self.step.takes != "transactions" or not self.step.rehearses:
+            return
+        general = {
+            name: value for name, value in settings.items() if name in self.parameters and self._is_general(name)
+        }
+        # A plugin that fails on no data may do well on some.
+        with warnings.catch_warnings(), suppress(PluginError):
+            # Having no data causes every warning here, but for one about a plugin that failed to load.
+            warnings.filterwarnings("ignore", "(?!The plugin)", BasketryWarning)
+            # It has customers, so that its result has every column that real data could give.
+            self._refined(general, Transactions.from_baskets([], customer=[]), None)
+
+    def _is_general(self, name: str) -> bool:
+        """Whether a setting means the same on any data."""
+        one = self.parameters[name]
+        return not (one.takes_items or one.may_be_stored or name in self.step.attributes or one is THEN)
+
+    def check_against(self, settings: Settings, tx: Counter) -> None:
+        """Raise `InputError`, before any long work, if the settings name an item or a column that the data lacks."""
+        selection, dtype = Selection(tx, (), Control(**limits_in(settings))), tx.items.schema["item"]
+        for task, given in self.calls(settings):
+            # The run itself gives any warning.
+            with warnings.catch_warnings(action="ignore", category=BasketryWarning):
+                for name in (name for name in given if name in task.own and task.own[name].takes_items):
+                    selection.labels(name, as_items(given[name], dtype))
+                if task.step.takes != "transactions" and task.step.rehearses:
+                    task._refined(given, tx, pl.DataFrame(schema=dict.fromkeys(SIDES, pl.List(dtype))))
+
+    def run(self, settings: Settings, tx: Counter | None, patterns: pl.DataFrame | None = None) -> Outcome:
+        """Run the step, on `patterns` if it takes those, and then each that follows it."""
+        _, *later = self.calls(settings)
+        result = self._refined(settings, tx, patterns)
+        table = self.step.table_of(result)
+        return chained(Outcome(table, result, _noun(self.step, table), [(self.step, table)]), later, tx)
+
+    def _refined(self, settings: Settings, tx: Counter | None, patterns: pl.DataFrame | None) -> Any:
+        """The step's result, after its switches and the filters and the ranking that it does not have itself."""
+        self._check_input(tx, patterns)
+        limits, arguments = limits_in(settings), self._arguments(settings, tx, patterns)
+        refinement = refinement_in({name: settings[name] for name in settings if name not in self.own})
+        if refinement and "measures" in self.own:
+            arguments["measures"] = self._with_compared(arguments.get("measures", []), compared(**refinement))
+        # The function would cut its result before the filters, which might then leave nothing of it.
+        if refinement and arguments.get("top_k") is not None and self.own["top_k"].default is None:
+            if "min_support" in self.own and not arguments.keys() & {"min_support", "min_count"}:
+                thresholds = Name("min_support"), Name("min_count"), Name("top_k")
+                raise InputError("To filter or rank the {}, give {} or {} as well as {}.", self.step.gives, *thresholds)
+            refinement["top_k"] = arguments.pop("top_k")
+        result = self.step.run(tx, patterns, arguments, limits)
+        switches = [get_step(name) for name in self.step.switches if settings.get(name)]
+        if not refinement and not switches:
+            return result
+        table = found = self.step.table_of(result)
+        for switch in switches:
+            table = switch.table_of(switch.run(tx, table, {}, limits))
+        table = refine(table, Control(**limits), **refinement)
+        if found.height and not table.height:
+            warn(f"None of the {found.height:,} {self.step.gives} passes the filters.")
+        return table
+
+    def _check_input(self, tx: Counter | None, patterns: pl.DataFrame | None) -> None:
+        data = self.step.data_parameter
+        if tx is None and data is not None and data.default is REQUIRED:
+            raise InputError(f"The step {self.step.name!r} needs the data. Run it as a command, and name the file.")
+        if self.step.takes == "rules" and patterns is not None and kind_of(patterns) != "rules":
+            raise InputError(f"The step {self.step.name!r} takes rules, and these are itemsets.")
+
+    def _arguments(self, settings: Settings, tx: Counter | None, patterns: pl.DataFrame | None) -> dict[str, Any]:
+        """The settings that are arguments of the function, as it takes them."""
+        of = kind_of(patterns) if patterns is not None and are_patterns(patterns) else self.measures_of
+        dtype = None if tx is None else tx.items.schema["item"]
+        return {name: _argument(one, settings[name], of, dtype) for name, one in self.own.items() if name in settings}
+
+    def _with_compared(self, measures: list[Measure], columns: list[str]) -> list[Measure]:
+        """With the measures that the filters need. Other names are columns, or mistakes that `refine` reports."""
+        measures, of = list(measures), self.measures_of
+        standard = (STANDARD.keys() - SHARES["rules"]) | set(SHARES[of])
+        for column in (column for column in columns if column not in standard):
+            measure = measure_giving(column, measures, of)
+            measures += [] if measure is None or measure in measures else [measure]
+        return measures
+
+
+def _argument(parameter: Parameter, value: Any, of: PatternKind, dtype: pl.DataType | None) -> Any:
+    if parameter.may_be_stored and isinstance(value, str):
+        return load(value)
+    if parameter.component is Measure and list in parameter.shapes:
+        return as_measures(value, of)
+    if dtype is not None and (parameter.takes_items or parameter.takes_rules):
+        return as_items(value, dtype)
+    return None if value == ALL and str not in parameter.kinds else value
+
+
+def _noun(step: Step, table: pl.DataFrame) -> str:
+    return kind_of(table) if step.gives == "rows" and are_patterns(table) else step.gives
+
+
+def refinement_in(settings: Settings) -> Any:
+    """Those of the settings that are a `Refinement`."""
+    given = {name: settings[name] for name in REFINEMENTS if name in settings}
+    return {name: value for name, value in given.items() if (name, value) != ("top_k", ALL)}
+
+
+def following(settings: Settings) -> list[tuple[Task, Settings]]:
+    """The tasks that `then` names, each with its own checked settings and the limits of the whole."""
+    calls: list[tuple[Task, Settings]] = []
+    for name, given in named_tables(settings.get(THEN.name, []), "step"):
+        task = Task(get_step(name))
+        if task.step.takes == "transactions":
+            raise InputError("{} takes steps that work on a result, and {!r} works on the data.", Name("then"), name)
+        keys = {**LIMITS, **task.parameters}
+        del keys[THEN.name]
+        for key, value in given.items():
+            if key not in keys:
+                hint = did_you_mean(key, keys) or f" Its keys are {some_of(keys, 50)}."
+                raise InputError(f"The step {name!r} has no key {key!r}.{hint}")
+            if not keys[key].accepts(value):
+                raise InputError(f"{key} of the step {name!r} {keys[key].complaint(value)}")
+        for key in (key for key, one in task.own.items() if one.default is REQUIRED and key not in given):
+            raise InputError(f'The step {name!r} needs {key}, as in {{ name = "{name}", {key} = … }}.')
+        calls.append((task, {**limits_in(settings), **given}))
+    return calls
+
+
+def chained(outcome: Outcome, calls: list[tuple[Task, Settings]], tx: Counter | None) -> Outcome:
+    """`outcome` after each of these tasks in turn."""
+    for task, settings in calls:
+        later = task.run(settings, tx, outcome.table)
+        outcome = replace(later, steps=outcome.steps + later.steps)
+    return outcome

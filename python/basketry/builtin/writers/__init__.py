@@ -1,0 +1,31 @@
+"""The standard formats of results. Each gives back an equal frame, with its dtypes."""
+
+from basketry import Writer
+from basketry.builtin.writers import delimited, excel, jsonl, parquet, sqlite
+
+WRITERS = [
+    Writer(function=parquet.write, name="parquet", extensions=[".parquet", ".pq"], load=parquet.read),
+    Writer(
+        function=delimited.write,
+        name="csv",
+        extensions=[".csv"],
+        load=delimited.read,
+        to_stream=delimited.pieces,
+        from_stream=delimited.parse,
+    ),
+    Writer(function=jsonl.write, name="jsonl", extensions=[".jsonl", ".ndjson"], load=jsonl.read),
+    Writer(
+        function=excel.write,
+        name="xlsx",
+        extensions=[".xlsx"],
+        load=excel.read,
+        check_replaceable=excel.check_replaceable,
+    ),
+    Writer(
+        function=sqlite.write,
+        name="sqlite",
+        extensions=[".sqlite", ".sqlite3", ".db"],
+        load=sqlite.read,
+        check_replaceable=sqlite.check_replaceable,
+    ),
+]

@@ -1,0 +1,199 @@
+"""Values as text that a person can read, that a spreadsheet leaves alone, and that gives the value back.
+
+A list is written `{beer, chips}`. A label that could be taken for anything else (a formula, two labels,
+a number, a control code) is written as a JSON string. So no cell of text starts as a formula does, and
+the braces keep a spreadsheet from turning the item 00123 into 123, or 1/2 into a date.
+"""
+
+import json
+import re
+from collections.abc import Iterable, Mapping
+
+import polars as pl
+
+from basketry import InputError, InputFile, engine, parsing
+from basketry.builtin.writers.stamp import PREFIX, read_stamp
+
+# Where the separator is taken to be a semicolon, a spreadsheet starts a new cell after each.
+_AWKWARD_TEXT = r'^$|^[\s"{=+\-@＝＋－＠]|\s$|[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]|;[\s"]*[=+\-@]|_x[0-9A-Fa-f]{4}_|^basketry='
+_AWKWARD_ITEM = rf'{_AWKWARD_TEXT}|[,{{}}"]|^\d+$'
+_QUOTED = r'"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*"'
+_ITEM = rf'{_QUOTED}|[^\s,{{}}"](?:[^,{{}}"]*[^\s,{{}}"])?'
+_LIST = rf"^\{{\s*(?:(?:{_ITEM})\s*(?:,\s*(?:{_ITEM})\s*)*)?\}}$"
+_INTEGERS = r"^\{\s*(?:(?:0|-?[1-9]\d*)\s*,?\s*)*\}$"
+
+
+def is_text(dtype: pl.DataType) -> bool:
+    """Whether values of this dtype are labels."""
+    return dtype in (pl.String, pl.Categorical, pl.Enum)
+
+
+def unnamed(column: pl.Series) -> pl.Series:
+    """A column that is safe to compute with. Even a method of a series takes the name `^a.*$` for a selection."""
+    return column.alias("cells")
+
+
+def side_by_side(columns: Iterable[pl.Series]) -> pl.DataFrame:
+    """A frame whose columns are named by their places."""
+    return pl.DataFrame({str(place): column for place, column in enumerate(columns)})
+
+
+def to_text(column: pl.Series) -> pl.Series:
+    """The cell of each value, `unnamed`; null for a null."""
+    if isinstance(column.dtype, pl.List):
+        return unnamed("{" + _joined(unnamed(column), column.name) + "}")
+    texts = unnamed(column).cast(pl.String)
+    return texts.replace(_quotations(texts, _AWKWARD_TEXT)) if is_text(column.dtype) else texts
+
+
+def _joined(lists: pl.Series, name: str) -> pl.Series:
+    items = lists.explode(empty_as_null=False, keep_nulls=False)
+    if items.has_nulls():
+        raise InputError(f"The column {name!r} has a null item. Remove it with list.drop_nulls().")
+    quotations = _quotations(items, _AWKWARD_ITEM) if items.dtype == pl.String else {}
+    spelt = lists.list.eval(pl.element().replace(quotations)) if quotations else lists.cast(pl.List(pl.String))
+    return spelt.list.join(", ")
+
+
+def _quotations(texts: pl.Series, awkward: str) -> dict[str, str]:
+    distinct = texts.unique()
+    return {text: quoted(text) for text in distinct.filter(distinct.str.contains(awkward))}
+
+
+def quoted(text: str) -> str:
+    r"""`text` as a JSON string with only visible characters in it.
+
+    >>> print(quoted("é\x9b"))
+    "é\u009b"
+    """
+    literal = "".join(
+        one if one.isprintable() else json.dumps(one)[1:-1] for one in json.dumps(text, ensure_ascii=False)
+    )
+    # A workbook reads _x0041_ as A.
+    return re.sub(r';(?=[\s"\\]*[=+\-@])|_(?=x[0-9A-Fa-f]{4}_)', lambda found: f"\\u{ord(found[0]):04x}", literal)
+
+
+def from_text(cells: pl.Series, dtype: pl.DataType, first_row: int = 1) -> pl.Series:
+    """The inverse of `to_text`, `unnamed`. An error counts the rows from `first_row`."""
+    if isinstance(dtype, pl.List):
+        texts = unnamed(cells)
+        bare = texts.set(~texts.str.contains(_LIST).fill_null(True), None).str.slice(1).str.strip_suffix("}")
+        items = bare.str.extract_all(_ITEM)
+        items = items.list.eval(_unquoted(pl.element())) if bare.str.contains('"').any() else items
+        values = items.cast(dtype, strict=False)
+        is_bad = values.list.contains(None).fill_null(True)
+        example = "{1, 2}" if parsing.inner_dtype(values).is_integer() else "{tea, jam}"
+        _refuse(cells, is_bad, f"a list of items such as {example}", first_row)
+        return values
+    if is_text(dtype):
+        cells = unnamed(cells).to_frame().select(_unquoted(pl.first())).to_series().alias(cells.name)
+    return parsed(cells, dtype, first_row)
+
+
+def _unquoted(text: pl.Expr) -> pl.Expr:
+    literal = pl.when(text.str.contains(f"^{_QUOTED}$")).then(text)
+    return literal.str.json_decode(pl.String).fill_null(text)
+
+
+def parsed(cells: pl.Series, dtype: pl.DataType, first_row: int = 1) -> pl.Series:
+    """The values that were cast to these texts, `unnamed`."""
+    texts = unnamed(cells)
+    if dtype == pl.Boolean:
+        values = texts.str.to_lowercase().replace_strict(["true", "false", "1", "0"], [True, False] * 2, default=None)
+    elif isinstance(dtype, pl.Datetime):
+        pattern = "%Y-%m-%d %H:%M:%S%.f" + ("%:z" if dtype.time_zone else "")
+        values = texts.str.to_datetime(pattern, time_unit=dtype.time_unit, time_zone=dtype.time_zone, strict=False)
+    elif dtype == pl.Date:
+        values = texts.str.to_date("%Y-%m-%d", strict=False)
+    else:
+        # 5.0 is five, but 5.000 may be five thousand.
+        values = (texts.str.replace(r"\.00?$", "") if dtype.is_integer() else texts).cast(dtype, strict=False)
+    _refuse(cells, values.is_null(), f"of the type {dtype}", first_row)
+    return values.cast(dtype)
+
+
+def _refuse(cells: pl.Series, is_bad: pl.Series, expected: str, first_row: int) -> None:
+    for row in (is_bad & unnamed(cells).is_not_null()).arg_true().head(1):
+        raise InputError(f"Row {row + first_row:,} has {cells[row][:60]!r} in {cells.name!r}, which is not {expected}.")
+
+
+def unusual_dtypes(frame: pl.DataFrame) -> dict[str, pl.DataType]:
+    """The dtypes that a stamp must declare: all but those of standard columns, and of measures.
+
+    `negated` is declared too if any rule is, so that its loss is noticed.
+    """
+    return {
+        column.name: column.dtype
+        for column in frame
+        if column.dtype != engine.STANDARD.get(column.name, pl.Float64)
+        or column.name != _standard_spelling(column.name)
+        or (column.name == "negated" and column.any())
+    }
+
+
+def _standard_spelling(name: str) -> str:
+    plain = re.sub(r"\s+", "_", name.casefold())
+    return plain if plain in engine.STANDARD else name
+
+
+def from_table(
+    header: list[str | None], cells: list[pl.Series], declared: Mapping[str, pl.DataType] | None, first_row: int
+) -> pl.DataFrame:
+    """The frame that a header and its columns of cells stand for. `declared` is a stamp from elsewhere, if any."""
+    if any(name and name.startswith("{") for name in header):
+        raise InputError(f"Row {first_row - 1:,} has items where the header should be. Put the header above all rows.")
+    stamps = [name for name in header if name and name.startswith(PREFIX)]
+    declared = read_stamp(stamps[0]) if stamps else declared
+    # The stamp heads the first empty column, which is just where a person writes notes.
+    written = from_text(
+        pl.Series([None if name in stamps else name or None for name in header], dtype=pl.String), pl.String()
+    )
+    names = [name if not name or name in (declared or ()) else _standard_spelling(name) for name in written]
+    cells = [
+        column.alias(f"column_{place}" if name is None else name)
+        for place, (name, column) in enumerate(zip(names, cells, strict=True), 1)
+        if name is not None or unnamed(column).count()
+    ]
+    names = [column.name for column in cells]
+    if "negated" in (declared or ()) and "negated" not in names:
+        raise InputError("Its column 'negated' is gone, so a rule X → not y would pass for X → y. Put the column back.")
+    for name in {name for name in names if names.count(name) > 1}:
+        raise InputError(f"It has several columns called {name!r}.")
+    known = {**engine.STANDARD, **(declared or {})} if declared is not None else engine.STANDARD | _item_dtypes(cells)
+    dtypes = [known.get(column.name) or _likeliest(unnamed(column), declared is None) for column in cells]
+    values = side_by_side(from_text(column, dtype, first_row) for column, dtype in zip(cells, dtypes, strict=True))
+    if len(cells) > 1:
+        values = values.filter(side_by_side(cells).select(pl.any_horizontal(pl.all().is_not_null())).to_series())
+    return pl.DataFrame(dict(zip(names, values, strict=True)))
+
+
+def _item_dtypes(cells: list[pl.Series]) -> dict[str, pl.DataType]:
+    """Those of the item columns of a file with no stamp. A text that looks like an integer is in quotes."""
+    sides = [column for column in cells if column.name in engine.ITEM_COLUMNS and column.count()]
+    lists = pl.List(pl.Int64 if all(side.str.contains(_INTEGERS).all() for side in sides) else pl.String)
+    return {side.name: lists if side.str.starts_with("{").any() else pl.String() for side in sides}
+
+
+def _likeliest(cells: pl.Series, may_be_whole: bool) -> pl.DataType:
+    """The dtype of a column that nothing declares. A stamp would have declared one of integers."""
+    if not cells.count():
+        return pl.Float64()
+    if cells.str.contains("(?i)^(true|false)$").all():
+        return pl.Boolean()
+    if not cells.str.contains(r"^0\d").any():
+        for dtype in [pl.Int64(), pl.Int128(), pl.Float64()] if may_be_whole else [pl.Float64()]:
+            if cells.cast(dtype, strict=False).count() == cells.count():
+                return dtype
+    return pl.String()
+
+
+def stored_text(file: InputFile) -> bytes:
+    """The text in UTF-8. A code page is refused: it could only be guessed, and a changed label matches no basket."""
+    # This tells the forms of Unicode apart by their first bytes, so no label can sway it.
+    encoding = json.detect_encoding(file.head)
+    try:
+        return InputFile(file.name, file.source, encoding=encoding).utf8()
+    except InputError:
+        raise InputError(
+            'It was cut short, or its encoding is not Unicode. Save it again as UTF-8, which Excel calls "CSV UTF-8".'
+        ) from None

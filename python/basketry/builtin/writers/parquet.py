@@ -1,0 +1,21 @@
+"""Parquet: the frame as it is, with the version in the file's metadata."""
+
+from pathlib import Path
+
+import polars as pl
+
+from basketry.builtin.writers.stamp import VERSION, check_version
+
+
+def write(frame: pl.DataFrame, path: Path) -> None:
+    """Parquet, for large results and any dtype."""
+    # Row groups follow the chunks, which depend on the threads; the bytes must not.
+    with path.open("wb") as file:
+        frame.rechunk().write_parquet(file, metadata={"basketry": str(VERSION)})
+
+
+def read(path: Path) -> pl.DataFrame:
+    """The frame that was written."""
+    data = path.read_bytes()
+    check_version(pl.read_parquet_metadata(data).get("basketry", 1))
+    return pl.read_parquet(data)

@@ -1,0 +1,169 @@
+"""SQLite: a table of the rows, and an indexed table of their items, for plain SQL.
+
+SQLite has no NaN, and a text in its place would pass `lift > 2`. So a NaN is a NULL that `nans` lists.
+Nor has it decimals or integers past 64 bits. As texts they would compare by their spelling, so they are REAL,
+and `exact` has the digits of those that this rounds.
+"""
+
+import sqlite3
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from basketry import InputError, engine, parsing
+from basketry.builtin.writers.cells import from_text, parsed, to_text, unnamed
+from basketry.builtin.writers.stamp import VERSION, check_version, read_stamp, write_stamp
+
+_APPLICATION_ID = int.from_bytes(b"BSKT")
+_NOUNS = ("rule", "itemset", "result")
+_NANS = {"id": pl.Int64, "name": pl.String}
+_EXACT = {**_NANS, "value": pl.String}
+_TABLES = {"basketry", "nans", "exact", *(f"{noun}{end}" for noun in _NOUNS for end in ("s", "_items"))}
+
+
+@contextmanager
+def _connected(path: Path, mode: str) -> Iterator[sqlite3.Connection]:
+    try:
+        with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode={mode}", uri=True)) as database, database:
+            yield database
+    except sqlite3.Error as error:
+        raise OSError(None, f"SQLite says: {error}") from error
+
+
+def check_replaceable(path: Path) -> None:
+    """Raise `InputError` if `path` is a database with anything in it that `write` did not put there."""
+    with _connected(path, "ro") as database:
+        found = {name for (name,) in database.execute("SELECT name FROM sqlite_master WHERE type IN ('table', 'view')")}
+        is_ours = database.execute("PRAGMA application_id").fetchone() == (_APPLICATION_ID,)
+    if others := sorted(name for name in found - (_TABLES if is_ours else set()) if not name.startswith("sqlite_")):
+        raise InputError(
+            f"Saving replaces the whole database {str(path)!r}, which also holds {parsing.some_of(others)}. Choose "
+            "another name."
+        )
+    if any(Path(f"{path}{end}").is_file() and Path(f"{path}{end}").stat().st_size for end in ("-wal", "-journal")):
+        raise InputError(f"Another program is writing to {str(path)!r}. Close it, or choose another name.")
+
+
+def write(frame: pl.DataFrame, path: Path) -> None:
+    """A SQLite database, for SQL."""
+    stamp = write_stamp(frame.schema)
+    noun = "rule" if "antecedent" in frame.columns else "itemset" if "itemset" in frame.columns else "result"
+    ids = pl.int_range(1, frame.height + 1, eager=True).alias(f"{noun}_id")
+    if ids.name in frame.columns:
+        raise InputError(f"SQLite's table has a column {ids.name!r} of its own. Rename this frame's.")
+    with _connected(path, "rwc") as database:
+        database.executescript(
+            f"PRAGMA journal_mode = OFF; PRAGMA application_id = {_APPLICATION_ID}; PRAGMA user_version = {VERSION};"
+        )
+        _create(database, "basketry", pl.DataFrame({"name": [f"{noun}s"], "stamp": [stamp]}))
+        columns = {column.name: unnamed(column) for column in frame}
+        storable = {column.name: _storable(column) for column in frame}
+        _create(database, f"{noun}s", pl.DataFrame({ids.name: ids, **storable}), is_keyed=True)
+        nans = [
+            ids.filter(column.is_nan()).to_frame("id").with_columns(name=pl.lit(name))
+            for name, column in columns.items()
+            if column.dtype.is_float()
+        ]
+        _create(database, "nans", pl.concat([pl.DataFrame(schema=_NANS), *nans]))
+        if rounded := [_rounded(name, column, ids) for name, column in columns.items() if _is_wide(column)]:
+            _create(database, "exact", pl.concat(rounded))
+        if sides := [_items(frame, ids, name) for name in engine.ITEM_COLUMNS if frame.schema.get(name) == pl.List]:
+            items = pl.concat(sides, how="vertical_relaxed").sort(ids.name, maintain_order=True)
+            _create(database, f"{noun}_items", items.with_columns(item=_storable(items["item"], is_label=True)))
+            database.execute(f"CREATE INDEX items_by_item ON {noun}_items (item, side, {ids.name})")
+            database.execute(f"CREATE INDEX items_by_{noun} ON {noun}_items ({ids.name})")
+        for name in ("support", "confidence", "lift"):
+            if name in frame.columns:
+                database.execute(f"CREATE INDEX {noun}s_by_{name} ON {noun}s ({name})")
+
+
+def _items(frame: pl.DataFrame, ids: pl.Series, name: str) -> pl.DataFrame:
+    side = pl.lit(name)
+    if name == "consequent" and frame.schema.get("negated") == pl.Boolean:
+        # A query for the rules that lead to an item must not find those that lead away from it.
+        side = pl.when("negated").then(pl.lit("negated_consequent")).otherwise(side)
+    return frame.select(ids, side=side, item=pl.col(name)).explode("item", empty_as_null=False, keep_nulls=False)
+
+
+def _is_wide(column: pl.Series) -> bool:
+    """Whether a column has numbers that SQLite has no exact type for."""
+    if column.dtype.is_integer():
+        return column.cast(pl.Int64, strict=False).count() < column.count()
+    return column.dtype.is_decimal()
+
+
+def _storable(column: pl.Series, *, is_label: bool = False) -> pl.Series:
+    if column.dtype == pl.List:
+        return to_text(column)
+    column = unnamed(column)
+    if _is_wide(column):
+        return column.cast(pl.String) if is_label else column.cast(pl.String).cast(pl.Float64)
+    if column.dtype.is_float() or column.dtype == pl.Boolean:
+        return column
+    return column.cast(pl.Int64 if column.dtype.is_integer() else pl.String)
+
+
+def _rounded(name: str, column: pl.Series, ids: pl.Series) -> pl.DataFrame:
+    """The rows of `exact` for a column that is wide."""
+    is_rounded = _narrowed(_storable(column), column.dtype).ne_missing(column)
+    cells = pl.DataFrame({"id": ids, "value": column.cast(pl.String)}).filter(is_rounded)
+    return cells.select("id", pl.lit(name).alias("name"), "value")
+
+
+def _narrowed(reals: pl.Series, dtype: pl.DataType) -> pl.Series:
+    """REAL numbers as decimals or integers; null where they do not fit."""
+    return (reals.cast(pl.String) if dtype.is_decimal() else reals).cast(dtype, strict=False)
+
+
+def _create(database: sqlite3.Connection, table: str, frame: pl.DataFrame, *, is_keyed: bool = False) -> None:
+    columns = [
+        f"{_identifier(name)} {'REAL' if dtype.is_float() else 'TEXT' if dtype == pl.String else 'INTEGER'}"
+        for name, dtype in frame.schema.items()
+    ]
+    columns[0] += " PRIMARY KEY" if is_keyed else ""
+    database.execute(f"CREATE TABLE {table} ({', '.join(columns)})")
+    database.executemany(f"INSERT INTO {table} VALUES ({', '.join('?' * frame.width)})", frame.iter_rows())
+
+
+def _identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def read(path: Path) -> pl.DataFrame:
+    """The frame that was written."""
+    with _connected(path, "ro") as database:
+        if database.execute("PRAGMA application_id").fetchone() != (_APPLICATION_ID,):
+            raise InputError("It is not a database that basketry saved.")
+        check_version(*database.execute("PRAGMA user_version").fetchone())
+        table, stamp = database.execute("SELECT name, stamp FROM basketry").fetchone() or ("", "")
+        dtypes, rows = read_stamp(str(stamp)), database.execute(f"SELECT * FROM {_identifier(str(table))} ORDER BY 1")
+        types = dict(database.execute("SELECT name, type FROM pragma_table_info(?)", [table]).fetchall())
+        names = [name for name, *_ in rows.description]
+        schema = [(str(place), pl.Float64 if types[name] == "REAL" else pl.String) for place, name in enumerate(names)]
+        found = pl.DataFrame(rows.fetchall(), schema=schema, orient="row", strict=False)
+        nans, exact = _side_table(database, "nans", _NANS), _side_table(database, "exact", _EXACT)
+    ids, columns = found.to_series().cast(pl.Int64), {}
+    for name, cells in zip(names[1:], found[:, 1:], strict=True):
+        dtype = dtypes.get(name, pl.String())
+        if dtype.is_float():
+            is_nan = ids.is_in(nans.filter(name=name)["id"].implode()) & cells.is_null()
+            column = cells.set(is_nan, float("nan")).cast(dtype)
+        elif cells.dtype == pl.Float64 and dtype.is_numeric():
+            digits = exact.filter(name=name)
+            texts = ids.replace_strict(digits["id"], digits["value"], default=None, return_dtype=pl.String)
+            column = parsed(texts, dtype).zip_with(texts.is_not_null(), _narrowed(cells, dtype))
+        else:
+            texts = cells.cast(pl.String).alias(name)
+            column = from_text(texts, dtype) if dtype == pl.List else parsed(texts, dtype)
+        columns[name] = column
+    return pl.DataFrame(columns)
+
+
+def _side_table(database: sqlite3.Connection, table: str, schema: Mapping[str, Any]) -> pl.DataFrame:
+    """One of the tables that say what the cells of the main one cannot. `exact` is there only if it is needed."""
+    exists = database.execute("SELECT 1 FROM sqlite_master WHERE name = ?", [table]).fetchone()
+    rows = database.execute(f"SELECT {', '.join(schema)} FROM {table}").fetchall() if exists else []
+    return pl.DataFrame(rows, dict(schema), orient="row")

@@ -1,0 +1,1 @@
+"""What to tell a user whose result is too large, or empty."""

@@ -1,0 +1,1 @@
+"""Finding the rules that are statistically real. `rules` has the public function."""

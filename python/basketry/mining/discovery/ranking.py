@@ -1,0 +1,126 @@
+"""How discovery orders and filters its rules by any measure.
+
+The search asks for the scores of many rules at a time, so a plugin's measure steers it as a built-in
+does. A measure that needs the data, or the other rules, can be applied only to the search's result.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import polars as pl
+
+from basketry.control import Control
+from basketry.errors import InputError
+from basketry.patterns.filters import Filter
+from basketry.patterns.ranking import best_first, by_evidence
+from basketry.patterns.schema import TABLE_COLUMNS
+from basketry.plugin import engine
+from basketry.plugin.evaluation import measure_giving, tables_of
+from basketry.plugin.measures import Expectation, Measure
+from basketry.plugin.monotony import is_monotone, is_pointwise
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """A measure to rank by and some filters, on data of `total` transactions. `measures` give the filters' columns."""
+
+    measure: Measure
+    filters: Sequence[Filter]
+    measures: Sequence[Measure]
+    total: int
+    control: Control
+    scale: float = 1.0
+    """How many times larger the data is on which the filters are meant than that which is searched."""
+
+    @property
+    def key(self) -> Measure:
+        """The measure whose values are compared."""
+        return self.measure.ranked_by or self.measure
+
+    @cached_property
+    def is_in_search(self) -> bool:
+        """Whether the search can rank its rules as it finds them."""
+        return self._suits_search(self.key)
+
+    @cached_property
+    def falls_with(self) -> engine.Cost | None:
+        """If the measure is monotone, and so prunes the search: what it falls with."""
+        if not self.is_in_search or not is_monotone(self.key, self.total):
+            return None
+        return "expected" if self.key.adjusted else "misses"
+
+    @cached_property
+    def early_filters(self) -> list[Filter]:
+        """The filters that the search applies."""
+
+        def is_early(one: Filter) -> bool:
+            measure = measure_giving(one.column, self.measures, "rules")
+            return one.column in TABLE_COLUMNS or (measure is not None and self._suits_search(measure))
+
+        return list(filter(is_early, self.filters))
+
+    @property
+    def late_filters(self) -> list[Filter]:
+        """The filters that can be applied only to the search's result."""
+        return [one for one in self.filters if one not in self.early_filters]
+
+    def _suits_search(self, measure: Measure) -> bool:
+        return measure.of_counts and is_pointwise(measure, self.total)
+
+    def scores(self, counts: pl.DataFrame, filtered: bool) -> pl.Series:
+        """As `engine.discover` asks. An undefined value ranks last."""
+        values = self.merit(self.measured(counts, [self.key])) if self.is_in_search else counts["count"] * 0.0
+        if not filtered:
+            return values
+        values = values.fill_nan(-math.inf)
+        counts = counts if self.scale == 1 else _scaled(counts, self.scale)
+        for one in self.early_filters:
+            measure = measure_giving(one.column, self.measures, "rules")
+            columns = counts if measure is None else self.measured(counts, [measure])
+            values = values.set(~one.passes(columns), math.nan)
+        return values
+
+    def measured(self, counts: pl.DataFrame, measures: Sequence[Measure]) -> pl.DataFrame:
+        """The columns of `measures`, which are `of_counts`, for rules as the search counts them."""
+        expectation = Expectation.from_columns(counts["count"], counts["expected"], counts["excess"], counts["total"])
+        tables = tables_of(counts, self.control)
+        return pl.DataFrame(
+            [column for one in measures for column in one.columns(expectation if one.adjusted else tables)]
+        )
+
+    def merit(self, measured: pl.DataFrame) -> pl.Series:
+        """The key's values, of which higher ones are better, and NaN where there is none."""
+        name = self.key.name
+        if name not in measured.columns or not measured.schema[name].is_numeric():
+            raise InputError(f"rank_by needs a measure that gives one number for each rule, which {name!r} does not.")
+        values = measured[name].cast(pl.Float64).fill_null(math.nan)
+        return values if self.key.direction == "higher" else -values
+
+    def ordered(self, found: pl.DataFrame, measured: pl.DataFrame, *, distinct: bool) -> pl.DataFrame:
+        """All the accepted rules, as ids, in the order that the search would give. `measured` has their key."""
+        merit = self.merit(measured)
+        rules = found.with_columns(
+            merit=merit, items=engine.unite([found["antecedent"], found["consequent"]], self.control)
+        )
+        ties = [*by_evidence(), pl.col("antecedent"), pl.col("consequent"), pl.col("negated")]
+        if distinct:
+            most_confident = pl.lit(-engine.confidences(found, self.control))
+            rules = best_first(rules, merit, most_confident, *ties).unique(["items", "negated"], keep="first")
+        return best_first(rules, rules["merit"], *ties).select(found.columns)
+
+    def check(self) -> None:
+        """Raise `InputError`, before any search, if the measure cannot rank rules."""
+        if self.is_in_search:
+            self.scores(engine.NO_COUNTS, True)
+
+
+def _scaled(counts: pl.DataFrame, scale: float) -> pl.DataFrame:
+    """The counts that the same rules would have in `scale` times as much data."""
+    count, x, y, n = map(pl.col, TABLE_COLUMNS)
+    f11, f10, f01, f00 = (
+        (cell * scale).round().cast(pl.Int64) for cell in (count, x - count, y - count, n - x - y + count)
+    )
+    table = dict(zip(TABLE_COLUMNS, (f11, f11 + f10, f11 + f01, f11 + f10 + f01 + f00), strict=True))
+    return counts.with_columns(pl.col("expected", "excess") * scale, **table)

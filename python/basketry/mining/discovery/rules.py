@@ -1,0 +1,228 @@
+"""Finding the rules that are statistically real, with no thresholds to guess."""
+
+import builtins
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Unpack
+
+import polars as pl
+
+from basketry.control import Control, Limits, flag, fraction, limited, require_polars_threads, whole_number
+from basketry.data import Baskets, Counter, Transactions, as_source, require_in_memory
+from basketry.data.adjustment import Adjustment
+from basketry.errors import InputError, LimitError, warn
+from basketry.hints import Function
+from basketry.mining.constraints import Items, Selection
+from basketry.mining.discovery.hypotheses import Hypotheses, Negative
+from basketry.mining.discovery.known import Known, resolve_known, to_leave_out, unexpected
+from basketry.mining.discovery.ranking import Ranking
+from basketry.mining.discovery.search import Search
+from basketry.mining.thresholds import optional_size, resolve_threshold
+from basketry.patterns.filters import Bounds, filters_of
+from basketry.plugin.evaluation import MeasureLike, Measures, measure_giving, resolve_measures
+from basketry.plugin.expectation import ADJUSTED_MEASURES
+from basketry.plugin.measures import Measure
+from basketry.plugin.registry import get_measure
+
+_OWN_COLUMNS = {"seen_together", "expected_together", "customers", "p_value", "adjusted_p_value", "unexpected"}
+_UNTESTED = "mine_rules lists the frequent rules without testing them."
+
+
+@limited
+def discover_rules(
+    tx: Transactions | Baskets,
+    *,
+    top_k: int | None = 100,
+    rank_by: MeasureLike = "adjusted_leverage",
+    alpha: float = 0.05,
+    adjust_size: bool = True,
+    adjust_for: str | Sequence[str] = (),
+    distinct: bool = True,
+    max_antecedent_size: int = 4,
+    antecedent: Items | None = None,
+    consequent: Items | None = None,
+    contains: Items = (),
+    exclude: Items = (),
+    negative: Negative = False,
+    min_count: int = 1,
+    min_confidence: float = 0.0,
+    min: Bounds | None = None,
+    max: Bounds | None = None,
+    known: Known | None = None,
+    holdout: float | None = None,
+    seed: int = 0,
+    measures: Measures = (),
+    **limits: Unpack[Limits],
+) -> pl.DataFrame:
+    """Find the best rules X → y that chance, basket size and repeat buyers do not explain, however rare they are.
+
+    A rule is accepted only if every item of X earns its place: an exact test must reject each
+    generalisation of it, both overall and among baskets of like size, at a level corrected for all the rules
+    that could have been found. The chance that even one accepted rule is false is then at most `alpha`. If the
+    data has customers, one who buys the same things again and again counts for less.
+
+    The result has the columns of `mine_rules`; `expected_count`, `adjusted_lift` and `adjusted_leverage`; the
+    ranking measure; `customers` if the data has them; `p_value` and `adjusted_p_value`; `unexpected` if `known`
+    is given; and the other measures. The best rule comes first. On a table, each rule is judged and counted on
+    the rows where the column of its consequent is known.
+
+    Args:
+        tx: The transactions, or a list of baskets.
+        top_k: How many rules to return; None for all that are accepted.
+        rank_by: The measure that says which are best. Any that is `monotone` prunes the search.
+        alpha: The accepted chance of any false rule.
+        adjust_size: Whether a rule must hold among baskets of like size. A table has no sizes.
+        adjust_for: Attributes, such as the store, within whose values a rule must hold. On a table they stop
+            being items.
+        distinct: Whether to give only the best rule of each set of items, and so no mirror images.
+        max_antecedent_size: The most items in X. Choose it before looking at results.
+        antecedent: The items allowed in X. The name of a table's column stands for all its items.
+        consequent: The items allowed as y, likewise.
+        contains: Items that every rule must hold, on either side.
+        exclude: Items, or columns of a table, to remove from the data first.
+        negative: Whether to look for rules X → not y too. With `only` there are no others, and `seen_together` and
+            `expected_together` say how often X and y meet.
+        min_count: The least `count` of a rule.
+        min_confidence: The least share of the transactions with X that also have y.
+        min: The least value of any other measure or column, such as `lift=2`. The measure is added if need be.
+        max: The greatest value of one, such as `adjusted_p_value=0.001`.
+        known: Rules to leave out, with any that are the same finding: a frame, or (antecedent, consequent) pairs.
+        holdout: The share of transactions, or of customers, to set aside. Rules are then sought in the rest, tested
+            on this share with Holm's correction, and reported with its counts. It finds more when items are many.
+        seed: Decides what is held out.
+        measures: Further measures to add.
+        **limits: See `Limits`.
+
+    >>> baskets = [["vodka", "caviar"]] * 20 + [["bread", "milk"], ["bread"], ["milk"], []] * 245
+    >>> discover_rules(baskets)["antecedent", "consequent", "lift"].rows()
+    [(['caviar'], ['vodka'], 50.0)]
+    """
+    require_polars_threads("discover_rules")
+    ranking, wanted, filters = get_measure(rank_by), resolve_measures(measures, "rules"), filters_of(min, max)
+    filtered = (measure_giving(one.column, [ranking, *wanted], "rules") for one in filters)
+    wanted = resolve_measures([*ADJUSTED_MEASURES, ranking, *wanted, *filter(None, filtered)], "rules")
+    for name in {measure.name for measure in wanted} & _OWN_COLUMNS:
+        raise InputError(f"There would be two columns called {name!r}. Give the measure another name.")
+    top_k, seed = optional_size("top_k", top_k), whole_number("seed", seed, least=0)
+    share = None if holdout is None else fraction("holdout", holdout, ends=False)
+    with Control(**limits) as control:
+        whole = _in_memory(tx, control)
+        adjustment = Adjustment.named(whole, adjust_size, adjust_for)
+        selection = Selection(
+            whole, exclude, control, consequent=consequent, adjusted=adjustment.attributes, by_column=True
+        )
+        source, required = _in_memory(selection.source, control), selection.required(contains)
+        left, right = selection.side_ids(antecedent)
+        longest = whole_number("max_antecedent_size", max_antecedent_size)
+        old = None if known is None else resolve_known(known, selection, control)
+        least_counts = [math.ceil(one.least) for one in filters if one.column == "count" and math.isfinite(one.least)]
+        search = Search(
+            source=source,
+            adjustment=adjustment,
+            # If a required item does not occur, no rule can hold it.
+            hypotheses=Hypotheses(left.clear() if required is None else left, right, longest, _sign(negative)),
+            ranking=Ranking(ranking, filters, wanted, source.total, control),
+            alpha=fraction("alpha", alpha, ends=False),
+            distinct=flag("distinct", distinct),
+            min_count=builtins.max([resolve_threshold(None, min_count, source.total), *least_counts]),
+            min_confidence=fraction("min_confidence", min_confidence),
+            contains=required or (),
+            known=to_leave_out(old, distinct=bool(distinct)),
+            control=control,
+        )
+        return _Request(search, top_k, share, seed, wanted, old).answer()
+
+
+def _in_memory(tx: Counter | Baskets, control: Control) -> Transactions:
+    return require_in_memory(as_source(tx, control), Function("discover_rules"))
+
+
+def _sign(negative: object) -> Negative:
+    if isinstance(negative, str) and negative == "only":
+        return "only"
+    with suppress(InputError):
+        return flag("negative", negative)
+    raise InputError(f"negative must be True, False or 'only'; got {negative!r}.")
+
+
+@dataclass(frozen=True)
+class _Request:
+    """A search, and what is to be made of its rules."""
+
+    search: Search
+    top_k: int | None
+    holdout: float | None
+    seed: int
+    measures: list[Measure]
+    known: pl.DataFrame | None
+
+    def answer(self) -> pl.DataFrame:
+        """The result, with advice if there are too many rules or none."""
+        self.search.ranking.check()
+        try:
+            rules = self._rules()
+        except LimitError as error:
+            raise LimitError(f"{error} {self._remedies()}") from None
+        if rules.is_empty():
+            warn(f"No rule was discovered: {self._why_none()}.{self._without_bands()} {_UNTESTED}")
+        return rules
+
+    def _rules(self) -> pl.DataFrame:
+        search = self.search
+        if self.holdout is None:
+            return self._result(search.accepted(self.top_k), search)
+        return self._result(*search.confirmed(self.top_k, self.holdout, self.seed))
+
+    def _result(self, found: pl.DataFrame, search: Search) -> pl.DataFrame:
+        rules, own = search.measured(found, self.measures), search.evidence(found)
+        if self.known is not None:
+            own.append(unexpected(found, self.known, search.source))
+        # The evidence comes after the ranking measure, and before those that were merely asked for.
+        place = builtins.max(map(rules.get_column_index, [*ADJUSTED_MEASURES, search.ranking.measure.name])) + 1
+        return pl.DataFrame([*rules.get_columns()[:place], *own, *rules.get_columns()[place:]])
+
+    def _remedies(self) -> str:
+        if self.search.ranking.falls_with is None:
+            first = "Rank by a monotone measure, which prunes the search, and add this one with measures="
+        else:
+            first = "Set top_k" if self.top_k is None else "Lower top_k"
+        return f"{first}; or raise min_count, lower max_antecedent_size, or name the consequent= of interest."
+
+    def _why_none(self) -> str:
+        search, has_holdout = self.search, self.holdout is not None
+        total, items = round(search.source.total * (self.holdout or 1)), search.source.items.height
+        # The strongest evidence that any data of this size could give: half the transactions hold both sides.
+        least_log_p = math.lgamma(total // 2 + 1) + math.lgamma(total - total // 2 + 1) - math.lgamma(total + 1)
+        if least_log_p > math.log(search.alpha / (1 if has_holdout else builtins.max(items * (items - 1), 1))):
+            subject = f"{'held-out ' if has_holdout else ''}{'transaction is' if total == 1 else 'transactions are'}"
+            return f"{total:,} {subject} too few for any rule to be significant"
+        is_filtered = search.ranking.filters or search.contains or search.min_count > 1 or search.min_confidence
+        reason = f"none {'that passes the filters ' if is_filtered else ''}is significant at alpha={search.alpha:g}"
+        reason += " after correcting for the search"
+        if (customer := search.source.customer) is not None:
+            customers = search.source.attributes[customer].n_unique()
+            reason += f" and for repeat visits, as {customer!r} has {customers:,} customers"
+        if self.known is not None:
+            reason += ", apart from any that known= left out"
+        if not has_holdout:
+            reason += " (holdout=0.5, or a narrower consequent=, has more power when items are many)"
+        return reason
+
+    def _without_bands(self) -> str:
+        """A sentence on what the same request gives if basket size is ignored; empty if that is not known."""
+        search = self.search
+        if not search.adjustment.has_bands(search.source) or not search.source.total:
+            return ""
+        plain = replace(search, adjustment=replace(search.adjustment, by_size=False))
+        try:
+            passed = replace(self, search=plain)._rules().height
+        except LimitError:
+            return ""
+        if not passed:
+            return " With adjust_size=False, 0 rules pass."
+        number = (
+            f"{'at least ' if passed == self.top_k else ''}{passed:,} {'rule passes' if passed == 1 else 'rules pass'}"
+        )
+        return f" With adjust_size=False, {number}, but the size of the baskets can account for that."

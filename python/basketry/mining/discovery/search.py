@@ -1,0 +1,194 @@
+"""One request to discover rules, and the searches and tests that answer it. Rules are ids throughout."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from basketry.control import Control
+from basketry.data import Transactions, require_in_memory
+from basketry.data.adjustment import Adjustment
+from basketry.data.sources import is_table
+from basketry.data.subsets import customers_of, split
+from basketry.mining.discovery.hypotheses import Hypotheses
+from basketry.mining.discovery.ranking import Ranking
+from basketry.patterns.counting import Located, in_order
+from basketry.patterns.filters import Filter
+from basketry.patterns.nulls import populations
+from basketry.patterns.schema import complete, rule_ids, with_labels
+from basketry.plugin import engine
+from basketry.plugin.evaluation import measure_giving, measure_names, with_columns, with_measures
+from basketry.plugin.measures import Measure
+
+# With a holdout, this many candidates are tested for each rule that is wanted.
+_CANDIDATES = 10
+# The number of them that their evidence must allow for, if all the rules are wanted.
+_USUAL_CANDIDATES = 1000
+# A rule that was seen less often than this may well not be seen in the held-out part at all.
+_LEAST_SIGHTINGS = 5
+# While a filter that the search cannot apply leaves too few rules, it is asked for this many times more.
+_WIDENING = 8
+# More than a logarithm can be off by, so that a rule that sits on an inclusive bound is found.
+_ROUNDING = 1e-9
+
+
+@dataclass(frozen=True, kw_only=True)
+class Search:
+    """The arguments of `discover_rules`, resolved. `known` has the rules to leave out."""
+
+    source: Transactions
+    adjustment: Adjustment
+    hypotheses: Hypotheses
+    ranking: Ranking
+    alpha: float
+    distinct: bool
+    min_count: int
+    min_confidence: float
+    contains: Sequence[int]
+    known: pl.DataFrame
+    control: Control
+
+    def accepted(self, top_k: int | None) -> pl.DataFrame:
+        """The best rules that pass the filters, and the test at the layered critical values; with their p-values."""
+        corrections = self.hypotheses.log_corrections
+
+        def with_p_values(found: pl.DataFrame) -> pl.DataFrame:
+            correction = pl.Series(corrections, dtype=pl.Float64).gather(found["antecedent"].list.len() - 1)
+            log_p = found["log_p"]
+            return found.with_columns(p_value=log_p.exp(), adjusted_p_value=(log_p + correction).exp().clip(0, 1))
+
+        log_critical = [self._log_critical(correction) for correction in corrections]
+        return self._best(top_k, log_critical, self.ranking.late_filters, with_p_values)
+
+    def _log_critical(self, log_correction: float) -> float:
+        """α over the correction; or lower, if a filter asks for smaller p-values."""
+        corrections = {"p_value": 0.0, "adjusted_p_value": log_correction}
+        asked = (one for one in self.ranking.filters if one.column in corrections and 0 < one.most < 1)
+        bounds = (math.log(one.most) - corrections[one.column] + _ROUNDING for one in asked)
+        return min([math.log(self.alpha) - log_correction, *bounds])
+
+    def confirmed(self, top_k: int | None, share: float, seed: int) -> tuple[pl.DataFrame, "Search"]:
+        """The best rules of one part that Holm's method accepts on the other, and that other part."""
+        rest, held_out = (replace(self, source=part) for part in split(self.source, share, seed, self.control))
+        candidates = rest._candidates(top_k and _CANDIDATES * top_k, (1 - share) / share)
+        tested = in_order([(part.rows, held_out._tested(part)) for part in held_out._populations(candidates)])
+        p, position = pl.col("log_p").exp(), pl.int_range(pl.len())
+        holm = (p.sort() * (pl.len() - position)).cum_max().clip(0, 1).gather(p.rank("ordinal") - 1)
+        survivors = tested.with_columns(p_value=p, adjusted_p_value=holm).filter(
+            pl.col("adjusted_p_value") <= self.alpha,
+            pl.col("count") >= self.min_count,
+            engine.confidences(tested, self.control) >= self.min_confidence,
+        )
+        return survivors.filter(held_out._passing(survivors, self.ranking.filters))[:top_k], held_out
+
+    def _candidates(self, wanted: int | None, scale: float) -> pl.DataFrame:
+        """The best rules that would pass in a part that was like this one, and `scale` times smaller.
+
+        Counts and ln p grow in step with the data. Without this bar, flukes take every place by lift.
+        """
+        tests = max(min(wanted or _USUAL_CANDIDATES, sum(self.hypotheses.counts)), 1)
+        log_critical = min(scale * math.log(self.alpha / tests), math.log(self.alpha))
+        min_count = math.ceil(scale * max(self.min_count, _LEAST_SIGHTINGS))
+        search = replace(self, min_count=min_count, ranking=replace(self.ranking, scale=1 / scale))
+        # The evidence is that of the held-out part, so only filters on measures can choose candidates.
+        filters = [one for one in self.ranking.late_filters if self._measure_of(one) is not None]
+        return search._best(wanted, [log_critical] * len(self.hypotheses.counts), filters, lambda found: found)
+
+    def _tested(self, rules: Located) -> pl.DataFrame:
+        source = require_in_memory(rules.source, "A holdout")
+        return engine.test_rules(source, design_of(source, self.adjustment, self.control), rules.ids, self.control)
+
+    def _best(
+        self,
+        top_k: int | None,
+        log_critical: list[float],
+        filters: Sequence[Filter],
+        completed: Callable[[pl.DataFrame], pl.DataFrame],
+    ) -> pl.DataFrame:
+        """The best accepted rules that pass `filters`, which the search cannot apply, once they are `completed`."""
+        ranking = self.ranking
+        if ranking.is_in_search and not filters:
+            return completed(self._searched(top_k, log_critical, distinct=self.distinct))
+        sought = top_k if ranking.is_in_search else None
+        while True:
+            found = completed(self._searched(sought, log_critical, distinct=False))
+            measured, is_kept = self.measured(found, [ranking.key]), self._passing(found, filters)
+            if is_cut := found.height == sought:
+                # Rules that tie with the last may have been cut off, and one of those may be the better of a pair.
+                merit = ranking.merit(measured).fill_nan(-math.inf)
+                is_kept &= merit > merit[-1]
+            rules = ranking.ordered(found.filter(is_kept), measured.filter(is_kept), distinct=self.distinct)
+            if not is_cut or rules.height >= (top_k or 0):
+                return rules[:top_k]
+            sought = found.height * _WIDENING
+
+    def _measure_of(self, one: Filter) -> Measure | None:
+        return measure_giving(one.column, self.ranking.measures, "rules")
+
+    def _passing(self, found: pl.DataFrame, filters: Sequence[Filter]) -> pl.Series:
+        measures = {measure.name: measure for measure in map(self._measure_of, filters) if measure is not None}
+        rules = self.measured(found, list(measures.values())).hstack(self.evidence(found))
+        is_kept = pl.repeat(True, found.height, eager=True)
+        for one in filters:
+            is_kept &= one.passes(rules, measure_names())
+        return is_kept
+
+    def evidence(self, found: pl.DataFrame) -> list[pl.Series]:
+        """The columns of the result that are no measures, as far as `found` has them."""
+        x = pl.col("antecedent_count")
+        together = found.select(seen_together=x - pl.col("count"), expected_together=x - pl.col("expected"))
+        return [
+            *(together if self.hypotheses.negative == "only" else ()),
+            *([] if self.source.customer is None else [found["customers"]]),
+            *(found[name] for name in ("p_value", "adjusted_p_value") if name in found.columns),
+        ]
+
+    def _searched(self, top_k: int | None, log_critical: list[float], *, distinct: bool) -> pl.DataFrame:
+        query = engine.DiscoveryQuery(
+            top_k=top_k,
+            distinct=distinct,
+            log_critical=log_critical,
+            min_count=min(self.min_count, self.source.total + 1),
+            min_confidence=self.min_confidence,
+            antecedent=self.hypotheses.left,
+            present=self.hypotheses.present,
+            absent=self.hypotheses.absent,
+            contains=self.contains,
+            attributes=engine.attributes(self.source),
+            known=tuple(self.known),
+        )
+        design, ranking = design_of(self.source, self.adjustment, self.control), self.ranking
+        return engine.discover(self.source, design, query, ranking.scores, ranking.falls_with, self.control)
+
+    def measured(self, found: pl.DataFrame, measures: Sequence[Measure]) -> pl.DataFrame:
+        """Rules of this source with their items, the standard columns, and those of `measures`."""
+        labelled = with_labels(found.select(*rule_ids(negated=True)), self.source, self.control)
+        rules = complete(
+            labelled if self.hypotheses.negative else labelled.drop("negated"), found["total"], self.control
+        )
+        for measure in measures:
+            if measure.of_counts:
+                rules = with_columns(rules, self.ranking.measured(found, [measure]).get_columns())
+            else:
+                parts = self._populations(found)
+                rules = in_order(
+                    [(one.rows, with_measures(rules[one.rows], [measure], one, self.control)) for one in parts]
+                )
+        return rules
+
+    def _populations(self, found: pl.DataFrame) -> Iterator[Located]:
+        sides = with_labels(found.select("antecedent", "consequent", "negated"), self.source, self.control)
+        return populations(sides, self.source, "drop", self.control)
+
+
+def design_of(source: Transactions, adjustment: Adjustment, control: Control) -> engine.Design:
+    """What the tests need to know of the rows of `source`."""
+    design = engine.Design(adjustment.strata(source, control), customers_of(source))
+    if not is_table(source):
+        return design
+    columns = source.items["column"]
+    gapped = [name for name in columns.drop_nulls().unique().sort() if source.attributes[name].has_nulls()]
+    is_known = [source.attributes[name].is_not_null() for name in gapped]
+    column_of = columns.cast(pl.Enum(gapped), strict=False).to_physical().cast(pl.UInt32)
+    return replace(design, is_known=is_known, column_of=column_of)

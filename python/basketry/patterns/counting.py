@@ -1,0 +1,116 @@
+"""Counting patterns in a set of data. Those from elsewhere are first looked up there, as `Located`."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import polars as pl
+
+from basketry import _core
+from basketry.control import Control
+from basketry.data import Counter
+from basketry.data.frames import take
+from basketry.data.ids import to_ids
+from basketry.data.layouts.bins import check_same_bins
+from basketry.patterns.schema import RULE_COUNTS, item_columns
+
+
+@dataclass(frozen=True)
+class Located:
+    """Rules or itemsets, and the data that they are to be judged on.
+
+    Attributes:
+        source: The data.
+        labels: The item columns, and `negated` if there is one.
+        ids: The same with ids in place of items. An item that the data lacks is left out.
+        found: For each item column, whether the data has all of the list's items.
+        rows: Where each pattern stands in the frame that it came from.
+    """
+
+    source: Counter
+    labels: pl.DataFrame
+    ids: pl.DataFrame
+    found: pl.DataFrame
+    rows: pl.Series
+
+    @property
+    def is_known(self) -> pl.Series:
+        """Whether the data has every item of each pattern."""
+        return self.found.to_series(0) & self.found.to_series(-1)
+
+    def take(self, rows: pl.Series) -> Self:
+        """Some of the patterns."""
+        labels, ids, found = (take(frame, rows) for frame in (self.labels, self.ids, self.found))
+        return replace(self, labels=labels, ids=ids, found=found, rows=self.rows.gather(rows))
+
+    def counted(self, control: Control) -> pl.DataFrame:
+        """`labels` and the counts of each pattern, taken in one pass."""
+        if "itemset" in self.ids.columns:
+            return self.labels.with_columns(count=self._count(self.ids["itemset"], control) * self.is_known)
+        both, x, y = thirds(self._count(self.requests(control), control), self.ids.height)
+        return self.labels.hstack(self.rule_counts(both, x, y, self.source.total))
+
+    def requests(self, control: Control) -> pl.Series:
+        """The id lists that rules need counted: both sides of each, then each antecedent, then each consequent."""
+        return rule_requests(self.ids, control)
+
+    def rule_counts(
+        self, both: pl.Series, x: pl.Series, y: pl.Series, total: pl.Series | int, rules: pl.Series | None = None
+    ) -> pl.DataFrame:
+        """The counts of the rules, or of those at the positions `rules`, from the counts of their `requests`."""
+        flags = self.found.hstack(self.ids.drop(self.found.columns))
+        flags = flags if rules is None else take(flags, rules)
+        has_x, has_y = flags["antecedent"], flags["consequent"]
+        return rule_counts(
+            both * (has_x & has_y), x * has_x, y * has_y, total, flags.get_column("negated", default=None)
+        )
+
+    def _count(self, itemsets: pl.Series, control: Control) -> pl.Series:
+        return self.source.count_ids(itemsets, control).cast(pl.Int64)
+
+
+def rule_requests(rules: pl.DataFrame, control: Control) -> pl.Series:
+    """The id lists that rules need counted: both sides of each, then each antecedent, then each consequent."""
+    sides = rules["antecedent"], rules["consequent"]
+    return pl.concat([_core.unite(sides, control), *sides])
+
+
+def thirds(counts: pl.Series, rules: int) -> tuple[pl.Series, pl.Series, pl.Series]:
+    """The counts of the `rule_requests` of so many rules: of both sides, of X and of Y."""
+    return counts.slice(0, rules), counts.slice(rules, rules), counts.slice(2 * rules, rules)
+
+
+def rule_counts(
+    both: pl.Series, x: pl.Series, y: pl.Series, total: pl.Series | int, negated: pl.Series | None
+) -> pl.DataFrame:
+    """The three counts of rules, from those of their itemsets. In a negated row they describe X → not Y."""
+    if negated is not None:
+        both, y = (x - both).zip_with(negated, both), (total - y).zip_with(negated, y)
+    return pl.DataFrame(dict(zip(RULE_COUNTS, (both, x, y), strict=True)))
+
+
+def count_rules(source: Counter, rules: pl.DataFrame, control: Control) -> pl.DataFrame:
+    """The three counts of rules, as ids, in one pass over `source`. Honours a `negated` column."""
+    counts = thirds(source.count_ids(rule_requests(rules, control), control), rules.height)
+    return rule_counts(*counts, source.total, rules.get_column("negated", default=None))
+
+
+def locate(patterns: pl.DataFrame, source: Counter, control: Control) -> Located:
+    """Look up patterns whose item columns are valid. Items of a column that was binned otherwise are an error."""
+    names = item_columns(patterns)
+    labels = pl.DataFrame([patterns[name] for name in (*names, "negated") if name in patterns.columns])
+    ids, found = labels.to_dict(), {}
+    for name in names:
+        ids[name], found[name] = to_ids(labels[name], source.items["item"], control)
+        if not found[name].all():
+            check_same_bins(labels[name].filter(~found[name]).explode(empty_as_null=False), source)
+    rows = pl.int_range(labels.height, dtype=pl.UInt32, eager=True)
+    return Located(source, labels, pl.DataFrame(ids), pl.DataFrame(found), rows)
+
+
+def in_order(parts: list[tuple[pl.Series, pl.DataFrame]]) -> pl.DataFrame:
+    """One frame from parts, each with the `Located.rows` that its rows belong to. Ties keep their order."""
+    if len(parts) == 1:
+        return parts[0][1]
+    rows = pl.concat([rows for rows, _ in parts]).alias("row").to_frame()
+    order = rows.select(pl.arg_sort_by("row", maintain_order=True)).to_series()
+    return take(pl.concat([frame for _, frame in parts], how="vertical_relaxed"), order)

@@ -1,0 +1,92 @@
+"""The columns of results, declared once."""
+
+from typing import Literal
+
+import polars as pl
+
+from basketry import _core
+from basketry.control import Control
+from basketry.data import Counter
+from basketry.data.ids import to_labels
+from basketry.data.sources import ID_LISTS
+from basketry.errors import InputError, some_of
+
+PatternKind = Literal["rules", "itemsets"]
+
+SIDES = ("antecedent", "consequent")
+ITEM_COLUMNS = ("itemset", *SIDES)
+RULE_COUNTS = ("count", "antecedent_count", "consequent_count")
+TABLE_COLUMNS = (*RULE_COUNTS, "total")
+"""The counts that make a rule's 2×2 table."""
+RULE_COLUMNS = (*SIDES, *RULE_COUNTS)
+"""What a rule generator returns."""
+COUNTS = {"rules": TABLE_COLUMNS, "itemsets": ("count", "total")}
+SHARES = {"rules": ("support", "confidence", "lift"), "itemsets": ("support",)}
+"""The measures that every result has."""
+STANDARD: dict[str, pl.DataType] = {
+    **dict.fromkeys(ITEM_COLUMNS, pl.List(pl.String)),
+    "negated": pl.Boolean(),
+    **dict.fromkeys(["size", *TABLE_COLUMNS], pl.Int64()),
+    **dict.fromkeys(SHARES["rules"], pl.Float64()),
+}
+"""The usual dtype of each standard column. Items may be integers instead."""
+ITEMSET_IDS = pl.Schema({"itemset": ID_LISTS, "count": pl.Int64()})
+"""What a miner returns."""
+
+
+def rule_ids(*, negated: bool) -> pl.Schema:
+    """The schema of `RULE_COLUMNS` as ids, with `negated` or without."""
+    sign = {"negated": pl.Boolean()} if negated else {}
+    return pl.Schema({**dict.fromkeys(SIDES, ID_LISTS), **sign, **dict.fromkeys(RULE_COUNTS, pl.Int64())})
+
+
+def are_patterns(table: pl.DataFrame) -> bool:
+    """Whether each row is a rule or an itemset of its own, and not one of a rule's strata or offers."""
+    has_items = "itemset" in table.columns or set(SIDES) <= set(table.columns)
+    return has_items and not {"attribute", "rank"} & set(table.columns)
+
+
+def kind_of(patterns: pl.DataFrame) -> PatternKind:
+    """Whether a frame holds itemsets or rules."""
+    if set(SIDES) <= set(patterns.columns):
+        return "rules"
+    if "itemset" in patterns.columns:
+        return "itemsets"
+    raise InputError(
+        "Expected rules (with columns 'antecedent' and 'consequent') or itemsets (with a column 'itemset'); "
+        f"the columns are {some_of(patterns.columns, 12)}."
+    )
+
+
+def item_columns(patterns: pl.DataFrame) -> tuple[str, ...]:
+    """The names of the columns that hold lists of items."""
+    return SIDES if kind_of(patterns) == "rules" else ("itemset",)
+
+
+def items_in(patterns: pl.DataFrame) -> pl.Series:
+    """The distinct items of rules or itemsets, ascending."""
+    sides = [patterns[name].explode(empty_as_null=False).unique().to_frame("item") for name in item_columns(patterns)]
+    return pl.concat(sides, how="vertical_relaxed")["item"].drop_nulls().unique().sort()
+
+
+def with_labels(patterns: pl.DataFrame, source: Counter, control: Control) -> pl.DataFrame:
+    """`patterns` with items in place of ids."""
+    lists = item_columns(patterns)
+    return pl.DataFrame(
+        {column.name: to_labels(column, source, control) if column.name in lists else column for column in patterns}
+    )
+
+
+def complete(counted: pl.DataFrame, total: int | pl.Series, control: Control) -> pl.DataFrame:
+    """The whole standard result, from its item and count columns. Any other columns come last."""
+    count = counted["count"]
+    totals = total if isinstance(total, pl.Series) else _core.repeated(total, counted.height, control)
+    shares = {"total": totals, "support": _core.quotients(count, totals, control)}
+    if kind_of(counted) == "itemsets":
+        leading = {"itemset": counted["itemset"], "size": _core.list_sizes(counted["itemset"], control), "count": count}
+    else:
+        x, y = counted["antecedent_count"], counted["consequent_count"]
+        shares |= {"confidence": _core.quotients(count, x, control), "lift": _core.lifts(count, x, y, totals, control)}
+        leading = {name: counted[name] for name in (*SIDES, "negated", *RULE_COUNTS) if name in counted.columns}
+    standard = leading | shares
+    return pl.DataFrame(standard | {column.name: column for column in counted if column.name not in standard})

@@ -1,0 +1,134 @@
+"""Evaluating measures on a table of patterns."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+import polars as pl
+
+from basketry import _core
+from basketry.control import Control, require_polars_threads
+from basketry.data import Counter
+from basketry.data.adjustment import Adjustment
+from basketry.errors import InputError
+from basketry.patterns.counting import Located, locate
+from basketry.patterns.schema import SHARES, STANDARD, TABLE_COLUMNS, PatternKind
+from basketry.plugin.expectation import expectation_of
+from basketry.plugin.measures import Contingency, ItemsetCounts, Measure, MeasureFunction, Patterns
+from basketry.plugin.registry import get_measure, registered
+
+MeasureLike = str | Measure | MeasureFunction
+Measures = MeasureLike | Iterable[MeasureLike]
+_BY_SIZE = Adjustment()
+_RESERVED = STANDARD.keys() - SHARES["rules"]
+
+
+def resolve_measures(measures: Measures | None, of: PatternKind) -> list[Measure]:
+    """The measures meant, each once. Done before any work, so that a misspelt name costs no time."""
+    if measures is None:
+        return []
+    listed = measures if isinstance(measures, Iterable) and not isinstance(measures, str) else [measures]
+    by_name: dict[str, Measure] = {}
+    for measure in (get_measure(one, of) for one in listed):
+        if by_name.setdefault(measure.name, measure) != measure or measure.name in _RESERVED:
+            raise _clash(measure.name)
+    return list(by_name.values())
+
+
+def measure_for(column: MeasureLike, of: PatternKind) -> Measure:
+    """The measure that gives a column, as `confidence_interval` gives `confidence_interval_low`."""
+    try:
+        return get_measure(column, of)
+    except InputError:
+        stem, _, field = str(column).rpartition("_")
+        if field not in ("low", "high"):
+            raise
+    return get_measure(stem, of)
+
+
+def measure_giving(column: str, chosen: Iterable[Measure], of: PatternKind) -> Measure | None:
+    """The measure that gives a column, if any does: one of those `chosen`, or else a registered one."""
+    for measure in chosen:
+        if column in (measure.name, f"{measure.name}_low", f"{measure.name}_high"):
+            return measure
+    with suppress(InputError):
+        return measure_for(column, of)
+    return None
+
+
+def measure_names() -> Iterator[str]:
+    """Those of all the registered measures. No plugin is imported until the first is asked for."""
+    yield from (measure.name for measure in registered(Measure))
+
+
+def tables_of(rules: pl.DataFrame, control: Control) -> Contingency:
+    """The 2×2 tables of rules that have the standard counts."""
+    count, x, y, n = (rules[name] for name in TABLE_COLUMNS)
+    return Contingency.from_counts(count, x, y, n, control)
+
+
+def with_measures(
+    patterns: pl.DataFrame,
+    measures: list[Measure],
+    data: Counter | Located | None,
+    control: Control,
+    adjustment: Adjustment = _BY_SIZE,
+) -> pl.DataFrame:
+    """`patterns`, which has the standard columns as counted in `data`, with a column for each of `measures`."""
+    if not measures:
+        return patterns
+    require_polars_threads("A measure")
+    columns: dict[str, list[pl.Series]] = {}
+    if of_tables := [measure for measure in measures if measure.of == "rules" and not measure.needs_data]:
+        tables = tables_of(patterns, control)
+        for measure in of_tables:
+            control.check()
+            columns[measure.name] = measure.columns(tables)
+    if of_data := [measure for measure in measures if measure.name not in columns]:
+        if data is None:
+            raise InputError(
+                f"The measure {of_data[0].name!r} counts other itemsets, so it needs the data: pass transactions=."
+            )
+        located = data if isinstance(data, Located) else locate(patterns, data, control)
+        if adjusted := [measure for measure in of_data if measure.adjusted]:
+            expectation = expectation_of(located, adjustment, control)
+            columns |= {measure.name: measure.columns(expectation) for measure in adjusted}
+        if others := [measure for measure in of_data if not measure.adjusted]:
+            columns |= _evaluate_on_data(patterns, others, located, control)
+    return with_columns(patterns, [column for measure in measures for column in columns[measure.name]])
+
+
+def with_columns(frame: pl.DataFrame, columns: list[pl.Series]) -> pl.DataFrame:
+    """`frame` with the columns of measures, which replace any of the same name."""
+    names = [column.name for column in columns]
+    for name in names:
+        if name in _RESERVED or names.count(name) > 1:
+            raise _clash(name)
+    return pl.DataFrame(frame.to_dict() | dict(zip(names, columns, strict=True)))
+
+
+def _clash(name: str) -> InputError:
+    return InputError(f"There would be two columns called {name!r}. Rename the measure with @measure(name=…).")
+
+
+def _evaluate_on_data(
+    patterns: pl.DataFrame, measures: list[Measure], located: Located, control: Control
+) -> dict[str, list[pl.Series]]:
+    """A pattern with an item that the data lacks has no ids, and gets a null."""
+    frame, is_known, position = pl.DataFrame(patterns.to_dict() | located.ids.to_dict()), located.is_known, None
+    if not is_known.all():
+        frame, position = frame.filter(is_known), (is_known.cum_sum().cast(pl.Int64) - 1).set(~is_known, None)
+    whole = Patterns(frame, located.source, control)
+    itemsets = None if all(measure.needs_data for measure in measures) else _itemset_counts(whole)
+    columns = {}
+    for measure in measures:
+        control.check()
+        values = measure.columns(whole if measure.needs_data or itemsets is None else itemsets)
+        columns[measure.name] = [value if position is None else value.gather(position) for value in values]
+    return columns
+
+
+def _itemset_counts(itemsets: Patterns) -> ItemsetCounts:
+    frame, supports = itemsets.frame, itemsets.source.items["support"].cast(pl.Float64)
+    item_supports = _core.attach_labels(frame["itemset"], supports, itemsets.control)
+    count, n = frame["count"].cast(pl.Float64), frame["total"].cast(pl.Float64)
+    return ItemsetCounts(pl.DataFrame({"count": count, "n": n, "item_supports": item_supports}))

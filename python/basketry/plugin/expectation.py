@@ -1,0 +1,35 @@
+"""The count that a rule would have if its sides were independent among like transactions."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from basketry.control import Control
+from basketry.data.adjustment import Adjustment
+from basketry.patterns.counting import Located, thirds
+from basketry.plugin.measures import Contingency, Expectation
+
+ADJUSTED_MEASURES = ("expected_count", "adjusted_lift", "adjusted_leverage")
+
+
+def counts_by_stratum(rules: Located, adjustment: Adjustment, control: Control) -> Iterator[pl.DataFrame]:
+    """For each stratum that has a transaction, the four counts of every rule there. One pass over the data."""
+    requests, height = rules.requests(control), rules.ids.height
+    # The empty itemset counts the stratum itself.
+    requests = pl.concat([requests, pl.Series([[]], dtype=requests.dtype)], rechunk=True)
+    for counts in adjustment.count_by_stratum(rules.source, requests, control):
+        if size := counts[-1]:
+            both, x, y = thirds(counts, height)
+            yield rules.rule_counts(both, x, y, size).hstack(
+                [counts.new_from_index(len(counts) - 1, height).alias("total")]
+            )
+
+
+def expectation_of(rules: Located, adjustment: Adjustment, control: Control) -> Expectation:
+    """What the adjusted measures of any `rules` are made from."""
+    count = expected = excess = total = pl.zeros(rules.ids.height, eager=True)
+    for both, x, y, size in counts_by_stratum(rules, adjustment, control):
+        t = Contingency.from_counts(both, x, y, size, control).frame
+        count, total = count + t["f11"], total + t["n"]
+        expected, excess = expected + t["x"] * t["y"] / t["n"], excess + t["delta"] / t["n"]
+    return Expectation.from_columns(count, expected, excess, total)

@@ -1,0 +1,155 @@
+"""The host's side of the contracts: call a plugin, check what it returns, and do what it left."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import polars as pl
+
+from basketry.control import Control, require_polars_threads
+from basketry.data import Counter
+from basketry.data.labels import inner_dtype
+from basketry.data.sources import ID_LISTS
+from basketry.errors import InputError, some_of
+from basketry.patterns.schema import ITEMSET_IDS, RULE_COUNTS, SIDES, rule_ids, with_labels
+from basketry.plugin import engine
+from basketry.plugin.component import Algorithm, check_source
+from basketry.plugin.generators import Mine, RuleGenerator, RuleQuery
+from basketry.plugin.miners import ItemsetQuery, Miner
+from basketry.plugin.registry import get_miner
+
+
+def run_miner(
+    miner: Miner, source: Counter, query: ItemsetQuery, control: Control, *, as_labels: bool = False
+) -> pl.DataFrame:
+    """The itemsets of `query`, as ids or as labels, in canonical order."""
+    source = check_source(miner, miner.needs, source)
+    left = _left_to_host(miner, query)
+    is_final = miner.ordered and not left
+    if not is_final:
+        require_polars_threads(f"The {miner}")
+    # A miner's k best are of no use if the host then drops some of them.
+    top_k = query.top_k if "top_k" in miner.applies and not left else None
+    asked = replace(query, top_k=top_k, as_labels=as_labels and is_final and miner.writes_labels)
+    with miner.blamed():
+        found = miner.function(source, asked, control)
+    lists = pl.List(source.items.schema["item"]) if asked.as_labels else ID_LISTS
+    found = _conform(found, pl.Schema({**ITEMSET_IDS, "itemset": lists}), miner, source, "itemsets", control)
+    if not miner.ordered:
+        _check_lists(found, [["itemset"]], miner, source)
+        _check(found, pl.col("count").is_between(0, source.total), "a count outside 0 to the total", miner)
+    found = found.filter(left) if left else found
+    if not miner.ordered:
+        found = engine.sort_itemsets(found, source, control)
+        _check(found, pl.col("itemset").is_first_distinct(), "the same itemset twice", miner)
+    found = found if query.top_k is None else found.head(min(query.top_k, found.height))
+    return with_labels(found, source, control) if as_labels and not asked.as_labels else found
+
+
+def run_generator(
+    generator: RuleGenerator, source: Counter, query: RuleQuery, mine: Mine, control: Control
+) -> pl.DataFrame:
+    """The rules of `query`, as ids, in canonical order."""
+    source = check_source(generator, generator.needs, source)
+    left = _left_to_host(generator, query)
+    if left or not generator.ordered:
+        require_polars_threads(f"The {generator}")
+    if query.negatable is not None and "negatable" not in generator.applies:
+        raise InputError(f"The generator {generator.name!r} makes no negative rules; 'confidence' does.")
+    with generator.blamed():
+        found = generator.function(source, query, control, mine)
+    found = _conform(found, rule_ids(negated=query.negatable is not None), generator, source, "rules", control)
+    found = found.drop("negated") if query.negatable is None and "negated" in found.columns else found
+    found = found if generator.ordered else _checked_rules(found, generator, source, control)
+    if left:
+        is_kept = found.with_columns(confidence=engine.confidences(found, control)).select(pl.all_horizontal(left))
+        found = found.filter(is_kept.to_series())
+    return found if generator.ordered else engine.sort_rules(found, control)
+
+
+def _checked_rules(found: pl.DataFrame, generator: RuleGenerator, source: Counter, control: Control) -> pl.DataFrame:
+    """`found` with ascending sides, if they and the counts make distinct rules."""
+    _check_lists(found, [["antecedent"], ["consequent"], SIDES], generator, source)
+    count, x, y = map(pl.col, RULE_COUNTS)
+    is_table = (count >= 0) & (x >= count) & (y >= count) & (x > 0) & (x + y - count <= source.total)
+    _check(found, is_table, "counts that no 2×2 table has", generator)
+    found = found.with_columns(engine.unite([found[side]], control).alias(side) for side in SIDES)
+    _check(found, pl.struct(*SIDES, pl.col("^negated$")).is_first_distinct(), "the same rule twice", generator)
+    return found
+
+
+@dataclass
+class Mining:
+    """A generator's way to the miner. It keeps the last itemsets, to explain a failure by."""
+
+    miner: Miner
+    options: Any
+    source: Counter
+    control: Control
+    itemsets: pl.DataFrame | None = None
+
+    def __call__(self, query: ItemsetQuery, miner: str | Miner | None = None) -> pl.DataFrame:
+        """See `Mine`."""
+        chosen = self.miner if miner is None else get_miner(miner)
+        if query.options is None:
+            query = replace(query, options=self.options if chosen is self.miner else chosen.validated_options(None))
+        self.itemsets = None
+        self.itemsets = run_miner(chosen, self.source, query, self.control)
+        return self.itemsets
+
+
+def _left_to_host(algorithm: Algorithm, query: ItemsetQuery | RuleQuery) -> list[pl.Expr]:
+    left = set(algorithm.constraints).difference(algorithm.applies)
+    return [test for name, test in query.tests().items() if name in left] if left else []
+
+
+def _conform(
+    found: object,
+    schema: pl.Schema,
+    algorithm: Algorithm,
+    source: Counter,
+    of: Literal["itemsets", "rules"],
+    control: Control,
+) -> pl.DataFrame:
+    """`found` with the contract's columns first and in its dtypes, if it is within the run's limits."""
+    control.check()
+    if not isinstance(found, pl.DataFrame):
+        raise algorithm.breach(f"returned a {type(found).__name__}, not a Polars DataFrame")
+    if missing := [name for name in schema if name not in found.columns]:
+        raise algorithm.breach(f"returned no column {some_of(missing)}; it must return {some_of(schema)}")
+    if found.schema != schema:
+        for name, dtype in schema.items():
+            if found.height and not _can_be(found[name], dtype):
+                wanted = "lists of item ids (not labels)" if dtype == ID_LISTS else dtype
+                raise algorithm.breach(f"returned {name!r} as {found.schema[name]}, which must be {wanted}")
+        extra = [column for column in found if column.name not in schema]
+        standard = found.select(*schema).cast(schema, strict=False) if found.height else pl.DataFrame(schema=schema)
+        found = standard.hstack(extra)
+    if any(found[name].has_nulls() for name in schema):
+        raise algorithm.breach("returned nulls")
+    if not algorithm.ordered:
+        control.require(engine.cost(found, source, of), found.height)
+    return found
+
+
+def _can_be(column: pl.Series, dtype: pl.DataType) -> bool:
+    """Whether a column has the contract's `dtype`, or differs from it only in the width of its integers."""
+    if column.dtype == dtype or dtype == pl.Boolean:
+        return column.dtype == dtype
+    is_list = isinstance(column.dtype, pl.List)
+    values = inner_dtype(column) if is_list else column.dtype
+    return is_list == (dtype == ID_LISTS) and (values.is_integer() or values == pl.Null)
+
+
+def _check_lists(found: pl.DataFrame, sides: Sequence[Sequence[str]], algorithm: Algorithm, source: Counter) -> None:
+    for ids in map(pl.concat_list, sides):
+        is_known = (ids.list.max() < source.items.height) & (ids.list.drop_nulls().list.len() == ids.list.len())
+        _check(found, ids.list.len() > 0, "an empty list of items", algorithm)
+        _check(found, is_known.fill_null(False), "an id that no item has", algorithm)
+        _check(found, ids.list.n_unique() == ids.list.len(), "an item twice in one pattern", algorithm)
+
+
+def _check(found: pl.DataFrame, is_valid: pl.Expr, problem: str, algorithm: Algorithm) -> None:
+    invalid = found.filter(~is_valid)
+    if invalid.height:
+        raise algorithm.breach(f"returned {problem}: {invalid.row(0, named=True)}")

@@ -1,0 +1,76 @@
+"""Whether a measure can steer discovery, found by looking for counterexamples among random tables.
+
+A measure is *monotone* if a rule whose sides go together never gets worse by gaining hits or by losing
+misses; an adjusted one, by gaining hits or by being less expected. It is *pointwise* if a rule's value
+does not depend on the other rules, as a rank would.
+"""
+
+import random
+from functools import lru_cache
+
+import polars as pl
+
+from basketry.control import Control
+from basketry.plugin.measures import Contingency, Expectation, Measure
+
+_TOTALS = (8, 40, 1000, 100_000)
+_DRAWS = 120
+_TOLERANCE = 1e-9
+
+
+def is_pointwise(measure: Measure, total: int = 0) -> bool:
+    """Whether some rules got the same values alone as among others. The measure must be `of_counts`."""
+    worse, _ = _pairs(total)
+    among_all = _merits(measure, worse)
+    # Few rules of the smallest total, and a single one, so that their least and greatest are not those of all.
+    for rows in (slice(0, 100, 2 * len(_TOTALS) + 2), slice(-1, None)):
+        pairs = zip(among_all, _merits(measure, worse[rows]), strict=True)
+        if not all(whole[rows].is_close(part, nans_equal=True).all() for whole, part in pairs):
+            return False
+    return True
+
+
+def is_monotone(measure: Measure, total: int = 0) -> bool:
+    """What the measure declares, or else whether it was monotone on every table, some of them of size `total`."""
+    if measure.monotone is not None:
+        return measure.monotone
+    worse, better = (_merits(measure, rules) for rules in _pairs(total))
+    if len(worse) != 1 or not is_pointwise(measure, total):
+        return False
+    # An undefined value ranks last, and bounds nothing.
+    before, after = worse[0].fill_nan(None), better[0].fill_nan(None)
+    has_fallen = (after < before) & ~after.is_close(before, rel_tol=_TOLERANCE)
+    return not has_fallen.any() and before.count() > 0
+
+
+def _merits(measure: Measure, rules: pl.DataFrame) -> list[pl.Series]:
+    """The measure's columns as numbers, of which higher ones are better."""
+    hits, misses, y, n = rules
+    batch: Contingency | Expectation = Contingency.from_counts(hits, hits + misses, y, n, Control(threads=1))
+    if measure.adjusted:
+        # Any cost will do that rises with the misses and not with the hits.
+        expected = (misses + 1) * (y / n)
+        batch = Expectation.from_columns(hits, expected, hits - expected, n)
+    sign = 1 if measure.direction == "higher" else -1
+    return [column.cast(pl.Float64, strict=False) * sign for column in measure.columns(batch)]
+
+
+@lru_cache(maxsize=16)
+def _pairs(total: int) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Rules whose sides go together, and each again with more hits or with fewer misses."""
+    chance = random.Random(0)
+
+    def between(low: int, high: int) -> int:
+        """Often an end, and otherwise as likely to be of one order of magnitude as of another."""
+        offset = min(int((high - low + 1) ** chance.random()) - 1, high - low)
+        return chance.choice([low + offset, high - offset, chance.randint(low, high)])
+
+    worse, better = [], []
+    for n in (*_TOTALS, max(total, 2)) * _DRAWS:
+        y = between(1, n - 1)
+        hits = between(1, y)
+        misses = between(0, (hits * (n - y) - 1) // y)
+        worse += [(hits, misses, y, n)] * 2
+        better += [(between(hits, y), misses, y, n), (hits, between(0, misses), y, n)]
+    schema = dict.fromkeys(["hits", "misses", "y", "n"], pl.Int64)
+    return pl.DataFrame(worse, schema, orient="row"), pl.DataFrame(better, schema, orient="row")

@@ -1,0 +1,204 @@
+"""The contract of a step: an analysis that is also a command, a section of a config and a stored table."""
+
+import inspect
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar, Literal, TypedDict, Unpack, get_args, get_type_hints, overload
+
+import polars as pl
+
+from basketry.control import Control, Limits
+from basketry.data import Counter, Transactions, as_source
+from basketry.errors import InputError, did_you_mean
+from basketry.plugin.component import Component, check_source
+from basketry.plugin.reference import entry
+
+Takes = Literal["transactions", "patterns", "rules"]
+# The sections and the commands that are the host's own.
+_RESERVED = frozenset(
+    {"data", "limits", "output", "version", "manifest"}
+    | {"describe", "show", "report", "init", "run", "schema", "measures", "plugins"}
+)
+
+
+@dataclass(frozen=True)
+class Section:
+    """A step's part of the report. All of its text is shown as text, whatever markup it resembles.
+
+    Attributes:
+        title: The heading.
+        text: Paragraphs, with a blank line between them.
+        table: A frame, whose first 100 rows are shown.
+        chart: An Altair chart, which is drawn if the extra `plot` is installed.
+    """
+
+    title: str
+    text: str = ""
+    table: pl.DataFrame | None = None
+    chart: Any = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Step(Component):
+    """An analysis. Its function takes transactions, or a result, and returns a Polars frame.
+
+    Its other parameters are the keys of its section and the flags of its command, with their types, their
+    defaults, and the help that the docstring gives under `Args:`. It gets the run's limits if it has `**limits`,
+    or a parameter `control`. In place of a frame it may return something to print that has `to_frame()`.
+
+    Attributes:
+        takes: `"transactions"`; or `"patterns"` or `"rules"`, for a step that `then` can chain.
+        gives: What its rows are called. With `"rules"` or `"itemsets"` it gets the keys `min`, `max`, `rank_by` and
+            `top_k`, and its rows can be reported. `"verdicts"` are rows like those of `simpson`.
+        data: For a step that takes a result, the parameter that gets the transactions, if it has that parameter.
+        attributes: Its parameters that name attributes. Those columns are kept when the data is read.
+        report: Makes its `Section` of the report from its table, and from the data if it has a parameter `tx`.
+        key_columns: The columns that a narrow terminal drops last.
+        priority: Of several sections that found rules, the report is about the one with the highest.
+        switches: Steps that it offers as keys that are true or false. They run before `min`, `max` and `top_k`.
+        flag_prefix: What a flag begins with if reading has one of the same name. By default the step's name.
+        rehearses: Whether it may be run on no data or no rules, so that bad arguments are found before any work.
+    """
+
+    role: ClassVar[str] = "step"
+    takes: Takes = "transactions"
+    gives: str = "rows"
+    data: str = "tx"
+    attributes: Sequence[str] = ()
+    report: Callable[..., Section | None] | None = None
+    key_columns: Sequence[str] = ()
+    priority: int = 0
+    switches: Sequence[str] = ()
+    flag_prefix: str = ""
+    rehearses: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not re.fullmatch(r"[a-z][a-z0-9_]*", self.name) or self.name in _RESERVED:
+            raise self.breach("needs a name in lower case that is no section or command of basketry's own")
+        if self.takes not in get_args(Takes):
+            raise self.breach(f"must take 'transactions', 'patterns' or 'rules'; got takes={self.takes!r}")
+        first = next(iter(self.signature.parameters.values()), None)
+        if first is None or first.kind not in (first.POSITIONAL_ONLY, first.POSITIONAL_OR_KEYWORD):
+            raise self.breach(f"must take the {self.takes} as its first argument")
+        for name in set(self.attributes) - set(self.signature.parameters):
+            raise self.breach(f"says that {name!r} names attributes, but has no such parameter")
+        # So that `help` shows the function.
+        vars(self).update(__doc__=self.function.__doc__, __signature__=self.signature)
+
+    @cached_property
+    def signature(self) -> inspect.Signature:
+        """That of the function."""
+        return inspect.signature(self.function)
+
+    @cached_property
+    def annotations(self) -> dict[str, Any]:
+        """The type of each parameter that has one."""
+        with self.blamed():
+            return get_type_hints(self.function if inspect.isroutine(self.function) else self.function.__call__)  # type: ignore[operator]
+
+    @property
+    def data_parameter(self) -> inspect.Parameter | None:
+        """The parameter that gets the transactions, if there is one."""
+        parameters = self.signature.parameters
+        return next(iter(parameters.values())) if self.takes == "transactions" else parameters.get(self.data)
+
+    @property
+    def given_by_host(self) -> list[str]:
+        """The parameters that are no keys."""
+        first, data = next(iter(self.signature.parameters)), self.data_parameter
+        return [first, "control", *([] if data is None else [data.name])]
+
+    @property
+    def needs(self) -> type:
+        """What the data must be: `Transactions` if its parameter is annotated so and allows no `Counter`."""
+        annotation = None if self.data_parameter is None else self.annotations.get(self.data_parameter.name)
+        allowed = get_args(annotation) or (annotation,)
+        return Transactions if Transactions in allowed and Counter not in allowed else Counter
+
+    @property
+    def reference(self) -> str:
+        """Its entry in a reference, as Markdown."""
+        return entry(self.name, self.function)
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        """What the function returns, given transactions or a list of baskets, or else a result."""
+        if arguments and self.takes == "transactions":
+            arguments = (as_source(arguments[0], Control()), *arguments[1:])
+        if "control" in self.signature.parameters:
+            keywords.setdefault("control", Control())
+        return self.function(*arguments, **keywords)
+
+    def run(
+        self, tx: Counter | None, patterns: pl.DataFrame | None, arguments: Mapping[str, Any], limits: Limits
+    ) -> Any:
+        """Call the function as the host does, and hold it to its contract."""
+        parameters, keywords = self.signature.parameters, dict(arguments)
+        is_open = any(one.kind is one.VAR_KEYWORD for one in parameters.values())
+        for name in keywords.keys() - parameters.keys():
+            raise InputError(f"The step {self.name!r} has no argument {name!r}.{did_you_mean(name, parameters)}")
+        keywords |= {name: value for name, value in limits.items() if is_open or name in parameters}
+        if tx is not None and self.data_parameter is not None:
+            tx = check_source(self, self.needs, tx)
+            keywords |= {} if self.takes == "transactions" else {self.data: tx}
+        with Control(**limits) as control, self.blamed():
+            keywords |= {"control": control} if "control" in parameters else {}
+            result = self.function(tx if self.takes == "transactions" else patterns, **keywords)
+            result = result.collect() if isinstance(result, pl.LazyFrame) else result
+            self.table_of(result)
+        return result
+
+    def table_of(self, result: Any) -> pl.DataFrame:
+        """The frame in what the function returned."""
+        table = result.to_frame() if hasattr(result, "to_frame") else result
+        if not isinstance(table, pl.DataFrame):
+            raise self.breach(f"returned a {type(result).__name__}, not a Polars DataFrame")
+        return table
+
+    def section(self, table: pl.DataFrame, tx: Counter | None) -> Section | None:
+        """Its part of the report, if it has one."""
+        if self.report is None:
+            return None
+        with self.blamed():
+            section = (
+                self.report(table, tx=tx) if "tx" in inspect.signature(self.report).parameters else self.report(table)
+            )
+        if not isinstance(section, Section | None):
+            raise self.breach(f"must report a Section; got a {type(section).__name__}")
+        return section
+
+
+class _Declaration(TypedDict, total=False):
+    name: str
+    description: str
+    takes: Takes
+    gives: str
+    data: str
+    attributes: Sequence[str]
+    report: Callable[..., Section | None]
+    key_columns: Sequence[str]
+    priority: int
+    switches: Sequence[str]
+    flag_prefix: str
+    rehearses: bool
+
+
+@overload
+def step(function: Callable[..., Any], /) -> Step: ...
+@overload
+def step(**declared: Unpack[_Declaration]) -> Callable[[Callable[..., Any]], Step]: ...
+def step(
+    function: Callable[..., Any] | None = None, /, **declared: Unpack[_Declaration]
+) -> Step | Callable[[Callable[..., Any]], Step]:
+    """Make a `Step` of a function. This registers nothing, and the result can be called as the function is.
+
+    >>> @step
+    ... def commonest(tx: Transactions, *, keep: int = 1) -> pl.DataFrame:
+    ...     '''The items that are in most baskets.'''
+    ...     return tx.items.top_k(keep, by="count")
+    >>> commonest([["tea", "jam"], ["tea"]])["item"].to_list()
+    ['tea']
+    """
+    return Step(function=function, **declared) if function else lambda function: Step(function=function, **declared)

@@ -10,7 +10,7 @@ So a message holds *hints*, and the `Syntax` of whoever made the call puts them 
 {'min_count': 5}
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -126,7 +126,13 @@ class Message(str):
         message.hints = tuple(hint for hints in nested for hint in hints)
         return message
 
+    def __add__(self, other: str) -> "Message":
+        return Message("{}{}", self, other)
+
+    def __radd__(self, other: str) -> "Message":
+        return Message("{}{}", other, self)
+
     @classmethod
-    def joining(cls, separator: str, parts: list[str]) -> Self:
+    def joining(cls, separator: str, parts: Sequence[str]) -> Self:
         """As `separator.join(parts)`, with the hints of the parts."""
         return cls(separator.join(["{}"] * len(parts)), *parts)

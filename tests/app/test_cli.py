@@ -14,10 +14,10 @@ import polars as pl
 import pytest
 from basketry.app.cli import app
 from basketry.app.cli.tables import print_table
-from basketry.io.store import FORMATS
 from rich.cells import cell_len
 from rich.console import Console
 
+FORMATS = ["parquet", "csv", "jsonl", "xlsx", "sqlite"]
 FIVE = "five.csv --transaction receipt --item product"
 SHOP = "examples/shop.csv --transaction receipt --item product"
 BASKETRY = [sys.executable, "-c", "from basketry_command import main; main()"]

@@ -8,8 +8,8 @@ import basketry as bk
 import filelock
 import pytest
 from basketry.app import publishing, runner
-from basketry.io.store import FORMATS
 
+FORMATS = ["parquet", "csv", "jsonl", "xlsx", "sqlite"]
 FIRST = {"output.formats": ["csv", "jsonl"]}
 SECOND = {"output.formats": ["csv", "parquet"], "itemsets.min_count": 2}
 

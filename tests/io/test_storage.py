@@ -13,9 +13,9 @@ import basketry as bk
 import openpyxl
 import polars as pl
 import pytest
-from basketry.io.store import FORMATS
 from polars.testing import assert_frame_equal
 
+FORMATS = ["parquet", "csv", "jsonl", "xlsx", "sqlite"]
 FIXTURES = Path(__file__).parent / "stored_v1"
 AWKWARD = [
     *("a,b", "it's", "=1+1", "<b>", "+49", "-5", "@SUM(A1)", "{=1+1}", '12" pizza', "back\\slash\\", "x;=2+2", "a|b"),
@@ -204,7 +204,7 @@ def test_a_failed_save_leaves_the_old_file(awkward, tmp_path, monkeypatch, exten
         draft.write_bytes(b"half")
         raise failure
 
-    monkeypatch.setattr(FORMATS[extension], "write", fail)
+    monkeypatch.setattr(bk.Writer, "__call__", lambda _, frame, draft: fail(frame, draft))
     with pytest.raises(raised):
         bk.save(awkward.head(1), path)
     assert list(tmp_path.iterdir()) == [path]

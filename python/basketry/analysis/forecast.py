@@ -9,7 +9,7 @@ import polars as pl
 from basketry.control import Control, Resources, limited
 from basketry.data import Baskets, Transactions, as_source, require_in_memory
 from basketry.errors import InputError, warn
-from basketry.hints import Function
+from basketry.hints import Function, Message, Name
 from basketry.mining.constraints import Items, Selection
 from basketry.mining.diagnostics.sizes import falling_thresholds
 from basketry.mining.itemsets import sizes
@@ -78,6 +78,6 @@ def forecast(
     if not rows:
         warn(
             "The forecast is empty: "
-            + ("raise timeout or max_memory." if source.items.height else "the data has no items.")
+            + (Message("raise timeout or {}.", Name("max_memory")) if source.items.height else "the data has no items.")
         )
     return pl.DataFrame(rows, schema=_SCHEMA, orient="row")

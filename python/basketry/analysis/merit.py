@@ -6,6 +6,7 @@ import polars as pl
 
 from basketry.control import Control
 from basketry.errors import InputError, did_you_mean
+from basketry.hints import Argument
 from basketry.patterns.schema import kind_of
 from basketry.patterns.validation import check_tables
 from basketry.plugin.evaluation import MeasureLike, measure_for, with_measures
@@ -40,7 +41,9 @@ def _to_compute(patterns: pl.DataFrame, wanted: MeasureLike) -> Measure:
         names = [*patterns.columns, *(one.name for one in registered(Measure) if one.of == kind)]
         raise InputError(f"These {kind} have no column or measure {wanted!r}.{did_you_mean(wanted, names)}") from None
     if measure.needs_data or kind == "itemsets":
-        raise InputError(f"The measure {measure.name!r} needs the data. Add it when mining, with measures=.")
+        raise InputError(
+            "The measure {!r} needs the data. Add it when mining, with {}.", measure.name, Argument("measures")
+        )
     check_tables(patterns)
     return measure
 

@@ -100,13 +100,7 @@ def verdict_sentence(row: Row) -> str:
             f"Splitting by {attribute} says nothing about this rule: fewer than two of its groups have transactions "
             "both with and without each side."
         )
-    pooled, adjusted = row["odds_ratio"], row["adjusted_odds_ratio"]
-    low, high = row["adjusted_odds_ratio_low"], row["adjusted_odds_ratio_high"]
-    interval = f"interval {number_text(low)} to {number_text(high)}; " if math.isfinite(low * high) else ""
-    figures = (
-        f"the odds ratio is {number_text(pooled)} overall and {number_text(adjusted)} within the groups "
-        f"({interval}p {p_text(row['cautious_p'], '= ')})"
-    )
+    figures = _odds_ratios(row)
     within = f"within the groups of {attribute}"
     if verdict == "mostly_explained":
         rest = "is unlikely to be chance" if row["significant"] else "could be chance"
@@ -125,10 +119,26 @@ def verdict_sentence(row: Row) -> str:
         return f"There is no clear association, either overall or {within}: {figures}."
     if verdict != "holds":
         return f"The association is not supported {within}: {figures}. That does not prove that there is none."
+    return _holding(row, f"{within}: {figures}")
+
+
+def _odds_ratios(row: Row) -> str:
+    pooled, adjusted = row["odds_ratio"], row["adjusted_odds_ratio"]
+    low, high = row["adjusted_odds_ratio_low"], row["adjusted_odds_ratio_high"]
+    interval = f"interval {number_text(low)} to {number_text(high)}; " if math.isfinite(low * high) else ""
+    return (
+        f"the odds ratio is {number_text(pooled)} overall and {number_text(adjusted)} within the groups "
+        f"({interval}p {p_text(row['cautious_p'], '= ')})"
+    )
+
+
+def _holding(row: Row, where: str) -> str:
+    """For the verdict `holds`."""
     caution = "" if row["significant"] else " Given the counts and the number of checks, that could be chance."
-    claim = "holds" if pooled != 1 else "appears only"
+    claim = "holds" if row["odds_ratio"] != 1 else "appears only"
+    sign = "" if row["adjusted_odds_ratio"] > 1 else "negative "
     share = f" The groups account for {percent_text(row['explained'])} of it." if row["explained"] >= _NOTABLE else ""
-    return f"The {'' if adjusted > 1 else 'negative '}association {claim} {within}: {figures}.{share}{caution}"
+    return f"The {sign}association {claim} {where}.{share}{caution}"
 
 
 def _accounted(attribute: str, share: float, figures: str) -> str:

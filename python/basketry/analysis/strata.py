@@ -13,6 +13,7 @@ from basketry.data.frames import take
 from basketry.data.strata import BASKET_SIZE, by_attribute, check_strata, has_sizes, with_basket_size
 from basketry.data.text.columns import as_names, find_column, folded
 from basketry.errors import InputError, PluginError, some_of
+from basketry.hints import Argument, Arguments, Function, InPython, Message
 from basketry.patterns.counting import Located, in_order
 from basketry.patterns.nulls import Missing, populations
 from basketry.patterns.schema import TABLE_COLUMNS
@@ -62,8 +63,12 @@ def stratify(
     for measure in wanted:
         if measure.needs_data:
             raise InputError(
-                f"stratify adds measures of a rule's own table, and {measure.name!r} needs the data. "
-                "Use score(rules, …, transactions=tx.filter(…)) for one stratum."
+                "stratify adds measures of a rule's own table, and {!r} needs the data. Use {} for one stratum.",
+                measure.name,
+                InPython(
+                    "score(rules, …, transactions=tx.filter(…))",
+                    Message("{} with {}", Function("score"), Argument("where")),
+                ),
             )
     with Control(**limits) as control:
         parts, size = [], 0.0
@@ -137,9 +142,11 @@ def _named(by: str | Iterable[str | tuple[str, ...]]) -> list[Sequence[str]]:
 def _attributes(by: list[Sequence[str]] | None, source: Counter, control: Control) -> list[tuple[str, ...]]:
     sizes = by_attribute(source).attribute_sizes(control)
     if not sizes:
-        sizes_too = f", or pass by={BASKET_SIZE!r}" if has_sizes(source) else ""
+        sizes_too = Message(", or pass {}", Arguments(by=BASKET_SIZE)) if has_sizes(source) else ""
         raise InputError(
-            f"These transactions have no attributes to stratify by. Name columns to keep in attributes={sizes_too}."
+            "These transactions have no attributes to stratify by. Name columns to keep in {}{}.",
+            Argument("attributes"),
+            sizes_too,
         )
     if by is None:
         items = source.items
@@ -148,7 +155,10 @@ def _attributes(by: list[Sequence[str]] | None, source: Counter, control: Contro
         if few := [(name,) for name, size in sizes.items() if 2 <= size <= FEW_VALUES and name in mined]:
             return [*few]
         raise InputError(
-            f"No attribute has 2 to {FEW_VALUES} values, so name one in by=. There are {some_of(sizes, 20)}."
+            "No attribute has 2 to {} values, so name one in {}. There are {}.",
+            FEW_VALUES,
+            Argument("by"),
+            some_of(sizes, 20),
         )
     chosen = [tuple(dict.fromkeys(find_column(name, list(sizes)) for name in names)) for names in by]
     if not chosen or not all(chosen):

@@ -19,6 +19,7 @@ import polars as pl
 from pydantic import TypeAdapter, ValidationError
 
 from basketry.errors import InputError, did_you_mean, some_of
+from basketry.hints import Name
 from basketry.plugin.generators import RuleGenerator
 from basketry.plugin.measures import Measure
 from basketry.plugin.miners import Miner
@@ -115,21 +116,24 @@ class Parameter:
         """The value that was typed in a shell, where each repeat of a flag adds to a list or a table."""
         if self.component in (Measure, Step) and list in self.shapes:
             texts = [one for text in texts for one in ([text] if text[:1] in "[{" else text.replace(",", " ").split())]
-        values = [toml_value(text) for text in texts]
-        if dict in self.shapes and all(re.match(r"[^{].*?=", text) for text in texts):
-            candidates: list[Any] = [
-                {key.strip(): toml_value(one) for key, _, one in (t.rpartition("=") for t in texts)}
-            ]
-        elif len(texts) > 1:
-            candidates = [values, list(texts)] if not self.takes_items else [list(texts)]
-        elif self.takes_items or self.kinds == (str,):
-            # The item 007 is not 7, and only the data knows whether its items are numbers.
-            candidates = [*(one for one in values if isinstance(one, str | list)), *texts]
-        else:
-            candidates = [*values, values, *texts, texts[0].split(",")]
+        candidates = self._meanings(texts)
         for candidate in filter(self.accepts, candidates):
             return candidate
-        raise InputError(f"{self.name} {self.complaint(candidates[0])}")
+        raise InputError("{} {}", Name(self.name), self.complaint(candidates[0]))
+
+    def _meanings(self, texts: Sequence[str]) -> list[Any]:
+        """The values that these texts may stand for, the likeliest first."""
+        values = [toml_value(text) for text in texts]
+        are_pairs = all(re.match(r"[^{].*?=", text) for text in texts)
+        if dict in self.shapes and are_pairs:
+            pairs = (text.rpartition("=") for text in texts)
+            return [{key.strip(): toml_value(value) for key, _, value in pairs}]
+        if len(texts) > 1:
+            return [list(texts)] if self.takes_items else [values, list(texts)]
+        if self.takes_items or self.kinds == (str,):
+            # The item 007 is not 7, and only the data knows whether its items are numbers.
+            return [*(one for one in values if isinstance(one, str | list)), *texts]
+        return [*values, values, *texts, texts[0].split(",")]
 
 
 def toml_value(text: str) -> Any:

@@ -7,6 +7,7 @@ from basketry.data.labels import inner_dtype
 from basketry.data.text.columns import folded
 from basketry.data.text.spelling import tidy
 from basketry.errors import InputError, did_you_mean, warn
+from basketry.hints import Argument, Arguments
 from basketry.mining.constraints import Items
 from basketry.patterns.schema import ITEM_COLUMNS, items_in
 
@@ -42,7 +43,7 @@ def select(
         return matching
     kept = matching.filter((pl.col("negated") if "negated" in frame.columns else pl.lit(False)) == bool(negated))
     if negated is None and kept.is_empty() and matching.height:
-        warn("The only rules with this consequent are against it. To see them, pass negated=True.")
+        warn("The only rules with this consequent are against it. To see them, pass {}.", Arguments(negated=True))
     return kept
 
 
@@ -58,7 +59,9 @@ def _is_of_column(label: str | int, column: str | int) -> bool:
 def _holds_any(frame: pl.DataFrame, columns: list[str], items: list[str | int]) -> pl.Expr:
     if not columns:
         raise InputError(
-            f"This file has no such column of items to look for {items[0]!r} in. For itemsets, use contains=."
+            "This file has no such column of items to look for {!r} in. For itemsets, use {}.",
+            items[0],
+            Argument("contains"),
         )
     labels = set(items_in(frame))
     meant: list[str | int] = []

@@ -151,14 +151,8 @@ class Task:
         self._check_input(tx, patterns)
         limits, arguments = limits_in(settings), self._arguments(settings, tx, patterns)
         refinement = refinement_in({name: settings[name] for name in settings if name not in self.own})
-        if refinement and "measures" in self.own:
-            arguments["measures"] = self._with_compared(arguments.get("measures", []), compared(**refinement))
-        # The function would cut its result before the filters, which might then leave nothing of it.
-        if refinement and arguments.get("top_k") is not None and self.own["top_k"].default is None:
-            if "min_support" in self.own and not arguments.keys() & {"min_support", "min_count"}:
-                thresholds = Name("min_support"), Name("min_count"), Name("top_k")
-                raise InputError("To filter or rank the {}, give {} or {} as well as {}.", self.step.gives, *thresholds)
-            refinement["top_k"] = arguments.pop("top_k")
+        if refinement:
+            self._prepare(arguments, refinement)
         result = self.step.run(tx, patterns, arguments, limits)
         switches = [get_step(name) for name in self.step.switches if settings.get(name)]
         if not refinement and not switches:
@@ -170,6 +164,17 @@ class Task:
         if found.height and not table.height:
             warn(f"None of the {found.height:,} {self.step.gives} passes the filters.")
         return table
+
+    def _prepare(self, arguments: dict[str, Any], refinement: dict[str, Any]) -> None:
+        """Have the function add the measures that will be compared, and leave the cut until after the filters."""
+        if "measures" in self.own:
+            arguments["measures"] = self._with_compared(arguments.get("measures", []), compared(**refinement))
+        if arguments.get("top_k") is None or self.own["top_k"].default is not None:
+            return
+        if "min_support" in self.own and not arguments.keys() & {"min_support", "min_count"}:
+            thresholds = Name("min_support"), Name("min_count"), Name("top_k")
+            raise InputError("To filter or rank the {}, give {} or {} as well as {}.", self.step.gives, *thresholds)
+        refinement["top_k"] = arguments.pop("top_k")
 
     def _check_input(self, tx: Counter | None, patterns: pl.DataFrame | None) -> None:
         data = self.step.data_parameter

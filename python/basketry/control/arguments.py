@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterable
 from numbers import Integral, Real
 
 from basketry.errors import InputError, did_you_mean
+from basketry.hints import Arguments, Name
 
 # Larger numbers mean "no limit" in effect, and would not fit the native integers.
 _LARGEST = 2**62
@@ -17,7 +18,7 @@ def unknown_argument(name: str, known: Iterable[str]) -> InputError:
 def whole_number(name: str, value: object, *, least: int = 1) -> int:
     """`value` as an int, if it is an integer of at least `least`."""
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise InputError(f"{name} must be a whole number, {least} or more; got {value!r}.")
+        raise InputError("{} must be a whole number, {} or more; got {!r}.", Name(name), least, value)
     return min(int(value), _LARGEST)
 
 
@@ -28,12 +29,15 @@ def fraction(name: str, value: object, *, ends: bool = True) -> float:
         if 0 < number < 1 or (ends and number in (0, 1)):
             return number
         if 1 < number <= 100:
-            raise InputError(f"{name} is a fraction; for {number:g}% pass {name}={number / 100:g}.")
-    raise InputError(f"{name} must be a number {'from 0 to 1' if ends else 'above 0 and below 1'}; got {value!r}.")
+            raise InputError(
+                "{} is a fraction; for {:g}% pass {}.", Name(name), number, Arguments(**{name: number / 100})
+            )
+    span = "from 0 to 1" if ends else "above 0 and below 1"
+    raise InputError("{} must be a number {}; got {!r}.", Name(name), span, value)
 
 
 def flag(name: str, value: object) -> bool:
     """`value` as a bool, if it equals one, as NumPy's do."""
     if not isinstance(value, Hashable) or value not in (True, False):
-        raise InputError(f"{name} must be True or False; got {value!r}.")
+        raise InputError("{} must be True or False; got {!r}.", Name(name), value)
     return bool(value)

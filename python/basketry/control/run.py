@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, ParamSpec, Self, TypedDict, TypeVar, Unpack
 from basketry.control import machine
 from basketry.control.arguments import unknown_argument, whole_number
 from basketry.errors import InputError, LimitError
+from basketry.hints import Arguments, Name
 
 if TYPE_CHECKING:
     from basketry.control.progress import Bar
@@ -84,7 +85,7 @@ class Control:
         """Raise `LimitError` if the time is up, and report `done` of `steps` to the progress bar."""
         now = time.monotonic()
         if now - self._started > self.timeout:
-            raise LimitError(f"The run passed timeout={self.timeout:g} s.")
+            raise LimitError("The run passed {} s.", Arguments(timeout=self.timeout))
         if now >= self._next_redraw:
             from basketry.control.progress import Bar
 
@@ -100,7 +101,9 @@ class Control:
     def memory_error(self, size: float, rows: float | None = None) -> LimitError:
         """The error for a run that needs at least `size` bytes."""
         what = "The run needs" if rows is None else f"The result has at least {approximately(rows)} rows and needs"
-        return LimitError(f"{what} at least {in_bytes(size)}, and max_memory is {in_bytes(self.max_memory)}.")
+        return LimitError(
+            "{} at least {}, and {} is {}.", what, in_bytes(size), Name("max_memory"), in_bytes(self.max_memory)
+        )
 
 
 def limited(function: Callable[P, R]) -> Callable[P, R]:
@@ -150,7 +153,9 @@ def _byte_size(value: object) -> int:
                 raise ValueError
             value = int(TypeAdapter(ByteSize).validate_python(value))
         except ValueError:
-            raise InputError(f"max_memory must be a number of bytes or a size such as '2GB'; got {value!r}.") from None
+            raise InputError(
+                "{} must be a number of bytes or a size such as '2GB'; got {!r}.", Name("max_memory"), value
+            ) from None
     if isinstance(value, float) and value >= 1:
         value = int(min(value, 2.0**63))
     return whole_number("max_memory", value)

@@ -17,7 +17,7 @@ from basketry.data.strata import as_categories, check_strata, rows_by_number, si
 from basketry.data.text.columns import as_names, find_column
 from basketry.data.transactions import Transactions
 from basketry.errors import InputError
-from basketry.hints import Name
+from basketry.hints import Argument, Name
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,8 @@ class Adjustment:
         present = require_in_memory(source, Name("adjust_for")).attributes.columns if names else []
         if names and not present:
             raise InputError(
-                "These transactions have no attributes to adjust for. Name columns to keep in attributes=."
+                "These transactions have no attributes to adjust for. Name columns to keep in {}.",
+                Argument("attributes"),
             )
         return cls(flag("adjust_size", adjust_size), tuple(dict.fromkeys(find_column(name, present) for name in names)))
 

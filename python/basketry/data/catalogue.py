@@ -13,6 +13,7 @@ from basketry.data.text.columns import as_name, as_names, find_column, folded
 from basketry.data.text.spelling import tidy_column
 from basketry.data.text.values import narrowed, usual_missing, without_missing
 from basketry.errors import InputError, some_of, warn
+from basketry.hints import Argument
 
 CatalogueLike = str | os.PathLike[str] | pl.DataFrame | pl.LazyFrame | None
 """A path, or a frame of any library."""
@@ -65,12 +66,15 @@ class Catalogue:
         fields = [name for name in bare.fields if folded(name) in present]
         if not fields:
             raise InputError(
-                f"label= or hierarchy= must name a column of the catalogue, which has {some_of(frame.columns, 20)}."
+                "{} or {} must name a column of the catalogue, which has {}.",
+                Argument("label"),
+                Argument("hierarchy"),
+                some_of(frame.columns, 20),
             )
         try:
             key = frame.columns[0] if item is None else find_column(item, frame.columns)
         except InputError as error:
-            raise InputError(f"The catalogue must have the column of item=. {error}") from None
+            raise InputError("The catalogue must have the column of {}. {}", Argument("item"), error) from None
         columns = {name: frame[find_column(name, frame.columns)] for name in fields}
         return cls(bare.label, bare.hierarchy, _tally(frame[key], columns), fields)
 
@@ -90,7 +94,9 @@ class Catalogue:
             return pl.DataFrame(schema=_TALLY)
         if item is None or lines[item].dtype.is_nested():
             raise InputError(
-                f"{self.of_lines[0]!r} describes single items, so it must be a column of line items, or of catalogue=."
+                "{!r} describes single items, so it must be a column of line items, or of {}.",
+                self.of_lines[0],
+                Argument("catalogue"),
             )
         return _tally(lines[item], {name: lines[name] for name in self.of_lines})
 

@@ -9,6 +9,7 @@ from basketry.control import Control
 from basketry.data.encoded import Encoded
 from basketry.data.text.columns import folded
 from basketry.errors import InputError, did_you_mean, some_of, warn
+from basketry.hints import Argument
 
 E = TypeVar("E", bound=Encoded)
 
@@ -16,7 +17,9 @@ E = TypeVar("E", bound=Encoded)
 def at_level(data: E, level: str, control: Control) -> E:
     """`data` with its groups at this level as its items."""
     if not data.hierarchy:
-        raise InputError("These transactions have no hierarchy. Name the columns of the groups in hierarchy=.")
+        raise InputError(
+            "These transactions have no hierarchy. Name the columns of the groups in {}.", Argument("hierarchy")
+        )
     found = [name for name in data.hierarchy if folded(name) == folded(str(level))]
     if not found:
         raise InputError(

@@ -63,7 +63,7 @@ class RowError(InputError):
     """A fault in one row or line, whose number stands between two texts."""
 
     def __init__(self, before: str, number: int, after: str) -> None:
-        super().__init__(f"{before} {number:,} {after}")
+        super().__init__("{} {:,} {}", before, number, after)
         self.before, self.number, self.after = before, number, after
 
     def __reduce__(self) -> tuple[type[Self], tuple[str, int, str]]:

@@ -13,7 +13,7 @@ from typing import NoReturn, Self, TypeVar, Unpack
 
 import polars as pl
 
-from basketry.control import Control, Limits
+from basketry.control import Control, Limits, limited
 from basketry.data.encoded import Naming, ranked, renumbered
 from basketry.data.frames import take
 from basketry.data.ids import count_labels, item_table
@@ -117,6 +117,7 @@ class Partitioned(ABC):
         """`id`, `item`, `count` and `support` of the items that occur, ascending."""
         return self._items.clone()
 
+    @limited
     def count(self, itemsets: Baskets, **limits: Unpack[Limits]) -> pl.Series:
         """The exact count of each itemset, in one pass. One with an unknown item counts 0."""
         with Control(**limits) as control:
@@ -146,12 +147,14 @@ class Partitioned(ABC):
         control.require(8 * len(counts) * len(itemsets))
         return strata, counts
 
+    @limited
     def filter(self, predicate: object, **limits: Unpack[Limits]) -> NoReturn:
         """Only transactions in memory can be filtered."""
         raise InputError(
             f"A {type(self).__name__} cannot be filtered. Scan again, with where= or from a filtered frame."
         )
 
+    @limited
     def matching(self, itemset: object, **limits: Unpack[Limits]) -> NoReturn:
         """Only transactions in memory can list their ids."""
         raise InputError(

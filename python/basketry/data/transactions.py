@@ -8,7 +8,7 @@ from typing import Any, Self, Unpack
 import polars as pl
 
 from basketry import _core
-from basketry.control import Control, Limits, fraction, require_polars_threads, whole_number
+from basketry.control import Control, Limits, fraction, limited, require_polars_threads, whole_number
 from basketry.data import worth
 from basketry.data.catalogue import Catalogue, CatalogueLike
 from basketry.data.encoded import Encoded, Naming
@@ -31,6 +31,7 @@ from basketry.data.text.conditions import on_whole, typed
 from basketry.data.text.sql import Predicate, as_expression
 from basketry.data.text.types import Notation
 from basketry.errors import InputError
+from basketry.hints import Argument, Arguments
 
 Baskets = Iterable[Iterable[Item | None]] | pl.Series
 _BATCH_ROWS = 1 << 18
@@ -49,6 +50,7 @@ class Transactions(Encoded):
     """
 
     @classmethod
+    @limited
     def from_baskets(
         cls,
         baskets: Baskets | Iterable[str],
@@ -93,6 +95,7 @@ class Transactions(Encoded):
             return cls._finished(encoded, naming, frame, None, control)
 
     @classmethod
+    @limited
     def from_sequences(
         cls,
         sequences: Iterable[Iterable[Item | Iterable[Item]]],
@@ -120,6 +123,7 @@ class Transactions(Encoded):
             return cls._finished(encoded, Naming(merge_case), frame, None, control)
 
     @classmethod
+    @limited
     def from_long(
         cls,
         frame: object,
@@ -160,8 +164,9 @@ class Transactions(Encoded):
         roles = Roles.named(transaction, frequency, attributes, customer, time)
         if not roles.keys or as_name(item, "item") in (None, *roles.keys):
             raise InputError(
-                "transaction (or customer and time) and item must name different columns; got "
-                f"transaction={transaction!r}, item={item!r}."
+                "transaction (or customer and time) and item must name different columns; got {}, {}.",
+                Arguments(transaction=transaction),
+                Arguments(item=item),
             )
         with Control(**limits) as control:
             naming = Naming(merge_case, Catalogue.of(label, hierarchy, catalogue, item, control))
@@ -172,6 +177,7 @@ class Transactions(Encoded):
             return cls._finished(encode_lines(lines, roles, lines[item], control), naming, lines, item, control)
 
     @classmethod
+    @limited
     def from_onehot(
         cls,
         data: object,
@@ -217,6 +223,7 @@ class Transactions(Encoded):
             return cls._finished(encoded, naming, pl.DataFrame(), None, control)
 
     @classmethod
+    @limited
     def from_table(
         cls,
         frame: object,
@@ -329,6 +336,7 @@ class Transactions(Encoded):
         """The inner edges of each binned column. Pass it as `bins=` to bin other data alike."""
         return {column: list(edges) for column, edges in self._edges.items()}
 
+    @limited
     def filter(self, predicate: Predicate, **limits: Unpack[Limits]) -> Self:
         """The transactions whose attributes pass, with the same ids and bins.
 
@@ -340,13 +348,17 @@ class Transactions(Encoded):
         require_polars_threads("filter")
         expression = as_expression(predicate, "The filter")
         if not self.attributes.width:
-            raise InputError("These transactions have no attributes to filter by. Name columns to keep in attributes=.")
+            raise InputError(
+                "These transactions have no attributes to filter by. Name columns to keep in {}.",
+                Argument("attributes"),
+            )
         with Control(**limits) as control:
             bins = {name: f"({name} before binning)" for name in self._numbers.columns}
             frame = self.attributes.hstack([numbers.alias(bins[numbers.name]) for numbers in self._numbers])
             condition = on_whole(typed(expression, frame, "The filter", "boolean", bins), frame)
             return self._keeping_rows(condition.passing(frame).arg_true(), control)
 
+    @limited
     def split(self, share: float, *, seed: int = 0, **limits: Unpack[Limits]) -> tuple[Self, Self]:
         """The rest, and a random `share` that is held out, as in `train, test = tx.split(0.2)`.
 
@@ -362,6 +374,7 @@ class Transactions(Encoded):
             rest, held = (replace(self._at_rows(rows, control), _data=data)._compacted(control) for data, rows in sides)
             return rest, held
 
+    @limited
     def at_level(self, level: str, **limits: Unpack[Limits]) -> Self:
         """The same transactions with each item replaced by its group at a level of the `hierarchy`.
 
@@ -376,11 +389,13 @@ class Transactions(Encoded):
         with Control(**limits) as control:
             return at_level(self, level, control)
 
+    @limited
     def count(self, itemsets: Baskets, **limits: Unpack[Limits]) -> pl.Series:
         """The exact count of each itemset. One with an unknown item counts 0."""
         with Control(**limits) as control:
             return count_labels(as_label_lists(itemsets, "itemsets"), self, control)
 
+    @limited
     def matching(self, itemset: Item | Iterable[Item], **limits: Unpack[Limits]) -> pl.Series:
         """The ids of the transactions that hold every item of `itemset`."""
         with Control(**limits) as control:

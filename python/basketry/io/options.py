@@ -18,6 +18,7 @@ from basketry.data.text.columns import as_name, as_names, folded
 from basketry.data.text.sql import Predicate, as_expression
 from basketry.data.text.types import Notation
 from basketry.errors import InputError, did_you_mean, some_of
+from basketry.hints import Argument, Arguments, Hint
 from basketry.plugin.readers import Layout, Reader
 
 _TYPES = {
@@ -99,24 +100,36 @@ class ReadOptions:
             ("missing", self.missing is not None, "table"),
             ("present", self.present is not None and not self.flags, "onehot"),
         ]
-        reason = f"layout={layout!r}"
+        reason: Hint = Arguments(layout=layout)
         for argument, owner in ((argument, owner) for argument, is_given, owner in owners if is_given):
             if layout is None:
-                layout, reason = owner, f"{argument}="
+                layout, reason = owner, Argument(argument)
             elif owner != layout:
-                raise InputError(f"{argument}= is for layout={owner!r}, and does not go with {reason}.")
+                raise InputError(
+                    "{} is for {}, and does not go with {}.", Argument(argument), Arguments(layout=owner), reason
+                )
         return layout
 
     def _check_columns(self) -> None:
         if self.is_transposed and len(self.used) > 1:
             raise InputError(
-                "With layout='onehot', item= says that the rows are items and the columns transactions, so no other "
-                "column has a role. For a row per line item, leave out layout=."
+                "With {}, {} says that the rows are items and the columns transactions, so no other column has a "
+                "role. For a row per line item, leave out {}.",
+                Arguments(layout="onehot"),
+                Argument("item"),
+                Argument("layout"),
             )
         if self.layout in ("table", "onehot") and self.value is not None:
-            raise InputError(f"value= is for line items, and does not go with layout={self.layout!r}.")
+            raise InputError(
+                "{} is for line items, and does not go with {}.", Argument("value"), Arguments(layout=self.layout)
+            )
         if self.layout == "table" and self.catalogue.fields:
-            raise InputError("label= and hierarchy= describe products, and do not go with layout='table'.")
+            raise InputError(
+                "{} and {} describe products, and do not go with {}.",
+                Argument("label"),
+                Argument("hierarchy"),
+                Arguments(layout="table"),
+            )
         for name in {self.item, self.basket} & set(self.roles.keys):
             raise InputError(f"The column {name!r} cannot hold both the transaction ids and the items.")
         for name in set(self.drop) & set(self.used):

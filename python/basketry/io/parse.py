@@ -22,6 +22,7 @@ from basketry.data.text.columns import TOTAL, find_column, folded
 from basketry.data.text.spelling import tidy_column
 from basketry.data.text.values import MISSING, as_frequencies, without_missing
 from basketry.errors import InputError
+from basketry.hints import Arguments, Message
 from basketry.io import footer
 from basketry.io.grid import Grid, shown
 from basketry.io.plan import ReadPlan
@@ -139,8 +140,13 @@ class Parser:
         if (is_long := grid.has_cells_from(len(names))).any():
             raise self._misfit(
                 grid.keeping(is_long),
-                f"has more than the {len(names):,} cells of {'the header' if self.plan.header else 'the first rows'}. "
-                "Put quotes around a cell that has the separator in it; for a basket per line, pass layout='baskets'",
+                Message(
+                    "has more than the {:,} cells of {}. Put quotes around a cell that has the separator in it; for a "
+                    "basket per line, pass {}",
+                    len(names),
+                    "the header" if self.plan.header else "the first rows",
+                    Arguments(layout="baskets"),
+                ),
             )
         is_short = grid.column(last_named(self.plan)).is_null()
         if is_short.any() and len(short := grid.keeping(is_short & grid.has_cells_from(0))):
@@ -157,7 +163,7 @@ class Parser:
         self.notes.append(Tally("Took the cells that are missing at the end of {rows} to be blank.", self._short))
 
     def _misfit(self, faulty: Grid, problem: str) -> InputError:
-        return self.rows.file.error_at("row", faulty.numbers[0], f"({shown(faulty[:1].rows()[0])!r}) {problem}")
+        return self.rows.file.error_at("row", faulty.numbers[0], f"({shown(faulty[:1].rows()[0])!r}) " + problem)
 
     def _mended(self, frame: pl.DataFrame) -> pl.DataFrame:
         """With its partitions, and with the clean-ups that go by the role of a column."""

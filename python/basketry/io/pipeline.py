@@ -20,6 +20,7 @@ from basketry.data.notes import Tally, counting_from, rows_text, summed, warn_of
 from basketry.data.text.columns import find_column, folded
 from basketry.data.text.types import SAMPLE_CELLS
 from basketry.errors import BasketryWarning, InputError, some_of, warn
+from basketry.hints import Argument, Arguments, InPython, Message, Name
 from basketry.io import parse
 from basketry.io.options import ReadOptions
 from basketry.io.plan import ReadPlan
@@ -139,8 +140,14 @@ class Pipeline:
     def _check_layout(self, plan: ReadPlan, rows: Rows) -> None:
         if not self.is_whole and plan.layout not in ("long", "baskets"):
             raise InputError(
-                f"scan takes line items or baskets, and {rows.file.name!r} has {plan.described_layout}. Use read(); or "
-                "pass scan a lazy frame that unpivots it; or, if it is line items, name transaction= and item=."
+                "scan takes line items or baskets, and {!r} has {}. {}; or, if it is line items, name {} and {}.",
+                rows.file.name,
+                plan.described_layout,
+                InPython(
+                    "Use read(); or pass scan a lazy frame that unpivots it", Message("Leave out {}", Name("scan"))
+                ),
+                Argument("transaction"),
+                Argument("item"),
             )
 
     def _cells(self, rows: Rows, plan: ReadPlan) -> Generator[pl.DataFrame]:
@@ -224,8 +231,11 @@ class Pipeline:
             # A one-hot file has no column for an item that nobody bought.
             if self.plan.layout != "onehot" and (odd := set(frame.columns) ^ set(first.columns)):
                 raise InputError(
-                    f"Only one of {self.plans[0][0]!r} and {name!r} has the column {some_of(sorted(odd))}. Name it in "
-                    "drop=."
+                    "Only one of {!r} and {!r} has the column {}. Name it in {}.",
+                    self.plans[0][0],
+                    name,
+                    some_of(sorted(odd)),
+                    Argument("drop"),
                 )
             aligned.append(frame)
         # The values that two files declare for a column need not be the same.
@@ -251,8 +261,11 @@ class Pipeline:
         for name in plan.roles.keys if plan.has_guessed_ids else ():
             if lines[name].drop_nulls().is_duplicated().any():
                 raise InputError(
-                    f"The column {name!r} seems to hold transaction ids, but some repeat. Pass transaction={name!r} to "
-                    f"merge the rows that have the same id, or drop=[{name!r}] to keep each row as a transaction."
+                    "The column {!r} seems to hold transaction ids, but some repeat. Pass {} to merge the rows that "
+                    "have the same id, or {} to keep each row as a transaction.",
+                    name,
+                    Arguments(transaction=name),
+                    Arguments(drop=[name]),
                 )
         items = lines[plan.item or str(plan.basket)]
         return encode_lines(lines, plan.roles, items, control, are_baskets=plan.layout == "baskets")
@@ -261,9 +274,12 @@ class Pipeline:
 def _check_row_by_row(plan: ReadPlan, schema: pl.Schema) -> None:
     for formula in filter(None, [plan.where, plan.value]):
         if not formula.judges_rows_alone(schema):
+            lazily = "Pass a lazy frame instead, as in scan(pl.scan_parquet(path).filter(…), …)"
             raise InputError(
-                f"scan sees a chunk of the rows at a time, so {formula.argument} must judge each row alone, with no "
-                "mean, window or series. Pass a lazy frame instead, as in scan(pl.scan_parquet(path).filter(…), …)."
+                "scan sees a chunk of the rows at a time, so {} must judge each row alone, with no mean, window or "
+                "series. {}.",
+                formula.argument,
+                InPython(lazily, Message("Leave out {}", Name("scan"))),
             )
 
 

@@ -5,7 +5,7 @@ from typing import Unpack
 
 import polars as pl
 
-from basketry.control import Control, Limits, require_polars_threads
+from basketry.control import Control, Limits, limited, require_polars_threads
 from basketry.data import Transactions
 from basketry.data.catalogue import Catalogue, CatalogueLike
 from basketry.data.layouts.bins import Bins
@@ -16,6 +16,7 @@ from basketry.io.source import Location, sources
 from basketry.plugin.readers import Layout, Reader
 
 
+@limited
 def read(
     path: Location | Sequence[Location],
     *,

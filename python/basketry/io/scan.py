@@ -8,9 +8,10 @@ from typing import Literal, Unpack
 
 import polars as pl
 
-from basketry.control import Control, Limits, require_polars_threads
+from basketry.control import Control, Limits, limited, require_polars_threads
 from basketry.data.catalogue import Catalogue, CatalogueLike
 from basketry.errors import InputError
+from basketry.hints import InPython, Message, Name
 from basketry.io.options import ReadOptions
 from basketry.io.parts import Scan
 from basketry.io.pipeline import Pipeline
@@ -20,6 +21,7 @@ from basketry.plugin.readers import Reader
 FilePath = str | os.PathLike[str]
 
 
+@limited
 def scan(
     path: FilePath | Sequence[FilePath] | pl.LazyFrame,
     *,
@@ -94,7 +96,7 @@ def scan(
     """
     require_polars_threads("scan")
     if temp_dir is not None and not isinstance(temp_dir, str | os.PathLike):
-        raise InputError(f"temp_dir must be the path of a folder; got {temp_dir!r}.")
+        raise InputError("{} must be the path of a folder; got {!r}.", Name("temp_dir"), temp_dir)
     folder = Path(tempfile.gettempdir() if temp_dir is None else temp_dir).expanduser().absolute()
     with Control(**limits) as control:
         options = ReadOptions(
@@ -135,5 +137,6 @@ def _files(path: FilePath | Sequence[FilePath]) -> list[Source]:
     files = sources(path)
     for file in files:
         if not Path(file.name).is_file():
-            raise InputError(f"{file.name!r} is a pipe or a device. Write its data to a file, or use read().")
+            reading = InPython("use read()", Message("leave out {}", Name("scan")))
+            raise InputError("{!r} is a pipe or a device. Write its data to a file, or {}.", file.name, reading)
     return files

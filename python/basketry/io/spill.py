@@ -24,6 +24,7 @@ from basketry.control import Control
 from basketry.data.frames import cell_count, weight
 from basketry.data.layouts.long import comparable
 from basketry.errors import BasketryError, InputError
+from basketry.hints import Argument
 
 _BUCKETS = 64
 # A line item counts as at least this many bytes, which it takes once it is encoded.
@@ -38,7 +39,10 @@ class Spool:
             self._file = tempfile.TemporaryFile(dir=folder, prefix="basketry-", buffering=0)  # noqa: SIM115
         except OSError as error:
             raise InputError(
-                f"Cannot make a temporary file in {str(folder)!r}: {error.strerror}. Pass another folder as temp_dir=."
+                "Cannot make a temporary file in {!r}: {}. Pass another folder as {}.",
+                str(folder),
+                error.strerror,
+                Argument("temp_dir"),
             ) from error
         self._folder, self._lock = folder, threading.Lock()
         self._places: dict[Hashable, list[tuple[int, int]]] = {}
@@ -79,8 +83,10 @@ class Spool:
                 yield
             except OSError as error:
                 raise BasketryError(
-                    f"The temporary file in {str(self._folder)!r} failed: {error.strerror}. Make room there, or pass "
-                    "another folder to scan as temp_dir=."
+                    "The temporary file in {!r} failed: {}. Make room there, or pass another folder to scan as {}.",
+                    str(self._folder),
+                    error.strerror,
+                    Argument("temp_dir"),
                 ) from error
 
 

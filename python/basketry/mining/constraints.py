@@ -13,6 +13,7 @@ from basketry.data.layouts.bins import check_same_bins
 from basketry.data.sources import is_table
 from basketry.data.subsets import without_items
 from basketry.errors import InputError, did_you_mean, some_of, warn
+from basketry.hints import Name
 from basketry.patterns.nulls import known_rows
 from basketry.plugin.generators import RuleQuery
 
@@ -77,7 +78,12 @@ class Selection:
     def _mined(self, argument: str, labels: set[Item]) -> set[Item]:
         """`labels`, unless one is of a column that is adjusted for."""
         for column in sorted({self._adjusted[item] for item in labels & self._adjusted.keys()}):
-            raise InputError(f"{column!r} is in both {argument} and adjust_for. An adjusted column gives no items.")
+            raise InputError(
+                "{!r} is in both {} and {}. An adjusted column gives no items.",
+                column,
+                Name(argument),
+                Name("adjust_for"),
+            )
         return labels
 
     def strangers(self, items: Iterable[Item]) -> list[object]:

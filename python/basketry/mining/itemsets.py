@@ -8,6 +8,7 @@ import polars as pl
 from basketry.control import Control, Limits, limited, whole_number
 from basketry.data import Baskets, Counter, as_source
 from basketry.errors import InputError, LimitError, warn
+from basketry.hints import Arguments
 from basketry.mining.constraints import Items, Selection
 from basketry.mining.diagnostics import emptiness, excess
 from basketry.mining.thresholds import optional_size, resolve_threshold
@@ -89,5 +90,5 @@ def sizes(min_size: object, max_size: object) -> tuple[int, int | None]:
     """The limits on the size of an itemset, checked."""
     least, most = whole_number("min_size", min_size), optional_size("max_size", max_size)
     if most is not None and most < least:
-        raise InputError(f"max_size={most} is below min_size={least}.")
+        raise InputError("{} is below {}.", Arguments(max_size=most), Arguments(min_size=least))
     return least, most

@@ -5,6 +5,7 @@ from numbers import Real
 
 from basketry.control import fraction, whole_number
 from basketry.errors import InputError
+from basketry.hints import Arguments, Function, Message, Name
 
 
 def count_for(support: float, total: int) -> int:
@@ -24,23 +25,37 @@ def count_for(support: float, total: int) -> int:
 def resolve_threshold(min_support: object, min_count: object, total: int) -> int:
     """The minimum count, from exactly one of `min_support` and `min_count`."""
     if min_support is not None and min_count is not None:
-        raise InputError("Give min_support (a fraction) or min_count (a number of transactions), not both.")
+        raise InputError(
+            "Give {} (a fraction) or {} (a number of transactions), not both.", Name("min_support"), Name("min_count")
+        )
     if min_count is not None:
         if isinstance(min_count, float) and 0 < min_count < 1:
-            raise InputError(f"min_count is a number of transactions; for a fraction pass min_support={min_count:g}.")
+            raise InputError(
+                "{} is a number of transactions; for a fraction pass {}.",
+                Name("min_count"),
+                Arguments(min_support=min_count),
+            )
         return whole_number("min_count", min_count)
     if min_support is None:
         raise InputError(
-            "Give min_support (a fraction) or min_count (a number of transactions). forecast() shows what each "
-            "threshold would yield, and discover_rules() finds rules with no threshold at all."
+            "Give {} (a fraction) or {} (a number of transactions). {} shows what each threshold would yield, and "
+            "{} finds rules with no threshold at all.",
+            Name("min_support"),
+            Name("min_count"),
+            Function("forecast()"),
+            Function("discover_rules()"),
         )
     if isinstance(min_support, Real) and 1 < float(min_support) < math.inf:
         given = float(min_support)
-        offers = [f"for {given:g}% pass min_support={given / 100:g}"] if given <= 100 else []
-        offers.append(f"for {math.ceil(given)} transactions pass min_count={math.ceil(given)}")
-        raise InputError(f"min_support is a fraction from 0 to 1: {'; '.join(offers)}.")
+        offers = [Message("for {:g}% pass {}", given, Arguments(min_support=given / 100))] if given <= 100 else []
+        offers.append(Message("for {} transactions pass {}", math.ceil(given), Arguments(min_count=math.ceil(given))))
+        raise InputError("{} is a fraction from 0 to 1: {}.", Name("min_support"), Message.joining("; ", offers))
     if (support := fraction("min_support", min_support)) == 0:
-        raise InputError("min_support must be above 0. For every itemset that occurs at all, pass min_count=1.")
+        raise InputError(
+            "{} must be above 0. For every itemset that occurs at all, pass {}.",
+            Name("min_support"),
+            Arguments(min_count=1),
+        )
     return count_for(support, total)
 
 

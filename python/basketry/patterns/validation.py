@@ -9,6 +9,7 @@ from basketry.control import require_polars_threads
 from basketry.data.frames import AnyFrame, as_frame, is_pandas
 from basketry.data.labels import as_label_lists, inner_dtype
 from basketry.errors import InputError, some_of
+from basketry.hints import Argument
 from basketry.patterns.schema import TABLE_COLUMNS, item_columns, kind_of
 
 
@@ -62,7 +63,9 @@ def negation(rules: pl.DataFrame) -> pl.Series:
 def check_tables(rules: pl.DataFrame) -> None:
     """Raise `InputError` unless the counts of each rule make a 2×2 table."""
     if missing := [name for name in TABLE_COLUMNS if name not in rules.columns]:
-        raise InputError(f"These rules have no column {some_of(missing)}. Pass transactions= to count them.")
+        raise InputError(
+            "These rules have no column {}. Pass {} to count them.", some_of(missing), Argument("transactions")
+        )
     count, x, y, n = checked_counts(rules, TABLE_COLUMNS)
     _refuse((count > x) | (count > y), "has a count above that of one of its sides")
     _refuse(y - count > n - x, "has more transactions with either side than its total")

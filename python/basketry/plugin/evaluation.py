@@ -10,6 +10,7 @@ from basketry.control import Control, require_polars_threads
 from basketry.data import Counter
 from basketry.data.adjustment import Adjustment
 from basketry.errors import InputError
+from basketry.hints import Argument
 from basketry.patterns.counting import Located, locate
 from basketry.patterns.schema import SHARES, STANDARD, TABLE_COLUMNS, PatternKind
 from basketry.plugin.expectation import expectation_of
@@ -86,15 +87,25 @@ def with_measures(
     if of_data := [measure for measure in measures if measure.name not in columns]:
         if data is None:
             raise InputError(
-                f"The measure {of_data[0].name!r} counts other itemsets, so it needs the data: pass transactions=."
+                "The measure {!r} counts other itemsets, so it needs the data: pass {}.",
+                of_data[0].name,
+                Argument("transactions"),
             )
         located = data if isinstance(data, Located) else locate(patterns, data, control)
-        if adjusted := [measure for measure in of_data if measure.adjusted]:
-            expectation = expectation_of(located, adjustment, control)
-            columns |= {measure.name: measure.columns(expectation) for measure in adjusted}
-        if others := [measure for measure in of_data if not measure.adjusted]:
-            columns |= _evaluate_on_data(patterns, others, located, control)
+        columns |= _columns_from_data(patterns, of_data, located, adjustment, control)
     return with_columns(patterns, [column for measure in measures for column in columns[measure.name]])
+
+
+def _columns_from_data(
+    patterns: pl.DataFrame, measures: list[Measure], located: Located, adjustment: Adjustment, control: Control
+) -> dict[str, list[pl.Series]]:
+    columns = {}
+    if adjusted := [measure for measure in measures if measure.adjusted]:
+        expectation = expectation_of(located, adjustment, control)
+        columns = {measure.name: measure.columns(expectation) for measure in adjusted}
+    if others := [measure for measure in measures if not measure.adjusted]:
+        columns |= _evaluate_on_data(patterns, others, located, control)
+    return columns
 
 
 def with_columns(frame: pl.DataFrame, columns: list[pl.Series]) -> pl.DataFrame:

@@ -19,6 +19,7 @@ from basketry.data.arrow import from_arrow_table, is_arrow
 from basketry.data.notes import RowError
 from basketry.data.text.encoding import decoded, detect
 from basketry.errors import InputError, warn
+from basketry.hints import Argument, Arguments, Message
 from basketry.plugin.component import Component
 
 Layout = Literal["baskets", "long", "onehot", "table"]
@@ -118,7 +119,12 @@ class InputFile:
             except UnicodeError as error:
                 problem = getattr(error, "reason", error)
                 raise self.error(
-                    f"it is damaged, or is not in {encoding} ({problem}). Pass the right encoding="
+                    Message(
+                        "it is damaged, or is not in {} ({}). Pass the right {}",
+                        encoding,
+                        problem,
+                        Argument("encoding"),
+                    )
                 ) from error
 
     def _rest_of_line(self, text: IO[str], start: str) -> str:
@@ -140,11 +146,24 @@ class InputFile:
         with self.open() as stream:
             found = detect(stream, self.control)
         if found.encoding is None:
-            raise self.error("it is not text, or its encoding is unusual. Pass format= or encoding=")
+            raise self.error(
+                Message(
+                    "it is not text, or its encoding is unusual. Pass {} or {}",
+                    Argument("format"),
+                    Argument("encoding"),
+                )
+            )
         if found.example is not None:
             self.notes.append(
-                f"Guessed that {self.name!r} is in {found.encoding}, in which it has {found.example!r}. If that is "
-                f"misspelt, pass the right encoding=; encoding={found.encoding!r} ends this warning."
+                Message(
+                    "Guessed that {!r} is in {}, in which it has {!r}. If that is misspelt, pass the right {}; {} ends "
+                    "this warning.",
+                    self.name,
+                    found.encoding,
+                    found.example,
+                    Argument("encoding"),
+                    Arguments(encoding=found.encoding),
+                )
             )
             warn(self.notes[-1])
         return found.encoding
@@ -155,11 +174,15 @@ class InputFile:
 
     def error(self, problem: str) -> InputError:
         """The error for a file that cannot be read."""
-        return FileError(f"Cannot read {self.name!r}: {problem.rstrip('.')}.")
+        return FileError("Cannot read {!r}: {}", self.name, _with_stop(problem))
 
     def error_at(self, unit: Literal["line", "row"], number: int, problem: str) -> InputError:
         """The error for one line or row, counted from 1. `problem` follows the number."""
-        return RowError(f"Cannot read {self.name!r}: {unit}", number, f"{problem.rstrip('.')}.")
+        return RowError(f"Cannot read {self.name!r}: {unit}", number, _with_stop(problem))
+
+
+def _with_stop(text: str) -> str:
+    return text if text.endswith(".") else text + "."
 
 
 def joined(pieces: Iterator[bytes], control: Control) -> bytes:

@@ -49,9 +49,7 @@ def for_typer(command: Command) -> Any:
     worded = [flag for flag in command.flags.values() if _is_switch(flag) and flag.kinds != (bool,)]
 
     def invoke(**given: Any) -> None:
-        typed = {name.removesuffix(_WORD): value for name, value in given.items() if value not in (None, [], ())}
-        settings = {one.name: typed.pop(one.name) for one in command.arguments if one.name in typed}
-        settings |= {name: _value(command.flags[name], value) for name, value in typed.items()}
+        settings = _settings(command, given)
         with reporting(command.flags):
             command.function(settings)
 
@@ -73,6 +71,13 @@ def for_typer(command: Command) -> Any:
     app = typer.Typer(add_completion=False, rich_markup_mode="markdown")
     app.command(command.name, cls=WithChoices, help=command.help or inspect.getdoc(command.function))(invoke)
     return typer.main.get_command(app)
+
+
+def _settings(command: Command, given: dict[str, Any]) -> dict[str, Any]:
+    """The arguments and the flags that were typed, as values."""
+    typed = {name.removesuffix(_WORD): value for name, value in given.items() if value not in (None, [], ())}
+    settings = {one.name: typed.pop(one.name) for one in command.arguments if one.name in typed}
+    return settings | {name: _value(command.flags[name], value) for name, value in typed.items()}
 
 
 def _is_switch(flag: Parameter) -> bool:

@@ -98,13 +98,18 @@ def _hidden(widths: dict[str, int], labels: list[str], wanted: Sequence[str], ro
         kept = {name: width for name, width in widths.items() if name not in hidden}
         return sum((min(width, label_width) if name in labels else width) + _GAP for name, width in kept.items()) - _GAP
 
-    major = [name for name in dict.fromkeys([*wanted, *_CORE]) if name in widths]
-    minor = [name for name in (*_MINOR, *reversed(widths)) if name in widths and name not in major]
+    major, minor = _by_importance(widths, wanted)
     for names, label_width in [(minor, _EASY_LABEL), (major[::-1], _LEAST_LABEL)]:
         for name in names:
             if need(label_width) > room and name not in labels[:2]:
                 hidden.add(name)
     return hidden
+
+
+def _by_importance(columns: dict[str, int], wanted: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Those that matter, the most first; and the others, the least first."""
+    major = [name for name in dict.fromkeys([*wanted, *_CORE]) if name in columns]
+    return major, [name for name in (*_MINOR, *reversed(columns)) if name in columns and name not in major]
 
 
 def _cells(frame: pl.DataFrame) -> dict[str, list[str]]:

@@ -12,6 +12,7 @@ from typing import Any
 import psutil
 
 from basketry import Contents, InputFile, LimitError, parsing, reader
+from basketry.hints import Arguments, Message
 
 _POLL_SECONDS = 0.01
 _STRAY_CELL = "A stray cell far from the data makes a sheet that large: delete the rows and columns beyond the data."
@@ -28,8 +29,11 @@ def excel(file: InputFile) -> Contents:
     found = _ask_script(file)
     if "error" in found:
         raise file.error(
-            f"it is damaged, is protected by a password or is no workbook. {parsing.first_line(found['error'])} If it "
-            "is delimited text, pass format='csv'"
+            Message(
+                "it is damaged, is protected by a password or is no workbook. {} If it is delimited text, pass {}",
+                parsing.first_line(found["error"]),
+                Arguments(format="csv"),
+            )
         )
     filled = found["filled"]
     if file.sheet is not None and not found["wanted"]:
@@ -38,7 +42,11 @@ def excel(file: InputFile) -> Contents:
         raise file.error("it has no data")
     if len(filled) > 1:
         raise file.error(
-            f"it has data in the sheets {parsing.some_of(filled, 20)}. Pass one, such as sheet={filled[0]!r}"
+            Message(
+                "it has data in the sheets {}. Pass one, such as {}",
+                parsing.some_of(filled, 20),
+                Arguments(sheet=filled[0]),
+            )
         )
     if len(found["wanted"]) > 1:
         file.notes.append(f"Read the sheet {filled[0]!r}; the others are empty, hidden or hold a few lines of text.")

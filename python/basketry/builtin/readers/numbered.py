@@ -13,6 +13,7 @@ import polars as pl
 
 from basketry import Contents, InputError, InputFile, reader
 from basketry.builtin.readers.delimited import lines_of
+from basketry.hints import Arguments, Message
 
 _COMMENT = r"^\s*[#%@]"
 # Fewer rows than these may start with their own number or size, or look like line items, by chance.
@@ -158,8 +159,15 @@ def _refuse(file: InputFile, faulty: pl.DataFrame, expected: str) -> None:
         raise file.error_at(
             "line",
             line,
-            f"should hold {expected}, but it is {text[:60]!r}. For items that are words, pass format='csv' and "
-            "separator=' '; for sequences and utilities, format='spmf'",
+            Message(
+                "should hold {}, but it is {!r}. For items that are words, pass {} and {}; for sequences and "
+                "utilities, {}",
+                expected,
+                text[:60],
+                Arguments(format="csv"),
+                Arguments(separator=" "),
+                Arguments(format="spmf"),
+            ),
         )
 
 

@@ -144,27 +144,29 @@ def from_table(
         raise InputError(f"Row {first_row - 1:,} has items where the header should be. Put the header above all rows.")
     stamps = [name for name in header if name and name.startswith(PREFIX)]
     declared = read_stamp(stamps[0]) if stamps else declared
-    # The stamp heads the first empty column, which is just where a person writes notes.
-    written = from_text(
-        pl.Series([None if name in stamps else name or None for name in header], dtype=pl.String), pl.String()
-    )
-    names = [name if not name or name in (declared or ()) else _standard_spelling(name) for name in written]
-    cells = [
-        column.alias(f"column_{place}" if name is None else name)
-        for place, (name, column) in enumerate(zip(names, cells, strict=True), 1)
-        if name is not None or unnamed(column).count()
-    ]
-    names = [column.name for column in cells]
-    if "negated" in (declared or ()) and "negated" not in names:
-        raise InputError("Its column 'negated' is gone, so a rule X → not y would pass for X → y. Put the column back.")
-    for name in {name for name in names if names.count(name) > 1}:
-        raise InputError(f"It has several columns called {name!r}.")
+    cells = _named([None if name in stamps else name for name in header], cells, declared or {})
     known = {**engine.STANDARD, **(declared or {})} if declared is not None else engine.STANDARD | _item_dtypes(cells)
     dtypes = [known.get(column.name) or _likeliest(unnamed(column), declared is None) for column in cells]
     values = side_by_side(from_text(column, dtype, first_row) for column, dtype in zip(cells, dtypes, strict=True))
     if len(cells) > 1:
         values = values.filter(side_by_side(cells).select(pl.any_horizontal(pl.all().is_not_null())).to_series())
-    return pl.DataFrame(dict(zip(names, values, strict=True)))
+    return pl.DataFrame({column.name: one for column, one in zip(cells, values, strict=True)})
+
+
+def _named(header: list[str | None], cells: list[pl.Series], declared: Mapping[str, pl.DataType]) -> list[pl.Series]:
+    """The columns under their names. One with no heading stays if it has cells, such as notes below the stamp."""
+    named: dict[str, pl.Series] = {}
+    written = from_text(pl.Series([name or None for name in header], dtype=pl.String), pl.String())
+    for place, (name, column) in enumerate(zip(written, cells, strict=True), 1):
+        if name is None and not unnamed(column).count():
+            continue
+        spelt = f"column_{place}" if name is None else name if name in declared else _standard_spelling(name)
+        if spelt in named:
+            raise InputError(f"It has several columns called {spelt!r}.")
+        named[spelt] = column.alias(spelt)
+    if "negated" in declared and "negated" not in named:
+        raise InputError("Its column 'negated' is gone, so a rule X → not y would pass for X → y. Put the column back.")
+    return list(named.values())
 
 
 def _item_dtypes(cells: list[pl.Series]) -> dict[str, pl.DataType]:

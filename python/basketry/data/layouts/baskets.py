@@ -11,6 +11,7 @@ from basketry.data.labels import as_label_lists, from_objects
 from basketry.data.text.cells import Splitting, SplittingFinder
 from basketry.data.text.types import is_text
 from basketry.errors import InputError
+from basketry.hints import Name
 
 
 def as_baskets(baskets: object, item_separator: str | None, control: Control) -> tuple[pl.Series, list[str]]:
@@ -21,7 +22,7 @@ def as_baskets(baskets: object, item_separator: str | None, control: Control) ->
     if item_separator is None or not is_column:
         return as_label_lists(baskets, "baskets"), []
     if not isinstance(item_separator, str):
-        raise InputError(f"item_separator must be a text such as ','; got {item_separator!r}.")
+        raise InputError("{} must be a text such as ','; got {!r}.", Name("item_separator"), item_separator)
     if hasattr(baskets, "iloc"):
         baskets = from_pandas("baskets", baskets, holds_items=True)
     cells = baskets if isinstance(baskets, pl.Series) else from_objects(list(baskets), "baskets")  # type: ignore[call-overload]

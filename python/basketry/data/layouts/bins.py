@@ -19,6 +19,7 @@ from basketry.data.sources import Counter
 from basketry.data.text.columns import find_column
 from basketry.data.text.values import number_text
 from basketry.errors import InputError
+from basketry.hints import Argument, Arguments, InPython, Message
 
 ColumnBins = int | str | bool | Sequence[float]
 Bins = ColumnBins | Mapping[str, ColumnBins] | None
@@ -160,10 +161,11 @@ def check_same_bins(labels: pl.Series, source: Counter) -> None:
         if not ours:
             continue
         state = f"binned at {', '.join(map(number_text, bins[column]))}" if column in bins else "not binned"
-        advice = (
-            "Read it with the edges of the data that the patterns came from: bins=mined.bins, where mined is "
-            "those Transactions."
-            if re.search(_INTERVAL, ours[0])
-            else f"Read it with that column left as it is: bins={{**mined.bins, {column!r}: False}}."
-        )
-        raise InputError(f"The patterns have the item {ours[0]!r}, but in this data {column!r} is {state}. {advice}")
+        if re.search(_INTERVAL, ours[0]):
+            way = "the edges of the data that the patterns came from"
+            hint = InPython("bins=mined.bins, where mined is those Transactions", Message("set {}", Argument("bins")))
+        else:
+            way = "that column left as it is"
+            hint = InPython(f"bins={{**mined.bins, {column!r}: False}}", Message("{}", Arguments(bins={column: False})))
+        problem = f"The patterns have the item {ours[0]!r}, but in this data {column!r} is {state}."
+        raise InputError("{} Read it with {}: {}.", problem, way, hint)

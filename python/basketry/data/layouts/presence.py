@@ -8,6 +8,7 @@ from basketry.data.text.spelling import tidy, tidy_column
 from basketry.data.text.types import is_text
 from basketry.data.text.values import MISSING, YES, number_text, to_either_numbers, to_flags
 from basketry.errors import InputError, some_of
+from basketry.hints import Argument, Arguments
 
 Present = str | int | Iterable[str | int] | None
 
@@ -50,7 +51,7 @@ class Presence:
             self._meanings.update(zip(new, self._meanings_of(new), strict=True))
         for text in (text for text in distinct if self._meanings[text] is None):
             yes = next((one for one in distinct if tidy(one).lower() in YES), text)
-            raise _not_onehot(cells.name, f"holds {text[:60]!r}", f"present={tidy(yes)[:60]!r}")
+            raise _not_onehot(cells.name, f"holds {text[:60]!r}", tidy(yes)[:60])
         return cells.is_in(list(filter(self._meanings.get, distinct)))
 
     def _meanings_of(self, cells: list[str]) -> Iterable[bool | None]:
@@ -76,17 +77,26 @@ class Presence:
         """Raise `InputError` if the columns as a whole say yes in some other way than was thought."""
         if self._marks is not None and self._meanings and not self._held:
             cells = some_of(cell for cell in self._meanings if cell.strip())
-            raise InputError(f"No cell is {some_of(sorted(self._marks))}, which present= names. The cells are {cells}.")
+            raise InputError(
+                "No cell is {}, which {} names. The cells are {}.",
+                some_of(sorted(self._marks)),
+                Argument("present"),
+                cells,
+            )
         if self._has_negatives and not self._held:
             raise InputError(
                 "No cell says that an item is there, but some are negative, which counts as a return. If -1 means "
-                "yes, as in Microsoft Access, pass present=-1."
+                "yes, as in Microsoft Access, pass {}.",
+                Arguments(present=-1),
             )
         are_codes = {1, 2} <= self._numbers <= _SURVEY_CODES
         if are_codes and 4 * self._held > 3 * self._cells:
             raise InputError(
                 "The cells hold 1 and 2 but no 0, so they seem to be codes for yes and no, and not quantities. Pass "
-                "present=1 or present=2, whichever means yes; if both do, pass present=[1, 2]."
+                "{} or {}, whichever means yes; if both do, pass {}.",
+                Arguments(present=1),
+                Arguments(present=2),
+                Arguments(present=[1, 2]),
             )
 
 
@@ -107,9 +117,14 @@ def _mark(cell: str) -> str:
         return text
 
 
-def _not_onehot(name: str, problem: str, example: str = "present=") -> InputError:
+def _not_onehot(name: str, problem: str, yes: str | None = None) -> InputError:
     return InputError(
-        f"A one-hot column holds true or false, yes or no, or quantities, but {name!r} {problem}. If the data has its "
-        f"own word for yes, name it, as in {example}. If the column is no item, name it in transaction= or "
-        "attributes=, or leave it out. If its values are the items, read the data as a table."
+        "A one-hot column holds true or false, yes or no, or quantities, but {!r} {}. If the data has its own "
+        "word for yes, name it, as in {}. If the column is no item, name it in {} or {}, or leave it out. If "
+        "its values are the items, read the data as a table.",
+        name,
+        problem,
+        Argument("present") if yes is None else Arguments(present=yes),
+        Argument("transaction"),
+        Argument("attributes"),
     )

@@ -27,6 +27,7 @@ from basketry.data.text.values import (
     without_unit,
 )
 from basketry.errors import InputError, some_of, warn
+from basketry.hints import Argument, Arguments, Message
 
 # A column of many numbers with a smaller share of other text than this has faults; it is not one of codes.
 _FAULTY_SHARE = 0.1
@@ -201,9 +202,12 @@ def _missing_words(values: pl.Series, dtype: pl.DataType, options: TableOptions)
         return (), []
     if "NA" not in values or "NA" in (words := usual_missing(values.drop_nulls())):
         return usual_missing([]), []
-    note = (
-        f"In {values.name!r}, 'NA' looks like the other codes, and is kept as a value. If it stands for no value, pass "
-        "missing=['NA']; missing=[] keeps it without this warning."
+    note = Message(
+        "In {!r}, 'NA' looks like the other codes, and is kept as a value. If it stands for no value, pass "
+        "{}; {} keeps it without this warning.",
+        values.name,
+        Arguments(missing=["NA"]),
+        Arguments(missing=[]),
     )
     warn(note)
     return words, [note]
@@ -238,9 +242,12 @@ def _check_not_faulty(name: str, others: pl.Series, distinct: int, plan: Binning
     are_codes = others.str.contains(r"^0\d|^[A-Za-z]*\d+[A-Za-z]*$").any()
     if plan.named or (are_few and not are_codes):
         raise InputError(
-            f"The column {name!r} should hold numbers, but it also has {some_of(text[:40] for text in others)}. "
-            f"Mend those cells, or name what stands for no value in missing=[…], or pass "
-            f"bins={{{name!r}: False}} to keep the column as text."
+            "The column {!r} should hold numbers, but it also has {}. Mend those cells, or name what stands for no "
+            "value in {}, or pass {} to keep the column as text.",
+            name,
+            some_of(text[:40] for text in others),
+            Argument("missing"),
+            Arguments(bins={name: False}),
         )
 
 
@@ -278,8 +285,10 @@ def _row_ids(table: pl.DataFrame, given: list[str], guessed: list[str], control:
     grouping = Grouping.by(keys, control)
     if grouping.keys.height < keys.height:
         raise InputError(
-            f"Each row of a table is a transaction, but {some_of(keys.columns)} is blank or repeated in some rows. "
-            "For a row per line item, name the column of items with item=."
+            "Each row of a table is a transaction, but {} is blank or repeated in some rows. For a row per line "
+            "item, name the column of items with {}.",
+            some_of(keys.columns),
+            Argument("item"),
         )
     return grouping.ids
 
@@ -294,6 +303,10 @@ def _notes(columns: dict[str, _Column], ids: Sequence[str], flags: Collection[st
     ]
     if gaps:
         notes.append(
-            f"Cells with no value give no item: {', '.join(gaps)}. To say which words mean that, pass missing=."
+            Message(
+                "Cells with no value give no item: {}. To say which words mean that, pass {}.",
+                ", ".join(gaps),
+                Argument("missing"),
+            )
         )
     return tuple(notes)

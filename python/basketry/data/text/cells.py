@@ -14,6 +14,7 @@ from basketry.control import Control
 from basketry.data.notes import RowError
 from basketry.data.text.spelling import tidy_column
 from basketry.errors import InputError
+from basketry.hints import Arguments
 
 SEPARATORS = (",", ";", "|", "\t", "\n")
 
@@ -90,8 +91,12 @@ class SplittingFinder:
             return Splitting(separator), [f"Split the cells of {self._name!r} at {separator!r}."]
         if 2 * self._holding[" "] > self._cells:
             raise InputError(
-                f"In {self._name!r}, a cell such as {self._examples[' ']!r} may hold one item or several. Pass "
-                "item_separator=' ' to split it at spaces, or item_separator='' to keep it whole."
+                "In {!r}, a cell such as {!r} may hold one item or several. Pass {} to split it at spaces, or {} to "
+                "keep it whole.",
+                self._name,
+                self._examples[" "],
+                Arguments(item_separator=" "),
+                Arguments(item_separator=""),
             )
         return Splitting(), [f"Found no separator in {self._name!r}, so each cell is one item."]
 
@@ -102,8 +107,13 @@ class SplittingFinder:
         # Names have commas in them ("milk, 2%") far more often than they have semicolons or bars.
         if second != "," and 10 * holding[second] > holding[best]:
             raise InputError(
-                f"The items in {self._name!r} may be separated by {best!r} or by {second!r}, as in "
-                f"{self._examples[second]!r}. Pass item_separator={best!r} or item_separator={second!r}."
+                "The items in {!r} may be separated by {!r} or by {!r}, as in {!r}. Pass {} or {}.",
+                self._name,
+                best,
+                second,
+                self._examples[second],
+                Arguments(item_separator=best),
+                Arguments(item_separator=second),
             )
         return best if holding[best] else None
 

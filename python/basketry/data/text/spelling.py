@@ -12,6 +12,7 @@ from collections.abc import Callable, Sequence
 import polars as pl
 
 from basketry.errors import InputError, some_of, warn
+from basketry.hints import Arguments, Message, Name
 
 # Unicode's white space, and the invisible characters that exports leave around a text.
 _PADDING = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\0\x1a\u200b\ufeff"
@@ -50,7 +51,7 @@ def respell(
     unless it is false.
     """
     if merge_case is not None and not isinstance(merge_case, bool):
-        raise InputError(f"merge_case must be True or False; got {merge_case!r}.")
+        raise InputError("{} must be True or False; got {!r}.", Name("merge_case"), merge_case)
     spelt, notes = list(map(tidy, labels) if trim else labels), list[str]()
     if len(set(map(_look, spelt))) == len(spelt):
         return spelt, notes
@@ -61,23 +62,36 @@ def respell(
     in_one_case, alike = _merged(spelt, counts, str.casefold)
     if alike and merge_case:
         notes.append(f"Merged labels that differ only in case, each group into its first: {some_of(alike)}.")
-    doubts = [] if merge_case is False else _doubts(alike * (not merge_case), _merged(in_one_case, counts, _look)[1])
+    doubts = (
+        list[str]()
+        if merge_case is False
+        else _doubts(alike * (not merge_case), _merged(in_one_case, counts, _look)[1])
+    )
     for doubt in doubts:
         warn(doubt)
     return in_one_case if merge_case else spelt, notes + doubts
 
 
 def _doubts(by_case: Sequence[tuple[str, ...]], by_look: Sequence[tuple[str, ...]]) -> list[str]:
-    doubts = []
+    doubts = list[str]()
     if by_case:
         doubts.append(
-            f"Some labels differ only in case, and stay distinct: {some_of(by_case)}. To merge them, read the data "
-            "with merge_case=True; merge_case=False keeps them apart without this warning."
+            Message(
+                "Some labels differ only in case, and stay distinct: {}. To merge them, read the data with {}; {} "
+                "keeps them apart without this warning.",
+                some_of(by_case),
+                Arguments(merge_case=True),
+                Arguments(merge_case=False),
+            )
         )
     if by_look:
         doubts.append(
-            f"Some labels differ only in a last period or the form of their letters, and stay distinct: "
-            f"{some_of(by_look)}. If they are the same, mend the data; merge_case=False ends this warning."
+            Message(
+                "Some labels differ only in a last period or the form of their letters, and stay distinct: {}. If "
+                "they are the same, mend the data; {} ends this warning.",
+                some_of(by_look),
+                Arguments(merge_case=False),
+            )
         )
     return doubts
 

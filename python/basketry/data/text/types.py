@@ -25,6 +25,7 @@ from basketry.data.text.values import (
     without_missing,
 )
 from basketry.errors import InputError, some_of
+from basketry.hints import Arguments, Name
 
 Kind = Literal["number", "time", "instant", "month", "clock", "boolean", "text", "nullable"]
 """A `time` is a date, or a date and a time as written. An `instant` has an offset from UTC, and a `clock` no date.
@@ -73,7 +74,7 @@ class Notation:
         if self.decimal not in (None, ".", ","):
             raise InputError(f"decimal must be '.' or ','; got {self.decimal!r}.")
         if not isinstance(self.day_first, bool | None):
-            raise InputError(f"day_first must be True or False; got {self.day_first!r}.")
+            raise InputError("{} must be True or False; got {!r}.", Name("day_first"), self.day_first)
         if self.missing is not None:
             is_several = isinstance(self.missing, Collection) and not isinstance(self.missing, str)
             object.__setattr__(self, "missing", tuple(map(str, self.missing if is_several else [self.missing])))
@@ -201,15 +202,23 @@ class TypeFinder:
         if self._forms == ("decimal point", "decimal comma"):
             if decimal is None and (example := self._unclear.get(self._forms)):
                 raise InputError(
-                    f"In column {self._name!r}, the comma of {example!r} may be a decimal mark or may separate "
-                    "thousands. Pass decimal=',' for the first or decimal='.' for the second."
+                    "In column {!r}, the comma of {!r} may be a decimal mark or may separate thousands. Pass {} for "
+                    "the first or {} for the second.",
+                    self._name,
+                    example,
+                    Arguments(decimal=","),
+                    Arguments(decimal="."),
                 )
             return "decimal comma" if decimal == "," else "decimal point"
         if self._forms == ("day first", "month first"):
             if day_first is None and (example := self._unclear.get(self._forms)):
                 raise InputError(
-                    f"The dates in {self._name!r}, such as {example[:40]!r}, may have the day or the month first. "
-                    "Write them as 2024-01-31, or read the file with day_first=True or day_first=False."
+                    "The dates in {!r}, such as {!r}, may have the day or the month first. Write them as 2024-01-31, "
+                    "or read the file with {} or {}.",
+                    self._name,
+                    example[:40],
+                    Arguments(day_first=True),
+                    Arguments(day_first=False),
                 )
             return "month first" if day_first is False else "day first"
         return self._forms[0]

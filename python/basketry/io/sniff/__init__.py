@@ -12,6 +12,7 @@ from basketry.data.notes import RowError
 from basketry.data.text.columns import find_column, folded
 from basketry.data.text.conditions import tested_column
 from basketry.errors import InputError, some_of, warn
+from basketry.hints import Argument
 from basketry.io.options import ReadOptions
 from basketry.io.parse import is_unnamed
 from basketry.io.plan import ITEMS, CleanUps, ReadPlan
@@ -49,7 +50,7 @@ def _plan(rows: Rows, outline: Outline) -> tuple[ReadPlan, ReadOptions]:
         options = replace(options, value=value_expression(options.value, present))
     columns = _kept_columns(present, outline, options)
     if not columns:
-        raise InputError("Every column is in drop=.")
+        raise InputError("Every column is in {}.", Argument("drop"))
     computed = [tested_column(name, present) for name in options.tested]
     computed += [find_column(name, present) for name in options.valued]
     loaded = list(dict.fromkeys([*columns.values(), *computed]))

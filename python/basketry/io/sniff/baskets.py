@@ -8,6 +8,7 @@ from itertools import chain, zip_longest
 
 from basketry.data.text.columns import find_column, is_heading, suggests
 from basketry.errors import InputError, some_of
+from basketry.hints import Arguments, Message
 from basketry.io.grid import Row, filled, has_digit, is_number
 from basketry.io.options import ReadOptions
 from basketry.io.sniff.columns import Column, repeating_share, shape_of
@@ -35,7 +36,11 @@ def non_items(
         options, taken = replace(options, drop=[*options.drop, names[0]]), taken | {0}
     elif may_guess_first and options.transaction is None and _has_leading_id(header, body):
         notes.append(
-            f"Took the column {names[0]!r} to hold the transaction ids; if it holds items, pass transaction=[]."
+            Message(
+                "Took the column {!r} to hold the transaction ids; if it holds items, pass {}.",
+                names[0],
+                Arguments(transaction=[]),
+            )
         )
         options, taken = replace(options, transaction=names[:1]), taken | {0}
     if options.is_tidy and (others := [at for at in _beside_numbered(header) if at not in taken]):

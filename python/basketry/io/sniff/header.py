@@ -10,6 +10,7 @@ import polars as pl
 from basketry.data.text.cells import is_list_text
 from basketry.data.text.columns import folded, is_heading, suggests
 from basketry.errors import InputError
+from basketry.hints import Argument
 from basketry.io.grid import Row, filled, is_number
 from basketry.io.options import ReadOptions
 from basketry.io.parse import is_unnamed
@@ -36,8 +37,10 @@ def find_header(rows: Sequence[Row], options: ReadOptions, *, are_baskets: bool)
         found = row_with_names(rows if may_have_titles else rows[: first + 1], names or options.named)
     if are_baskets and names and options.header is None and recurring_share(rows[found or 0], rows) > 0.5:
         raise InputError(
-            f"There is no header, and so no column {names[0]!r}. The columns are 'column_1', 'column_2' and so on. To "
-            "leave out an item, pass exclude= when mining."
+            "There is no header, and so no column {!r}. The columns are 'column_1', 'column_2' and so on. To "
+            "leave out an item, pass {} when mining.",
+            names[0],
+            Argument("exclude"),
         )
     if found is not None:
         return found, True

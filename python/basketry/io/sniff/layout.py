@@ -7,6 +7,7 @@ import polars as pl
 
 from basketry.data.text.cells import is_list_text
 from basketry.data.text.columns import suggests
+from basketry.hints import Argument, Message
 from basketry.io.footer import is_worded_like_footer
 from basketry.io.grid import Row
 from basketry.io.options import ReadOptions
@@ -22,7 +23,8 @@ from basketry.plugin.readers import Layout
 def find_layout(rows: Sequence[Row], options: ReadOptions, implied: Layout | None) -> Layout:
     """The layout of a file that starts with these rows, in a format that may have `implied` one."""
     if options.layout == "long" and not (options.item and options.roles.keys):
-        raise DoubtError("line items need item=, and transaction= or both customer= and time=", rows)
+        needed = map(Argument, ["item", "transaction", "customer", "time"])
+        raise DoubtError(Message("line items need {}, and {} or both {} and {}", *needed), rows)
     if options.layout is not None:
         return options.layout
     may_have_titles = options.skip_rows is None and options.is_tidy

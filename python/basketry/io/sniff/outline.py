@@ -13,6 +13,7 @@ from basketry.data.text.columns import check_width, folded
 from basketry.data.text.spelling import tidy
 from basketry.data.text.types import is_text
 from basketry.errors import InputError
+from basketry.hints import Argument, Arguments, Message
 from basketry.io.grid import Row, filled, shown
 from basketry.io.options import ReadOptions
 from basketry.io.parse import unnested
@@ -241,7 +242,9 @@ def _without_padding(outline: Outline) -> Outline:
     """Without what it took to make a frame of baskets."""
     word = cleanups.padding_word(outline.body)
     are_floats = outline.schema is None and cleanups.has_whole_floats(outline.body, word)
-    notes = [f"Ignored the trailing padding {word!r}; if it is an item, pass tidy=False."] * bool(word)
+    notes: list[str] = [
+        Message("Ignored the trailing padding {!r}; if it is an item, pass {}.", word, Arguments(tidy=False))
+    ] * bool(word)
     notes += ["Took 7.0 and 7 to be one item: pandas adds the decimal in a column with blanks."] * are_floats
     body = [["" if cell == word else cell for cell in row] for row in outline.body] if word else outline.body
     found = replace(outline.cleanups, padding=word, whole_floats=are_floats)
@@ -324,7 +327,11 @@ def _with_first_lines(outline: Outline, rows: Rows, sample: pl.DataFrame) -> Out
     options = outline.options
     if rows.contents.layout != "baskets" or len(outline.names) > 1:
         if options.header is False or options.skip_rows:
-            raise InputError("Its format names the columns itself, so header= and skip_rows= do not apply.")
+            raise InputError(
+                "Its format names the columns itself, so {} and {} do not apply.",
+                Argument("header"),
+                Argument("skip_rows"),
+            )
         return outline
     if options.header is None and options.skip_rows is None and sample.dtypes == [pl.List(pl.Int64)]:
         baskets = sample.to_series()

@@ -13,6 +13,7 @@ from basketry.data import Transactions
 from basketry.data.text.columns import folded
 from basketry.data.text.values import MISSING, YES
 from basketry.errors import InputError, some_of
+from basketry.hints import Argument, Arguments, Message
 from basketry.io.grid import Row, filled, is_number, shown
 from basketry.io.options import ReadOptions
 from basketry.io.rows import Rows
@@ -31,10 +32,6 @@ _FEW_ROWS = 10
 # Unless this share of what is in the baskets recurs, there is nothing to mine.
 _RECURRING = 0.1
 _TABLE = Reading({"layout": "table"}, "a table of attributes")
-_NO_READING = (
-    "No reading of its first rows gives baskets of several items that recur. To read it all the same, pass layout= and "
-    "header=, or name its columns with transaction= and item=. If its columns run together above, pass separator=."
-)
 
 
 class UndecidedError(InputError):
@@ -60,13 +57,15 @@ def undecided(doubt: DoubtError, rows: Rows, options: ReadOptions, trial: Trial)
 
 def _worded(name: str, doubt: DoubtError, readings: Sequence[Reading]) -> str:
     first_rows = [f"    {shown(row)}" for row in doubt.rows[:100] if any(row)][:_SHOWN_ROWS]
-    offers = [
-        f"    {', '.join(f'{key}={value!r}' for key, value in one.arguments.items())}  # {one.meaning}: {one.outcome}"
-        for one in readings
-    ]
+    offers = [Message("    {}  # {}: {}", Arguments(**one.arguments), one.meaning, one.outcome) for one in readings]
     advice = ["Add the arguments that fit. Each is shown with what it gives on the first rows:", *offers]
-    opening = f"Cannot tell how to read {name!r}: {doubt.reason}. It begins:"
-    return "\n".join([opening, *first_rows, *(advice if readings else [_NO_READING])])
+    no_reading = Message(
+        "No reading of its first rows gives baskets of several items that recur. To read it all the same, pass {} and "
+        "{}, or name its columns with {} and {}. If its columns run together above, pass {}.",
+        *map(Argument, ["layout", "header", "transaction", "item", "separator"]),
+    )
+    opening = Message("Cannot tell how to read {!r}: {}. It begins:", name, doubt.reason)
+    return Message.joining("\n", [opening, *first_rows, *(advice if readings else [no_reading])])
 
 
 def _tried(reading: Reading, rows: Rows, options: ReadOptions, trial: Trial) -> Reading | None:

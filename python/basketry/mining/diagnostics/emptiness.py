@@ -8,6 +8,7 @@ import polars as pl
 from basketry.control import Control
 from basketry.data import Counter, in_memory
 from basketry.errors import LimitError
+from basketry.hints import Message, Name
 from basketry.plugin import engine
 from basketry.plugin.generators import RuleQuery
 from basketry.plugin.miners import ItemsetQuery
@@ -51,7 +52,9 @@ def of_rules(source: Counter, itemsets: pl.DataFrame | None, query: RuleQuery, c
             )
             threshold = f"the threshold is {query.min_confidence:g}"
             return f"The best rule, {left!r} → {right!r}, reaches a confidence of {best:.4g}; {threshold}."
-    return "No split of a frequent itemset meets the constraints; a lower min_support may give some."
+    return Message(
+        "No split of a frequent itemset meets the constraints; a lower {} may give some.", Name("min_support")
+    )
 
 
 def _reach(count: int, source: Counter) -> str:

@@ -11,7 +11,7 @@ import polars as pl
 from basketry.control import Control, approximately, in_bytes
 from basketry.data import Counter, Transactions, in_memory
 from basketry.errors import LimitError, some_of
-from basketry.hints import Arguments, Message, Name
+from basketry.hints import Argument, Arguments, Function, Message, Name
 from basketry.mining.diagnostics.sizes import Size, falling_thresholds, size_of
 from basketry.plugin import engine
 from basketry.plugin.generators import RuleQuery
@@ -32,7 +32,7 @@ def explain_itemsets(
     lines: list[str] = [Message("{}", error)]
     offers: list[str] = []
     if query.top_k is not None and "top_k" in miner.applies:
-        offers.append("a lower top_k")
+        offers.append(Message("a lower {}", Name("top_k")))
     elif miner.census is not None and (tx := in_memory(source)) is not None:
         trials = _Trials(tx, query, miner, control)
         if control.seconds_left > 0 and (whole := trials.size(query, miner)):
@@ -41,7 +41,10 @@ def explain_itemsets(
                 f"{in_bytes(whole.memory)}."
             )
         offers = [*trials.threshold(), *trials.size_limit(for_rules), *trials.condensed_miner()]
-    offers = offers or ["a higher min_support", Message("a limit such as {}", _size_limit(3, for_rules))]
+    offers = offers or [
+        Message("a higher {}", Name("min_support")),
+        Message("a limit such as {}", _size_limit(3, for_rules)),
+    ]
     return _advice([*lines, *_causes(source)], offers, control)
 
 
@@ -56,11 +59,14 @@ def explain_rules(
         f"The longest of the itemsets ({itemsets.height:,} in all) has {longest:,} items, which split into "
         f"{approximately(2**longest - 2)} rules.",
     ]
-    offers = ["a higher min_support or min_confidence", "discover_rules(), which keeps only the rules that are real"]
+    offers: list[str] = [
+        Message("a higher {} or {}", Name("min_support"), Name("min_confidence")),
+        Message("{}, which keeps only the rules that are real", Function("discover_rules()")),
+    ]
     per_row, per_item = engine.price(source, "rules")
     rules, items = float(sizes.sum()), float((sizes * sizes).sum())
     if query.max_consequent_size != 1 and rules * per_row + items * per_item <= control.max_memory:
-        offers.insert(0, f"max_consequent_size=1 (at most {approximately(rules)} rules)")
+        offers.insert(0, Message("{} (at most {} rules)", Arguments(max_consequent_size=1), approximately(rules)))
     return _advice([*lines, *_causes(source)], offers, control)
 
 
@@ -83,8 +89,13 @@ def _causes(source: Counter) -> list[str]:
     if is_constant.any() and source.total > 1:
         counts = dict(zip(items["item"].filter(is_constant), items["count"].filter(is_constant), strict=True))
         causes.append(
-            f"Each item that is in {_NEARLY_ALWAYS:.0%} of the transactions or more nearly doubles the result; "
-            f"exclude= removes them: {some_of(sorted(counts, key=counts.__getitem__, reverse=True), 8)}."
+            Message(
+                "Each item that is in {:.0%} of the transactions or more nearly doubles the result; {} removes them: "
+                "{}.",
+                _NEARLY_ALWAYS,
+                Argument("exclude"),
+                some_of(sorted(counts, key=counts.__getitem__, reverse=True), 8),
+            )
         )
     return causes
 
@@ -123,7 +134,9 @@ class _Trials:
         return [
             offer
             for support, count, size in fitting[-1:]
-            for offer in self._offer(f"min_support={support:g}, that is min_count={count}", size)
+            for offer in self._offer(
+                Message("{}, that is {}", Arguments(min_support=support), Arguments(min_count=count)), size
+            )
         ]
 
     def size_limit(self, for_rules: bool) -> list[str]:

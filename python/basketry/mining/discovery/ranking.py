@@ -13,6 +13,7 @@ import polars as pl
 
 from basketry.control import Control
 from basketry.errors import InputError
+from basketry.hints import Name
 from basketry.patterns.filters import Filter
 from basketry.patterns.ranking import best_first, by_evidence
 from basketry.patterns.schema import TABLE_COLUMNS
@@ -94,7 +95,9 @@ class Ranking:
         """The key's values, of which higher ones are better, and NaN where there is none."""
         name = self.key.name
         if name not in measured.columns or not measured.schema[name].is_numeric():
-            raise InputError(f"rank_by needs a measure that gives one number for each rule, which {name!r} does not.")
+            raise InputError(
+                "{} needs a measure that gives one number for each rule, which {!r} does not.", Name("rank_by"), name
+            )
         values = measured[name].cast(pl.Float64).fill_null(math.nan)
         return values if self.key.direction == "higher" else -values
 

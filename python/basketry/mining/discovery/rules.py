@@ -13,7 +13,7 @@ from basketry.control import Control, Limits, flag, fraction, limited, require_p
 from basketry.data import Baskets, Counter, Transactions, as_source, require_in_memory
 from basketry.data.adjustment import Adjustment
 from basketry.errors import InputError, LimitError, warn
-from basketry.hints import Function
+from basketry.hints import Argument, Arguments, Function, Message, Name
 from basketry.mining.constraints import Items, Selection
 from basketry.mining.discovery.hypotheses import Hypotheses, Negative
 from basketry.mining.discovery.known import Known, resolve_known, to_leave_out, unexpected
@@ -27,7 +27,6 @@ from basketry.plugin.measures import Measure
 from basketry.plugin.registry import get_measure
 
 _OWN_COLUMNS = {"seen_together", "expected_together", "customers", "p_value", "adjusted_p_value", "unexpected"}
-_UNTESTED = "mine_rules lists the frequent rules without testing them."
 
 
 @limited
@@ -164,9 +163,14 @@ class _Request:
         try:
             rules = self._rules()
         except LimitError as error:
-            raise LimitError(f"{error} {self._remedies()}") from None
+            raise LimitError("{} {}", error, self._remedies()) from None
         if rules.is_empty():
-            warn(f"No rule was discovered: {self._why_none()}.{self._without_bands()} {_UNTESTED}")
+            warn(
+                "No rule was discovered: {}.{} {} lists the frequent rules without testing them.",
+                self._why_none(),
+                self._without_bands(),
+                Function("mine_rules"),
+            )
         return rules
 
     def _rules(self) -> pl.DataFrame:
@@ -185,10 +189,18 @@ class _Request:
 
     def _remedies(self) -> str:
         if self.search.ranking.falls_with is None:
-            first = "Rank by a monotone measure, which prunes the search, and add this one with measures="
+            first = Message(
+                "Rank by a monotone measure, which prunes the search, and add this one with {}", Argument("measures")
+            )
         else:
-            first = "Set top_k" if self.top_k is None else "Lower top_k"
-        return f"{first}; or raise min_count, lower max_antecedent_size, or name the consequent= of interest."
+            first = Message("Set {}", Name("top_k")) if self.top_k is None else Message("Lower {}", Name("top_k"))
+        return Message(
+            "{}; or raise {}, lower {}, or name the {} of interest.",
+            first,
+            Name("min_count"),
+            Name("max_antecedent_size"),
+            Argument("consequent"),
+        )
 
     def _why_none(self) -> str:
         search, has_holdout = self.search, self.holdout is not None
@@ -199,15 +211,23 @@ class _Request:
             subject = f"{'held-out ' if has_holdout else ''}{'transaction is' if total == 1 else 'transactions are'}"
             return f"{total:,} {subject} too few for any rule to be significant"
         is_filtered = search.ranking.filters or search.contains or search.min_count > 1 or search.min_confidence
-        reason = f"none {'that passes the filters ' if is_filtered else ''}is significant at alpha={search.alpha:g}"
+        reason = Message(
+            "none {}is significant at {}",
+            "that passes the filters " if is_filtered else "",
+            Arguments(alpha=search.alpha),
+        )
         reason += " after correcting for the search"
         if (customer := search.source.customer) is not None:
             customers = search.source.attributes[customer].n_unique()
             reason += f" and for repeat visits, as {customer!r} has {customers:,} customers"
         if self.known is not None:
-            reason += ", apart from any that known= left out"
+            reason += Message(", apart from any that {} left out", Argument("known"))
         if not has_holdout:
-            reason += " (holdout=0.5, or a narrower consequent=, has more power when items are many)"
+            reason += Message(
+                " ({}, or a narrower {}, has more power when items are many)",
+                Arguments(holdout=0.5),
+                Argument("consequent"),
+            )
         return reason
 
     def _without_bands(self) -> str:
@@ -221,8 +241,10 @@ class _Request:
         except LimitError:
             return ""
         if not passed:
-            return " With adjust_size=False, 0 rules pass."
+            return Message(" With {}, 0 rules pass.", Arguments(adjust_size=False))
         number = (
             f"{'at least ' if passed == self.top_k else ''}{passed:,} {'rule passes' if passed == 1 else 'rules pass'}"
         )
-        return f" With adjust_size=False, {number}, but the size of the baskets can account for that."
+        return Message(
+            " With {}, {}, but the size of the baskets can account for that.", Arguments(adjust_size=False), number
+        )

@@ -56,49 +56,52 @@ def lattice(
         counts = dict(zip(itemsets, source.count_ids(pl.Series(itemsets, dtype=ID_LISTS), control), strict=True))
     labels = {id: str(item) for id, item in top["id", "item"].rows()}
     letters = _letters(labels)
+    nodes, edges = _marks(levels, counts, least, labels, letters)
+    box = max(32, 7 * len(f"{max(counts.values(), default=0):,}") + 4)
+    width = max([width, *(len(level) * (box + 3) + 10 for level in levels)])
+    layers = _layers(nodes, edges, top.height, box, width)
+    notes = _notes(least, labels, letters, source.items.height)
+    return look.finished(layers, "The lattice of itemsets", notes, width, _ROW * max(top.height, 1))
+
+
+def _marks(
+    levels: list[list[Itemset]], counts: dict[Itemset, int], least: int, labels: dict[int, str], letters: dict[int, str]
+) -> tuple[look.Marks, look.Marks]:
+    """A box for each itemset, and a line from it to each set with one more item."""
     places = {
         itemset: {"x": (place + 0.5) / len(level), "y": len(itemset)}
         for level in levels
         for place, itemset in enumerate(level)
     }
-    supersets = {
-        one: [other for other in itemsets if len(other) == len(one) + 1 and {*one} < {*other}] for one in itemsets
-    }
-    nodes = []
+    nodes, edges = [], []
     for itemset, count in counts.items():
-        kind = _kind(count, [counts[other] for other in supersets[itemset]], least)
-        nodes.append(
-            places[itemset]
-            | {
-                "name": inert("".join(letters[id] for id in itemset)),
-                "count": f"{count:,}",
-                "kind": kind,
-                "ink": "white" if kind.startswith("maximal") else look.FAINT if kind == "infrequent" else look.INK,
-                "about": inert(f"{' + '.join(labels[id] for id in itemset)}: count {count:,}, {kind}"),
-            }
-        )
-    edges = [
-        places[one]
-        | {"to_x": places[other]["x"], "to_y": len(other), "opacity": 0.9 if counts[other] >= least else 0.2}
-        for one in itemsets
-        for other in supersets[one]
-    ]
-    key = ", ".join(
-        f"{letters[id]}\xa0=\xa0{shortened(label, 40)}" for id, label in labels.items() if letters[id] != label
-    )
+        supersets = [other for other in counts if len(other) == len(itemset) + 1 and {*itemset} < {*other}]
+        kind = _kind(count, [counts[other] for other in supersets], least)
+        words = {
+            "name": inert("".join(letters[id] for id in itemset)),
+            "count": f"{count:,}",
+            "kind": kind,
+            "ink": "white" if kind.startswith("maximal") else look.FAINT if kind == "infrequent" else look.INK,
+            "about": inert(f"{' + '.join(labels[id] for id in itemset)}: count {count:,}, {kind}"),
+        }
+        nodes.append(places[itemset] | words)
+        for other in supersets:
+            end = {"to_x": places[other]["x"], "to_y": len(other), "opacity": 0.9 if counts[other] >= least else 0.2}
+            edges.append(places[itemset] | end)
+    return nodes, edges
+
+
+def _notes(least: int, labels: dict[int, str], letters: dict[int, str], items: int) -> list[str]:
     notes = [
         f"Frequent: a count of {least:,} or more. Closed: every larger set has a lower count. "
-        "Maximal: no larger set is frequent.",
-        f"{key}." if key else "",
-        look.share_of(top.height, source.items.height, "items", "The {} most frequent")
-        + " Closed and maximal are judged among those drawn."
-        if top.height < source.items.height
-        else "",
+        "Maximal: no larger set is frequent."
     ]
-    box = max(32, 7 * len(f"{max(counts.values(), default=0):,}") + 4)
-    width = max([width, *(len(level) * (box + 3) + 10 for level in levels)])
-    layers = _layers(nodes, edges, top.height, box, width)
-    return look.finished(layers, "The lattice of itemsets", notes, width, _ROW * max(top.height, 1))
+    if key := [f"{letters[id]}\xa0=\xa0{shortened(label, 40)}" for id, label in labels.items() if letters[id] != label]:
+        notes.append(f"{', '.join(key)}.")
+    if len(labels) < items:
+        drawn = look.share_of(len(labels), items, "items", "The {} most frequent")
+        notes.append(f"{drawn} Closed and maximal are judged among those drawn.")
+    return notes
 
 
 def _kind(count: int, of_supersets: list[int], least: int) -> str:

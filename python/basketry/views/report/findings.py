@@ -107,13 +107,8 @@ def findings_of(rules: pl.DataFrame, checks: Checks, source: Counter | None, uni
     """The findings among the prepared `rules`, in sentences that call the transactions `unit`."""
     sortable = [name for name in _ORDERS if name in rules.columns]
     orders = {name.removeprefix("adjusted_") for name in sortable if rules[name].is_sorted(descending=True)}
-    are_tested = (
-        rules.schema.get("adjusted_p_value", pl.Null()).is_float() and not rules["adjusted_p_value"].has_nulls()
-    )
-    wanted = [*KEYS, *TABLE_COLUMNS, "confidence", "lift"] + (["adjusted_p_value"] if are_tested else [])
-    wanted += ["expected_count"] if rules.schema.get("expected_count", pl.Null()).is_float() else []
-    is_unexpected = pl.col("unexpected") if rules.schema.get("unexpected") == pl.Boolean else pl.lit(False)
-    rules = rules.select(*wanted, unexpected=is_unexpected).with_row_index("row")
+    rules = _spoken_columns(rules).with_row_index("row")
+    are_tested = "adjusted_p_value" in rules.columns
     doubted = rules[checks.warnings["row"]]
     best, warned = unmirrored(rules, _BEST), unmirrored(doubted)
 
@@ -122,10 +117,8 @@ def findings_of(rules: pl.DataFrame, checks: Checks, source: Counter | None, uni
 
     def spelt_out(rule: Row, among: pl.DataFrame, evidence: str = "") -> Finding:
         mirror = None if rule["mirror"] is None else among.row(rule["mirror"], named=True)
-        if mirror is None and reads_both_ways and not rule["negated"] and rule["consequent_count"]:
-            # Discovery gives only one rule of a mirrored pair, but the counts of the other follow from it.
-            count, y = rule["count"], rule["consequent_count"]
-            mirror = {"count": count, "antecedent_count": y, "confidence": count / y}
+        if mirror is None and reads_both_ways:
+            mirror = _implied_mirror(rule)
         worded: list[Row] = [{**check, "sentence": verdict_sentence(check)} for check in checks.of(rule["row"])]
         return Finding(rule, left_to_right(rule_sentence(rule, unit)), _expected(rule, unit), mirror, evidence, worded)
 
@@ -137,6 +130,23 @@ def findings_of(rules: pl.DataFrame, checks: Checks, source: Counter | None, uni
         are_tested,
         orders.pop() if len(orders) == 1 else None,
     )
+
+
+def _spoken_columns(rules: pl.DataFrame) -> pl.DataFrame:
+    """Those that a finding is worded from. A user may have filled one of the optional ones with anything."""
+    wanted = [*KEYS, *TABLE_COLUMNS, "confidence", "lift"]
+    if rules.schema.get("adjusted_p_value", pl.Null()).is_float() and not rules["adjusted_p_value"].has_nulls():
+        wanted.append("adjusted_p_value")
+    if rules.schema.get("expected_count", pl.Null()).is_float():
+        wanted.append("expected_count")
+    is_unexpected = pl.col("unexpected") if rules.schema.get("unexpected") == pl.Boolean else pl.lit(False)
+    return rules.select(*wanted, unexpected=is_unexpected)
+
+
+def _implied_mirror(rule: Row) -> Row | None:
+    """Discovery gives only one rule of a mirrored pair, but the counts of the other follow from it."""
+    count, y = rule["count"], rule["consequent_count"]
+    return None if rule["negated"] or not y else {"count": count, "antecedent_count": y, "confidence": count / y}
 
 
 def _expected(rule: Row, unit: str) -> str:

@@ -137,3 +137,9 @@ def test_more_tables_than_one_batch():
     pair = pl.concat([RULE, rule("x=no", "y=yes")])
     many, few = (bk.simpson(rules, tx, by="group").drop("significant") for rules in (pl.concat([pair] * 1500), pair))
     assert_frame_equal(many, pl.concat([few] * 1500))
+
+
+def test_too_many_rules_for_the_memory_are_refused():
+    tx = from_strata({"a": (1, 5, 7, 9), "b": (2, 5, 7, 9)})
+    with pytest.raises(bk.LimitError, match="max_memory"):
+        bk.simpson(pl.concat([RULE] * 1000), tx, by="group", max_memory="500kB")

@@ -81,7 +81,7 @@ def test_all_mistakes_are_listed_at_once(folder):
     ],
 )
 def test_unknown_items_and_columns_are_named_before_any_mining(folder, monkeypatch, text, message):
-    monkeypatch.setattr("basketry.app.runner._mine", pytest.fail)
+    monkeypatch.setattr("basketry.app.tasks.Task.run", pytest.fail)
     with pytest.raises(bk.ConfigError, match=message):
         run("[rules]\nmin_count = 1\n" + text)
 
@@ -121,7 +121,10 @@ def test_data_may_stay_on_disk(folder):
     scanned, read = bk.run("examples/shop.toml", settings), bk.run("examples/shop.toml", {"discover": None})
     assert isinstance(scanned.transactions, bk.Partitioned)
     assert all(scanned[name].equals(read[name]) for name in ("itemsets", "rules", "simpson"))
-    for change, message in [({"data.scan": False}, "temp_dir= cannot be used without"), ({"data.bins": 3}, "bins=")]:
+    for change, message in [
+        ({"data.scan": False}, "temp_dir cannot be used without scan"),
+        ({"data.bins": 3}, "bins cannot be used with scan"),
+    ]:
         with pytest.raises(bk.ConfigError, match=message):
             bk.run("examples/shop.toml", settings | change)
 

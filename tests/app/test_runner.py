@@ -7,7 +7,7 @@ from pathlib import Path
 import basketry as bk
 import filelock
 import pytest
-from basketry.app import publishing, runner
+from basketry.app import directory, runner
 
 FORMATS = ["parquet", "csv", "jsonl", "xlsx", "sqlite"]
 FIRST = {"output.formats": ["csv", "jsonl"]}
@@ -151,7 +151,7 @@ def test_an_interruption_or_a_crash_at_any_step_leaves_the_last_run(config, monk
     with pytest.raises(KeyboardInterrupt):
         bk.run(config, SECOND)
     assert contents("out") == before
-    publishing.check_directory(Path("crashed"), [], [])
+    directory.check_directory(Path("crashed"), [], [])
     assert contents("crashed") == before
 
 
@@ -173,7 +173,7 @@ def test_an_input_that_changes_meanwhile_is_an_error(config, monkeypatch):
         with Path("five.csv").open("a") as file:
             file.write("9,Gin,a\n")
 
-    monkeypatch.setattr(runner, "_check_against", append)
+    monkeypatch.setattr("basketry.app.tasks.Task.check_against", append)
     with pytest.raises(bk.InputError, match="changed during the run"):
         bk.run(config)
 

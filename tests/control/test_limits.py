@@ -115,3 +115,9 @@ def test_container_limits_are_found(tmp_path, membership, files):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text + "\n")
     assert list(container_limits(tmp_path)) == [1000]
+
+
+@pytest.mark.parametrize("size", ["1,5GB", "1.5.2GB", "2 GB or so"])
+def test_a_size_that_could_be_misread_is_an_error(size):
+    with pytest.raises(bk.InputError, match="a size such as '2GB'"):
+        bk.Control(max_memory=size)

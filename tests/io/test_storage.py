@@ -3,6 +3,8 @@ import json
 import math
 import random
 import sqlite3
+import subprocess
+import sys
 import zipfile
 from contextlib import closing
 from datetime import UTC, date, datetime
@@ -239,7 +241,7 @@ def test_files_of_version_1_still_open(extension):
 def test_a_newer_version_is_refused(awkward, tmp_path, monkeypatch, extension):
     with monkeypatch.context() as later:
         for module in ("stamp", "parquet", "sqlite"):
-            later.setattr(f"basketry.io.store.{module}.VERSION", 2)
+            later.setattr(f"basketry.builtin.writers.{module}.VERSION", 2)
         bk.save(awkward, path := tmp_path / f"rules.{extension}")
     with pytest.raises(bk.InputError, match=r"version 2.*Upgrade"):
         bk.load(path)
@@ -373,3 +375,55 @@ def test_bad_arguments_say_what_to_do(awkward, tmp_path):
     ]:
         with pytest.raises(bk.InputError, match=message):
             call()
+
+
+@every_format
+@pytest.mark.parametrize("name", ["^a.*$", "^.*$", "*", "", " "])
+def test_a_column_may_have_any_name(five_baskets, tmp_path, extension, name):
+    rules = bk.mine_rules(five_baskets, min_count=3).head(2)
+    for values in (
+        [0.1 + 0.2, math.nan],
+        ["x", "=y"],
+        [1, None],
+        [["p"], ["q", "r"]],
+        [True, None],
+        [Decimal("10.50"), Decimal("12345678901234567890.25")],
+    ):
+        frame = pl.DataFrame(rules.to_dict() | {name: pl.Series(values)})
+        loaded = round_trip(frame, tmp_path, extension)
+        assert (loaded.schema, repr(loaded.rows())) == (frame.schema, repr(frame.rows()))
+
+
+def test_decimals_compare_as_numbers_in_sql(tmp_path):
+    bk.save(pl.DataFrame({"margin": [Decimal("10.50"), Decimal("8.25")]}), path := tmp_path / "margins.sqlite")
+    with closing(sqlite3.connect(path)) as database:
+        assert database.execute("SELECT margin FROM results WHERE margin > 9").fetchall() == [(10.5,)]
+
+
+def test_a_cell_is_measured_as_excel_measures_it(tmp_path):
+    with pytest.raises(bk.InputError, match="32,767 characters"):
+        bk.save(pl.DataFrame({"note": ["🍺" * 20_000]}), tmp_path / "notes.xlsx")
+
+
+@pytest.mark.parametrize("was_saved", [True, False])
+def test_a_workbook_with_other_work_is_not_replaced(five_baskets, tmp_path, was_saved):
+    rules, path = bk.mine_rules(five_baskets, min_count=3), tmp_path / "rules.xlsx"
+    bk.save(rules, path)
+    book = openpyxl.load_workbook(path) if was_saved else openpyxl.Workbook()
+    book.create_sheet("budget")["A1"] = 12
+    book.save(path)
+    before = path.read_bytes()
+    with pytest.raises(bk.InputError, match="'budget'"):
+        bk.save(rules, path)
+    assert path.read_bytes() == before
+
+
+def test_the_draft_of_a_killed_save_is_removed_by_the_next(five_baskets, tmp_path):
+    killed = (
+        "import os, basketry as bk, polars as pl; os.fsync = lambda _: os._exit(9); "
+        "bk.save(pl.DataFrame({'a': [1]}), 'rules.csv')"
+    )
+    assert subprocess.run([sys.executable, "-c", killed], cwd=tmp_path, check=False).returncode == 9
+    assert len(list(tmp_path.iterdir())) == 1
+    bk.save(bk.mine_rules(five_baskets, min_count=3), path := tmp_path / "rules.csv")
+    assert list(tmp_path.iterdir()) == [path]

@@ -259,3 +259,50 @@ def test_counts_in_the_trillions():
 def test_the_limits(shared, limit):
     with pytest.raises(bk.LimitError, match="Set top_k"):
         bk.discover_rules(bk.read(shared / "data/fimi/connect.dat.gz"), top_k=None, max_antecedent_size=6, **limit)
+
+
+def test_too_many_items_are_refused_before_the_search_is_set_up():
+    tx = bk.Transactions.from_baskets(pl.int_range(100_000, eager=True).reshape((-1, 2)).arr.to_list())
+    with pytest.raises(bk.LimitError, match="needs at least 11 MB"):
+        bk.discover_rules(tx, max_memory="5MB")
+
+
+@MAY_BE_EMPTY
+@pytest.mark.parametrize(("yes", "no", "blank"), [(True, False, None), ("yes", "no", "NA"), (1, 0, None)])
+def test_a_blank_flag_is_unknown_where_others_say_no(yes, no, blank):
+    smoker = [yes, no] * 750 + [blank] * 500
+    tx = bk.Transactions.from_table({"site": ["A"] * 1000 + ["B"] * 1000, "smoker": smoker}, flags="smoker")
+    assert tx.attributes["smoker"].null_count() == 500
+    assert bk.discover_rules(tx, negative=True).is_empty()
+    rule = pl.DataFrame({"antecedent": [["site=B"]], "consequent": [["smoker"]]})
+    assert bk.score(rule, "lift", tx)["total", "lift"].row(0) == (1500, 1)
+
+
+def test_a_blank_flag_is_no_where_nothing_else_is():
+    table = {"site": ["A"] * 100 + ["B"] * 100, "smoker": ["x"] * 100 + [None] * 100}
+    found = bk.discover_rules(bk.Transactions.from_table(table, flags="smoker", present="x"), consequent="smoker")
+    assert found["antecedent", "count", "total"].rows() == [(["site=A"], 100, 200)]
+
+
+def test_a_known_rule_stands_for_its_whole_finding():
+    tx = bk.read(SHOP, transaction="receipt", item="product")
+    every = bk.discover_rules(tx, top_k=None, distinct=False)
+    left, right = every.filter(pl.col("antecedent").list.len() == 2)["antecedent", "consequent"].row(0)
+    rest = bk.discover_rules(tx, top_k=None, known=[(left, right)])
+    assert {*left, *right} not in [{*x, *y} for x, y in rest["antecedent", "consequent"].rows()]
+    assert rest.height == bk.discover_rules(tx, top_k=None).height - 1
+
+
+@pytest.mark.parametrize("least", [0.05, 0.2, 0.5])
+def test_a_filter_chooses_among_mirror_images_before_one_is_dropped(least):
+    tx = bk.read(SHOP, transaction="receipt", item="product")
+    every = bk.discover_rules(tx, top_k=None, distinct=False, measures="improvement")
+    passing = every.filter(pl.col("improvement") >= least)
+    found = bk.discover_rules(tx, top_k=None, min={"improvement": least})
+    wanted, got = ([frozenset(x + y) for x, y in one["antecedent", "consequent"].rows()] for one in (passing, found))
+    assert sorted(map(sorted, got)) == sorted(map(sorted, set(wanted)))
+
+
+def test_a_measure_may_not_take_the_name_of_the_evidence(five_baskets):
+    with pytest.raises(bk.InputError, match="two columns called 'p_value'"):
+        bk.discover_rules(five_baskets, measures=[bk.measure(name="p_value")(lambda t: t.f11)])

@@ -176,3 +176,9 @@ def test_bad_arguments_say_what_to_do(mine, data, arguments, message):
 def test_percent_for_a_confidence():
     with pytest.raises(bk.InputError, match=r"min_confidence=0\.8"):
         bk.mine_rules([["a"]], min_count=1, min_confidence=80)
+
+
+def test_excluding_what_is_not_there_is_a_warning(five_baskets):
+    with pytest.warns(bk.BasketryWarning, match="Did you mean 'Beer'"):
+        found = bk.mine_itemsets(five_baskets, min_count=3, exclude="Bear")
+    assert found.height == 8

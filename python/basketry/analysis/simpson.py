@@ -14,7 +14,9 @@ from basketry.patterns.schema import TABLE_COLUMNS
 from basketry.patterns.validation import checked_rules
 from basketry.plugin.evaluation import resolve_measures, tables_of, with_measures
 
-_TABLES_AT_ONCE = 1 << 18
+_TABLES_AT_ONCE = 1 << 15
+# A row of the result, with the copies that are made on the way to it.
+_ROW_BYTES = 800
 
 
 @limited
@@ -71,10 +73,12 @@ def simpson(
     checked = checked_rules(rules, "simpson")
     alpha, level = fraction("alpha", alpha, ends=False), fraction("level", level, ends=False)
     with Control(**limits) as control:
-        parts = [
-            (strata.rules.rows, _judge(strata, alpha, level, control))
-            for strata in stratified(checked, as_source(tx, control), by, missing, control)
-        ]
+        control.require(_ROW_BYTES * checked.height)
+        parts, rows = [], 0
+        for strata in stratified(checked, as_source(tx, control), by, missing, control):
+            rows += len(strata.rules.rows)
+            control.require(_ROW_BYTES * rows + strata.counts.estimated_size())
+            parts.append((strata.rules.rows, _judge(strata, alpha, level, control)))
         judged = in_order(parts)
     return judged.with_columns(significant=_survives_holm(judged["cautious_p"], alpha))
 

@@ -13,7 +13,7 @@ from basketry.data import Counter
 from basketry.data.strata import BASKET_SIZE
 from basketry.data.text.columns import folded
 from basketry.errors import InputError
-from basketry.hints import Argument, Message
+from basketry.hints import Message, Name
 from basketry.io.read import read
 from basketry.io.scan import scan
 from basketry.patterns.schema import PatternKind
@@ -40,10 +40,8 @@ def open_data(settings: Settings) -> Counter:
     arguments = {name: value for name, value in settings.items() if name not in DATA or value != DATA[name].default}
     function: Callable[..., Counter] = scan if arguments.pop("scan", False) else read
     if others := arguments.keys() - parameters_of(function).keys() - LIMITS.keys():
-        listed = Message.joining(", ", [Message("{}", Argument(name)) for name in sorted(others)])
-        raise InputError(
-            "{} cannot be used {} {}.", listed, "without" if function is read else "with", Argument("scan")
-        )
+        listed = Message.joining(", ", [Message("{}", Name(name)) for name in sorted(others)])
+        raise InputError("{} cannot be used {} {}.", listed, "without" if function is read else "with", Name("scan"))
     return function(**arguments)
 
 

@@ -111,7 +111,7 @@ class Task:
     def check(self, settings: Settings) -> None:
         """Raise what `run` would raise on any data, by running on none: the function's own checks are the only ones."""
         list(self.calls(settings))
-        if self.step.takes != "transactions" or not self.step.rehearses:
+        if not self.step.rehearses:
             return
         general = {
             name: value for name, value in settings.items() if name in self.parameters and self._is_general(name)
@@ -121,7 +121,12 @@ class Task:
             # Having no data causes every warning here, but for one about a plugin that failed to load.
             warnings.filterwarnings("ignore", "(?!The plugin)", BasketryWarning)
             # It has customers, so that its result has every column that real data could give.
-            self._refined(general, Transactions.from_baskets([], customer=[]), None)
+            nothing = Transactions.from_baskets([], customer=[])
+            if self.step.takes == "transactions":
+                self._refined(general, nothing, None)
+            else:
+                named = {name: self.own[name].from_text([str(nothing.customer)]) for name in self.step.attributes}
+                self._refined(general | named, nothing, _no_rules(pl.String()))
 
     def _is_general(self, name: str) -> bool:
         """Whether a setting means the same on any data."""
@@ -137,7 +142,7 @@ class Task:
                 for name in (name for name in given if name in task.own and task.own[name].takes_items):
                     selection.labels(name, as_items(given[name], dtype))
                 if task.step.takes != "transactions" and task.step.rehearses:
-                    task._refined(given, tx, pl.DataFrame(schema=dict.fromkeys(SIDES, pl.List(dtype))))
+                    task._refined(given, tx, _no_rules(dtype))
 
     def run(self, settings: Settings, tx: Counter | None, patterns: pl.DataFrame | None = None) -> Outcome:
         """Run the step, on `patterns` if it takes those, and then each that follows it."""
@@ -207,6 +212,10 @@ def _argument(parameter: Parameter, value: Any, of: PatternKind, dtype: pl.DataT
     if dtype is not None and (parameter.takes_items or parameter.takes_rules):
         return as_items(value, dtype)
     return None if value == ALL and str not in parameter.kinds else value
+
+
+def _no_rules(dtype: pl.DataType) -> pl.DataFrame:
+    return pl.DataFrame(schema=dict.fromkeys(SIDES, pl.List(dtype)))
 
 
 def _noun(step: Step, table: pl.DataFrame) -> str:

@@ -7,7 +7,6 @@ import polars as pl
 
 from basketry import _core
 from basketry.control import Control
-from basketry.data.layouts.long import comparable
 from basketry.data.partitioned import Partitioned
 from basketry.data.sources import Counter, RowSource, in_memory
 from basketry.data.transactions import Transactions
@@ -27,15 +26,8 @@ def without_items(source: Counter, ids: tuple[int, ...], control: Control) -> Co
 
 def split(source: Transactions, share: float, seed: int, control: Control) -> list[Transactions]:
     """The rest, and a random `share` of the transactions, or of the customers. Both keep every item's id."""
-    parts = source._data.split(share, seed, customers_of(source), control)
+    parts = source._data.split(share, seed, source._known_customers(), control)
     return [replace(source._at_rows(rows, control), _data=data) for data, rows in parts]
-
-
-def customers_of(source: Transactions) -> pl.Series | None:
-    """The number of each row's customer, or a null: each occurrence of such a row is a customer of its own."""
-    if source.customer is None or (numbers := source.customers) is None:
-        return None
-    return numbers.set(comparable(source.attributes[source.customer]).is_null(), None)
 
 
 class _Subset:

@@ -14,7 +14,7 @@ from basketry.data.sources import is_table
 from basketry.data.subsets import without_items
 from basketry.errors import InputError, did_you_mean, some_of, warn
 from basketry.hints import Name
-from basketry.patterns.nulls import known_rows
+from basketry.patterns.nulls import flags_with_gaps, known_rows
 from basketry.plugin.generators import RuleQuery
 
 Items = Item | Iterable[Item]
@@ -146,6 +146,7 @@ class Selection:
             known = self._judged.items.group_by("column").agg(pl.col("count").sum())
             complete = known.filter(pl.col("count") == self._judged.total)["column"]
             items = items.filter(pl.col("column").is_null() | pl.col("column").is_in(complete.implode()))
+            items = items.filter(~pl.col("item").is_in(flags_with_gaps(self.source)))
         return tuple(items["id"] if allowed is None else items["id"].filter(items["id"].is_in(allowed)))
 
 

@@ -16,7 +16,7 @@ from basketry import _core
 from basketry.control import Control
 from basketry.data import Counter, Transactions, in_memory
 from basketry.data.ids import item_table
-from basketry.data.sources import ID_LISTS
+from basketry.data.sources import ID_LISTS, is_table
 from basketry.data.strata import by_attribute
 from basketry.errors import InputError
 from basketry.patterns.counting import Located, locate
@@ -64,13 +64,23 @@ def columns_with_gaps(labels: pl.Series, source: Counter) -> dict[str, list[str]
     known = dict(items.drop_nulls("column").group_by("column").agg(pl.col("count").sum()).rows())
     if (tx := in_memory(source)) is not None:
         known |= {column.name: 0 for column in tx.attributes if not column.count()}
-    column_of, gaps = dict(items["item", "column"].rows()), dict[str, list[str]]()
+    flags = flags_with_gaps(source)
+    column_of = dict(items["item", "column"].rows())
+    gaps = {flag: [flag] for flag in flags if flag in labels}
     for label in labels.unique().sort():
         # A value that does not occur in this data still belongs to its column.
         owners = [column_of[label]] if label in column_of else [one for one in known if label.startswith(f"{one}=")]
         if owners and known.get(column := max(owners, key=lambda name: len(name or "")), source.total) < source.total:
             gaps.setdefault(column, []).append(label)
     return gaps
+
+
+def flags_with_gaps(source: Counter) -> list[str]:
+    """The items of a table that stand for a whole column of yes and no, in which some rows say neither."""
+    if not is_table(source) or (tx := in_memory(source)) is None:
+        return []
+    flags = tx.items["item"].filter(tx.items["column"].is_null())
+    return [column.name for column in tx.attributes if column.has_nulls() and column.name in flags]
 
 
 def where_known(source: Counter, columns: Sequence[str], control: Control) -> Counter:

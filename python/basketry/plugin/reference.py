@@ -18,7 +18,7 @@ def helps_of(documented: object) -> dict[str, str]:
 def entry(name: str, documented: object) -> str:
     """A heading, the call with its defaults if it is a function, and the docstring up to its examples, as Markdown."""
     paragraphs = [f"### {name}"]
-    if inspect.isroutine(documented):
+    if inspect.isroutine(documented) and callable(documented):
         parameters = inspect.signature(documented).parameters.values()
         untyped = [one.replace(annotation=one.empty) for one in parameters if one.name != "self"]
         paragraphs.append(f"`{name}{inspect.Signature(untyped)}`")

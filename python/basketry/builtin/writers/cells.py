@@ -8,6 +8,7 @@ the braces keep a spreadsheet from turning the item 00123 into 123, or 1/2 into 
 import json
 import re
 from collections.abc import Iterable, Mapping
+from itertools import repeat
 
 import polars as pl
 
@@ -145,9 +146,7 @@ def from_table(
     stamps = [name for name in header if name and name.startswith(PREFIX)]
     declared = read_stamp(stamps[0]) if stamps else declared
     cells = _named([None if name in stamps else name for name in header], cells, declared or {})
-    known = {**engine.STANDARD, **(declared or {})} if declared is not None else engine.STANDARD | _item_dtypes(cells)
-    dtypes = [known.get(column.name) or _likeliest(unnamed(column), declared is None) for column in cells]
-    values = side_by_side(from_text(column, dtype, first_row) for column, dtype in zip(cells, dtypes, strict=True))
+    values = side_by_side(map(from_text, cells, _dtypes(cells, declared), repeat(first_row)))
     if len(cells) > 1:
         values = values.filter(side_by_side(cells).select(pl.any_horizontal(pl.all().is_not_null())).to_series())
     return pl.DataFrame({column.name: one for column, one in zip(cells, values, strict=True)})
@@ -167,6 +166,11 @@ def _named(header: list[str | None], cells: list[pl.Series], declared: Mapping[s
     if "negated" in declared and "negated" not in named:
         raise InputError("Its column 'negated' is gone, so a rule X → not y would pass for X → y. Put the column back.")
     return list(named.values())
+
+
+def _dtypes(cells: list[pl.Series], declared: Mapping[str, pl.DataType] | None) -> list[pl.DataType]:
+    known = {**engine.STANDARD, **(_item_dtypes(cells) if declared is None else declared)}
+    return [known.get(column.name) or _likeliest(unnamed(column), declared is None) for column in cells]
 
 
 def _item_dtypes(cells: list[pl.Series]) -> dict[str, pl.DataType]:

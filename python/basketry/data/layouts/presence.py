@@ -45,6 +45,12 @@ class Presence:
         self._held += int(is_there.sum())
         return is_there.fill_null(False)
 
+    def of_flag(self, column: pl.Series) -> pl.Series:
+        """As `of`, but null where nothing is known: at the blanks of a column that has its own way to say no."""
+        is_there, texts = self.of(column), tidy_column(column.cast(pl.String))
+        is_blank = texts.is_in(MISSING).fill_null(True) & ~is_there
+        return is_there.set(is_blank, None) if (~is_there & ~is_blank).any() else is_there
+
     def _of_texts(self, cells: pl.Series) -> pl.Series:
         distinct = cells.unique(maintain_order=True).drop_nulls().to_list()
         if new := [text for text in distinct if text not in self._meanings]:

@@ -105,7 +105,7 @@ def _columns(
         name = column.name
         may_be_id = options.tidy and len(names) > len(unmined) + len(ids) + 1 and not plans[name].named
         if name in flags:
-            is_there = presence.of(column).alias(name)
+            is_there = presence.of_flag(column).alias(name)
             columns[name] = _Column(is_there, pl.Series([None, name]).gather(is_there.cast(pl.UInt32)))
         elif name in unmined:
             columns[name] = _Column(trimmed(column) if options.tidy else column)

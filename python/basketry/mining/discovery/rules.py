@@ -26,6 +26,8 @@ from basketry.plugin.expectation import ADJUSTED_MEASURES
 from basketry.plugin.measures import Measure
 from basketry.plugin.registry import get_measure
 
+# What it takes to list the hypotheses and set up the search, whatever is then found.
+_BYTES_PER_ITEM = 110
 _OWN_COLUMNS = {"seen_together", "expected_together", "customers", "p_value", "adjusted_p_value", "unexpected"}
 
 
@@ -108,6 +110,7 @@ def discover_rules(
     share = None if holdout is None else fraction("holdout", holdout, ends=False)
     with Control(**limits) as control:
         whole = _in_memory(tx, control)
+        control.require(_BYTES_PER_ITEM * whole.items.height)
         adjustment = Adjustment.named(whole, adjust_size, adjust_for)
         selection = Selection(
             whole, exclude, control, consequent=consequent, adjusted=adjustment.attributes, by_column=True

@@ -10,12 +10,12 @@ from basketry.control import Control
 from basketry.data import Transactions, require_in_memory
 from basketry.data.adjustment import Adjustment
 from basketry.data.sources import is_table
-from basketry.data.subsets import customers_of, split
+from basketry.data.subsets import split
 from basketry.mining.discovery.hypotheses import Hypotheses
 from basketry.mining.discovery.ranking import Ranking
 from basketry.patterns.counting import Located, in_order
 from basketry.patterns.filters import Filter
-from basketry.patterns.nulls import populations
+from basketry.patterns.nulls import flags_with_gaps, populations
 from basketry.patterns.schema import complete, rule_ids, with_labels
 from basketry.plugin import engine
 from basketry.plugin.evaluation import measure_giving, measure_names, with_columns, with_measures
@@ -184,10 +184,11 @@ class Search:
 
 def design_of(source: Transactions, adjustment: Adjustment, control: Control) -> engine.Design:
     """What the tests need to know of the rows of `source`."""
-    design = engine.Design(adjustment.strata(source, control), customers_of(source))
+    design = engine.Design(adjustment.strata(source, control), source._known_customers())
     if not is_table(source):
         return design
-    columns = source.items["column"]
+    flags = pl.when(pl.col("item").is_in(flags_with_gaps(source))).then("item")
+    columns = source.items.select(pl.coalesce("column", flags)).to_series()
     gapped = [name for name in columns.drop_nulls().unique().sort() if source.attributes[name].has_nulls()]
     is_known = [source.attributes[name].is_not_null() for name in gapped]
     column_of = columns.cast(pl.Enum(gapped), strict=False).to_physical().cast(pl.UInt32)

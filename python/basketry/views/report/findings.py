@@ -116,7 +116,7 @@ def findings_of(rules: pl.DataFrame, checks: Checks, source: Counter | None, uni
     reads_both_ways = are_tested and not (source is not None and is_table(source))
 
     def spelt_out(rule: Row, among: pl.DataFrame, evidence: str = "") -> Finding:
-        mirror = None if rule["mirror"] is None else among.row(rule["mirror"], named=True)
+        mirror: Row | None = None if rule["mirror"] is None else among.row(rule["mirror"], named=True)
         if mirror is None and reads_both_ways:
             mirror = _implied_mirror(rule)
         worded: list[Row] = [{**check, "sentence": verdict_sentence(check)} for check in checks.of(rule["row"])]

@@ -24,9 +24,9 @@ GROUPS = {
 }
 OPENING = """# API reference
 
-Everything here is in `import basketry as bk`, but for `basketry.testing`, and `help` shows the same with types and examples.
-The [guide to plugins](plugins.md) shows the last group in use, and [limits](limits.md#errors) lists the errors.
-`docs/generate_api.py` writes this page.
+Everything here is in `import basketry as bk`, but for `basketry.testing`, and `help` shows the same with types and
+examples. The [guide to plugins](plugins.md) shows the last group in use, and [limits](limits.md#errors) lists the
+errors. `docs/generate_api.py` writes this page.
 """
 
 

@@ -189,7 +189,10 @@ def viewing(shop):
     yield Job("plot.items", lambda: bk.plot.items(tx).to_dict(), *plain)
     yield Job("plot.lattice", lambda: bk.plot.lattice(tx, min_count=shop.min_count).to_dict(), *plain)
     yield Job("plot.strata", lambda: bk.plot.strata(rules, tx, "store").to_dict(), *plain)
-    drawn = "vl-convert: 4 × 1,000 dots", lambda: [vl_convert.vegalite_to_svg(dots.to_dict()) for _ in range(4)]
+    drawn = (
+        "vl-convert: its 8 drawings, as dots",
+        lambda: [vl_convert.vegalite_to_svg(dots.to_dict()) for _ in range(8)],
+    )
     yield Job("report", lambda: bk.report(rules, shop.folder / "report.html", transactions=tx), *drawn)
 
 

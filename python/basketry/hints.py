@@ -43,6 +43,11 @@ class Syntax:
 _syntax = ContextVar("syntax", default=Syntax())  # noqa: B039  (it has no state)
 
 
+def current_syntax() -> Syntax:
+    """That in which messages are being worded."""
+    return _syntax.get()
+
+
 @contextmanager
 def worded_in(syntax: Syntax) -> Iterator[None]:
     """Word all the messages of a block in `syntax`."""

@@ -242,3 +242,13 @@ def test_a_split_divides_the_copies_of_a_row():
     rest, held = Transactions.from_table({"pet": ["cat", "dog"], "n": [1000, 1000]}, frequency="n").split(0.25)
     assert (rest.items["count"] + held.items["count"]).to_list() == [1000, 1000]
     assert all(190 < count < 310 for count in held.items["count"])
+
+
+@pytest.mark.parametrize("function", [bk.read, bk.scan])
+def test_rows_that_are_dropped_show_how_a_column_is_written_but_need_not_fit(tmp_path, function):
+    (path := tmp_path / "lines.csv").write_text(
+        'R,I,P,D,S\n1,a,1.234,01/02/2024,n\n1,b,2.500,01/02/2024,n\n2,a,"3,5",13/01/2024,s\n3,a,free,soon,s\n'
+    )
+    tx = function(path, transaction="R", item="I", value="P", time="D", where="S = 'n'")
+    lines = pl.concat(tx.lines(bk.Control()))
+    assert (sorted(lines["value"]), str(lines["time"][0])) == ([1234, 2500], "2024-02-01")

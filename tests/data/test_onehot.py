@@ -104,3 +104,11 @@ def test_minus_one_for_yes_is_refused_and_not_read_as_nothing(converted):
     with pytest.raises(bk.InputError, match="If -1 means yes"):
         bk.Transactions.from_onehot(converted(frame))
     assert bk.Transactions.from_onehot(converted(frame * 0)).total == 3
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_pandas_frame_of_booleans_equals_its_cells(seed, baskets_of):
+    marks = np.random.default_rng(seed).random((30, 6)) < 0.3
+    frame = pd.DataFrame(marks, columns=["id", "b", " c", "total", "a", "order"], index=range(100, 130))
+    tx = bk.Transactions.from_onehot(frame)
+    assert baskets_of(tx) == [{name.strip() for name in frame.columns[row]} for row in marks]

@@ -246,3 +246,25 @@ def test_the_kit_finds_a_broken_reader():
 
     with pytest.raises(bk.PluginError, match="'rye'"):
         check_reader(words, lambda baskets: "".join(f"{' '.join(one)}\n" for one in baskets))
+
+
+def test_a_chained_step_is_advised_in_its_own_table(tmp_path, five_baskets):
+    rules = {"min_count": 3, "then": [{"name": "score", "measures": ["phi"]}, {"name": "simpson", "alpha": 5}]}
+    with pytest.raises(bk.ConfigError, match=r'pass { name = "simpson", alpha = 0.05 }'):
+        bk.run(config(tmp_path, five_baskets, rules=rules))
+
+
+@pytest.mark.usefixtures("sizes")
+def test_a_step_for_patterns_refuses_another_table(tmp_path, five_baskets):
+    with pytest.raises(bk.ConfigError, match="takes patterns, and this is a table of 'size', 'baskets'"):
+        bk.run(config(tmp_path, five_baskets, basket_sizes={}, shortest={}))
+
+
+def test_any_step_takes_a_list_of_baskets(five_baskets):
+    counted = bk.step(name="counted", takes="patterns")(lambda patterns, tx: patterns.select(total=tx.total))
+    assert counted(pl.DataFrame({"itemset": [["Beer"]]}), five_baskets).item() == 5
+
+
+def test_the_kit_asks_for_a_required_argument():
+    with pytest.raises(bk.InputError, match="needs antecedent"):
+        check_step("explain")

@@ -19,7 +19,6 @@ import polars as pl
 from pydantic import TypeAdapter, ValidationError
 
 from basketry.errors import InputError, did_you_mean, some_of
-from basketry.hints import Name
 from basketry.plugin.generators import RuleGenerator
 from basketry.plugin.measures import Measure
 from basketry.plugin.miners import Miner
@@ -119,7 +118,7 @@ class Parameter:
         candidates = self._meanings(texts)
         for candidate in filter(self.accepts, candidates):
             return candidate
-        raise InputError("{} {}", Name(self.name), self.complaint(candidates[0]))
+        raise InputError(f"{self.name} {self.complaint(candidates[0])}")
 
     def _meanings(self, texts: Sequence[str]) -> list[Any]:
         """The values that these texts may stand for, the likeliest first."""
@@ -231,6 +230,8 @@ def _in_words(kind: Any) -> str:
     origin, literals = get_origin(kind) or kind, _literals(kind)
     if origin is Literal:
         return f"{'one of ' * (len(literals) > 1)}{some_of(literals, 20)}"
+    if kind in (list[int], list[float]):
+        return f"a list of {'whole ' * (kind == list[int])}numbers"
     if kind == dict[str, float]:
         return "a table of numbers, such as lift=2"
     return f"a list of {some_of(literals, 20)}" if literals else _WORDS.get(origin, "anything")

@@ -1,4 +1,4 @@
-"""A first config for a file of data: working values, and every other key as a comment."""
+"""A first config for a file of data: working values, and the other keys of its sections as comments."""
 
 import os
 import textwrap

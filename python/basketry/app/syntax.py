@@ -94,6 +94,37 @@ class ConfigSyntax(Syntax):
         return ShellSyntax(()).function(call) if step is None else f"[{step}]"
 
 
+@dataclass(frozen=True)
+class ChainedSyntax(Syntax):
+    """That of a `step` in `then`, whose `keys` go in its own table. Anything else is as in the `outer` syntax.
+
+    >>> ChainedSyntax("shortest", ["keep"], ConfigSyntax()).arguments({"keep": 2})
+    '{ name = "shortest", keep = 2 }'
+    """
+
+    step: str
+    keys: Collection[str]
+    outer: Syntax
+    is_python = False
+
+    def name(self, name: str) -> str:
+        """See `Syntax`."""
+        return f"{name} of the step {self.step!r}" if name in self.keys else self.outer.name(name)
+
+    def argument(self, name: str) -> str:
+        """See `Syntax`."""
+        return f"the key {self.name(name)}" if name in self.keys else self.outer.argument(name)
+
+    def arguments(self, values: Mapping[str, object]) -> str:
+        """See `Syntax`."""
+        are_own = all(name in self.keys for name in values)
+        return toml_text({"name": self.step, **values}) if are_own else self.outer.arguments(values)
+
+    def function(self, call: str) -> str:
+        """See `Syntax`."""
+        return self.outer.function(call)
+
+
 def toml_pairs(table: Mapping[str, Any]) -> str:
     """Keys with their values, on one line."""
     keys = (tomli_w.dumps({key: 0}).partition(" = 0\n")[0] for key in table)

@@ -15,10 +15,11 @@ import polars as pl
 from basketry.app.parameters import ALL, REQUIRED, Parameter, parameters_of, parameters_of_step
 from basketry.app.refinement import Refinement, compared, refine
 from basketry.app.settings import LIMITS, Settings, as_items, as_measures, flattened, limits_in, named_tables
+from basketry.app.syntax import ChainedSyntax
 from basketry.control import Control
 from basketry.data import Counter, Transactions
 from basketry.errors import BasketryWarning, InputError, PluginError, did_you_mean, some_of, warn
-from basketry.hints import Name
+from basketry.hints import Name, current_syntax, worded_in
 from basketry.io.store import load
 from basketry.mining.constraints import Selection
 from basketry.patterns.schema import SHARES, SIDES, STANDARD, PatternKind, are_patterns, kind_of
@@ -185,6 +186,9 @@ class Task:
         data = self.step.data_parameter
         if tx is None and data is not None and data.default is REQUIRED:
             raise InputError(f"The step {self.step.name!r} needs the data. Run it as a command, and name the file.")
+        if patterns is not None and not are_patterns(patterns):
+            columns = some_of(patterns.columns)
+            raise InputError(f"The step {self.step.name!r} takes {self.step.takes}, and this is a table of {columns}.")
         if self.step.takes == "rules" and patterns is not None and kind_of(patterns) != "rules":
             raise InputError(f"The step {self.step.name!r} takes rules, and these are itemsets.")
 
@@ -252,6 +256,7 @@ def following(settings: Settings) -> list[tuple[Task, Settings]]:
 def chained(outcome: Outcome, calls: list[tuple[Task, Settings]], tx: Counter | None) -> Outcome:
     """`outcome` after each of these tasks in turn."""
     for task, settings in calls:
-        later = task.run(settings, tx, outcome.table)
+        with worded_in(ChainedSyntax(task.step.name, task.own, current_syntax())):
+            later = task.run(settings, tx, outcome.table)
         outcome = replace(later, steps=outcome.steps + later.steps)
     return outcome

@@ -154,6 +154,17 @@ class Partitioned(ABC):
             f"A {type(self).__name__} cannot be filtered. Scan again, with where= or from a filtered frame."
         )
 
+    def split(self, *arguments: object, **keywords: object) -> NoReturn:
+        """Only transactions in memory can be split."""
+        raise InputError(f"A {type(self).__name__} cannot be split. Scan each part with where=, or use read().")
+
+    def at_level(self, *arguments: object, **keywords: object) -> NoReturn:
+        """Only transactions in memory can change their level."""
+        raise InputError(
+            f"A {type(self).__name__} cannot change its level. Scan again with that column as item=, joining it to "
+            "the lines in a lazy frame if need be; or use read()."
+        )
+
     @limited
     def matching(self, itemset: object, **limits: Unpack[Limits]) -> NoReturn:
         """Only transactions in memory can list their ids."""

@@ -99,8 +99,8 @@ class Pipeline:
             plan = survey.with_total_row(plan, whole, options)
             whole, self._rows = whole[: whole.height - plan.cleanups.total_row], self._rows - plan.cleanups.total_row
             plan = survey.with_condition(survey.with_formulas(plan, whole, options), [whole], options)
-            whole = parse.kept_rows(whole, plan)
-            return survey.with_types(plan, [whole], options), lambda: [whole]
+            kept = parse.kept_rows(whole, plan)
+            return survey.with_types(plan, [(whole, kept)], options), lambda: [kept]
         self._check_layout(plan, rows)
         if any(one is not None for one in (options.where, options.value, options.time)):
             first = self._first_cells(rows, plan)
@@ -109,7 +109,7 @@ class Pipeline:
         with closing(self._cells(rows, plan)) as chunks:
             filtering = plan = survey.with_condition(plan, chunks, options)
         with closing(self._cells(rows, plan)) as chunks:
-            plan = survey.with_types(plan, (parse.kept_rows(cells, filtering) for cells in chunks), options)
+            plan = survey.with_types(plan, ((cells, parse.kept_rows(cells, filtering)) for cells in chunks), options)
         return plan, lambda: self._last_pass(rows, plan)
 
     def _sniffed(self, rows: Rows) -> tuple[ReadPlan, ReadOptions]:

@@ -125,11 +125,12 @@ class Step(Component):
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         """What the function returns, given transactions or a list of baskets, or else a result."""
-        if arguments and self.takes == "transactions":
-            arguments = (as_source(arguments[0], Control()), *arguments[1:])
         if "control" in self.signature.parameters:
             keywords.setdefault("control", Control())
-        return self.function(*arguments, **keywords)
+        given, data = self.signature.bind(*arguments, **keywords), self.data_parameter
+        if data is not None and isinstance(given.arguments.get(data.name), list | tuple | pl.Series):
+            given.arguments[data.name] = as_source(given.arguments[data.name], Control())
+        return self.function(*given.args, **given.kwargs)
 
     def run(
         self, tx: Counter | None, patterns: pl.DataFrame | None, arguments: Mapping[str, Any], limits: Limits

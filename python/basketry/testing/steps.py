@@ -7,9 +7,9 @@ from typing import Any
 
 import polars as pl
 
-from basketry.app.parameters import parameters_of_step
+from basketry.app.parameters import REQUIRED, parameters_of_step
 from basketry.control import Limits
-from basketry.errors import BasketryError, BasketryWarning, PluginError
+from basketry.errors import BasketryError, BasketryWarning, InputError, PluginError
 from basketry.mining.itemsets import mine_itemsets
 from basketry.mining.rules import mine_rules
 from basketry.patterns.schema import are_patterns, kind_of
@@ -38,7 +38,9 @@ def check_step(
         seed: Chooses the data.
     """
     chosen, own = get_step(step), dict(arguments or {})
-    parameters_of_step(chosen)
+    for name, parameter in parameters_of_step(chosen).items():
+        if parameter.default is REQUIRED and name not in own:
+            raise InputError(f"The step {chosen.name!r} needs {name}, so pass arguments={{{name!r}: …}}.")
     with warnings.catch_warnings(action="ignore", category=BasketryWarning):
         for sample in samples(random.Random(seed)):
             for patterns in _inputs(chosen, sample):

@@ -16,6 +16,7 @@ from basketry.app.cli.tables import key_columns
 from basketry.app.parameters import REQUIRED, Parameter
 from basketry.app.settings import Settings, limits_in
 from basketry.errors import InputError
+from basketry.hints import Argument
 from basketry.io.drafts import replacing, writing
 from basketry.io.store import as_path
 from basketry.patterns.schema import are_patterns, kind_of
@@ -39,7 +40,9 @@ def _init(settings: Settings) -> None:
     if STANDARD_STREAM in settings["file"]:
         raise InputError("A config needs a file to come back to, so save standard input to one first.")
     if output != STANDARD_STREAM and os.path.lexists(file):
-        raise InputError(f"{str(file)!r} exists, and will not be overwritten. Choose another name with output=.")
+        raise InputError(
+            "{!r} exists, and will not be overwritten. Choose another name with {}.", str(file), Argument("output")
+        )
     check_output(settings, is_table=False)
     flags = {name: settings[name] for name in READING if name in settings}
     text = starter_config({"path": settings["file"], **flags, **limits_in(settings)}, file)

@@ -111,7 +111,8 @@ def _listed(choices: list[str], flag: Parameter) -> str:
     others = [name for name in choices if name not in flag.help]
     if len(others) > 12:
         return f"`basketry {'measures' if flag.component is Measure else 'plugins'}` lists them."
-    return f"{'Also' if len(others) < len(choices) else 'One of'}: {', '.join(others)}." if others else ""
+    are_all = len(others) == len(choices) and not {int, float} & set(flag.shapes)
+    return f"{'One of' if are_all else 'Also'}: {', '.join(others)}." if others else ""
 
 
 def _value(flag: Parameter, given: bool | list[str]) -> Any:

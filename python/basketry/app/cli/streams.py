@@ -16,6 +16,7 @@ from basketry.app.parameters import REQUIRED, Parameter, parameters_of
 from basketry.app.settings import DATA, LIMITS, Settings, limits_in, open_data
 from basketry.data import Counter
 from basketry.errors import InputError
+from basketry.hints import Argument
 from basketry.io.drafts import writing
 from basketry.io.read import read
 from basketry.io.source import locate, reading
@@ -89,7 +90,9 @@ def check_output(settings: Settings, inputs: Sequence[str] = (), *, is_table: bo
         for path in (path for path in named if isinstance(path, str) and target.exists()):
             states = [os.fstat(0)] if path == STANDARD_STREAM else [Path(str(one)).stat() for one in locate(path)]
             if any(os.path.samestat(state, target.stat()) for state in states):
-                raise InputError(f"{str(target)!r} is an input, and will not be overwritten. Choose another output=.")
+                raise InputError(
+                    "{!r} is an input, and will not be overwritten. Choose another {}.", str(target), Argument("output")
+                )
     if is_table:
         check_replaceable(target)
 

@@ -27,12 +27,13 @@ def _is_json(file: InputFile) -> bool:
 def json(file: InputFile) -> pl.DataFrame | Contents:
     """JSON Lines, or one JSON array or object, of rows or of baskets."""
     data = file.utf8()
-    _check_depth(file, data)
+    file.control.require(_COPIES * len(data))
     if b"NaN" in data or b"Infinity" in data:
         # Python writes these, though JSON has no such numbers.
         data = re.sub(rb"(%b)|NaN|-?Infinity" % _STRING, lambda match: match[1] or b"null", data)
     if re.match(rb"\s*(?:\{.*\}\s*\n\s*\{|\[\s*\{)", data):
         return _table(file, data)
+    _checked_depths(file, data)
     # Python's objects take far more room than their text.
     file.control.require(3 * _COPIES * len(data))
     value = _parsed(file, data)
@@ -52,15 +53,15 @@ def _lists(file: InputFile, rows: list[Any]) -> pl.DataFrame | Contents:
     return _table(file, dumps([{"basket": row} for row in rows]).encode())
 
 
-def _check_depth(file: InputFile, data: bytes) -> None:
-    file.control.require(_COPIES * len(data))
-    if (_depths(data) > MAX_DEPTH).any():
+def _checked_depths(file: InputFile, data: bytes) -> pl.Series:
+    if ((depths := _depths(data)) > MAX_DEPTH).any():
         raise file.error(f"its lists and objects are nested more than {MAX_DEPTH} deep, which is the limit")
+    return depths
 
 
 def _check_size(file: InputFile, data: bytes) -> None:
     """Refuse a table that would not fit, before Polars sees it: what that needs grows far faster than the text."""
-    depths, (keys, written) = _depths(data), _keys(file, data)
+    depths, (keys, written) = _checked_depths(file, data), _keys(file, data)
     if keys > parsing.MAX_COLUMNS:
         raise file.error(f"its objects have {keys:,} different keys, and at most {parsing.MAX_COLUMNS:,} are allowed")
     rows = int(max((depths == 1).sum(), (depths == 2).sum() if data.lstrip().startswith(b"[") else 0))

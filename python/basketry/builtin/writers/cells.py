@@ -19,7 +19,9 @@ from basketry.builtin.writers.stamp import PREFIX, read_stamp
 _AWKWARD_TEXT = r'^$|^[\s"{=+\-@＝＋－＠]|\s$|[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]|;[\s"]*[=+\-@]|_x[0-9A-Fa-f]{4}_|^basketry='
 _AWKWARD_ITEM = rf'{_AWKWARD_TEXT}|[,{{}}"]|^\d+$'
 _QUOTED = r'"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*"'
-_ITEM = rf'{_QUOTED}|[^\s,{{}}"](?:[^,{{}}"]*[^\s,{{}}"])?'
+_BARE = r'[^\s,{}"](?:[^,{}"]*[^\s,{}"])?'
+_ITEM = f"{_QUOTED}|{_BARE}"
+_PLAIN_LIST = rf"^\{{{_BARE}(?:, {_BARE})*\}}$"
 _LIST = rf"^\{{\s*(?:(?:{_ITEM})\s*(?:,\s*(?:{_ITEM})\s*)*)?\}}$"
 _INTEGERS = r"^\{\s*(?:(?:0|-?[1-9]\d*)\s*,?\s*)*\}$"
 
@@ -77,11 +79,7 @@ def quoted(text: str) -> str:
 def from_text(cells: pl.Series, dtype: pl.DataType, first_row: int = 1) -> pl.Series:
     """The inverse of `to_text`, `unnamed`. An error counts the rows from `first_row`."""
     if isinstance(dtype, pl.List):
-        texts = unnamed(cells)
-        bare = texts.set(~texts.str.contains(_LIST).fill_null(True), None).str.slice(1).str.strip_suffix("}")
-        items = bare.str.extract_all(_ITEM)
-        items = items.list.eval(_unquoted(pl.element())) if bare.str.contains('"').any() else items
-        values = items.cast(dtype, strict=False)
+        values = _items(unnamed(cells)).cast(dtype, strict=False)
         is_bad = values.list.contains(None).fill_null(True)
         example = "{1, 2}" if parsing.inner_dtype(values).is_integer() else "{tea, jam}"
         _refuse(cells, is_bad, f"a list of items such as {example}", first_row)
@@ -89,6 +87,15 @@ def from_text(cells: pl.Series, dtype: pl.DataType, first_row: int = 1) -> pl.Se
     if is_text(dtype):
         cells = unnamed(cells).to_frame().select(_unquoted(pl.first())).to_series().alias(cells.name)
     return parsed(cells, dtype, first_row)
+
+
+def _items(texts: pl.Series) -> pl.Series:
+    """The labels in each cell; null for one that is no list."""
+    if texts.str.contains(_PLAIN_LIST).all():
+        return texts.str.strip_chars("{}").str.split(", ")
+    bare = texts.set(~texts.str.contains(_LIST).fill_null(True), None).str.slice(1).str.strip_suffix("}")
+    items = bare.str.extract_all(_ITEM)
+    return items.list.eval(_unquoted(pl.element())) if bare.str.contains('"').any() else items
 
 
 def _unquoted(text: pl.Expr) -> pl.Expr:

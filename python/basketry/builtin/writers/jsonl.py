@@ -25,7 +25,10 @@ def write(frame: pl.DataFrame, path: Path) -> None:
         first = _objects(frame.head(1))[0][:-1] + "," if frame.height else "{"
         file.write(f"{first}{stamp}\n".encode())
         for rows in frame[1:].iter_slices(_ROWS_AT_ONCE):
-            _objects(rows).to_frame().write_csv(file, include_header=False, quote_style="never")
+            if all(_is_native(unnamed(column)) for column in rows):
+                rows.write_ndjson(file)
+            else:
+                _objects(rows).to_frame().write_csv(file, include_header=False, quote_style="never")
 
 
 def _objects(frame: pl.DataFrame) -> pl.Series:
@@ -33,11 +36,18 @@ def _objects(frame: pl.DataFrame) -> pl.Series:
     return "{" + pl.select(pl.concat_str(members, separator=",")).to_series() + "}"
 
 
+def _is_native(column: pl.Series) -> bool:
+    """Whether JSON has each of these values."""
+    if column.dtype == pl.Float64:
+        return column.is_finite().all()
+    return column.dtype in (pl.Boolean, pl.List, pl.String) or (column.dtype.is_integer() and column.dtype != pl.Int128)
+
+
 def _values(column: pl.Series) -> pl.Series:
-    is_native = column.dtype in (pl.Boolean, pl.List) or (column.dtype.is_integer() and column.dtype != pl.Int128)
+    is_native = _is_native(column)
     wrapped = (column if is_native else column.cast(pl.String)).to_frame("v").to_struct().struct.json_encode()
     values = wrapped.str.strip_prefix('{"v":').str.strip_suffix("}")
-    return values.str.replace(r'^"(-?\d.*)"$', "${1}") if column.dtype.is_float() else values
+    return values.str.replace(r'^"(-?\d.*)"$', "${1}") if column.dtype.is_float() and not is_native else values
 
 
 def read(path: Path) -> pl.DataFrame:

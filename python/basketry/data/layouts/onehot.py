@@ -94,19 +94,27 @@ def _from_pandas(frame: Any, roles: Roles, options: OneHotOptions, control: Cont
     if frame.columns.nlevels == 2 and frame.columns.get_level_values(0).nunique() == 1:
         # unstack and pivot put the name of the values above every item.
         frame = frame.droplevel(0, axis=1)
-    columns = pandas_columns(frame, with_index=False)
-    levels = pandas_columns(frame.iloc[:, :0], with_index=True)
-    named = {find_column(name, [*columns, *levels]) for name in roles.columns}
-    columns |= {name: levels[name] for name in named.difference(columns)}
     are_integers = frame.columns.dtype.kind in "iu"
     if are_integers and options.items is not None:
         options = replace(options, items=list(map(str, options.items)))
-    encoded = _from_columns(columns, len(frame), roles, options, control)
+    if _is_plain(frame) and not roles.columns and options.items is None and options.present is None:
+        encoded = _from_matrix(frame.to_numpy(), replace(options, items=list(map(str, frame.columns))), control)
+    else:
+        columns = pandas_columns(frame, with_index=False)
+        levels = pandas_columns(frame.iloc[:, :0], with_index=True)
+        named = {find_column(name, [*columns, *levels]) for name in roles.columns}
+        columns |= {name: levels[name] for name in named.difference(columns)}
+        encoded = _from_columns(columns, len(frame), roles, options, control)
     if are_integers:
         encoded = encoded._relabelled(encoded._labels.cast(pl.Int64), control)
     if encoded._ids is None and frame.index.nlevels == 1:
         encoded = replace(encoded, _ids=from_pandas(str(frame.index.name or "transaction"), frame.index))
     return encoded
+
+
+def _is_plain(frame: Any) -> bool:
+    """Whether a pandas frame is just an array of Booleans with names, none of whose columns can be ids or sums."""
+    return set(map(str, frame.dtypes.unique())) == {"bool"} and len(set(map(str, frame.columns))) == frame.shape[1]
 
 
 def _from_columns(

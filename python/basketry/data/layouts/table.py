@@ -23,7 +23,6 @@ from basketry.data.text.values import (
     number_text,
     to_either_numbers,
     usual_missing,
-    without_missing,
     without_unit,
 )
 from basketry.errors import InputError, some_of, warn
@@ -180,32 +179,35 @@ def _values(
 
 def _respelt(column: pl.Series, options: TableOptions, control: Control) -> tuple[pl.Series, list[str]]:
     """A column of text with one spelling for each value, and a null for each that is missing."""
-    texts = column.cast(pl.String)
-    codes, firsts = _core.number_rows([texts], control)
-    values = tidy_column(texts.gather(firsts)) if options.tidy else texts.gather(firsts)
-    missing, notes = _missing_words(values, column.dtype, options)
-    values = without_missing(values, missing)
-    is_value, prefix = values.is_not_null(), f"{texts.name}="
-    counts = codes.drop_nulls().unique_counts().filter(is_value)
-    labels = (prefix + values.filter(is_value)).to_list()
-    spelt, merges = respell(labels, counts.to_list(), options.merge_case, trim=options.tidy)
-    values = values.clone().scatter(is_value.arg_true(), pl.Series(spelt, dtype=pl.String).str.strip_prefix(prefix))
-    return values.gather(codes), notes + merges
+    codes, firsts = _core.number_rows([texts := column.cast(pl.String)], control)
+    # A table may have thousands of columns of a few values each, and on those any call of Polars outweighs the work.
+    values = texts.gather(firsts).to_list()
+    values = list(map(tidy, values)) if options.tidy else values
+    missing, notes = _missing_words(column.name, values, column.dtype, options)
+    skipped, prefix = {"", *missing}, f"{texts.name}="
+    places = [place for place, value in enumerate(values) if value not in skipped]
+    counts = codes.drop_nulls().unique_counts().to_list()
+    labels = [prefix + values[place] for place in places]
+    spelt, merges = respell(labels, [counts[place] for place in places], options.merge_case, trim=options.tidy)
+    by_place = dict(zip(places, (label.removeprefix(prefix) for label in spelt), strict=True))
+    return pl.Series(texts.name, list(map(by_place.get, range(len(values)))), pl.String).gather(codes), notes + merges
 
 
-def _missing_words(values: pl.Series, dtype: pl.DataType, options: TableOptions) -> tuple[Collection[str], list[str]]:
+def _missing_words(
+    name: str, values: list[str], dtype: pl.DataType, options: TableOptions
+) -> tuple[Collection[str], list[str]]:
     """The words that stand for no value in a column with these values, and notes."""
     if options.notation.missing is not None:
         return options.notation.missing, []
     # An Enum, like an attribute of ARFF, declares which values there are.
     if dtype == pl.Enum or not options.tidy:
         return (), []
-    if "NA" not in values or "NA" in (words := usual_missing(values.drop_nulls())):
+    if "NA" not in values or "NA" in (words := usual_missing(filter(None, values))):
         return usual_missing([]), []
     note = Message(
         "In {!r}, 'NA' looks like the other codes, and is kept as a value. If it stands for no value, pass "
         "{}; {} keeps it without this warning.",
-        values.name,
+        name,
         Arguments(missing=["NA"]),
         Arguments(missing=[]),
     )
@@ -215,9 +217,9 @@ def _missing_words(values: pl.Series, dtype: pl.DataType, options: TableOptions)
 
 def _numbers_in(texts: pl.Series, plan: Binning, decimal: str | None) -> pl.Series | None:
     """The numbers that a column of text holds; None if it holds something else."""
-    distinct = texts.unique(maintain_order=True).drop_nulls()
-    if not plan.named and not distinct.str.contains(r"\d").any():
+    if not plan.named and not texts.str.contains(r"\d").any():
         return None
+    distinct = texts.unique(maintain_order=True).drop_nulls()
     is_cut = plan.applies_to(len(distinct))
     plain = without_unit(distinct) if is_cut else distinct
     plain = plain.str.replace(r"^0+(\d)", "${1}") if plan.named else plain
@@ -264,7 +266,7 @@ def _encode_items(
         rows.append(codes.is_not_null().arg_true())
         places.append((codes.drop_nulls() + known).cast(pl.UInt32))
         labels.append(column.gather(firsts))
-        owners.append(pl.repeat(None if name in flags else name, len(firsts), dtype=pl.String, eager=True))
+        owners += [None if name in flags else name] * len(firsts)
         known += len(firsts)
     ids, distinct = ranked(pl.concat(labels), control)
     if len(distinct) < known:
@@ -273,7 +275,7 @@ def _encode_items(
     weights = None if frequencies is None else frequencies.clip(1)
     height = len(next(iter(items.values())))
     data, _ = _core.Data.from_lines(pl.concat(rows), ids.gather(pl.concat(places)), height, weights, control)
-    return Encoded(data, distinct, _columns=pl.concat(owners).gather(ids.arg_sort()).alias("column"))
+    return Encoded(data, distinct, _columns=pl.Series("column", owners, pl.String).gather(ids.arg_sort()))
 
 
 def _row_ids(table: pl.DataFrame, given: list[str], guessed: list[str], control: Control) -> pl.Series | None:

@@ -123,6 +123,11 @@ class FormulaFinder:
                 hint = " Compare it with a whole date in quotes, as in '2024-01-31'." if is_date else ""
                 raise InputError(f"{self._formula.argument} cannot be applied. {error}{hint}") from None
 
+    def glimpse(self, frame: pl.DataFrame) -> None:
+        """Take in rows that it may not be applied to."""
+        for view, finder in self._finders.items():
+            finder.glimpse(frame[view.column])
+
     def result(self) -> Formula:
         """The formula, ready to be evaluated."""
         return replace(self._formula, types={view: finder.result() for view, finder in self._finders.items()})

@@ -5,8 +5,10 @@ whole column, in pieces of any size, and strikes out each form that some cell do
 `TextType` that is left then parses any piece in the same way.
 """
 
+import operator
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import reduce
 from itertools import combinations
 from typing import Literal
 
@@ -142,6 +144,7 @@ class TypeFinder:
         self._missing = MISSING if notation.missing is None else notation.missing
         self._forms = _FORMS.get(kind, ("",))
         self._unclear: dict[tuple[str, str], str] = {}
+        self._ruled_out: set[str] = set()
         self._units: set[str] = set()
         self._words: set[str] = set()
         self._has_clock = False
@@ -150,8 +153,7 @@ class TypeFinder:
         """Take in some more of the column. A cell that fits no form that is left is an error."""
         if self._kind == "text":
             return
-        distinct = tidy_column(cells.cast(pl.String).unique(maintain_order=True))
-        texts = without_missing(distinct, self._missing).drop_nulls()
+        texts = self._distinct(cells)
         if self._kind == "nullable":
             self._see_words(texts)
             return
@@ -164,6 +166,18 @@ class TypeFinder:
         if self._kind == "number":
             self._see_units(texts)
         self._has_clock |= texts.str.contains(":", literal=True).any()
+
+    def glimpse(self, cells: pl.Series) -> None:
+        """Take in cells that may not be used. They show how the column is written, but need not fit."""
+        if len(self._forms) > 1:
+            texts = self._distinct(cells)
+            fits = {form: TextType(self._kind, form).parse_tidy(texts).is_not_null() for form in _FORMS[self._kind]}
+            fits_any = reduce(operator.or_, fits.values())
+            self._ruled_out.update(form for form, fitting in fits.items() if (fits_any & ~fitting).any())
+
+    def _distinct(self, cells: pl.Series) -> pl.Series:
+        distinct = tidy_column(cells.cast(pl.String).unique(maintain_order=True))
+        return without_missing(distinct, self._missing).drop_nulls()
 
     def _see_words(self, texts: pl.Series) -> None:
         # One word that is no code settles the matter, and codes are few.
@@ -199,6 +213,9 @@ class TypeFinder:
 
     def _chosen_form(self) -> str:
         decimal, day_first = self._notation.decimal, self._notation.day_first
+        is_open = (decimal if self._kind == "number" else day_first) is None and "whole" not in self._forms
+        if is_open and len(likely := set(self._forms) - self._ruled_out) == 1:
+            return likely.pop()
         if self._forms == ("decimal point", "decimal comma"):
             if decimal is None and (example := self._unclear.get(self._forms)):
                 raise InputError(
@@ -254,6 +271,9 @@ def kind_of_text(cells: pl.Series) -> Kind:
         return "text"
     # "31 Jan" is no number with a unit, since it is followed by a year; 20240131 is a number before it is a date.
     kinds: tuple[Kind, ...] = ("number", "instant", "time", "clock", "month")
+    if 2 * texts.str.contains(r"\d\D+\d|\d{8}").sum() < len(texts):
+        # A date has two numbers at the least, and trying every way to write one is slow.
+        kinds = ("number", "clock")
     for kind in kinds:
         fitting = (TextType(kind, form).parse_tidy(texts).count() for form in _FORMS.get(kind, ("",)))
         if any(2 * count >= len(texts) for count in fitting):

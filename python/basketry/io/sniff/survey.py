@@ -44,14 +44,19 @@ def with_condition(plan: ReadPlan, chunks: Iterable[pl.DataFrame], options: Read
     return replace(plan, where=finder.result())
 
 
-def with_types(plan: ReadPlan, kept: Iterable[pl.DataFrame], options: ReadOptions) -> ReadPlan:
-    """With the types of `value` and `time` and the splitting of baskets, by the rows that pass `where`."""
+def with_types(plan: ReadPlan, chunks: Iterable[tuple[pl.DataFrame, pl.DataFrame]], options: ReadOptions) -> ReadPlan:
+    """With the types of `value` and `time` and the splitting of baskets.
+
+    Each chunk comes whole, and as its rows that pass `where`. Only those must fit, but all show the notation.
+    """
     formulas = {"value": plan.value, "time": plan.time}
     finders = {name: FormulaFinder(one, _notation(plan, options)) for name, one in formulas.items() if one is not None}
     cells = _splitting_finder(plan, options)
-    for chunk in kept if cells or any(finder.is_needed for finder in finders.values()) else ():
+    for whole, chunk in chunks if cells or any(finder.is_needed for finder in finders.values()) else ():
         for finder in finders.values():
             finder.see(chunk)
+            if chunk.height < whole.height:
+                finder.glimpse(whole)
         if cells is not None:
             cells.see(chunk[plan.columns[str(plan.basket)]])
     plan = replace(plan, **{name: finder.result() for name, finder in finders.items()})  # type: ignore[arg-type]

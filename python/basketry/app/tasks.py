@@ -5,7 +5,7 @@ A section of a config and a command are the same task, so they cannot disagree.
 
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, get_args
@@ -87,6 +87,10 @@ class Task:
         yield self, settings
         yield from following(settings) if THEN.name not in self.own else ()
 
+    def as_chained(self) -> AbstractContextManager[None]:
+        """Word the advice of a block for a step that is named in `then`."""
+        return worded_in(ChainedSyntax(self.step.name, self.own, current_syntax()))
+
     def attributes(self, settings: Settings) -> list[str]:
         """The columns that the settings name as attributes."""
         named = [given[name] for task, given in self.calls(settings) for name in task.step.attributes if name in given]
@@ -139,7 +143,8 @@ class Task:
         selection, dtype = Selection(tx, (), Control(**limits_in(settings))), tx.items.schema["item"]
         for task, given in self.calls(settings):
             # The run itself gives any warning.
-            with warnings.catch_warnings(action="ignore", category=BasketryWarning):
+            wording = nullcontext() if task is self else task.as_chained()
+            with wording, warnings.catch_warnings(action="ignore", category=BasketryWarning):
                 for name in (name for name in given if name in task.own and task.own[name].takes_items):
                     selection.labels(name, as_items(given[name], dtype))
                 if task.step.takes != "transactions" and task.step.rehearses:
@@ -256,7 +261,7 @@ def following(settings: Settings) -> list[tuple[Task, Settings]]:
 def chained(outcome: Outcome, calls: list[tuple[Task, Settings]], tx: Counter | None) -> Outcome:
     """`outcome` after each of these tasks in turn."""
     for task, settings in calls:
-        with worded_in(ChainedSyntax(task.step.name, task.own, current_syntax())):
+        with task.as_chained():
             later = task.run(settings, tx, outcome.table)
         outcome = replace(later, steps=outcome.steps + later.steps)
     return outcome

@@ -70,14 +70,16 @@ def guess_separator(sample: str) -> str:
     for separator, sign in _SIGNS.items():
         if re.match(sign, sample):
             return separator
-    lines = list(filter(str.strip, _QUOTED_CELL.sub("quoted", sample).split("\n")))
+    lines = list(filter(str.strip, (_QUOTED_CELL.sub("quoted", sample) if '"' in sample else sample).split("\n")))
     for separator in _RARE:
-        if _regularity(lines, separator) >= 0.9 or (len(separator) == 1 and separator in sample):
+        if separator in sample and (len(separator) == 1 or _regularity(lines, separator) >= 0.9):
             return separator
     found = [separator for separator in _USUAL if any(separator in line for line in lines)]
     if not found:
         # Later lines may have several cells in quotes.
         return "," if '"' in sample else ""
+    if len(found) == 1:
+        return found[0]
     return max(found, key=lambda separator: _regularity(lines, separator) + _plainness(lines, separator, found))
 
 
@@ -98,7 +100,7 @@ def _plainness(lines: list[str], separator: str, found: list[str]) -> float:
 def _quote(sample: str, separator: str) -> str:
     """An apostrophe only if it encloses whole cells, often or to good effect, and starts none that it does not end."""
     edge = re.escape(separator or "\n")
-    if _QUOTED_CELL.search(sample) or re.search(r"[\[({]'", sample):
+    if "'" not in sample or _QUOTED_CELL.search(sample) or re.search(r"[\[({]'", sample):
         return '"'
     opening = rf"(?m)(?:^|(?<={edge})) *+'"
     unquoted, quoted = re.subn(rf"{opening}(?:[^'\\\n]|''|\\.)*+' *(?=$|{edge})", "quoted", sample)

@@ -43,7 +43,8 @@ def _first_lines(file: InputFile) -> list[str]:
     text = file.head.decode("latin-1").removeprefix("\xef\xbb\xbf")
     with suppress(InputError):
         text = file.sample() if file.is_named(".dat", ".fimi", ".spmf") else text
-    return [line for line in text.splitlines()[:2000] if line.strip() and not re.match(_COMMENT, line)][:200]
+    lines = (line for line in text.splitlines()[:2000] if line.strip() and not re.match(_COMMENT, line))
+    return list(islice(lines, 200))
 
 
 def _is_fimi(file: InputFile) -> bool:

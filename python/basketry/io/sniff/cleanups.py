@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import chain, pairwise
+from itertools import chain, islice, pairwise, zip_longest
 
 from basketry.data.text.values import MISSING
 from basketry.io.footer import MOST_ROWS, Footer, is_remark, is_rule, is_worded_like_footer
@@ -39,8 +39,8 @@ def without_footer(body: Sequence[Row]) -> list[Row]:
 
 def footer_rule(body: Sequence[Row], needed: Sequence[int], *, are_baskets: bool) -> Footer:
     """The rule for a file whose data is like `body`, and has a cell in each of the `needed` positions."""
-    width = min(max(map(len, body), default=0), _POSITIONS)
-    columns = [{row[at] if at < len(row) else "" for row in body} for at in range(width)]
+    columns = list(map(set, islice(zip_longest(*body, fillvalue=""), _POSITIONS)))
+    width = len(columns)
     values = [cells - {"", *MISSING} for cells in columns]
     candidates = chain.from_iterable(body) if are_baskets else chain(*values[:1])
     return Footer(
@@ -48,7 +48,7 @@ def footer_rule(body: Sequence[Row], needed: Sequence[int], *, are_baskets: bool
         worded=frozenset(at for at, cells in enumerate(values) if not any(map(is_number, cells))),
         full=frozenset(at for at, cells in enumerate(columns) if "" not in cells),
         needed=frozenset(needed),
-        has_remarks=_are_like_remarks(set(candidates)) and (are_baskets or width == 1),
+        has_remarks=(are_baskets or width == 1) and _are_like_remarks(set(candidates)),
         are_baskets=are_baskets,
     )
 

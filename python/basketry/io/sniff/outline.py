@@ -1,5 +1,6 @@
 """Where the data of a file starts, what its columns are called, and which of them make up its baskets."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -253,7 +254,8 @@ def _without_padding(outline: Outline) -> Outline:
 
 def _splitting_of_pieces(rows: Sequence[Row], options: ReadOptions) -> Splitting | None:
     """Several cells of a row are its items, unless they are the pieces of a list's text."""
-    if options.item_separator != "" and is_list_text(rejoined(pl.Series(rows, dtype=pl.List(pl.String)))):
+    may_be_lists = options.item_separator != "" and any(re.search(r"[\[({]", "".join(row)) for row in rows)
+    if may_be_lists and is_list_text(rejoined(pl.Series(rows, dtype=pl.List(pl.String)))):
         return Splitting(is_list=True)
     return Splitting(options.item_separator) if options.item_separator else None
 

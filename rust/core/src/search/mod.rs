@@ -118,3 +118,11 @@ impl Columns {
         self.guards.iter_mut().chain(&mut self.candidates).zip(0..).for_each(|(column, slot)| column.slot = slot);
     }
 }
+
+/// Room for one table, kept for reuse so that the search allocates next to nothing.
+#[derive(Default)]
+struct Storage {
+    columns: Columns,
+    bits: Vec<u64>,
+    shifts: Vec<u64>,
+}

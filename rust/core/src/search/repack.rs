@@ -4,8 +4,7 @@
 //! become equal into one weighted row, which is what makes FP-growth quick on dense data.
 
 use super::bitmaps::Bitmaps;
-use super::workers::Storage;
-use super::{Kind, costs};
+use super::{Kind, Storage, costs};
 use crate::bitmap::{Slots, digits, transpose};
 use crate::{Claim, Control, Result};
 

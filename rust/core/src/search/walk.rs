@@ -2,8 +2,8 @@
 
 use super::bitmaps::Bitmaps;
 use super::rows::{RowTable, Shard};
-use super::workers::{Storage, Worker, Workers};
-use super::{Column, Columns, Kind, Query, Sink, costs};
+use super::workers::{Worker, Workers};
+use super::{Column, Columns, Kind, Query, Sink, Storage, costs};
 use crate::data::{Index, Transactions};
 use crate::{Control, Result};
 

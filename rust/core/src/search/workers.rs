@@ -5,7 +5,7 @@ use std::sync::Mutex;
 
 use super::repack::Repacker;
 use super::rows::Projector;
-use super::{Columns, Family, Sink};
+use super::{Family, Sink, Storage};
 use crate::{Claim, Control, Result};
 
 /// The itemset of the current node.
@@ -13,14 +13,6 @@ use crate::{Claim, Control, Result};
 pub(super) struct Path {
     pub base: Vec<u32>,
     pub optional: Vec<u32>,
-}
-
-/// Room for one table, kept for reuse so that the search allocates next to nothing.
-#[derive(Default)]
-pub(super) struct Storage {
-    pub columns: Columns,
-    pub bits: Vec<u64>,
-    pub shifts: Vec<u64>,
 }
 
 pub(super) struct Worker<'c, S> {

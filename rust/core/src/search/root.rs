@@ -45,12 +45,8 @@ pub(crate) fn search<S: Sink>(
 fn visit_root<'c, S: Sink>(walk: &Walk<'c, S>, worker: &mut Worker<'c, S>, data: &Transactions) -> Result<()> {
     let (query, control, count) = (walk.query, walk.control, data.total());
     let mut columns = frequent_columns(data, query);
-    if columns.guards.iter().any(|guard| guard.count == count) {
+    if !walk.enter(worker, count, &mut columns, || false)? {
         return Ok(());
-    }
-    if !walk.enter(worker, count, &mut columns.candidates)? {
-        let is_maximal = query.kind == Kind::Maximal && columns.len() == 0;
-        return if is_maximal { worker.emit(count) } else { Ok(()) };
     }
     let extent = Extent::Root(put_wanted_first(&mut columns.candidates, &worker.path, data, query));
     columns.renumber();

@@ -25,10 +25,34 @@ pub(super) enum Extent {
 }
 
 impl<'c, S: Sink> Walk<'c, S> {
+    /// Reports the node if it is of the kind wanted, and returns whether there is anything to search below.
+    ///
+    /// A caller may leave guards out of `columns` if it knows that none of them is in every row. It is
+    /// then asked, only where that decides the matter, whether one of them `is_frequent`.
+    #[inline(always)]
+    pub fn enter(
+        &self,
+        worker: &mut Worker<'c, S>,
+        count: u64,
+        columns: &mut Columns,
+        is_frequent: impl FnOnce() -> bool,
+    ) -> Result<bool> {
+        // A guard in every row extends the node, and all below it, at no loss of count.
+        if columns.guards.iter().any(|guard| guard.count == count) {
+            return Ok(false);
+        }
+        let has_branches = self.sift(worker, count, &mut columns.candidates)?;
+        let is_maximal = self.query.kind == Kind::Maximal && columns.len() == 0 && !is_frequent();
+        if is_maximal {
+            worker.emit(count)?;
+        }
+        Ok(has_branches)
+    }
+
     /// Sets the perfect extensions aside, reports the node unless that depends on its guards, and
-    /// puts the other candidates in order. Returns whether there is anything to search below.
+    /// puts the other candidates in order. Returns whether any is to be branched on.
     #[inline]
-    pub fn enter(&self, worker: &mut Worker<'c, S>, count: u64, candidates: &mut Vec<Column>) -> Result<bool> {
+    fn sift(&self, worker: &mut Worker<'c, S>, count: u64, candidates: &mut Vec<Column>) -> Result<bool> {
         let kind = self.query.kind;
         candidates.retain(|candidate| {
             match kind {
@@ -123,15 +147,11 @@ impl<'c, S: Sink> Walk<'c, S> {
         let (kind, columns) = (self.query.kind, &mut child.columns);
         let min_count = self.min_count(worker);
         worker.projector.project(table, pivot, min_count, columns, &mut worker.claim, self.control)?;
-        if columns.guards.iter().any(|guard| guard.count == pivot.count) {
-            return Ok(());
-        }
         if kind == Kind::Free {
             columns.candidates.retain(|child| child.count < table.columns.candidates[child.slot as usize].count);
         }
-        if !self.enter(worker, pivot.count, &mut columns.candidates)? {
-            let is_maximal = kind == Kind::Maximal && columns.len() == 0;
-            return if is_maximal { worker.emit(pivot.count) } else { Ok(()) };
+        if !self.enter(worker, pivot.count, columns, || false)? {
+            return Ok(());
         }
         let flat = worker.projector.recode(table, columns, kind, self.control)?;
         if costs::prefers_bitmaps(flat.shape, columns, kind) {
@@ -200,11 +220,10 @@ impl<'c, S: Sink> Walk<'c, S> {
             let mut without_pivot = |item| parents.find(|parent| parent.item == item).map(|parent| parent.count);
             child.columns.candidates.retain(|child| Some(child.count) < without_pivot(child.item));
         }
-        if !self.enter(worker, pivot.count, &mut child.columns.candidates)? {
-            let is_maximal = kind == Kind::Maximal
-                && child.columns.candidates.is_empty()
-                && !table.any_reaches(cover, [earlier, guards], min_count, kernel);
-            return if is_maximal { worker.emit(pivot.count) } else { Ok(()) };
+        // Most nodes are leaves, so the guards are intersected only once this one is known to have branches.
+        let has_frequent_guard = || table.any_reaches(cover, [earlier, guards], min_count, kernel);
+        if !self.enter(worker, pivot.count, &mut child.columns, has_frequent_guard)? {
+            return Ok(());
         }
         if kind.has_guards() {
             let slots =

@@ -14,6 +14,7 @@ const SPARSE: usize = 512;
 const SPARE_BYTES: u64 = 8 << 20;
 /// Bitmaps are padded to blocks of this many words, which are searched a block at a time.
 const BLOCK: usize = 8;
+pub(crate) type BitmapBlock = [u64; BLOCK];
 
 #[derive(Debug)]
 pub(crate) struct Index {

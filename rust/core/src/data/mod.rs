@@ -7,7 +7,7 @@ mod split;
 mod transactions;
 
 pub use dictionary::{Dictionary, NONE};
-pub(crate) use index::Index;
+pub(crate) use index::{BitmapBlock, Index};
 pub use population::Design;
 pub(crate) use population::Population;
 pub use transactions::{MAX_ITEMS, MAX_LINES, MAX_TOTAL, Transactions, check_capacity, normalise};

@@ -14,10 +14,12 @@
 //!
 //! A table is held as rows of items while it is sparse ([`rows`], the occurrence delivery of LCM,
 //! Uno et al. 2004) and as a bitmap for each column once that is cheaper ([`bitmaps`], [`repack`]).
-//! [`walk`] holds the logic common to both, [`root`] the first table, [`costs`] every estimate.
+//! [`walk`] holds the logic common to both, [`root`] the first table, [`free`] the test of
+//! freeness, and [`costs`] every estimate.
 
 mod bitmaps;
 mod costs;
+mod free;
 mod repack;
 mod root;
 mod rows;

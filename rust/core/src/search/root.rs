@@ -6,6 +6,7 @@ use rayon::prelude::*;
 
 use super::bitmaps::Bitmaps;
 use super::costs::{self, Shape};
+use super::free::Witnesses;
 use super::rows::{DROPPED, Flat, RowTable, Shard};
 use super::walk::{Extent, Walk};
 use super::workers::{Path, Worker, Workers};
@@ -25,7 +26,8 @@ pub(crate) fn search<S: Sink>(
     control: &Control,
 ) -> Result<Vec<S>> {
     let index = (query.kind == Kind::Free).then(|| data.index(control)).transpose()?;
-    let walk = Walk { data, index, query, control, workers: Workers::new(new_sink, control) };
+    let witnesses = index.map(|index| Witnesses { data, index });
+    let walk = Walk { witnesses, query, control, workers: Workers::new(new_sink, control) };
     // The required items are a node like any other, and the search starts from there.
     let narrowed;
     let rows = if query.contains.is_empty() {
@@ -35,7 +37,8 @@ pub(crate) fn search<S: Sink>(
         narrowed = data.select(&matching, &query.contains, control)?;
         &narrowed
     };
-    if rows.total() >= query.min_count && walk.all_matter(&query.contains, &query.contains) {
+    let may_start = |witnesses: Witnesses| witnesses.all_matter(&query.contains, query.contains.len());
+    if rows.total() >= query.min_count && witnesses.is_none_or(may_start) {
         let path = Path { base: query.contains.clone(), optional: Vec::new() };
         walk.workers.employ(&path, |worker| visit_root(&walk, worker, rows))?;
     }

@@ -1,16 +1,15 @@
 //! The recursion, and all that differs between the four kinds of itemset.
 
 use super::bitmaps::Bitmaps;
+use super::free::Witnesses;
 use super::rows::{RowTable, Shard};
 use super::workers::{Worker, Workers};
 use super::{Column, Columns, Kind, Query, Sink, Storage, costs};
-use crate::data::{Index, Transactions};
 use crate::{Control, Result};
 
 pub(super) struct Walk<'c, S> {
-    pub data: &'c Transactions,
     /// Only the search for free itemsets looks outside a node's own rows.
-    pub index: Option<&'c Index>,
+    pub witnesses: Option<Witnesses<'c>>,
     pub query: &'c Query,
     pub control: &'c Control,
     pub workers: Workers<'c, S>,
@@ -69,18 +68,12 @@ impl<'c, S: Sink> Walk<'c, S> {
         if worker.path.base.len() >= *self.query.sizes.end() {
             return Ok(false);
         }
-        if kind == Kind::Free {
+        if let Some(witnesses) = self.witnesses {
             // Every subset of a free itemset is free, so a candidate that fails is gone for good.
             // The caller has tested the item that it branched on, from counts that it had.
             let base = &mut worker.path.base;
             let untested = (base.len().max(1) - 1).max(self.query.contains.len());
-            candidates.retain(|candidate| {
-                base.push(candidate.item);
-                let is_free = self.control.check().is_ok() && self.all_matter(base, &base[..untested]);
-                base.pop();
-                is_free
-            });
-            self.control.check()?;
+            witnesses.keep_free(base, untested, candidates, self.control)?;
         }
         if !kind.has_guards() {
             // Children that are leaves have known counts, and need no table. A free itemset at the
@@ -94,16 +87,6 @@ impl<'c, S: Sink> Walk<'c, S> {
         }
         candidates.sort_unstable_by_key(|candidate| candidate.count);
         Ok(!candidates.is_empty())
-    }
-
-    /// Would `itemset` have a higher count without each one of `items`?
-    pub fn all_matter(&self, itemset: &[u32], items: &[u32]) -> bool {
-        let Some(index) = self.index else { return true };
-        // The later items are the commoner, and so the likelier to fail.
-        items.iter().rev().all(|&item| {
-            let others = itemset.iter().copied().filter(|&other| other != item);
-            index.first_row(self.data, others, Some(item)).is_some()
-        })
     }
 
     #[inline]

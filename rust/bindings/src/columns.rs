@@ -68,12 +68,12 @@ pub fn unite(columns: Vec<IdLists>, limits: &Bound<'_, PyAny>) -> PyResult<Serie
         return Err(InputError::new_err("the columns differ in length"));
     }
     run(limits, |job| {
-        let _claim = job.control.claim::<u32>(columns.iter().map(|column| column.items.len() + 2 * rows).sum())?;
-        let mut joined = Lists::default();
-        for row in 0..rows {
-            job.control.check()?;
-            joined.push(columns.iter().flat_map(|column| column.get(row)).copied());
-        }
+        let size = |row: usize| columns.iter().map(|column| column.get(row).len()).sum();
+        let join = |row: usize, cells: &mut [u32]| {
+            let items = columns.iter().flat_map(|column| column.get(row));
+            items.enumerate().for_each(|(position, &item)| cells[position] = item);
+        };
+        let joined = Lists::build(rows, size, join, job.control)?;
         normalise(joined, job.control).map(Series::from)
     })
 }

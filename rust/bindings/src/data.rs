@@ -183,7 +183,8 @@ pub fn number_rows(keys: Vec<Series>, limits: &Bound<'_, PyAny>) -> PyResult<(Se
             let both = |at: usize| Some((rows.codes[at], next[at])).filter(|&(a, b)| a != NONE && b != NONE);
             rows = Dictionary::by_appearance(next.len(), both, job.control)?;
         }
-        let has_key = NullBuffer::new(BooleanBuffer::collect_bool(rows.codes.len(), |at| rows.codes[at] != NONE));
-        Ok((Series(Arc::new(UInt32Array::new(rows.codes.into(), Some(has_key)))), rows.examples.into()))
+        let has_key = || BooleanBuffer::collect_bool(rows.codes.len(), |at| rows.codes[at] != NONE);
+        let has_key = keys.iter().any(Labels::has_nulls).then(has_key).map(NullBuffer::new);
+        Ok((Series(Arc::new(UInt32Array::new(rows.codes.into(), has_key))), rows.examples.into()))
     })
 }

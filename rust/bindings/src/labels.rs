@@ -75,6 +75,10 @@ impl Labels {
         Ok((codes, Series(distinct)))
     }
 
+    pub fn has_nulls(&self) -> bool {
+        self.0.0.null_count() > 0
+    }
+
     pub fn number_by_appearance(&self, control: &Control) -> Result<Dictionary> {
         check_capacity("items over all transactions", self.len() as u128, MAX_LINES)?;
         with_keys!(&self.0.0, key => Dictionary::by_appearance(self.len(), key, control))

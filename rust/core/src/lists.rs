@@ -4,7 +4,10 @@ use std::borrow::Cow;
 
 use rayon::prelude::*;
 
-use crate::{Claim, Result};
+use crate::{Claim, Control, Result};
+
+/// The lists that one thread writes at a time.
+const BLOCK: usize = 1 << 13;
 
 /// List `i` is `items[offsets[i]..offsets[i + 1]]`.
 #[derive(Clone, Debug, PartialEq)]
@@ -57,19 +60,47 @@ impl Lists<'_> {
         size_of_val(&*self.offsets) + size_of_val(&*self.items)
     }
 
-    /// The lists of all `parts`, in order.
-    pub(crate) fn concat<'p, 'q: 'p>(
-        parts: impl Iterator<Item = &'p Lists<'q>> + Clone,
-        claim: &mut Claim,
+    /// `len` lists, made in parallel. List `i` has `size(i)` cells, which `write(i, cells)` fills.
+    pub fn build(
+        len: usize,
+        size: impl Fn(usize) -> usize + Sync,
+        write: impl Fn(usize, &mut [u32]) + Sync,
+        control: &Control,
     ) -> Result<Self> {
-        let (mut offsets, mut items) = (vec![0], Vec::new());
-        claim.reserve(&mut offsets, parts.clone().map(Lists::len).sum())?;
-        claim.reserve(&mut items, parts.clone().map(|part| part.items.len()).sum())?;
-        for part in parts {
-            offsets.extend(part.offsets[1..].iter().map(|end| items.len() + end));
-            items.extend_from_slice(&part.items);
-        }
+        let mut claim = control.empty_claim();
+        let mut offsets: Vec<usize> = claim.zeroed(len + 1)?;
+        // Until its list is written, an offset holds that list's size.
+        let measure = |(block, sizes): (usize, &mut [usize])| {
+            sizes.iter_mut().zip(block * BLOCK..).for_each(|(cell, list)| *cell = size(list));
+            control.check().map(|()| sizes.iter().sum())
+        };
+        let lengths: Vec<usize> = offsets[1..].par_chunks_mut(BLOCK).enumerate().map(measure).collect::<Result<_>>()?;
+        let starts = offsets_of(lengths.iter().copied());
+        let mut items = claim.zeroed(starts[lengths.len()])?;
+        let blocks = offsets[1..].par_chunks_mut(BLOCK).zip(carve(&mut items, lengths)).enumerate();
+        blocks.try_for_each(|(block, (ends, cells))| {
+            let mut filled = 0;
+            for (end, list) in ends.iter_mut().zip(block * BLOCK..) {
+                write(list, &mut cells[filled..filled + *end]);
+                filled += *end;
+                *end = starts[block] + filled;
+            }
+            control.check()
+        })?;
         Ok(Self::new(offsets, items))
+    }
+
+    /// The lists of all `parts`, in order.
+    pub(crate) fn concat<'p, 'q: 'p>(parts: impl Iterator<Item = &'p Lists<'q>>, claim: &mut Claim) -> Result<Self> {
+        let parts: Vec<&Lists> = parts.filter(|part| !part.is_empty()).collect();
+        let lengths = || parts.iter().map(|part| part.len());
+        let starts = offsets_of(parts.iter().map(|part| part.items.len()));
+        let mut offsets: Vec<usize> = claim.zeroed(lengths().sum::<usize>() + 1)?;
+        (carve(&mut offsets[1..], lengths()), &parts, starts).into_par_iter().for_each(|(ends, part, start)| {
+            let ends = ends.par_iter_mut().zip(&part.offsets[1..]).with_min_len(BLOCK);
+            ends.for_each(|(end, offset)| *end = start + offset);
+        });
+        Ok(Self::new(offsets, concat_slices(parts.iter().map(|part| &part.items[..]), claim)?))
     }
 }
 
@@ -105,9 +136,29 @@ impl Itemsets<'_> {
 
     pub(crate) fn concat(parts: &[Itemsets], claim: &mut Claim) -> Result<Self> {
         let lists = Lists::concat(parts.iter().map(|part| &part.lists), claim)?;
-        claim.add::<u64>(lists.len())?;
-        Ok(Self { lists, counts: parts.iter().flat_map(|part| part.counts.iter().copied()).collect() })
+        Ok(Self { lists, counts: concat_slices(parts.iter().map(|part| &part.counts[..]), claim)?.into() })
     }
+}
+
+/// The values of all `slices` in order, copied in parallel.
+pub(crate) fn concat_slices<'s, T>(slices: impl Iterator<Item = &'s [T]>, claim: &mut Claim) -> Result<Vec<T>>
+where
+    T: Copy + Default + Send + Sync + 's,
+{
+    let pieces: Vec<&[T]> = slices.flat_map(|slice| slice.chunks(8 * BLOCK)).collect();
+    let lengths = || pieces.iter().map(|piece| piece.len());
+    let mut all = claim.zeroed(lengths().sum())?;
+    (carve(&mut all, lengths()), &pieces).into_par_iter().for_each(|(copy, piece)| copy.copy_from_slice(piece));
+    Ok(all)
+}
+
+/// Where consecutive pieces of these lengths start, and then where the last one ends.
+pub(crate) fn offsets_of(lengths: impl IntoIterator<Item = usize>) -> Vec<usize> {
+    let ends = lengths.into_iter().scan(0, |end, len| {
+        *end += len;
+        Some(*end)
+    });
+    std::iter::once(0).chain(ends).collect()
 }
 
 /// Cuts `slice` into consecutive pieces of the given lengths, for threads to fill.
@@ -127,4 +178,22 @@ pub(crate) fn next_combination(chosen: &mut [usize], len: usize) -> bool {
     let first = chosen[moved] + 1;
     chosen[moved..].iter_mut().zip(first..).for_each(|(index, next)| *index = next);
     true
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn building_and_joining_agree_with_pushing() {
+        let (mut rng, control) = (fastrand::Rng::with_seed(10), Control::unlimited());
+        let mut random = |len: usize| Vec::from_iter((0..len).map(|_| vec![rng.u32(..); rng.usize(..9)]));
+        let parts = [0, 3, 0, 3 * BLOCK + 1, 1].map(&mut random);
+        let build = |lists: &Vec<Vec<u32>>| {
+            let write = |list: usize, cells: &mut [u32]| cells.copy_from_slice(&lists[list]);
+            Lists::build(lists.len(), |list| lists[list].len(), write, &control).unwrap()
+        };
+        let joined = Lists::concat(parts.each_ref().map(build).iter(), &mut control.empty_claim());
+        assert_eq!(joined, Ok(parts.iter().flatten().collect()));
+    }
 }

@@ -4,12 +4,13 @@
 //! coded in order of first appearance, which needs no sort.
 
 use std::hash::Hash;
+use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use foldhash::HashMap;
 use rayon::prelude::*;
 
-use crate::lists::blocks;
+use crate::lists::{blocks, carve, offsets_of};
 use crate::sort::sort_by;
 use crate::{Control, Result};
 
@@ -29,36 +30,74 @@ impl Dictionary {
     /// Codes `key(0..len)` in order of first appearance.
     pub fn by_appearance<K, F>(len: usize, key: F, control: &Control) -> Result<Self>
     where
-        K: Hash + Ord + Copy,
-        F: Fn(usize) -> Option<K>,
+        K: Hash + Ord + Copy + Send + Sync,
+        F: Fn(usize) -> Option<K> + Sync,
     {
-        let mut codes = vec![NONE; len];
-        let mut examples: Vec<u32> = Vec::new();
-        // Stays empty while the keys ascend: each new key is then known to be unseen.
+        if let Some(dictionary) = Self::of_ascending(len, &key, control)? {
+            return Ok(dictionary);
+        }
+        let (mut codes, mut examples) = (vec![NONE; len], Vec::new());
         let mut seen: HashMap<K, u32> = HashMap::default();
+        // The lines of a transaction are mostly together, and only the first of them needs a look-up.
         let mut last: Option<(K, u32)> = None;
         for (position, code) in codes.iter_mut().enumerate() {
             if position % BLOCK == 0 {
                 control.check()?;
             }
             let Some(this) = key(position) else { continue };
-            let next = examples.len() as u32;
             *code = match last {
                 Some((previous, code)) if previous == this => code,
-                _ if seen.is_empty() && last.is_none_or(|(previous, _)| previous < this) => next,
-                _ => {
-                    if seen.is_empty() {
-                        seen.extend(examples.iter().filter_map(|&at| key(at as usize)).zip(0..));
-                    }
-                    *seen.entry(this).or_insert(next)
-                }
+                _ => *seen.entry(this).or_insert_with(|| {
+                    examples.push(position as u32);
+                    examples.len() as u32 - 1
+                }),
             };
-            if *code == next {
-                examples.push(position as u32);
-            }
             last = Some((this, *code));
         }
         Ok(Self { codes, examples })
+    }
+
+    /// The dictionary of keys that never descend, if these do not.
+    ///
+    /// A key that differs from the one before is then new. So nothing is hashed, and a block needs to know
+    /// only the last key before it and how many were new.
+    fn of_ascending<K, F>(len: usize, key: &F, control: &Control) -> Result<Option<Self>>
+    where
+        K: Ord + Copy + Send + Sync,
+        F: Fn(usize) -> Option<K> + Sync,
+    {
+        let lasts: Vec<Option<K>> = blocks(len, BLOCK).map(|block| block.rev().find_map(key)).collect();
+        let previous: Vec<Option<K>> =
+            lasts.iter().scan(None, |before, last| Some(std::mem::replace(before, last.or(*before)))).collect();
+        let count_new = |(block, &(mut previous)): (Range<usize>, &Option<K>)| {
+            let (mut new, mut descends) = (0, false);
+            for this in block.filter_map(key).map(Some) {
+                (new, descends) = (new + usize::from(this != previous), descends | (this < previous));
+                previous = this;
+            }
+            (!descends && control.check().is_ok()).then_some(new)
+        };
+        let new: Option<Vec<usize>> = blocks(len, BLOCK).zip(&previous).map(count_new).collect();
+        let Some(new) = new else { return control.check().map(|()| None) };
+
+        let first_codes = offsets_of(new.iter().copied());
+        let (mut codes, mut examples) = (vec![0; len], vec![0; first_codes[new.len()]]);
+        let parts = (blocks(len, BLOCK), codes.par_chunks_mut(BLOCK), carve(&mut examples, new), previous, first_codes);
+        parts.into_par_iter().try_for_each(|(block, codes, examples, mut previous, first_code)| {
+            let mut found = 0;
+            for (position, code) in block.zip(codes) {
+                let this = key(position);
+                // The position stays only if its key is new, which spares a branch.
+                if let Some(example) = examples.get_mut(found) {
+                    *example = position as u32;
+                }
+                found += usize::from(this.is_some() & (this != previous));
+                *code = this.map_or(NONE, |_| (first_code + found - 1) as u32);
+                previous = this.or(previous);
+            }
+            control.check()
+        })?;
+        Ok(Some(Self { codes, examples }))
     }
 
     /// Codes `key(0..len)` in ascending order of the keys.
@@ -78,9 +117,12 @@ impl Dictionary {
                     control.check()?;
                 }
                 *code = key(position).map_or(NONE, |this| {
-                    *seen.entry(this).or_insert_with(|| {
-                        keys.push((this, position as u32, keys.len() as u32));
-                        keys.len() as u32 - 1
+                    // Nearly every key is known, and `get` is quicker than `entry`.
+                    seen.get(&this).copied().unwrap_or_else(|| {
+                        let code = keys.len() as u32;
+                        keys.push((this, position as u32, code));
+                        seen.insert(this, code);
+                        code
                     })
                 });
             }
@@ -165,6 +207,27 @@ mod tests {
             assert_eq!(decoded(&Dictionary::sorted_integers(&keys, &control).unwrap(), &keys), sorted);
             let by_appearance = Dictionary::by_appearance(len, key, &control).unwrap();
             assert_eq!(decoded(&by_appearance, &keys), (keys.clone(), appearing));
+        }
+    }
+
+    #[test]
+    fn ascending_keys_with_gaps_are_coded_by_first_appearance() {
+        let mut rng = fastrand::Rng::with_seed(13);
+        for (run, ends_low) in [(1, false), (7, false), (3 * BLOCK, false), (7, true)] {
+            // One block has no key at all.
+            let is_missing = |at: usize| at / BLOCK == 1;
+            let mut keys = Vec::from_iter((0..3 * BLOCK).map(|at| (!is_missing(at) && rng.bool()).then_some(at / run)));
+            keys.extend(ends_low.then_some(Some(3)));
+            let (mut seen, mut examples) = (std::collections::HashMap::new(), Vec::new());
+            let mut code_of = |at: u32, key: usize| {
+                *seen.entry(key).or_insert_with(|| {
+                    examples.push(at);
+                    examples.len() as u32 - 1
+                })
+            };
+            let codes = (0..).zip(&keys).map(|(at, key)| key.map_or(NONE, |key| code_of(at, key))).collect();
+            let found = Dictionary::by_appearance(keys.len(), |at| keys[at], &Control::unlimited());
+            assert!(found == Ok(Dictionary { codes, examples }));
         }
     }
 }

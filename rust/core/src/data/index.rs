@@ -2,8 +2,11 @@
 
 use std::cmp::Reverse;
 
+use rayon::prelude::*;
+
 use super::Transactions;
 use crate::bitmap::digits;
+use crate::sort::deal;
 use crate::{Control, Lists, Result};
 
 /// An item gets a bitmap if one row in this many holds it; that at most doubles its list's bytes.
@@ -34,25 +37,12 @@ fn signature(items: impl Iterator<Item = u32>) -> u64 {
 impl Index {
     pub fn new(data: &Transactions, control: &Control) -> Result<Self> {
         let (rows, items) = (data.rows(), data.item_counts().len());
-        let mut offsets = vec![0; items + 1];
-        for block in rows.items.chunks(1 << 16) {
-            control.check()?;
-            block.iter().for_each(|&item| offsets[item as usize + 1] += 1);
-        }
-        (0..items).for_each(|item| offsets[item + 1] += offsets[item]);
-
         let mut claim = control.empty_claim();
-        let (mut holders, mut next) = (claim.zeroed(rows.items.len())?, offsets.clone());
-        let mut signatures = claim.zeroed(rows.len())?;
-        for (row, items) in rows.iter().enumerate() {
-            control.check()?;
-            signatures[row] = signature(items.iter().copied());
-            for &item in items {
-                holders[next[item as usize]] = row as u32;
-                next[item as usize] += 1;
-            }
-        }
-        let holders = Lists::new(offsets, holders);
+        let mut holders = claim.zeroed(rows.items.len())?;
+        let occurrences = |row: usize| rows.get(row).iter().map(move |&item| (item as usize, row as u32));
+        let holders = Lists::new(deal(rows.len(), occurrences, items, &mut holders, control)?, holders);
+        claim.add::<u64>(rows.len())?;
+        let signatures = rows.par_iter().with_min_len(1 << 12).map(|row| signature(row.iter().copied())).collect();
 
         let words = rows.len().div_ceil(64).next_multiple_of(BLOCK);
         let mut sizes: Vec<usize> =
@@ -60,14 +50,18 @@ impl Index {
         sizes.sort_unstable_by_key(|&size| Reverse(size));
         let spare_words = SPARE_BYTES.min(control.max_memory() / 16) as usize / size_of::<u64>();
         let too_rare = sizes.get(spare_words / words.max(1)).map_or(rows.len() / SPARSE, |&size| size);
-        let mut bitmaps = vec![Box::default(); items];
-        for (bitmap, list) in bitmaps.iter_mut().zip(holders.iter()) {
-            if list.len() > too_rare.min(rows.len() / DENSE) {
-                control.check()?;
-                *bitmap = claim.zeroed::<u64>(words)?.into_boxed_slice();
+        let gets_bitmap = |list: &[u32]| list.len() > too_rare.min(rows.len() / DENSE);
+        claim.add::<u64>(words * holders.iter().filter(|list| gets_bitmap(list)).count())?;
+        let bitmap_of = |list: &[u32]| {
+            let mut bitmap = Vec::new();
+            if gets_bitmap(list) && control.check().is_ok() {
+                bitmap = vec![0; words];
                 list.iter().for_each(|&row| bitmap[row as usize / 64] |= 1 << (row % 64));
             }
-        }
+            bitmap.into_boxed_slice()
+        };
+        let bitmaps = holders.par_iter().map(bitmap_of).collect();
+        control.check()?;
         Ok(Self { rows: holders, bitmaps, signatures })
     }
 

@@ -2,6 +2,7 @@
 
 mod dictionary;
 mod index;
+mod lines;
 mod population;
 mod split;
 mod transactions;

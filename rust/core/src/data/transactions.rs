@@ -8,6 +8,7 @@ use rayon::prelude::*;
 
 use super::{Index, NONE};
 use crate::lists::carve;
+use crate::sort::sort_short;
 use crate::{Control, Error, Lists, Result};
 
 /// The most rows, and the most items over all rows. Together they index with 32 bits.
@@ -51,31 +52,6 @@ impl Transactions {
             Self { rows, frequencies, item_counts: vec![0; items], total: total as u64, index: OnceLock::new() };
         data.item_counts = data.count_items(control)?;
         Ok(data)
-    }
-
-    /// Groups line items into `rows` rows. A line whose row is [`NONE`] is left out.
-    pub fn group_lines(row_of: &[u32], items: Vec<u32>, rows: usize, control: &Control) -> Result<Lists<'static>> {
-        let mut offsets = vec![0; rows + 1];
-        for block in row_of.chunks(BLOCK) {
-            control.check()?;
-            block.iter().filter(|&&row| row != NONE).for_each(|&row| offsets[row as usize + 1] += 1);
-        }
-        (0..rows).for_each(|row| offsets[row + 1] += offsets[row]);
-        if row_of.is_sorted() {
-            let mut items = items;
-            items.truncate(offsets[rows]);
-            return Ok(Lists::new(offsets, items));
-        }
-        let mut next: Vec<u32> = offsets.iter().map(|&offset| offset as u32).collect();
-        let mut grouped = vec![0; offsets[rows]];
-        for (row_of, items) in row_of.chunks(BLOCK).zip(items.chunks(BLOCK)) {
-            control.check()?;
-            for (&row, &item) in row_of.iter().zip(items).filter(|(row, _)| **row != NONE) {
-                grouped[next[row as usize] as usize] = item;
-                next[row as usize] += 1;
-            }
-        }
-        Ok(Lists::new(offsets, grouped))
     }
 
     /// The chosen rows, less the `excluded` items. Ids stay as they are.
@@ -197,27 +173,10 @@ pub fn normalise(rows: Lists, control: &Control) -> Result<Lists<'static>> {
     let blocks = carve(&mut items, starts.windows(2).map(|ends| ends[1] - ends[0]));
     // Each block is packed toward its own start; the gaps between blocks are closed afterwards.
     let pack = |((block, ends), &origin): ((&mut [u32], &mut [usize]), &usize)| {
-        let (mut start, mut kept) = (0, 0);
-        for end in ends {
-            control.check()?;
-            let row = start..*end - origin;
-            start = row.end;
-            let is_clean = block[row.clone()].is_sorted_by(|a, b| a < b) && block[row.clone()].last() != Some(&NONE);
-            if is_clean && kept == row.start {
-                kept = row.end;
-            } else {
-                block[row.clone()].sort_unstable();
-                let mut previous = NONE;
-                for position in row {
-                    let item = block[position];
-                    block[kept] = item;
-                    kept += usize::from(item != previous && item != NONE);
-                    previous = item;
-                }
-            }
-            *end = origin + kept;
-        }
-        Ok(kept)
+        control.kernel.run(
+            #[inline(always)]
+            || normalise_block(block, ends, origin, control),
+        )
     };
     let blocks = blocks.into_par_iter().zip(offsets[1..].par_chunks_mut(BLOCK)).zip(&starts);
     let lengths: Vec<usize> = blocks.map(pack).collect::<Result<_>>()?;
@@ -232,4 +191,33 @@ pub fn normalise(rows: Lists, control: &Control) -> Result<Lists<'static>> {
     }
     items.truncate(kept);
     Ok(Lists::new(offsets, items))
+}
+
+/// Normalises the rows that have these `ends`, less `origin`, in `block`. Returns the number of items kept.
+#[inline(always)]
+fn normalise_block(block: &mut [u32], ends: &mut [usize], origin: usize, control: &Control) -> Result<usize> {
+    let (mut start, mut kept) = (0, 0);
+    for end in ends {
+        control.check()?;
+        let row = start..*end - origin;
+        start = row.end;
+        let items = &mut block[row.clone()];
+        let is_distinct = items.is_sorted_by(|a, b| a < b) || sort_short(items);
+        if is_distinct && items.last() != Some(&NONE) {
+            if kept < row.start {
+                block.copy_within(row.clone(), kept);
+            }
+            kept += row.len();
+        } else {
+            let mut previous = NONE;
+            for position in row {
+                let item = block[position];
+                block[kept] = item;
+                kept += usize::from(item != previous && item != NONE);
+                previous = item;
+            }
+        }
+        *end = origin + kept;
+    }
+    Ok(kept)
 }

@@ -10,7 +10,7 @@ use super::families::Families;
 use super::keys::{BLOCK, Key, sort_rows};
 use super::plan::{Bucket, Outlets, Plan};
 use crate::bitmap::digits;
-use crate::lists::carve;
+use crate::lists::{carve, offsets_of};
 use crate::search::Family;
 use crate::sort::sort_by;
 use crate::{Claim, Control, Itemsets, Lists, Result};
@@ -87,8 +87,7 @@ impl<'c> Found<'c> {
         let lengths = || self.buckets.iter().map(|bucket| bucket.rows);
         let rows: usize = lengths().sum();
         let (mut offsets, mut counts) = (self.claim.zeroed(rows + 1)?, self.claim.zeroed(rows)?);
-        let starts: Vec<usize> =
-            self.buckets.iter().scan(0, |end, bucket| Some(std::mem::replace(end, *end + bucket.ids()))).collect();
+        let starts = offsets_of(self.buckets.iter().map(Bucket::ids));
         (carve(&mut offsets[1..], lengths()), carve(&mut counts, lengths()), &self.buckets, starts)
             .into_par_iter()
             .try_for_each(|(ends, counts, bucket, start)| {

@@ -12,7 +12,7 @@ use super::walk::{Extent, Walk};
 use super::workers::{Path, Worker, Workers};
 use super::{Column, Columns, Kind, Query, Sink};
 use crate::data::Transactions;
-use crate::lists::blocks;
+use crate::lists::{blocks, carve};
 use crate::{Claim, Control, Result};
 
 /// The cells in a shard of the root, roughly: few enough to be sorted within the cache.
@@ -147,11 +147,13 @@ fn join_bitmaps(
     };
     let parts: Vec<_> = flats.into_par_iter().map(write).collect::<Result<_>>()?;
     let words = parts.iter().map(|part| part.0).sum();
-    let mut bits = Vec::new();
-    claim.reserve(&mut bits, columns * words)?;
-    for slot in 0..columns {
-        control.check()?;
-        parts.iter().for_each(|(words, part, ..)| bits.extend_from_slice(&part[slot * words..][..*words]));
-    }
+    let mut bits = claim.zeroed(columns * words)?;
+    bits.par_chunks_mut(words).enumerate().try_for_each(|(slot, bitmap)| {
+        let pieces = carve(bitmap, parts.iter().map(|part| part.0));
+        for (piece, (words, part, ..)) in pieces.into_iter().zip(&parts) {
+            piece.copy_from_slice(&part[slot * words..][..*words]);
+        }
+        control.check()
+    })?;
     Ok((words, bits, parts.into_iter().flat_map(|part| part.2).collect()))
 }

@@ -7,8 +7,9 @@ use arrow_array::{
     Array, ArrayRef, ArrowPrimitiveType, BooleanArray, PrimitiveArray, StringViewArray, downcast_integer_array,
 };
 use arrow_buffer::ArrowNativeType;
+use arrow_data::MAX_INLINE_VIEW_LEN;
 use arrow_schema::DataType;
-use basketry_core::data::{Dictionary, MAX_LINES, NONE, check_capacity, normalise};
+use basketry_core::data::{Dictionary, MAX_LINES, NONE, Text, check_capacity, normalise};
 use basketry_core::results::Found;
 use basketry_core::{Control, Lists, Result};
 use pyo3::prelude::*;
@@ -42,11 +43,22 @@ macro_rules! with_keys {
             }
             _ => {
                 let array = array.as_string_view();
-                let $key = |at: usize| array.is_valid(at).then(|| array.value(at));
+                let $key = |at: usize| array.is_valid(at).then(|| text_at(array, at));
                 $body
             }
         )
     }};
+}
+
+/// A short string is inside its view, after four bytes of length, and already padded with zeros.
+#[inline(always)]
+fn text_at(strings: &StringViewArray, at: usize) -> Text<'_> {
+    let view = strings.views()[at];
+    if view as u32 <= MAX_INLINE_VIEW_LEN {
+        Text::padded((view >> 32).to_le_bytes(), view as u8)
+    } else {
+        Text::new(strings.value(at))
+    }
 }
 
 fn pick<T: ArrowPrimitiveType>(array: &PrimitiveArray<T>, positions: &[u32]) -> PrimitiveArray<T> {

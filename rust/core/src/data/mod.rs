@@ -5,10 +5,12 @@ mod index;
 mod lines;
 mod population;
 mod split;
+mod text;
 mod transactions;
 
 pub use dictionary::{Dictionary, NONE};
 pub(crate) use index::{BitmapBlock, Index};
 pub use population::Design;
 pub(crate) use population::Population;
+pub use text::Text;
 pub use transactions::{MAX_ITEMS, MAX_LINES, MAX_TOTAL, Transactions, check_capacity, normalise};

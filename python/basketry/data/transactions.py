@@ -9,7 +9,7 @@ import polars as pl
 
 from basketry import _core
 from basketry.control import Control, Limits, fraction, limited, require_polars_threads, whole_number
-from basketry.data import worth
+from basketry.data import objects, worth
 from basketry.data.catalogue import Catalogue, CatalogueLike
 from basketry.data.encoded import Encoded, Naming
 from basketry.data.frames import as_frame, column_names
@@ -86,13 +86,14 @@ class Transactions(Encoded):
             require_polars_threads("item_separator")
         with Control(**limits) as control:
             naming = Naming(merge_case, Catalogue.of(label, hierarchy, catalogue, None, control))
-            lists, notes = as_baskets(baskets, item_separator, control)
+            held, labels = objects.with_ids(baskets, control) if item_separator is None else (baskets, None)
+            lists, notes = as_baskets(held, item_separator, control)
             frame = columns_beside(len(lists), frequency=frequency, customer=customer, time=time, value=value)
             given = {name: name for name in frame.columns}.get
             roles = Roles.named(None, given("frequency"), (), given("customer"), given("time"))
             frame = _with_values(with_typed_time(frame, roles), given("value"))
-            encoded = encode_lines(frame, roles, lists, control, are_baskets=True)._noting(*notes)
-            return cls._finished(encoded, naming, frame, None, control)
+            encoded = objects.with_labels(encode_lines(frame, roles, lists, control, are_baskets=True), labels)
+            return cls._finished(encoded._noting(*notes), naming, frame, None, control)
 
     @classmethod
     @limited

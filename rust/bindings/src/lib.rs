@@ -11,6 +11,7 @@ mod discovery;
 mod judging;
 mod labels;
 mod mining;
+mod objects;
 mod run;
 mod source;
 
@@ -28,6 +29,8 @@ mod _native {
     use crate::labels::{attach_labels, find_ids};
     #[pymodule_export]
     use crate::mining::{apriori, apriori_trace, census, counts_from_closed, generate_rules, put_in_order, search};
+    #[pymodule_export]
+    use crate::objects::read_baskets;
     #[pymodule_export]
     use crate::run::{available_cores, kernels};
 

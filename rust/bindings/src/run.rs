@@ -78,9 +78,11 @@ fn take_pool(threads: usize) -> PyResult<ThreadPool> {
         .num_threads(threads)
         .stack_size(STACK)
         .thread_name(|index| format!("basketry-{index}"));
-    builder.build().map_err(|error| {
-        LimitError::new_err(format!("could not start {threads} threads ({error}); pass a lower `threads`"))
-    })
+    builder.build().map_err(|error| no_threads(threads, error))
+}
+
+pub fn no_threads(threads: usize, error: impl std::fmt::Display) -> PyErr {
+    LimitError::new_err(format!("could not start {threads} threads ({error}); pass a lower `threads`"))
 }
 
 /// Something that the work needs done on the calling thread, with the GIL.

@@ -1,0 +1,33 @@
+"""The short way in for baskets of Python objects: strings become ids in one native walk, and get their labels last."""
+
+from collections.abc import Iterator, Set, ValuesView
+from dataclasses import replace
+
+import polars as pl
+
+from basketry import _core
+from basketry.control import Control
+from basketry.data.encoded import Encoded
+
+
+def with_ids(baskets: object, control: Control) -> tuple[object, pl.Series | None]:
+    """The baskets as a List series if they are plain Python, and the labels if its integers stand for strings.
+
+    Any other baskets are returned for `as_baskets` to convert or refuse.
+    """
+    is_pandas_column = hasattr(baskets, "iloc") and getattr(baskets, "ndim", None) == 1
+    is_collection = isinstance(baskets, list | tuple | Set | ValuesView | Iterator)
+    if not (is_collection or is_pandas_column) or hasattr(baskets, "columns"):
+        return baskets, None
+    listed = list(baskets)  # type: ignore[call-overload]
+    return _core.read_baskets(listed, control) or (listed, None)
+
+
+def with_labels(encoded: Encoded, labels: pl.Series | None) -> Encoded:
+    """`encoded`, made of what `with_ids` gave, with the labels in place of the integers that stood for them."""
+    if labels is None:
+        return encoded
+    if len(encoded._labels) == len(labels):
+        return replace(encoded, _labels=labels)
+    absent = frozenset(labels[int(one)] for one in encoded._absent)
+    return replace(encoded, _labels=labels.gather(encoded._labels), _absent=absent)

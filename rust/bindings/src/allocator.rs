@@ -9,7 +9,6 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::ptr::null_mut;
 
 const HUGE_PAGE: usize = 2 << 20;
-const SMALLEST_MAPPED: usize = 1 << 19;
 
 struct HugePages;
 
@@ -17,8 +16,10 @@ struct HugePages;
 static ALLOCATOR: HugePages = HugePages;
 
 /// The length of the mapping for a buffer, if it gets one. Linux aligns whole huge pages for us.
+///
+/// A buffer under one huge page would pay for all of it at its first touch, which a small call notices.
 fn mapped_len(size: usize, align: usize) -> Option<usize> {
-    (size >= SMALLEST_MAPPED && align <= 4096).then(|| size.next_multiple_of(HUGE_PAGE))
+    (size >= HUGE_PAGE && align <= 4096).then(|| size.next_multiple_of(HUGE_PAGE))
 }
 
 fn checked(address: *mut libc::c_void) -> *mut u8 {

@@ -1,8 +1,9 @@
 //! Mining a whole result within a memory budget.
 //!
 //! Every family is priced as it is found, so a result that cannot fit is refused as soon as that is
-//! certain. Until then memory is spent only up to [`ON_TRUST`]. Past it the search just prices the
-//! rest, and runs again once the result is known to fit.
+//! certain. Until then only a part of the budget is spent, on trust. Past that the search just prices
+//! the rest, and runs again once the result is known to fit. Families mostly take under half the bytes
+//! of their result, so that happens only to a result which takes much of the budget.
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
@@ -12,13 +13,15 @@ use crate::data::Transactions;
 use crate::search::{Family, Query, Sink, search};
 use crate::{Control, Price, Result};
 
+/// An eighth of the budget is spent on trust; of a small one this much, but never over half.
 const ON_TRUST: u64 = 256 << 20;
 /// A worker adds to the shared totals when it has found this many bytes of result.
 const REPORT_EVERY: f64 = (1 << 18) as f64;
 
 /// All the itemsets that `query` asks for, in canonical order.
 pub fn mine<'c>(data: &Transactions, query: &Query, price: Price, control: &'c Control) -> Result<Found<'c>> {
-    mine_trusting(data, query, price, ON_TRUST.min(control.max_memory() / 2), control)
+    let budget = control.max_memory();
+    mine_trusting(data, query, price, ON_TRUST.clamp(budget / 8, budget / 2), control)
 }
 
 /// Fails if the result of `query` would not fit the budget. Stores nothing.

@@ -1,67 +1,54 @@
-"""The 22 workloads beside pyfim, and beside mlxtend and rusket if asked. Prints Markdown."""
+"""Large results beside pyfim, and beside mlxtend and rusket if asked. Prints Markdown."""
 
 import argparse
-import math
+from dataclasses import replace
 from importlib.metadata import version
 from statistics import geometric_mean
 
-from benchmarks.harness import hardware, measure, median, print_row
-from benchmarks.workloads import run_basketry, run_mlxtend, run_pyfim, run_rusket, workloads
+from benchmarks.harness import hardware, measure, print_row
+from benchmarks.race import Contender, race
+from benchmarks.workloads import (
+    ALL_RULES,
+    FREE,
+    HELD_OUT,
+    run_basketry,
+    run_mlxtend,
+    run_pyfim,
+    run_rusket,
+    split_pyfim_itemsets,
+    workloads,
+)
 
-# A peer's algorithm that is this many times slower than its other one is not run again.
-OUT_OF_THE_RACE = 1.5
 # These run only once, and for at most this many seconds.
 SLOW_PEERS, PEER_CAP = ("rusket", "mlxtend"), 30
+GROUPS = {"tuned": workloads, "free": lambda: FREE, "all-rules": lambda: ALL_RULES, "held-out": lambda: HELD_OUT}
 
 
 def contenders(workload, options):
-    """For each column of the table, the ways to run it, of which the fastest counts."""
+    """The contender for each column of the table."""
     from basketry import _core
 
-    ways = {
-        "basketry": [(run_basketry, workload)],
-        "pyfim": [(run_pyfim, workload, "fpgrowth"), (run_pyfim, workload, "eclat")],
-        "one thread": [(run_basketry, workload, 1)],
+    ours = Contender([(run_basketry, workload)], workload.sums)
+    if workload.task == "all rules":
+        # pyfim makes only the rules with one consequent, so the right answer has to come from elsewhere.
+        ours.sums = measure(split_pyfim_itemsets, workload).facts["sums"]
+    columns = {
+        "basketry": ours,
+        "pyfim": Contender([(run_pyfim, workload, "fpgrowth"), (run_pyfim, workload, "eclat")], workload.sums),
+        "one thread": replace(ours, ways=[(run_basketry, workload, 1)]),
     }
     if _core.kernels()[-1] == "avx512":
-        ways["avx2"] = ways["basketry"]
+        columns["avx2"] = replace(ours, environment={"BASKETRY_KERNEL": "avx2"})
     if options.portable:
-        ways["portable"] = ways["basketry"]
+        columns["portable"] = replace(ours, environment={"BASKETRY_KERNEL": "portable"})
     if workload.is_sparse:
-        ways["strings"] = [(run_basketry, workload, None, "strings")]
+        columns["strings"] = replace(ours, ways=[(run_basketry, workload, None, "strings")])
     if options.peers and workload.task == "frequent":
-        ways["rusket"] = [(run_rusket, workload, "fpgrowth"), (run_rusket, workload, "eclat")]
+        ways = [(run_rusket, workload, "fpgrowth"), (run_rusket, workload, "eclat")]
+        columns["rusket"] = Contender(ways, workload.sums, cap=PEER_CAP)
     if options.peers and workload.task in ("frequent", "maximal"):
-        ways["mlxtend"] = [(run_mlxtend, workload)]
-    return ways
-
-
-def race(workload, options):
-    """The median measurement for each column; None for a peer that did not finish."""
-    runs = {name: {way: [] for way in ways} for name, ways in contenders(workload, options).items()}
-    for run in range(options.runs):
-        for name, ways in runs.items():
-            if name in SLOW_PEERS and run > 0:
-                continue
-            environment = {"BASKETRY_KERNEL": name} if name in ("avx2", "portable") else {}
-            best = math.inf
-            for way, results in ways.items():
-                cap = PEER_CAP if name in SLOW_PEERS else 0
-                results.append(
-                    measure(*way, cap=cap if best == math.inf else math.ceil(2 * best), environment=environment)
-                )
-                if results[-1] is not None:
-                    if results[-1].facts["sums"] != workload.sums:
-                        raise SystemExit(f"{name} got {results[-1].facts['sums']} on {workload}")
-                    best = min(best, results[-1].seconds)
-            runs[name] = {
-                way: results
-                for way, results in ways.items()
-                if results[-1] and results[-1].seconds <= OUT_OF_THE_RACE * best
-            }
-    return {
-        name: min(map(median, ways.values()), key=lambda one: one.seconds, default=None) for name, ways in runs.items()
-    }
+        columns["mlxtend"] = Contender([(run_mlxtend, workload)], workload.sums, cap=PEER_CAP)
+    return columns
 
 
 def speed_up(result, column):
@@ -75,9 +62,10 @@ def memory_share(ours):
 
 def report(workload, result, peers):
     ours, theirs = result["basketry"], result["pyfim"]
+    rows, their_rows = ours.facts["sums"][0], theirs.facts["sums"][0]
     print_row(
         workload.name,
-        f"{workload.sums[0]:,}",
+        f"{rows:,}" if rows == their_rows else f"{rows:,} (pyfim {their_rows:,})",
         f"{ours.seconds:.3f}",
         f"{theirs.seconds:.3f}",
         f"**{speed_up(result, 'basketry'):.1f}**",
@@ -112,17 +100,9 @@ def draw(results, path):
     figure.savefig(path, dpi=110)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("--only", default="", help="run the workloads whose name has this text")
-    parser.add_argument("--peers", action="store_true", help=f"also mlxtend and rusket, for at most {PEER_CAP} s each")
-    parser.add_argument("--portable", action="store_true", help="also basketry without SIMD")
-    parser.add_argument("--chart", help="write a chart to this file")
-    options = parser.parse_args()
-
+def run_group(title, chosen, options):
+    """Print the table of some workloads, and return their results."""
     peers = SLOW_PEERS if options.peers else []
-    print(hardware(), *(f"{name} {version(name)}" for name in ["polars", "pyfim", *peers]), sep="; ", end="\n\n")
     columns = [
         "rows",
         "basketry s",
@@ -134,10 +114,11 @@ def main():
         "MB",
         "pyfim MB",
     ]
-    print_row("workload", *columns, *(f"{peer} s" for peer in peers), header=True)
+    print()
+    print_row(f"workload, {title}", *columns, *(f"{peer} s" for peer in peers), header=True)
     results = {}
-    for workload in filter(lambda workload: options.only in workload.name, workloads()):
-        results[workload] = race(workload, options)
+    for workload in chosen:
+        results[workload] = race(contenders(workload, options), options.runs)
         report(workload, results[workload], peers)
 
     print()
@@ -148,8 +129,26 @@ def main():
         f"memory: at most {max(memory_share(result['basketry']) for result in results.values()):.0%} of 1.5 × (input + "
         "result) + 100 MB"
     )
-    if options.chart:
-        draw(results, options.chart)
+    return results
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--group", choices=GROUPS, action="append", help="run this group of workloads; by default all")
+    parser.add_argument("--only", default="", help="run the workloads whose name has this text")
+    parser.add_argument("--peers", action="store_true", help=f"also mlxtend and rusket, for at most {PEER_CAP} s each")
+    parser.add_argument("--portable", action="store_true", help="also basketry without SIMD")
+    parser.add_argument("--chart", help="write a chart of the tuned workloads to this file")
+    options = parser.parse_args()
+
+    packages = ["polars", "pyfim", *(SLOW_PEERS if options.peers else [])]
+    print(hardware(), *(f"{name} {version(name)}" for name in packages), sep="; ")
+    for group in options.group or GROUPS:
+        if chosen := [workload for workload in GROUPS[group]() if options.only in workload.name]:
+            results = run_group(group, chosen, options)
+            if options.chart and group == "tuned":
+                draw(results, options.chart)
 
 
 if __name__ == "__main__":

@@ -13,13 +13,13 @@ from benchmarks.quest import quest_lines
 from benchmarks.workloads import Workload, run_basketry, run_pyfim
 
 
-def run_long_frame(measurement, path):
+def run_long_frame(measurement, path, threads=None):
     import basketry as bk
 
     lines = pl.read_parquet(path).rechunk()
     with measurement.timing():
-        tx = bk.Transactions.from_long(lines, transaction="basket", item="item")
-        rules = bk.mine_rules(tx, min_support=0.0001, min_confidence=0.5)
+        tx = bk.Transactions.from_long(lines, transaction="basket", item="item", threads=threads)
+        rules = bk.mine_rules(tx, min_support=0.0001, min_confidence=0.5, threads=threads)
     measurement.facts = {"lines": lines.height, "rules": rules.height}
 
 
@@ -52,17 +52,20 @@ def apriori():
 
 
 def many_baskets():
-    print_row("synthetic baskets", "lines", "rules", "s", "GB beyond the input", header=True)
+    print_row("synthetic baskets", "lines", "rules", "s", "thread gain", "GB beyond the input", header=True)
     with tempfile.TemporaryDirectory() as folder:
-        paths = {f"{baskets:,}": Path(folder) / f"{baskets}.parquet" for baskets in (10**6, 10**7)}
-        for path in paths.values():
-            quest_lines(int(path.stem)).write_parquet(path)
-        for name, one in alternate(3, **{name: (run_long_frame, path) for name, path in paths.items()}).items():
+        for baskets in (10**6, 10**7):
+            path = Path(folder) / f"{baskets}.parquet"
+            quest_lines(baskets).write_parquet(path)
+            ours, alone = alternate(5, all=(run_long_frame, path), one=(run_long_frame, path, 1)).values()
+            if ours.facts != alone.facts:
+                raise SystemExit(f"one thread got {alone.facts} in place of {ours.facts}")
             print_row(
-                name,
-                *(f"{fact:,}" for fact in one.facts.values()),
-                f"{one.seconds:.2f}",
-                f"{(one.peak - one.before) / 1e9:.2f}",
+                f"{baskets:,}",
+                *(f"{fact:,}" for fact in ours.facts.values()),
+                f"{ours.seconds:.2f}",
+                f"{alone.seconds / ours.seconds:.2f}",
+                f"{(ours.peak - ours.before) / 1e9:.2f}",
             )
 
 

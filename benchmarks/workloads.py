@@ -1,4 +1,4 @@
-"""The 22 workloads, and how each tool runs one: from its own natural input, in memory, to its whole result."""
+"""The workloads, and how each tool runs one: from its own natural input, in memory, to its whole result."""
 
 import csv
 import gc
@@ -8,6 +8,7 @@ import resource
 import tempfile
 import time
 from dataclasses import dataclass
+from itertools import chain, combinations
 from pathlib import Path
 
 import polars as pl
@@ -21,6 +22,7 @@ WARM_CALLS = 3
 class Workload:
     dataset: str
     task: str
+    """A miner's name; `rules`, with one consequent; or `all rules`, with consequents of any size."""
     min_count: int
     min_confidence: float | None = None
     sums: tuple[int, int, int] | None = None
@@ -35,7 +37,33 @@ class Workload:
         return self.dataset not in ("chess", "connect", "mushroom")
 
 
+FREE = [
+    Workload("chess", "free", 1400),
+    Workload("retail", "free", 4),
+    Workload("online-retail", "free", 60),
+]
+ALL_RULES = [
+    Workload("retail", "all rules", 10, 0.5),
+    Workload("mushroom", "all rules", 2000, 0.9),
+    Workload("online-retail", "all rules", 70, 0.5),
+]
+# Never profile or tune on these: they show whether the speed holds elsewhere.
+HELD_OUT = [
+    Workload("chess", "frequent", 1600),
+    Workload("retail", "frequent", 8),
+    Workload("BMS-WebView-1", "frequent", 36),
+    Workload("complete-journey", "frequent", 12),
+    Workload("connect", "closed", 30000),
+    Workload("T10I4D100K", "closed", 8),
+    Workload("BMS-WebView-2", "closed", 10),
+    Workload("complete-journey-categories", "maximal", 300),
+    Workload("chess", "rules", 2100, 0.8),
+    Workload("T10I4D100K", "rules", 20, 0.5),
+]
+
+
 def workloads():
+    """The 22 that the search was tuned on, with their right answers."""
     with (SHARED / "reference/workloads.csv").open() as file:
         return [
             Workload(
@@ -70,15 +98,21 @@ def as_series(dataset):
 
 
 def mine(bk, baskets, workload, **options):
-    if workload.task == "rules":
-        return bk.mine_rules(
-            baskets,
-            min_count=workload.min_count,
-            min_confidence=workload.min_confidence,
-            max_consequent_size=1,
-            **options,
-        )
-    return bk.mine_itemsets(baskets, min_count=workload.min_count, miner=workload.task, **options)
+    if workload.min_confidence is None:
+        return bk.mine_itemsets(baskets, min_count=workload.min_count, miner=workload.task, **options)
+    return bk.mine_rules(
+        baskets,
+        min_count=workload.min_count,
+        min_confidence=workload.min_confidence,
+        max_consequent_size=1 if workload.task == "rules" else None,
+        **options,
+    )
+
+
+def sums_of(result):
+    """As `Workload.sums`, for a result of basketry's."""
+    sizes = sum(column.list.len().cast(pl.Int64).sum() for column in result if isinstance(column.dtype, pl.List))
+    return result.height, result["count"].sum(), sizes
 
 
 def run_basketry(measurement, workload, threads=None, labels="integers"):
@@ -90,11 +124,7 @@ def run_basketry(measurement, workload, threads=None, labels="integers"):
         baskets = baskets.list.eval(pl.lit("product number ") + pl.element().cast(pl.String))
     with measurement.timing():
         result = mine(bk, baskets, workload, threads=threads)
-    sizes = sum(column.list.len().cast(pl.Int64).sum() for column in result if isinstance(column.dtype, pl.List))
-    measurement.facts = {
-        "sums": (result.height, result["count"].sum(), sizes),
-        "bytes": baskets.estimated_size() + result.estimated_size(),
-    }
+    measurement.facts = {"sums": sums_of(result), "bytes": baskets.estimated_size() + result.estimated_size()}
     del result
     warm = []
     for _ in range(WARM_CALLS):
@@ -105,22 +135,46 @@ def run_basketry(measurement, workload, threads=None, labels="integers"):
     measurement.facts["warm"] = min(warm)
 
 
-def run_pyfim(measurement, workload, algorithm):
+def run_pyfim(measurement, workload, algorithm, load=as_lists):
+    """For `all rules` it does less than is asked: it makes those with one consequent."""
     import fim
 
-    baskets = as_lists(workload.dataset)
-    options = {"target": {"closed": "c", "maximal": "m", "rules": "r"}.get(workload.task, "s")}
-    if workload.task == "rules":
-        options |= {"conf": 100 * workload.min_confidence, "mode": "o", "zmin": 2}
+    baskets, are_rules = load(workload.dataset), workload.min_confidence is not None
+    if are_rules:
+        options = {"target": "r", "conf": 100 * workload.min_confidence, "mode": "o", "zmin": 2}
+    else:
+        options = {"target": {"closed": "c", "maximal": "m", "free": "g"}.get(workload.task, "s")}
     # Left on, the collector would make pyfim look many times slower than it is.
     gc.disable()
     with measurement.timing():
         result = getattr(fim, algorithm)(baskets, supp=-workload.min_count, report="a", **options)
     if workload.task == "frequent":
-        # pyfim leaves out an item that is in every transaction, when it stands alone.
-        result += [((item,), len(baskets)) for item in set(baskets[0]).intersection(*baskets)]
-    sizes = sum(len(row[-2]) + (workload.task == "rules") for row in result)
+        result += _left_out_by_pyfim(baskets)
+    sizes = sum(len(row[-2]) + are_rules for row in result)
     measurement.facts = {"sums": (len(result), sum(row[-1] for row in result), sizes)}
+
+
+def _left_out_by_pyfim(baskets):
+    """An item that is in every transaction, when it stands alone."""
+    return [((item,), len(baskets)) for item in set(baskets[0]).intersection(*baskets)]
+
+
+def split_pyfim_itemsets(measurement, workload):
+    """The sums of `all rules`, from every split of each of pyfim's itemsets. It is not timed."""
+    import fim
+
+    baskets = as_lists(workload.dataset)
+    gc.disable()
+    found = fim.fpgrowth(baskets, supp=-workload.min_count, report="a") + _left_out_by_pyfim(baskets)
+    counts = {tuple(sorted(itemset)): count for itemset, count in found}
+    rows = sum_of_counts = sum_of_sizes = 0
+    for itemset, count in counts.items():
+        antecedents = chain.from_iterable(combinations(itemset, size) for size in range(1, len(itemset)))
+        rules = sum(count / counts[antecedent] >= workload.min_confidence for antecedent in antecedents)
+        rows += rules
+        sum_of_counts += rules * count
+        sum_of_sizes += rules * len(itemset)
+    measurement.facts = {"sums": (rows, sum_of_counts, sum_of_sizes)}
 
 
 def _one_hot(dataset):

@@ -182,8 +182,12 @@ def viewing(shop):
     import vl_convert
 
     tx, rules = shop.tx, shop.rules
-    dots = alt.Chart(rules["support", "confidence"].head(1000)).mark_point().encode(x="support", y="confidence")
-    plain = "Altair: 1,000 dots", dots.to_dict
+
+    def dots():
+        chart = alt.Chart(rules["support", "confidence", "lift"].head(1000)).mark_point()
+        return chart.encode(x="support", y="confidence", color="lift").to_dict()
+
+    plain = "Altair: 1,000 dots", dots
     for name in ("scatter", "matrix", "network"):
         yield Job(f"plot.{name}", partial(lambda plot: plot(rules).to_dict(), getattr(bk.plot, name)), *plain)
     yield Job("plot.items", lambda: bk.plot.items(tx).to_dict(), *plain)
@@ -191,7 +195,7 @@ def viewing(shop):
     yield Job("plot.strata", lambda: bk.plot.strata(rules, tx, "store").to_dict(), *plain)
     drawn = (
         "vl-convert: its 8 drawings, as dots",
-        lambda: [vl_convert.vegalite_to_svg(dots.to_dict()) for _ in range(8)],
+        lambda: [vl_convert.vegalite_to_svg(dots()) for _ in range(8)],
     )
     yield Job("report", lambda: bk.report(rules, shop.folder / "report.html", transactions=tx), *drawn)
 

@@ -32,7 +32,7 @@ def has_only_digits(column: pl.Series) -> bool:
 
 def is_key(column: pl.Series) -> bool:
     """Whether every row has a value of its own."""
-    has_early_repeat = column.head(_DIFFERENT_FROM).is_duplicated().any()
+    has_early_repeat = column.head(_DIFFERENT_FROM).n_unique() < min(_DIFFERENT_FROM, len(column))
     return not has_early_repeat and not column.has_nulls() and column.n_unique() == len(column)
 
 

@@ -1,5 +1,6 @@
 """A table of attributes: each cell gives the item `column=value`."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
@@ -15,7 +16,7 @@ from basketry.data.layouts.long import Grouping, occurring, trimmed
 from basketry.data.layouts.presence import Presence, Present
 from basketry.data.layouts.roles import Roles, with_typed_time
 from basketry.data.text.columns import check_width, find_column, suggests
-from basketry.data.text.spelling import respell, tidy, tidy_column
+from basketry.data.text.spelling import has_lookalikes, respell, tidy, tidy_column
 from basketry.data.text.types import MisfitError, Notation, is_text, parsed
 from basketry.data.text.values import (
     as_frequencies,
@@ -30,6 +31,8 @@ from basketry.hints import Argument, Arguments, Message
 
 # A column of many numbers with a smaller share of other text than this has faults; it is not one of codes.
 _FAULTY_SHARE = 0.1
+# What numbering a cell takes.
+_CELL_BYTES = 20
 
 
 @dataclass(frozen=True)
@@ -46,7 +49,7 @@ class TableOptions:
 
 @dataclass(frozen=True)
 class _Column:
-    """A column as an attribute, and as the item of each row."""
+    """A column as an attribute, and as the text that follows `column=` in the item of each row."""
 
     attribute: pl.Series
     items: pl.Series | None = None
@@ -148,13 +151,13 @@ def _mined(
         labels = cut(numbers, edges)
         how = {"quantile": "by quantile", "width": "by equal width", "edges": "as given"}[plan.method]
         notes.append(f"Binned {name!r} {how}, at {', '.join(map(number_text, edges)) or 'no edge'}.")
-        return _Column(labels, f"{name}=" + labels, values if values.dtype.is_integer() else numbers, edges, notes)
+        return _Column(labels, labels, values if values.dtype.is_integer() else numbers, edges, notes)
     if numbers is not None and not values.dtype.is_integer():
         texts = numbers.cast(pl.String).str.strip_suffix(".0").replace("-0", "0")
-        return _Column(values if values.dtype.is_numeric() else narrowed(numbers), f"{name}=" + texts, notes=notes)
+        return _Column(values if values.dtype.is_numeric() else narrowed(numbers), texts, notes=notes)
     texts = values.dt.to_string("polars") if values.dtype == pl.Duration else values.cast(pl.String)
     texts = texts.str.replace(r"\.0+$", "") if values.dtype == pl.Datetime else texts
-    return _Column(values, f"{name}=" + texts, notes=notes)
+    return _Column(values, texts, notes=notes)
 
 
 def _values(
@@ -169,16 +172,20 @@ def _values(
         numbers = (column.cast(pl.String) if dtype == pl.Float32 else column).cast(pl.Float64).fill_nan(None)
         return column.fill_nan(None) if dtype.is_float() else column, numbers, []
     if is_text(dtype):
-        texts, notes = _respelt(column, options, control)
-        may_be_numbers = plan.method != "none" and (dtype == pl.String or plan.named)
+        values, codes, notes = _respelt(column, options, control)
+        has_digits = dtype == pl.String and any(re.search(r"\d", value) for value in values if value)
+        texts = pl.Series(name, values, pl.String).gather(codes)
+        may_be_numbers = plan.method != "none" and (has_digits or plan.named)
         return texts, _numbers_in(texts, plan, options.notation.decimal) if may_be_numbers else None, notes
     if plan.named and plan.method != "none":
         raise InputError(f"Only numbers can be binned, and the column {name!r} is {dtype}.")
     return column, None, []
 
 
-def _respelt(column: pl.Series, options: TableOptions, control: Control) -> tuple[pl.Series, list[str]]:
-    """A column of text with one spelling for each value, and a null for each that is missing."""
+def _respelt(
+    column: pl.Series, options: TableOptions, control: Control
+) -> tuple[list[str | None], pl.Series, list[str]]:
+    """The spelling of each distinct text, or None if it is missing; which of them each row has; and notes."""
     codes, firsts = _core.number_rows([texts := column.cast(pl.String)], control)
     # A table may have thousands of columns of a few values each, and on those any call of Polars outweighs the work.
     values = texts.gather(firsts).to_list()
@@ -186,11 +193,14 @@ def _respelt(column: pl.Series, options: TableOptions, control: Control) -> tupl
     missing, notes = _missing_words(column.name, values, column.dtype, options)
     skipped, prefix = {"", *missing}, f"{texts.name}="
     places = [place for place, value in enumerate(values) if value not in skipped]
-    counts = codes.drop_nulls().unique_counts().to_list()
     labels = [prefix + values[place] for place in places]
-    spelt, merges = respell(labels, [counts[place] for place in places], options.merge_case, trim=options.tidy)
+    # How often each occurs matters only in choosing among spellings.
+    counts = (
+        codes.drop_nulls().unique_counts().gather(places).to_list() if has_lookalikes(labels) else [1] * len(labels)
+    )
+    spelt, merges = respell(labels, counts, options.merge_case, trim=options.tidy)
     by_place = dict(zip(places, (label.removeprefix(prefix) for label in spelt), strict=True))
-    return pl.Series(texts.name, list(map(by_place.get, range(len(values)))), pl.String).gather(codes), notes + merges
+    return list(map(by_place.get, range(len(values)))), codes, notes + merges
 
 
 def _missing_words(
@@ -217,8 +227,6 @@ def _missing_words(
 
 def _numbers_in(texts: pl.Series, plan: Binning, decimal: str | None) -> pl.Series | None:
     """The numbers that a column of text holds; None if it holds something else."""
-    if not plan.named and not texts.str.contains(r"\d").any():
-        return None
     distinct = texts.unique(maintain_order=True).drop_nulls()
     is_cut = plan.applies_to(len(distinct))
     plain = without_unit(distinct) if is_cut else distinct
@@ -256,26 +264,25 @@ def _check_not_faulty(name: str, others: pl.Series, distinct: int, plan: Binning
 def _encode_items(
     items: dict[str, pl.Series], flags: Collection[str], frequencies: pl.Series | None, control: Control
 ) -> Encoded:
-    """From the item of each row, or a null, in each column."""
+    """From the text of each row, or a null, in each column. That of a flag is the whole item."""
     if not items:
         raise InputError("The table has no column to mine.")
-    rows, places, labels, owners, known = [], [], [], [], 0
-    for name, column in items.items():
-        control.check()
-        codes, firsts = _core.number_rows([column], control)
-        rows.append(codes.is_not_null().arg_true())
-        places.append((codes.drop_nulls() + known).cast(pl.UInt32))
-        labels.append(column.gather(firsts))
-        owners += [None if name in flags else name] * len(firsts)
-        known += len(firsts)
-    ids, distinct = ranked(pl.concat(labels), control)
-    if len(distinct) < known:
-        twice = pl.concat(labels).filter(ids.is_duplicated())[0]
+    # End to end, since a table may have thousands of columns and each call of Polars has a fixed cost.
+    cells, height = pl.concat(items.values(), rechunk=False), len(next(iter(items.values())))
+    control.require(_CELL_BYTES * len(cells))
+    places = pl.int_range(len(cells), dtype=pl.UInt32, eager=True) // max(height, 1)
+    codes, firsts = _core.number_rows([places, cells], control)
+    owners = pl.Series("column", [None if name in flags else name for name in items], pl.String)
+    owners = owners.gather(places.gather(firsts))
+    labels = (owners + "=").fill_null("") + cells.gather(firsts)
+    ids, distinct = ranked(labels, control)
+    if len(distinct) < len(labels):
+        twice = labels.filter(ids.is_duplicated())[0]
         raise InputError(f"Two columns both give the item {twice!r}. Rename the one with '=' in its name.")
     weights = None if frequencies is None else frequencies.clip(1)
-    height = len(next(iter(items.values())))
-    data, _ = _core.Data.from_lines(pl.concat(rows), ids.gather(pl.concat(places)), height, weights, control)
-    return Encoded(data, distinct, _columns=pl.Series("column", owners, pl.String).gather(ids.arg_sort()))
+    rows = codes.is_not_null().arg_true() % max(height, 1)
+    data, _ = _core.Data.from_lines(rows, ids.gather(codes.drop_nulls()), height, weights, control)
+    return Encoded(data, distinct, _columns=owners.gather(ids.arg_sort()))
 
 
 def _row_ids(table: pl.DataFrame, given: list[str], guessed: list[str], control: Control) -> pl.Series | None:

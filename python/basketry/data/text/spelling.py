@@ -53,7 +53,7 @@ def respell(
     if merge_case is not None and not isinstance(merge_case, bool):
         raise InputError("{} must be True or False; got {!r}.", Name("merge_case"), merge_case)
     spelt, notes = list(map(tidy, labels) if trim else labels), list[str]()
-    if len(set(map(_look, spelt))) == len(spelt):
+    if not has_lookalikes(spelt):
         return spelt, notes
     if trim:
         spelt, _ = _merged(spelt, counts, lambda label: _SPACES.sub(" ", label))
@@ -70,6 +70,11 @@ def respell(
     for doubt in doubts:
         warn(doubt)
     return in_one_case if merge_case else spelt, notes + doubts
+
+
+def has_lookalikes(labels: Sequence[str]) -> bool:
+    """Whether a person would take two of these for one."""
+    return len(set(map(_look, labels))) < len(labels)
 
 
 def _doubts(by_case: Sequence[tuple[str, ...]], by_look: Sequence[tuple[str, ...]]) -> list[str]:

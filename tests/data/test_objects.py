@@ -1,6 +1,7 @@
 """The native walk over Python objects, beside counting them in Python."""
 
 import random
+import warnings
 from collections import Counter, deque
 from enum import StrEnum
 
@@ -11,6 +12,7 @@ import polars as pl
 import pytest
 from basketry import Transactions
 from basketry.control import Control
+from basketry.data.text import spelling
 
 # Either side of each length at which a string is held or packed in another way.
 STRINGS = [stem * length + end for stem in "aé" for length in (0, 2, 3, 6, 7, 11, 12, 14, 15, 40) for end in "xy"]
@@ -96,3 +98,17 @@ def test_a_timeout_stops_the_walk():
     with pytest.raises(bk.LimitError, match="timeout"):
         Transactions.from_baskets([["tea"]] * 100_000 + [unread], timeout=1e-9)
     assert list(unread) == ["tea"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_plain_labels_are_spelt_as_any_others(seed, monkeypatch):
+    rng = random.Random(seed)
+    cases = [list({"".join(rng.choices("aAb. \té", k=rng.randrange(3))) for _ in range(3)}) for _ in range(300)]
+
+    def outcomes():
+        with warnings.catch_warnings(action="ignore"):
+            return [spelling.respell(labels, range(len(labels)), merge) for labels in cases for merge in (None, True)]
+
+    quick = outcomes()
+    monkeypatch.setattr(spelling, "_are_plain", lambda _: False)
+    assert quick == outcomes()

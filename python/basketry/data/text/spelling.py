@@ -52,6 +52,8 @@ def respell(
     """
     if merge_case is not None and not isinstance(merge_case, bool):
         raise InputError("{} must be True or False; got {!r}.", Name("merge_case"), merge_case)
+    if _are_plain(labels):
+        return list(labels), []
     spelt, notes = list(map(tidy, labels) if trim else labels), list[str]()
     if not has_lookalikes(spelt):
         return spelt, notes
@@ -70,6 +72,18 @@ def respell(
     for doubt in doubts:
         warn(doubt)
     return in_one_case if merge_case else spelt, notes + doubts
+
+
+def _are_plain(labels: Sequence[str]) -> bool:
+    """Whether all are tidy ASCII and no two look alike. A few passes over one string tell, with no call for each."""
+    joined = "".join(labels)
+    if not (joined.isascii() and joined.isprintable()):
+        return False
+    lines = "\n".join(["", *labels, ""])
+    if "\n " in lines or " \n" in lines or ".\n" in lines:
+        return False
+    folded = labels if joined.lower() == joined else lines[1:-1].lower().split("\n")
+    return len(set(folded)) == len(labels)
 
 
 def has_lookalikes(labels: Sequence[str]) -> bool:

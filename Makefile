@@ -13,7 +13,7 @@ demo: build
 
 test: build .venv/has-test .venv/plugin-measures .venv/plugin-bases
 	cargo test --package basketry-core
-	$(BIN)/pytest -m "not browser"
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile -m "not browser"
 
 # Also needs Chromium and Java 17.
 test-all: test .venv/plugin-spark

@@ -8,7 +8,6 @@ import basketry as bk
 import polars as pl
 import pytest
 from basketry import _core
-from basketry.data.subsets import split
 from brute import fisher_p, rule_rows, subsets
 from brute_discovery import Data, Row, band, best, random_baskets, random_table
 from judging import reference
@@ -157,7 +156,7 @@ def test_a_holdout_reports_its_own_counts_and_holm(seed):
             spelt_out += [Row(items, stratum, row.get("who"))] * row["frequency"]
         return Data(spelt_out)
 
-    rest, held = map(as_data, split(tx, 0.4, 3, bk.Control()))
+    rest, held = map(as_data, tx._sides(0.4, 3, bk.Control()))
     assert len(rest.rows) + len(held.rows) == tx.total
     assert {row.customer for row in rest.rows} & {row.customer for row in held.rows} <= {None}
     assert len(held.rows) == pytest.approx(0.4 * tx.total, rel=0.25)

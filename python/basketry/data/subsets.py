@@ -1,7 +1,6 @@
 """Parts of the data: some of its items, or a random share of its transactions."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import polars as pl
 
@@ -9,7 +8,6 @@ from basketry import _core
 from basketry.control import Control
 from basketry.data.partitioned import Partitioned
 from basketry.data.sources import Counter, RowSource, in_memory
-from basketry.data.transactions import Transactions
 
 
 def without_items(source: Counter, ids: tuple[int, ...], control: Control) -> Counter:
@@ -22,12 +20,6 @@ def without_items(source: Counter, ids: tuple[int, ...], control: Control) -> Co
     if isinstance(source, Partitioned):
         return source.keeping_items(is_kept)
     return _RowSubset(source, is_kept) if isinstance(source, RowSource) else _Subset(source, is_kept)
-
-
-def split(source: Transactions, share: float, seed: int, control: Control) -> list[Transactions]:
-    """The rest, and a random `share` of the transactions, or of the customers. Both keep every item's id."""
-    parts = source._data.split(share, seed, source._known_customers(), control)
-    return [replace(source._at_rows(rows, control), _data=data) for data, rows in parts]
 
 
 class _Subset:

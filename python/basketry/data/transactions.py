@@ -371,9 +371,13 @@ class Transactions(Encoded):
         """
         share, seed = fraction("share", share, ends=False), whole_number("seed", seed, least=0)
         with Control(**limits) as control:
-            sides = self._data.split(share, seed, self._known_customers(), control)
-            rest, held = (replace(self._at_rows(rows, control), _data=data)._compacted(control) for data, rows in sides)
-            return rest, held
+            rest, held = self._sides(share, seed, control)
+            return rest._compacted(control), held._compacted(control)
+
+    def _sides(self, share: float, seed: int, control: Control) -> list[Self]:
+        """As `split`, but both keep every item's id."""
+        sides = self._data.split(share, seed, self._known_customers(), control)
+        return [replace(self._at_rows(rows, control), _data=data) for data, rows in sides]
 
     @limited
     def at_level(self, level: str, **limits: Unpack[Limits]) -> Self:

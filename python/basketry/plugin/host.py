@@ -36,7 +36,7 @@ def run_miner(
     lists = pl.List(source.items.schema["item"]) if asked.as_labels else ID_LISTS
     found = _conform(found, pl.Schema({**ITEMSET_IDS, "itemset": lists}), miner, source, "itemsets", control)
     if not miner.ordered:
-        _check_lists(found, [["itemset"]], miner, source, control)
+        _check_lists(found, ["itemset"], miner, source, control)
         _check(found, pl.col("count").is_between(0, source.total), "a count outside 0 to the total", miner)
     found = found.filter(left) if left else found
     if not miner.ordered:
@@ -69,7 +69,7 @@ def run_generator(
 
 def _checked_rules(found: pl.DataFrame, generator: RuleGenerator, source: Counter, control: Control) -> pl.DataFrame:
     """`found` with ascending sides, if they and the counts make distinct rules."""
-    _check_lists(found, [["antecedent"], ["consequent"], SIDES], generator, source, control)
+    _check_lists(found, SIDES, generator, source, control)
     count, x, y = map(pl.col, RULE_COUNTS)
     is_table = (count >= 0) & (x >= count) & (y >= count) & (x > 0) & (x + y - count <= source.total)
     _check(found, is_table, "counts that no 2×2 table has", generator)
@@ -142,18 +142,19 @@ def _can_be(column: pl.Series, dtype: pl.DataType) -> bool:
 
 
 def _check_lists(
-    found: pl.DataFrame, sides: Sequence[Sequence[str]], algorithm: Algorithm, source: Counter, control: Control
+    found: pl.DataFrame, names: Sequence[str], algorithm: Algorithm, source: Counter, control: Control
 ) -> None:
-    for names in sides:
-        for lists in (found[name] for name in names if len(names) == 1):
-            _check(found, pl.lit(lists.list.len() > 0), "an empty list of items", algorithm)
-            ids = lists.explode(empty_as_null=False)
-            if ids.has_nulls() or (ids >= source.items.height).any():
-                is_known = lists.list.eval((pl.element() < source.items.height).fill_null(False)).list.all()
-                _check(found, pl.lit(is_known.fill_null(False)), "an id that no item has", algorithm)
-        sizes = pl.sum_horizontal(pl.col(names).list.len())
-        distinct = engine.unite([found[name] for name in names], control).list.len()
-        _check(found, sizes == distinct, "an item twice in one pattern", algorithm)
+    """Each of these columns must list known ids, and no pattern may have one twice."""
+    for lists in (found[name] for name in names):
+        _check(found, pl.lit(lists.list.len() > 0), "an empty list of items", algorithm)
+        ids = lists.explode(empty_as_null=False)
+        if ids.has_nulls() or (ids >= source.items.height).any():
+            is_known = lists.list.eval((pl.element() < source.items.height).fill_null(False)).list.all()
+            _check(found, pl.lit(is_known.fill_null(False)), "an id that no item has", algorithm)
+    # A repeat within one side also shortens the union of both.
+    sizes = pl.sum_horizontal(pl.col(names).list.len())
+    distinct = engine.unite([found[name] for name in names], control).list.len()
+    _check(found, sizes == distinct, "an item twice in one pattern", algorithm)
 
 
 def _check(found: pl.DataFrame, is_valid: pl.Expr, problem: str, algorithm: Algorithm) -> None:

@@ -26,11 +26,6 @@ _LIST = rf"^\{{\s*(?:(?:{_ITEM})\s*(?:,\s*(?:{_ITEM})\s*)*)?\}}$"
 _INTEGERS = r"^\{\s*(?:(?:0|-?[1-9]\d*)\s*,?\s*)*\}$"
 
 
-def is_text(dtype: pl.DataType) -> bool:
-    """Whether values of this dtype are labels."""
-    return dtype in (pl.String, pl.Categorical, pl.Enum)
-
-
 def unnamed(column: pl.Series) -> pl.Series:
     """A column that is safe to compute with. Even a method of a series takes the name `^a.*$` for a selection."""
     return column.alias("cells")
@@ -46,7 +41,7 @@ def to_text(column: pl.Series) -> pl.Series:
     if isinstance(column.dtype, pl.List):
         return unnamed("{" + _joined(unnamed(column), column.name) + "}")
     texts = unnamed(column).cast(pl.String)
-    return texts.replace(_quotations(texts, _AWKWARD_TEXT)) if is_text(column.dtype) else texts
+    return texts.replace(_quotations(texts, _AWKWARD_TEXT)) if parsing.is_text(column.dtype) else texts
 
 
 def _joined(lists: pl.Series, name: str) -> pl.Series:
@@ -84,7 +79,7 @@ def from_text(cells: pl.Series, dtype: pl.DataType, first_row: int = 1) -> pl.Se
         example = "{1, 2}" if parsing.inner_dtype(values).is_integer() else "{tea, jam}"
         _refuse(cells, is_bad, f"a list of items such as {example}", first_row)
         return values
-    if is_text(dtype):
+    if parsing.is_text(dtype):
         cells = unnamed(cells).to_frame().select(_unquoted(pl.first())).to_series().alias(cells.name)
     return parsed(cells, dtype, first_row)
 

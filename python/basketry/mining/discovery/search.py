@@ -10,7 +10,6 @@ from basketry.control import Control
 from basketry.data import Transactions, require_in_memory
 from basketry.data.adjustment import Adjustment
 from basketry.data.sources import is_table
-from basketry.data.subsets import split
 from basketry.mining.discovery.hypotheses import Hypotheses
 from basketry.mining.discovery.ranking import Ranking
 from basketry.patterns.counting import Located, in_order
@@ -70,7 +69,7 @@ class Search:
 
     def confirmed(self, top_k: int | None, share: float, seed: int) -> tuple[pl.DataFrame, "Search"]:
         """The best rules of one part that Holm's method accepts on the other, and that other part."""
-        rest, held_out = (replace(self, source=part) for part in split(self.source, share, seed, self.control))
+        rest, held_out = (replace(self, source=part) for part in self.source._sides(share, seed, self.control))
         candidates = rest._candidates(top_k and _CANDIDATES * top_k, (1 - share) / share)
         tested = in_order([(part.rows, held_out._tested(part)) for part in held_out._populations(candidates)])
         p, position = pl.col("log_p").exp(), pl.int_range(pl.len())

@@ -16,8 +16,8 @@ from basketry.data.text.columns import as_name, find_column
 from basketry.data.text.values import as_frequencies
 from basketry.errors import InputError
 from basketry.mining.constraints import Items, named_items
-from basketry.patterns.nulls import Missing, check_missing, columns_with_gaps, where_known
 from basketry.plugin import engine
+from basketry.results.nulls import Missing, check_missing, columns_with_gaps, where_known
 
 MAX_ITEMS = 20
 MAX_CELLS = 10_000_000

@@ -19,12 +19,12 @@ from basketry.data.strata import BASKET_SIZE
 from basketry.errors import InputError, some_of
 from basketry.mining.constraints import Items, named_items
 from basketry.mining.discovery.search import design_of
-from basketry.patterns.counting import Located, locate, with_groups_of
-from basketry.patterns.nulls import Missing, populations
-from basketry.patterns.schema import SIDES, complete
 from basketry.plugin import engine
 from basketry.plugin.evaluation import Measures, resolve_measures, tables_of, with_measures
 from basketry.plugin.expectation import ADJUSTED_MEASURES, counts_by_stratum
+from basketry.results.counting import Located, locate, with_groups_of
+from basketry.results.nulls import Missing, populations
+from basketry.results.schema import SIDES, complete
 
 if TYPE_CHECKING:
     from rich.text import Text

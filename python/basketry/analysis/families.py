@@ -9,7 +9,7 @@ from typing import Unpack
 import polars as pl
 
 from basketry.control import Control, Limits, limited
-from basketry.patterns.validation import checked_rules, negation
+from basketry.results.validation import checked_rules, negation
 
 _NAMED = 3
 # A consequent shared by all of this many rules is the requested outcome, so it cannot tell them apart.

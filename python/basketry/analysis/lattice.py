@@ -11,9 +11,9 @@ from basketry.data.ids import to_ids, to_labels
 from basketry.data.labels import as_label_lists
 from basketry.errors import InputError
 from basketry.mining.thresholds import optional_size, resolve_threshold
-from basketry.patterns.validation import as_patterns, checked_counts, is_frame
 from basketry.plugin import engine
 from basketry.plugin.miners import ItemsetQuery
+from basketry.results.validation import as_patterns, checked_counts, is_frame
 
 
 @limited

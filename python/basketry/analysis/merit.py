@@ -7,11 +7,11 @@ import polars as pl
 from basketry.control import Control
 from basketry.errors import InputError, did_you_mean
 from basketry.hints import Argument
-from basketry.patterns.schema import is_p_value, kind_of
-from basketry.patterns.validation import check_tables
 from basketry.plugin.evaluation import MeasureLike, measure_for, with_measures
 from basketry.plugin.measures import Measure
 from basketry.plugin.registry import registered
+from basketry.results.schema import is_p_value, kind_of
+from basketry.results.validation import check_tables
 
 
 def merit(patterns: pl.DataFrame, rank_by: MeasureLike, control: Control) -> tuple[pl.Series, bool]:

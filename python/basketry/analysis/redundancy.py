@@ -6,9 +6,9 @@ import polars as pl
 
 from basketry.control import Control, Limits, limited
 from basketry.data import Baskets, Counter, as_source
-from basketry.patterns.nulls import Missing, populations
-from basketry.patterns.validation import as_patterns, checked_rules
 from basketry.plugin import engine
+from basketry.results.nulls import Missing, populations
+from basketry.results.validation import as_patterns, checked_rules
 
 
 @limited

@@ -14,11 +14,11 @@ from basketry.data.strata import BASKET_SIZE, by_attribute, check_strata, has_si
 from basketry.data.text.columns import as_names, find_column, folded
 from basketry.errors import InputError, PluginError, some_of
 from basketry.hints import Argument, Arguments, Function, InPython, Message
-from basketry.patterns.counting import Located, in_order
-from basketry.patterns.nulls import Missing, populations
-from basketry.patterns.schema import TABLE_COLUMNS
-from basketry.patterns.validation import checked_rules
 from basketry.plugin.evaluation import Measures, resolve_measures, with_measures
+from basketry.results.counting import Located, in_order
+from basketry.results.nulls import Missing, populations
+from basketry.results.schema import TABLE_COLUMNS
+from basketry.results.validation import checked_rules
 
 By = str | Iterable[str | tuple[str, ...]] | None
 FEW_VALUES = 20

@@ -9,8 +9,8 @@ from basketry.app.settings import WORDING, Settings, limits_in
 from basketry.app.tasks import AMONG, Outcome
 from basketry.control import Control
 from basketry.data import Counter
-from basketry.patterns.schema import kind_of
 from basketry.plugin.steps import Section
+from basketry.results.schema import kind_of
 from basketry.views.report.page import is_reported_as_patterns, render
 
 _ONLY = "These results count only the transactions where {}."

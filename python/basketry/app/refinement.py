@@ -7,9 +7,9 @@ import polars as pl
 
 from basketry.analysis.merit import merit
 from basketry.control import Control, whole_number
-from basketry.patterns.filters import filters_of, passing
-from basketry.patterns.ranking import best_first
 from basketry.plugin.measures import Measure
+from basketry.results.filters import filters_of, passing
+from basketry.results.ranking import best_first
 
 
 class Refinement(TypedDict, total=False):

@@ -19,8 +19,8 @@ from basketry.errors import InputError
 from basketry.hints import worded_in
 from basketry.io.source import locate, reading
 from basketry.io.store import load
-from basketry.patterns.schema import are_patterns, kind_of
 from basketry.plugin.steps import Section
+from basketry.results.schema import are_patterns, kind_of
 
 REPORT = "report.html"
 

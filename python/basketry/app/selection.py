@@ -9,7 +9,7 @@ from basketry.data.text.spelling import tidy
 from basketry.errors import InputError, did_you_mean, warn
 from basketry.hints import Argument, Arguments
 from basketry.mining.constraints import Items
-from basketry.patterns.schema import ITEM_COLUMNS, items_in
+from basketry.results.schema import ITEM_COLUMNS, items_in
 
 
 def select(

@@ -23,12 +23,12 @@ from basketry.errors import BasketryWarning, InputError, PluginError, did_you_me
 from basketry.hints import Arguments, Name, current_syntax, worded_in
 from basketry.io.store import load
 from basketry.mining.constraints import Selection
-from basketry.patterns.conditions import column_in
-from basketry.patterns.schema import SHARES, SIDES, STANDARD, PatternKind, are_patterns, kind_of
 from basketry.plugin.evaluation import measure_giving
 from basketry.plugin.measures import Measure
 from basketry.plugin.registry import get_step
 from basketry.plugin.steps import Step
+from basketry.results.conditions import column_in
+from basketry.results.schema import SHARES, SIDES, STANDARD, PatternKind, are_patterns, kind_of
 
 REFINEMENTS = parameters_of(Refinement)
 THEN = Parameter(

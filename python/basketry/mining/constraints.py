@@ -16,9 +16,9 @@ from basketry.data.subsets import without_items
 from basketry.data.text.columns import as_name, as_names
 from basketry.errors import InputError, did_you_mean, some_of, warn
 from basketry.hints import Name
-from basketry.patterns.nulls import flags_with_gaps, known_rows
 from basketry.plugin.generators import RuleQuery
 from basketry.plugin.taxonomy import Taxonomy
+from basketry.results.nulls import flags_with_gaps, known_rows
 
 Items = Item | Iterable[Item]
 # Suggest only from the most common items: comparing against millions would take seconds.

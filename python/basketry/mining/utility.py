@@ -17,8 +17,8 @@ from basketry.mining.constraints import Items, Selection
 from basketry.mining.diagnostics.trials import Price, explain_threshold
 from basketry.mining.itemsets import sizes
 from basketry.mining.thresholds import optional_size, resolve_threshold
-from basketry.patterns.schema import complete
 from basketry.plugin import engine
+from basketry.results.schema import complete
 
 _LARGEST = 2**63 - 1
 # Memory on top of an itemset's: the value, and 32 bytes for sorting the row.

@@ -13,12 +13,12 @@ from basketry.data import Counter, Transactions, in_memory, require_in_memory
 from basketry.data.projections import Projector, unpacked
 from basketry.data.sources import ID_LISTS
 from basketry.errors import PluginError
-from basketry.patterns.counting import count_rules
-from basketry.patterns.ranking import confidences, sort_rules
-from basketry.patterns.schema import ITEM_COLUMNS, ITEMSET_IDS, RULE_COLUMNS, STANDARD, TABLE_COLUMNS
 from basketry.plugin.generators import RuleQuery
 from basketry.plugin.miners import ItemsetQuery
 from basketry.plugin.taxonomy import Taxonomy
+from basketry.results.counting import count_rules
+from basketry.results.ranking import confidences, sort_rules
+from basketry.results.schema import ITEM_COLUMNS, ITEMSET_IDS, RULE_COLUMNS, STANDARD, TABLE_COLUMNS
 
 __all__ = [
     "ID_LISTS",

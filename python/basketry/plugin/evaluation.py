@@ -11,12 +11,12 @@ from basketry.data import Counter, in_memory, require_in_memory
 from basketry.data.adjustment import Adjustment
 from basketry.errors import InputError
 from basketry.hints import Argument
-from basketry.patterns.counting import Located, locate
-from basketry.patterns.schema import SHARES, STANDARD, TABLE_COLUMNS, PatternKind
-from basketry.patterns.validation import refuse_sequential
 from basketry.plugin.expectation import expectation_of
 from basketry.plugin.measures import Contingency, ItemsetCounts, Measure, MeasureFunction, Patterns
 from basketry.plugin.registry import get_measure, registered
+from basketry.results.counting import Located, locate
+from basketry.results.schema import SHARES, STANDARD, TABLE_COLUMNS, PatternKind
+from basketry.results.validation import refuse_sequential
 
 MeasureLike = str | Measure | MeasureFunction
 Measures = MeasureLike | Iterable[MeasureLike]

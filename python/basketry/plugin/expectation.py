@@ -7,9 +7,9 @@ import polars as pl
 from basketry.control import Control
 from basketry.data import Counter
 from basketry.data.adjustment import Adjustment
-from basketry.patterns.counting import Located, thirds
 from basketry.plugin import engine
 from basketry.plugin.measures import Contingency, Expectation
+from basketry.results.counting import Located, thirds
 
 ADJUSTED_MEASURES = ("expected_count", "adjusted_lift", "adjusted_leverage")
 

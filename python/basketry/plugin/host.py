@@ -12,13 +12,13 @@ from basketry.data.labels import inner_dtype
 from basketry.data.sources import ID_LISTS
 from basketry.errors import InputError, some_of
 from basketry.hints import Arguments, Name
-from basketry.patterns.schema import ITEMSET_IDS, RULE_COUNTS, SIDES, rule_ids, with_labels
 from basketry.plugin import engine
 from basketry.plugin.component import Algorithm, check_source
 from basketry.plugin.generators import Mine, RuleGenerator, RuleQuery
 from basketry.plugin.miners import ItemsetQuery, Miner
 from basketry.plugin.registry import get_miner
 from basketry.plugin.taxonomy import Taxonomy
+from basketry.results.schema import ITEMSET_IDS, RULE_COUNTS, SIDES, rule_ids, with_labels
 
 
 def run_miner(

@@ -12,8 +12,8 @@ import polars as pl
 from basketry.control import Control
 from basketry.data import Counter
 from basketry.errors import InputError, did_you_mean
-from basketry.patterns.schema import PatternKind
 from basketry.plugin.component import Component
+from basketry.results.schema import PatternKind
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,7 +19,6 @@ import polars as pl
 from basketry import _core
 from basketry.errors import InputError, PluginError, did_you_mean, some_of, warn
 from basketry.hints import Function
-from basketry.patterns.schema import PatternKind
 from basketry.plugin import hooks
 from basketry.plugin.component import Component
 from basketry.plugin.generators import RuleGenerator
@@ -28,6 +27,7 @@ from basketry.plugin.miners import Miner
 from basketry.plugin.readers import Reader
 from basketry.plugin.steps import Step
 from basketry.plugin.writers import Writer
+from basketry.results.schema import PatternKind
 
 _HOOKS: dict[type[Component], str] = {
     Miner: "basketry_miners",

@@ -12,9 +12,9 @@ from basketry.control import Limits
 from basketry.errors import BasketryError, BasketryWarning, InputError, PluginError
 from basketry.mining.itemsets import mine_itemsets
 from basketry.mining.rules import mine_rules
-from basketry.patterns.schema import are_patterns, kind_of
 from basketry.plugin.registry import get_step
 from basketry.plugin.steps import Step
+from basketry.results.schema import are_patterns, kind_of
 from basketry.testing.samples import Sample, samples
 
 

@@ -7,9 +7,9 @@ import polars as pl
 from basketry.analysis.families import families
 from basketry.control import Control, Limits
 from basketry.errors import InputError
-from basketry.patterns.schema import SHARES, TABLE_COLUMNS, is_sequential
-from basketry.patterns.validation import check_tables, checked_rules
 from basketry.plugin.evaluation import resolve_measures, with_measures
+from basketry.results.schema import SHARES, TABLE_COLUMNS, is_sequential
+from basketry.results.validation import check_tables, checked_rules
 
 KEYS = ["antecedent", "consequent", "negated"]
 # Thousands of rules would tie everything into a few meaningless families.

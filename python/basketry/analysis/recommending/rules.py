@@ -13,10 +13,10 @@ from basketry.data.layouts.bins import check_same_bins
 from basketry.data.levels import with_levels_of
 from basketry.errors import InputError, did_you_mean, warn
 from basketry.hints import Function
-from basketry.patterns.ranking import best_first, by_evidence
-from basketry.patterns.schema import TABLE_COLUMNS, is_sequential, items_in
-from basketry.patterns.validation import check_tables, checked_rules
 from basketry.plugin.evaluation import MeasureLike
+from basketry.results.ranking import best_first, by_evidence
+from basketry.results.schema import TABLE_COLUMNS, is_sequential, items_in
+from basketry.results.validation import check_tables, checked_rules
 
 
 @limited

@@ -19,8 +19,8 @@ from basketry.errors import InputError
 from basketry.hints import Argument
 from basketry.io.drafts import replacing, writing
 from basketry.io.store import as_path
-from basketry.patterns.schema import are_patterns, kind_of
 from basketry.plugin.registry import get_step
+from basketry.results.schema import are_patterns, kind_of
 
 if TYPE_CHECKING:
     from basketry.app.runner import Run

@@ -34,7 +34,7 @@ from basketry.io.sniff.sample import Reading
 from basketry.io.sniff.suggestions import UndecidedError
 from basketry.io.store import load
 from basketry.mining.score import score
-from basketry.patterns.schema import are_patterns, kind_of
+from basketry.results.schema import are_patterns, kind_of
 from basketry.views.report import report
 
 _SELECTING = {name: one for name, one in parameters_of(select).items() if name != "frame"}

@@ -23,11 +23,11 @@ from basketry.io.drafts import writing
 from basketry.io.read import read
 from basketry.io.source import locate, reading
 from basketry.io.store import as_path, check_replaceable, load, save
-from basketry.patterns.schema import are_patterns
 from basketry.plugin.readers import InputFile
 from basketry.plugin.registry import get_writer, registered
 from basketry.plugin.steps import Section
 from basketry.plugin.writers import Writer
+from basketry.results.schema import are_patterns
 from basketry.views.report.page import PAGE_EXTENSIONS, own_sections, write_page
 
 STANDARD_STREAM = "-"

@@ -17,9 +17,9 @@ from basketry.app.refinement import compared
 from basketry.app.settings import Settings, named_tables
 from basketry.app.tasks import refinement_in
 from basketry.control import approximately, in_bytes
-from basketry.patterns.schema import is_p_value
 from basketry.plugin.registry import registered
 from basketry.plugin.steps import Step
+from basketry.results.schema import is_p_value
 
 _GAP = 2
 _EASY_LABEL = 36

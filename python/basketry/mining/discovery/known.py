@@ -13,9 +13,9 @@ from basketry.data.labels import as_label_lists
 from basketry.data.sources import ID_LISTS
 from basketry.errors import InputError, some_of, warn
 from basketry.mining.constraints import Items, Selection
-from basketry.patterns.schema import SIDES
-from basketry.patterns.validation import as_patterns, is_frame, negation
 from basketry.plugin import engine
+from basketry.results.schema import SIDES
+from basketry.results.validation import as_patterns, is_frame, negation
 
 Known = pl.DataFrame | Iterable[tuple[Items, Items]]
 

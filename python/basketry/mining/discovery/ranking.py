@@ -14,13 +14,13 @@ import polars as pl
 from basketry.control import Control
 from basketry.errors import InputError
 from basketry.hints import Name
-from basketry.patterns.filters import Filter
-from basketry.patterns.ranking import best_first, by_evidence
-from basketry.patterns.schema import TABLE_COLUMNS
 from basketry.plugin import engine
 from basketry.plugin.evaluation import measure_giving, tables_of
 from basketry.plugin.measures import Expectation, Measure
 from basketry.plugin.monotony import is_monotone, is_pointwise
+from basketry.results.filters import Filter
+from basketry.results.ranking import best_first, by_evidence
+from basketry.results.schema import TABLE_COLUMNS
 
 
 @dataclass(frozen=True)

@@ -12,15 +12,15 @@ from basketry.data.adjustment import Adjustment
 from basketry.data.sources import is_table
 from basketry.mining.discovery.hypotheses import Hypotheses
 from basketry.mining.discovery.ranking import Ranking
-from basketry.patterns.counting import Located, in_order
-from basketry.patterns.evidence import holm
-from basketry.patterns.filters import Filter
-from basketry.patterns.nulls import flags_with_gaps, populations
-from basketry.patterns.schema import complete, rule_ids, with_labels
 from basketry.plugin import engine
 from basketry.plugin.evaluation import measure_giving, measure_names, with_columns, with_measures
 from basketry.plugin.measures import Measure
 from basketry.plugin.taxonomy import Taxonomy
+from basketry.results.counting import Located, in_order
+from basketry.results.evidence import holm
+from basketry.results.filters import Filter
+from basketry.results.nulls import flags_with_gaps, populations
+from basketry.results.schema import complete, rule_ids, with_labels
 
 # With a holdout, test this many candidates per requested rule.
 _CANDIDATES = 10

@@ -14,8 +14,8 @@ from basketry.errors import warn
 from basketry.hints import Arguments, Function, Message, Name
 from basketry.mining.constraints import Items, Selection
 from basketry.mining.thresholds import optional_size
-from basketry.patterns.schema import SIDES, VOTES, with_labels
 from basketry.plugin import engine
+from basketry.results.schema import SIDES, VOTES, with_labels
 
 
 @limited

@@ -12,8 +12,8 @@ from basketry.data.labels import as_label_lists
 from basketry.data.levels import with_levels_of
 from basketry.errors import InputError, some_of
 from basketry.mining.subgroups.features import as_transactions, parsed
-from basketry.patterns.schema import SIDES, items_in
-from basketry.patterns.validation import as_patterns, checked_items, negation, refuse_sequential
+from basketry.results.schema import SIDES, items_in
+from basketry.results.validation import as_patterns, checked_items, negation, refuse_sequential
 
 # Bytes for the two columns, a string id and the temporary row positions.
 _ROW_BYTES = 40

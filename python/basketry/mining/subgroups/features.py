@@ -20,8 +20,8 @@ from basketry.data.text.types import Notation, kind_of_text
 from basketry.data.text.types import parsed as parsed_as
 from basketry.errors import InputError, did_you_mean
 from basketry.hints import Function
-from basketry.patterns.conditions import Range, column_in
-from basketry.patterns.validation import is_frame
+from basketry.results.conditions import Range, column_in
+from basketry.results.validation import is_frame
 
 _LIKE_A_DATE = re.compile(r"\d{1,4}[-/.]\w{1,3}[-/.]\d{2,4}")
 _DATED = ("time", "instant")

@@ -15,8 +15,8 @@ from basketry.hints import Arguments, Message, Name
 from basketry.mining.constraints import Items, Selection
 from basketry.mining.subgroups.features import Descriptions, Features, as_transactions, ordered_columns
 from basketry.mining.subgroups.target import Target
-from basketry.patterns.evidence import holm
 from basketry.plugin.evaluation import share_interval
+from basketry.results.evidence import holm
 
 Direction = Literal["higher", "lower"]
 _ESTIMATES = ("count", "mean", "overall_mean", "quality", "design_effect", "margin", "log_p")

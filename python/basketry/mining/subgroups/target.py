@@ -11,7 +11,7 @@ from basketry.data.text.values import NO, YES
 from basketry.errors import InputError, did_you_mean, some_of
 from basketry.hints import Argument, Arguments, Name
 from basketry.mining.subgroups.features import dates_in, numbers_for, numbers_in
-from basketry.patterns.conditions import Range, column_in
+from basketry.results.conditions import Range, column_in
 
 
 @dataclass(frozen=True)

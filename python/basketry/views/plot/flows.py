@@ -8,8 +8,8 @@ import polars as pl
 
 from basketry.control import Control, Limits, limited, whole_number
 from basketry.errors import InputError
-from basketry.patterns.schema import is_sequential
-from basketry.patterns.validation import as_patterns
+from basketry.results.schema import is_sequential
+from basketry.results.validation import as_patterns
 from basketry.views.plot import look
 from basketry.views.plot.text import LINE_BREAK, fitted, inert
 

@@ -11,8 +11,8 @@ from basketry.analysis.strata import By, stratify
 from basketry.control import Control, Limits, limited, whole_number
 from basketry.data import Baskets, Counter, as_source
 from basketry.errors import InputError, some_of
-from basketry.patterns.schema import TABLE_COLUMNS
-from basketry.patterns.validation import checked_rules
+from basketry.results.schema import TABLE_COLUMNS
+from basketry.results.validation import checked_rules
 from basketry.views.plot import look
 from basketry.views.plot.text import fitted, inert, shortened, side_text
 from basketry.views.rules import limits_left, with_negated

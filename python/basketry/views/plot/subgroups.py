@@ -9,7 +9,7 @@ import polars as pl
 from basketry.analysis.prose import number_text, percent_text
 from basketry.control import Control, Limits, limited, whole_number
 from basketry.errors import InputError, some_of
-from basketry.patterns.validation import as_patterns
+from basketry.results.validation import as_patterns
 from basketry.views.plot import look
 from basketry.views.plot.text import LINE_BREAK, fitted, inert
 

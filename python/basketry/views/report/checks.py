@@ -13,7 +13,7 @@ from basketry.data import Counter
 from basketry.data.frames import as_frame
 from basketry.data.strata import BASKET_SIZE, by_attribute, has_attributes, has_sizes
 from basketry.errors import InputError, some_of
-from basketry.patterns.validation import checked_rules, is_frame
+from basketry.results.validation import checked_rules, is_frame
 from basketry.views.rules import KEYS, identity, limits_left, with_negated
 
 # Basket attributes were kept on purpose, and there are often more than `FEW_VALUES` stores or countries.

@@ -23,7 +23,7 @@ from basketry.data.sources import is_table
 from basketry.data.strata import BASKET_SIZE
 from basketry.errors import InputError
 from basketry.mining.score import score
-from basketry.patterns.schema import TABLE_COLUMNS
+from basketry.results.schema import TABLE_COLUMNS
 from basketry.views.report.checks import OUTCOMES, Checks
 from basketry.views.rules import KEYS, limits_left, unmirrored
 

@@ -25,11 +25,11 @@ from basketry.io.drafts import replacing, writing
 from basketry.io.store import as_path
 from basketry.mining.score import score
 from basketry.mining.subgroups.features import as_transactions
-from basketry.patterns.counting import with_groups_of
-from basketry.patterns.schema import COUNTS, ITEMSET_IDS, are_patterns, is_sequential, items_in, kind_of
-from basketry.patterns.validation import as_patterns, checked_counts, checked_items
 from basketry.plugin.registry import registered
 from basketry.plugin.steps import Section, Step
+from basketry.results.counting import with_groups_of
+from basketry.results.schema import COUNTS, ITEMSET_IDS, are_patterns, is_sequential, items_in, kind_of
+from basketry.results.validation import as_patterns, checked_counts, checked_items
 from basketry.views.report.checks import checks_of
 from basketry.views.report.figures import Figures
 from basketry.views.report.findings import findings_of

@@ -19,8 +19,8 @@ from basketry.data.ids import item_table
 from basketry.data.sources import ID_LISTS, is_table
 from basketry.data.strata import by_attribute
 from basketry.errors import InputError
-from basketry.patterns.counting import Located, locate
-from basketry.patterns.schema import TABLE_COLUMNS
+from basketry.results.counting import Located, locate
+from basketry.results.schema import TABLE_COLUMNS
 
 Missing = Literal["auto", "drop", "keep"]
 

@@ -12,8 +12,8 @@ from basketry.data.frames import take
 from basketry.data.ids import to_ids
 from basketry.data.layouts.bins import check_same_bins
 from basketry.data.levels import with_levels_of
-from basketry.patterns.schema import RULE_COUNTS, item_columns, items_in
-from basketry.patterns.validation import refuse_sequential
+from basketry.results.schema import RULE_COUNTS, item_columns, items_in
+from basketry.results.validation import refuse_sequential
 
 
 @dataclass(frozen=True)

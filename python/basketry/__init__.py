@@ -17,8 +17,6 @@ from basketry.data import Counter, InMemory, LineSource, RowSource, Transactions
 from basketry.data.partitioned import Partitioned
 from basketry.data.strata import AttributeCounter
 from basketry.errors import BasketryError, BasketryWarning, ConfigError, InputError, LimitError, PluginError
-from basketry.io.plan import ReadPlan
-from basketry.io.read import read
 from basketry.mining.constraints import Items
 from basketry.mining.discovery.rules import discover_rules
 from basketry.mining.itemsets import mine_itemsets
@@ -43,6 +41,9 @@ from basketry.plugin.registry import (
 )
 from basketry.plugin.steps import Section, Step, step
 from basketry.plugin.writers import Writer, writer
+from basketry.reading import constructors as _constructors  # noqa: F401  (adds `Transactions.from_…`)
+from basketry.reading.plan import ReadPlan
+from basketry.reading.read import read
 
 # Load these built-ins now, so that the first call is as fast as later ones.
 get_miner("frequent")
@@ -72,7 +73,7 @@ _LAZY = {
     "discover_sequences": "mining.sequences.order",
     "save": "io.store",
     "load": "io.store",
-    "scan": "io.scan",
+    "scan": "reading.scan",
     "run": "app.runner",
     "report": "views.report",
 }
@@ -88,7 +89,6 @@ if TYPE_CHECKING:
     from basketry.analysis.simpson import simpson
     from basketry.analysis.strata import stratify
     from basketry.app.runner import run
-    from basketry.io.scan import scan
     from basketry.io.store import load, save
     from basketry.mining.induction import rules_from_itemsets
     from basketry.mining.sequences.order import discover_sequences
@@ -97,6 +97,7 @@ if TYPE_CHECKING:
     from basketry.mining.subgroups.covers import covers
     from basketry.mining.subgroups.search import discover_subgroups
     from basketry.mining.utility import mine_high_utility
+    from basketry.reading.scan import scan
     from basketry.views import plot
     from basketry.views.report import report
 else:

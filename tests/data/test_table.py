@@ -12,7 +12,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from basketry import Transactions
-from basketry.data.layouts.bins import check_same_bins
+from basketry.data.bins import check_same_bins
 
 AGES = list(range(21, 61))
 

@@ -22,8 +22,8 @@ from basketry.data.text.columns import as_names, find_column, folded, is_named_a
 from basketry.data.text.types import is_text, kind_of_dtype, kind_of_text
 from basketry.data.text.values import MISSING, to_either_numbers, without_unit
 from basketry.errors import BasketryWarning, InputError
-from basketry.io.pipeline import read_columns
-from basketry.io.sniff.sample import Reading
+from basketry.reading.guess.sample import Reading
+from basketry.reading.pipeline import read_columns
 from basketry.views.report.checks import MOST_GROUPS
 
 _OF_FILE = ("where", "format", "header", "skip_rows", "separator", "encoding", "sheet", "decimal", "day_first", "tidy")

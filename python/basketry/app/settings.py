@@ -14,10 +14,10 @@ from basketry.data.strata import BASKET_SIZE
 from basketry.data.text.columns import folded
 from basketry.errors import InputError
 from basketry.hints import Message, Name
-from basketry.io.read import read
-from basketry.io.scan import scan
 from basketry.plugin.measures import Measure
 from basketry.plugin.registry import get_measure
+from basketry.reading.read import read
+from basketry.reading.scan import scan
 from basketry.results.schema import PatternKind
 from basketry.views.report import report
 

@@ -15,12 +15,12 @@ from basketry.control import Control
 from basketry.data import Counter, Transactions, in_memory
 from basketry.data.sources import is_table
 from basketry.errors import BasketryWarning, warn
-from basketry.io.sniff.sample import Reading
-from basketry.io.sniff.suggestions import UndecidedError
 from basketry.mining.diagnostics.sizes import falling_thresholds
 from basketry.mining.rules import mine_rules
 from basketry.plugin.miners import ItemsetQuery
 from basketry.plugin.registry import get_miner
+from basketry.reading.guess.sample import Reading
+from basketry.reading.guess.suggestions import UndecidedError
 from basketry.views.report.checks import groupings
 
 _WIDTH = 110

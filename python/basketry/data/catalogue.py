@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from basketry.control import Control, require_polars_threads
+from basketry.control import require_polars_threads
 from basketry.data.frames import as_frame
 from basketry.data.labels import as_labels
 from basketry.data.text.columns import as_name, as_names, find_column, folded
@@ -51,9 +51,7 @@ class Catalogue:
     of_products: Sequence[str] = ()
 
     @classmethod
-    def of(
-        cls, label: str | None, hierarchy: str | Sequence[str], table: object, item: str | None, control: Control
-    ) -> "Catalogue":
+    def of(cls, label: str | None, hierarchy: str | Sequence[str], table: object, item: str | None) -> "Catalogue":
         """From the arguments. The table is keyed by the column `item`, or by its first if the data names none."""
         bare = cls(as_name(label, "label"), as_names(hierarchy, "hierarchy"))
         for level in set(bare.hierarchy).intersection(_RESERVED):
@@ -62,7 +60,7 @@ class Catalogue:
             require_polars_threads("A label or a hierarchy")
         if table is None:
             return bare
-        frame = _product_table(table, control)
+        frame = as_frame(table, with_index=True)
         present = set(map(folded, frame.columns))
         fields = [name for name in bare.fields if folded(name) in present]
         if not fields:
@@ -162,12 +160,3 @@ def _distinct_labels(texts: pl.Series, codes: pl.Series, notes: list[str]) -> pl
     if shared := sorted(set(plain.filter(plain != labels))):
         notes.append(f"Added the code to the labels that several items share: {some_of(shared, 3)}.")
     return labels
-
-
-def _product_table(table: object, control: Control) -> pl.DataFrame:
-    if not isinstance(table, str | os.PathLike):
-        return as_frame(table, with_index=True)
-    # The only import that breaks the layering: the constructors accept a path, as `read` does.
-    from basketry.io.pipeline import read_columns
-
-    return read_columns(table, control)

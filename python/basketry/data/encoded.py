@@ -8,7 +8,7 @@ import polars as pl
 
 from basketry import _core
 from basketry.control import Control
-from basketry.data import worth
+from basketry.data import line_values
 from basketry.data.catalogue import Catalogue, Description
 from basketry.data.frames import take
 from basketry.data.groups import group_labels
@@ -18,7 +18,7 @@ from basketry.errors import InputError
 from basketry.hints import Argument
 
 if TYPE_CHECKING:
-    from basketry.io.plan import ReadPlan
+    from basketry.reading.plan import ReadPlan
 
 
 @dataclass(frozen=True)
@@ -72,12 +72,12 @@ class Encoded:
     def _ids_of(self, rows: pl.Series) -> pl.Series:
         return rows.cast(pl.Int64).alias("transaction") if self._ids is None else self._ids.gather(rows)
 
-    def _amounts(self, user: object) -> worth.Amounts:
+    def _amounts(self, user: object) -> line_values.Amounts:
         """The values of the lines. Raise an error that names `user` if there are none."""
         if self._values is None:
             advice = "Name the column, or a formula such as Quantity * UnitPrice, with {} when reading."
             raise InputError("{} needs the value of each line. " + advice, user, Argument("value"))
-        return worth.Amounts.of(self._data, self._values)
+        return line_values.Amounts.of(self._data, self._values)
 
     def _noting(self, *notes: str) -> Self:
         return replace(self, notes=(*self.notes, *notes))
@@ -140,8 +140,8 @@ class Encoded:
         """Replace each id by its entry in `new_ids`, or remove it if that is null. Merged values are summed."""
         data, values = self._data.relabel(new_ids, len(labels), control), self._values
         if values is not None:
-            lines = worth.as_lines(self._data, values, 0, len(self._data))
-            values = worth.by_row(lines["row"], new_ids.gather(lines["item"]), lines["value"], data)
+            lines = line_values.as_lines(self._data, values, 0, len(self._data))
+            values = line_values.by_row(lines["row"], new_ids.gather(lines["item"]), lines["value"], data)
         return replace(self, _data=data, _labels=labels, _values=values)
 
     def _described(self, description: Description, hierarchy: Sequence[str], control: Control) -> Self:

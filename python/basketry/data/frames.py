@@ -11,6 +11,7 @@ from basketry.control import require_polars_threads
 from basketry.data.arrow import from_arrow_table, is_arrow
 from basketry.data.labels import as_label_lists, from_objects
 from basketry.data.text.columns import find_column
+from basketry.data.text.types import is_scalar
 from basketry.errors import InputError
 
 AnyFrame = pl.DataFrame | pl.LazyFrame
@@ -173,3 +174,14 @@ def cell_count(frame: pl.DataFrame) -> int:
 def take(frame: pl.DataFrame, rows: pl.Series) -> pl.DataFrame:
     """Some rows. A frame's own `gather` needs Polars' thread pool, which hangs in a forked child."""
     return pl.DataFrame([column.gather(rows) for column in frame])
+
+
+def comparable(key: pl.Series) -> pl.Series:
+    """A key column as integers or strings that are equal exactly where the keys are."""
+    if key.dtype.is_float():
+        key = key.fill_nan(None) + 0.0
+    if not is_scalar(key.dtype):
+        raise InputError(f"The column {key.name!r} is {key.dtype}, and cannot hold ids. Use text, numbers or dates.")
+    physical = key.to_physical()
+    is_narrow_integer = physical.dtype.is_integer() and physical.dtype not in (pl.Int128, pl.UInt128)
+    return physical if is_narrow_integer else key.cast(pl.String)

@@ -8,7 +8,7 @@ import polars as pl
 
 from basketry import _core
 from basketry.control import Control
-from basketry.data import worth
+from basketry.data import line_values
 from basketry.data.encoded import Encoded, ranked
 from basketry.data.sources import ID_LISTS
 from basketry.data.text.columns import folded
@@ -58,9 +58,9 @@ def with_levels(data: E, levels: Sequence[str], control: Control) -> E:
     extended = _core.Data.from_ids(_core.unite([lists for lists, _ in rows], control), len(labels), rows[0][1], control)
     values = data._values
     if values is not None:
-        lines = worth.as_lines(data._data, values, 0, len(data._data))
+        lines = line_values.as_lines(data._data, values, 0, len(data._data))
         copies = pl.concat(lines.with_columns(item=ids.gather(lines["item"])) for ids in by_level)
-        values = worth.by_row(copies["row"], copies["item"], copies["value"], extended)
+        values = line_values.by_row(copies["row"], copies["item"], copies["value"], extended)
     details, groups = _described(data, mined, new_ids)
     absent = frozenset(map(str, data._absent))
     return replace(

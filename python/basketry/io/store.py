@@ -8,8 +8,8 @@ import polars as pl
 from basketry.data.frames import as_frame
 from basketry.errors import InputError
 from basketry.io.drafts import replacing, writing
-from basketry.io.source import locate, reading
 from basketry.plugin.registry import writer_for
+from basketry.reading.source import locate, reading
 
 
 def save(frame: object, path: str | os.PathLike[str]) -> None:

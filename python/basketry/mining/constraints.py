@@ -8,8 +8,8 @@ import polars as pl
 
 from basketry.control import Control, flag
 from basketry.data import Counter, in_memory, require_in_memory
+from basketry.data.bins import check_same_bins
 from basketry.data.labels import Item, as_item_list
-from basketry.data.layouts.bins import check_same_bins
 from basketry.data.levels import ancestors, level_named, with_levels
 from basketry.data.sources import is_table
 from basketry.data.subsets import without_items

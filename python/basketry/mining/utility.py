@@ -10,7 +10,7 @@ import polars as pl
 from basketry import _core
 from basketry.control import Control, Limits, limited, require_polars_threads
 from basketry.data import Transactions, as_source, require_in_memory
-from basketry.data.worth import Amounts
+from basketry.data.line_values import Amounts
 from basketry.errors import InputError, LimitError, warn
 from basketry.hints import Arguments, Function, Message, Name
 from basketry.mining.constraints import Items, Selection

@@ -8,9 +8,9 @@ import polars as pl
 from basketry import _core
 from basketry.control import Control
 from basketry.data import Counter, in_memory
+from basketry.data.bins import check_same_bins
 from basketry.data.frames import take
 from basketry.data.ids import to_ids
-from basketry.data.layouts.bins import check_same_bins
 from basketry.data.levels import with_levels_of
 from basketry.results.schema import RULE_COUNTS, item_columns, items_in
 from basketry.results.validation import refuse_sequential

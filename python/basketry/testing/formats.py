@@ -16,13 +16,13 @@ import polars as pl
 from basketry.control import Control
 from basketry.data import RowSource
 from basketry.errors import BasketryWarning, InputError
-from basketry.io.read import read
-from basketry.io.scan import scan
 from basketry.mining.itemsets import mine_itemsets
 from basketry.mining.rules import mine_rules
 from basketry.plugin.readers import Reader
 from basketry.plugin.registry import get_reader, get_writer
 from basketry.plugin.writers import Writer
+from basketry.reading.read import read
+from basketry.reading.scan import scan
 from basketry.testing.samples import samples
 
 # Labels that a careless format would split, execute or alter.

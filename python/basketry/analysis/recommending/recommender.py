@@ -9,13 +9,14 @@ import polars as pl
 from basketry import _core
 from basketry.analysis.recommending.evaluation import hide_one, scores_of
 from basketry.control import Control, Limits, flag, limited, require_polars_threads, whole_number
-from basketry.data import Baskets, Transactions, as_source, in_memory, objects, require_in_memory
-from basketry.data.layouts.baskets import columns_beside
+from basketry.data import Baskets, Transactions, as_source, in_memory, require_in_memory
 from basketry.data.text.spelling import tidy
 from basketry.data.text.values import narrowed
 from basketry.errors import InputError, did_you_mean, warn
 from basketry.hints import Argument, Function, Name
 from basketry.io.store import as_path, load, save
+from basketry.reading.layouts import objects
+from basketry.reading.layouts.baskets import columns_beside
 
 _FITTED = ["transactions", "popularity", "associates", "counts", "strengths"]
 _COLUMNS = ["item", "code", "customer", *_FITTED, "total"]

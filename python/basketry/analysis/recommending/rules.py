@@ -8,8 +8,8 @@ from basketry import _core
 from basketry.analysis.merit import merit
 from basketry.control import Control, Limits, limited, whole_number
 from basketry.data import Baskets, Transactions, as_source, require_in_memory
+from basketry.data.bins import check_same_bins
 from basketry.data.ids import to_ids
-from basketry.data.layouts.bins import check_same_bins
 from basketry.data.levels import with_levels_of
 from basketry.errors import InputError, did_you_mean, warn
 from basketry.hints import Function

@@ -30,10 +30,10 @@ from basketry.app.tasks import REFINEMENTS, THEN, Outcome, chained, following, r
 from basketry.control import Control
 from basketry.errors import InputError
 from basketry.hints import Arguments, Message
-from basketry.io.sniff.sample import Reading
-from basketry.io.sniff.suggestions import UndecidedError
 from basketry.io.store import load
 from basketry.mining.score import score
+from basketry.reading.guess.sample import Reading
+from basketry.reading.guess.suggestions import UndecidedError
 from basketry.results.schema import are_patterns, kind_of
 from basketry.views.report import report
 

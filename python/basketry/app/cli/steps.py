@@ -29,8 +29,8 @@ from basketry.app.tasks import Task
 from basketry.data import Counter, Transactions
 from basketry.errors import warn
 from basketry.hints import Arguments
-from basketry.io.sniff.suggestions import UndecidedError
 from basketry.plugin.steps import Step
+from basketry.reading.guess.suggestions import UndecidedError
 
 # The settings that a command has in addition to its step's.
 _TAKEN = {*READING, *OUTPUT, FILE.name, STORED.name}

@@ -20,13 +20,13 @@ from basketry.data import Counter
 from basketry.errors import InputError
 from basketry.hints import Argument
 from basketry.io.drafts import writing
-from basketry.io.read import read
-from basketry.io.source import locate, reading
 from basketry.io.store import as_path, check_replaceable, load, save
 from basketry.plugin.readers import InputFile
 from basketry.plugin.registry import get_writer, registered
 from basketry.plugin.steps import Section
 from basketry.plugin.writers import Writer
+from basketry.reading.read import read
+from basketry.reading.source import locate, reading
 from basketry.results.schema import are_patterns
 from basketry.views.report.page import PAGE_EXTENSIONS, own_sections, write_page
 

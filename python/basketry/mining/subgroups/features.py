@@ -12,7 +12,7 @@ import polars as pl
 from basketry import _core
 from basketry.control import Control, Limits
 from basketry.data import Transactions, as_source, require_in_memory
-from basketry.data.layouts.bins import FEW_VALUES, check_same_bins
+from basketry.data.bins import FEW_VALUES, check_same_bins
 from basketry.data.sources import is_table
 from basketry.data.text.conditions import on_whole, typed
 from basketry.data.text.spelling import tidy

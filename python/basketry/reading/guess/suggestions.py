@@ -14,16 +14,16 @@ from basketry.data.text.columns import folded
 from basketry.data.text.values import MISSING, YES
 from basketry.errors import InputError, some_of
 from basketry.hints import Argument, Arguments, Message
-from basketry.io.grid import Row, filled, is_number, shown
-from basketry.io.options import ReadOptions
-from basketry.io.rows import Rows
-from basketry.io.sniff import header as headers
-from basketry.io.sniff.cleanups import padding_word
-from basketry.io.sniff.columns import Column, columns_of, is_transposed, repeating_share
-from basketry.io.sniff.layout import orientations, table_rows
-from basketry.io.sniff.line_items import line_item_pairs
-from basketry.io.sniff.outline import sample_rows
-from basketry.io.sniff.sample import FOR_ADVICE, FOR_GUESSES, DoubtError, Reading
+from basketry.reading.grid import Row, filled, is_number, shown
+from basketry.reading.guess import header as headers
+from basketry.reading.guess.cleanups import padding_word
+from basketry.reading.guess.columns import Column, columns_of, is_transposed, repeating_share
+from basketry.reading.guess.layout import orientations, table_rows
+from basketry.reading.guess.line_items import line_item_pairs
+from basketry.reading.guess.outline import sample_rows
+from basketry.reading.guess.sample import FOR_ADVICE, FOR_GUESSES, DoubtError, Reading
+from basketry.reading.options import ReadOptions
+from basketry.reading.rows import Rows
 
 Trial = Callable[[Rows, ReadOptions], Transactions]
 

@@ -9,23 +9,18 @@ import polars as pl
 
 from basketry.data.frames import AnyFrame
 from basketry.data.notes import rows_text
-from basketry.data.text.cells import Splitting, SplittingFinder, is_list_text, rejoined
 from basketry.data.text.columns import check_width, folded
 from basketry.data.text.spelling import tidy
 from basketry.data.text.types import is_text
 from basketry.errors import InputError
 from basketry.hints import Argument, Arguments, Message
-from basketry.io.grid import Row, filled, shown
-from basketry.io.options import ReadOptions
-from basketry.io.parse import unnested
-from basketry.io.plan import CleanUps
-from basketry.io.rows import SAMPLE_BYTES, Rows
-from basketry.io.sniff import cleanups
-from basketry.io.sniff.baskets import non_items, positions_of
-from basketry.io.sniff.columns import Column, has_row_names
-from basketry.io.sniff.header import column_names, find_header, gives_sizes
-from basketry.io.sniff.layout import check_orientation, find_layout
-from basketry.io.sniff.sample import (
+from basketry.reading.grid import Row, filled, shown
+from basketry.reading.guess import cleanups
+from basketry.reading.guess.baskets import non_items, positions_of
+from basketry.reading.guess.columns import Column, has_row_names
+from basketry.reading.guess.header import column_names, find_header, gives_sizes
+from basketry.reading.guess.layout import check_orientation, find_layout
+from basketry.reading.guess.sample import (
     FOR_GUESSES,
     DoubtError,
     Reading,
@@ -35,6 +30,11 @@ from basketry.io.sniff.sample import (
     header_in_doubt,
     raw_rows,
 )
+from basketry.reading.layouts.cells import Splitting, SplittingFinder, is_list_text, rejoined
+from basketry.reading.options import ReadOptions
+from basketry.reading.parse import unnested
+from basketry.reading.plan import CleanUps
+from basketry.reading.rows import SAMPLE_BYTES, Rows
 
 _OPEN = Splitting(is_open=True)
 _TELLING_COLUMNS = 200

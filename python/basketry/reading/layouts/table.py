@@ -10,12 +10,8 @@ import polars as pl
 
 from basketry import _core
 from basketry.control import Control
+from basketry.data.bins import FEW_VALUES, Binning, Bins, binnings, cut
 from basketry.data.encoded import Encoded, ranked
-from basketry.data.layouts.bins import FEW_VALUES, Binning, Bins, binnings, cut
-from basketry.data.layouts.identifiers import is_index, is_key, is_row_id
-from basketry.data.layouts.long import Grouping, occurring, trimmed
-from basketry.data.layouts.presence import Presence, Present
-from basketry.data.layouts.roles import Roles, with_typed_time
 from basketry.data.text.columns import check_width, find_column, suggests
 from basketry.data.text.spelling import has_lookalikes, respell, tidy, tidy_column
 from basketry.data.text.types import MisfitError, Notation, is_scalar, is_text, parsed
@@ -29,6 +25,10 @@ from basketry.data.text.values import (
 )
 from basketry.errors import InputError, some_of, warn
 from basketry.hints import Argument, Arguments, Message
+from basketry.reading.layouts.identifiers import is_index, is_key, is_row_id
+from basketry.reading.layouts.long import Grouping, occurring, trimmed
+from basketry.reading.layouts.presence import Presence, Present
+from basketry.reading.layouts.roles import Roles, with_typed_time
 
 # A numeric column with less than this share of non-numbers has bad cells; it is not a column of codes.
 _FAULTY_SHARE = 0.1

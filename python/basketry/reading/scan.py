@@ -9,14 +9,14 @@ from typing import Literal, Unpack
 import polars as pl
 
 from basketry.control import Control, Limits, limited, require_polars_threads
-from basketry.data.catalogue import Catalogue, CatalogueLike
+from basketry.data.catalogue import CatalogueLike
 from basketry.errors import InputError
 from basketry.hints import InPython, Message, Name
-from basketry.io.options import ReadOptions
-from basketry.io.parts import Scan
-from basketry.io.pipeline import Pipeline
-from basketry.io.source import Source, sources
 from basketry.plugin.readers import Reader
+from basketry.reading.options import ReadOptions
+from basketry.reading.parts import Scan
+from basketry.reading.pipeline import Pipeline, read_catalogue
+from basketry.reading.source import Source, sources
 
 FilePath = str | os.PathLike[str]
 
@@ -121,7 +121,7 @@ def scan(
             separator=separator,
             item_separator=item_separator,
             encoding=encoding,
-            catalogue=Catalogue.of(label, hierarchy, catalogue, item, control),
+            catalogue=read_catalogue(label, hierarchy, catalogue, item, control),
         )
         data = path.lazy() if isinstance(path, pl.LazyFrame | pl.DataFrame) else _files(path)
         return Scan(data, Pipeline(options, control, is_whole=False), folder)

@@ -6,7 +6,7 @@ import warnings
 import basketry as bk
 import polars as pl
 import pytest
-from basketry.io import pipeline
+from basketry.reading import pipeline
 
 ITEMS = ["tea", " jam", "crème", '"milk, 2%"', '12" pizza', '"two\nlines"', '"a ""b"""', "Total", ""]
 

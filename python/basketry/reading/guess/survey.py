@@ -11,16 +11,16 @@ from dataclasses import replace
 
 import polars as pl
 
-from basketry.data.layouts.roles import time_formula, value_expression
-from basketry.data.text.cells import SplittingFinder
 from basketry.data.text.columns import TOTAL
 from basketry.data.text.conditions import FormulaFinder, typed
 from basketry.data.text.spelling import tidy, tidy_column
 from basketry.data.text.types import Notation
 from basketry.data.text.values import to_numbers, without_unit
-from basketry.io.grid import shown
-from basketry.io.options import ReadOptions
-from basketry.io.plan import ITEMS, ReadPlan
+from basketry.reading.grid import shown
+from basketry.reading.layouts.cells import SplittingFinder
+from basketry.reading.layouts.roles import time_formula, value_expression
+from basketry.reading.options import ReadOptions
+from basketry.reading.plan import ITEMS, ReadPlan
 
 
 def with_formulas(plan: ReadPlan, first: pl.DataFrame, options: ReadOptions) -> ReadPlan:

@@ -14,19 +14,19 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from basketry.control import Control
-from basketry.data import worth
+from basketry.data import line_values
 from basketry.data.frames import AnyFrame
-from basketry.data.layouts.long import as_items, trimmed
 from basketry.data.notes import Tally
 from basketry.data.text.columns import TOTAL, find_column, folded
 from basketry.data.text.spelling import tidy_column
 from basketry.data.text.values import MISSING, as_frequencies, without_missing
 from basketry.errors import InputError
 from basketry.hints import Arguments, Message
-from basketry.io import footer
-from basketry.io.grid import Grid, shown
-from basketry.io.plan import ReadPlan
-from basketry.io.rows import Chunk, Rows
+from basketry.reading import footer
+from basketry.reading.grid import Grid, shown
+from basketry.reading.layouts.long import as_items, trimmed
+from basketry.reading.plan import ReadPlan
+from basketry.reading.rows import Chunk, Rows
 
 NO_IDS = (*MISSING, "None", "none", "Null", "NaT")
 # If more than this share of rows are short, assume that the writer omits trailing blanks.
@@ -232,7 +232,7 @@ def lines(cells: pl.DataFrame, plan: ReadPlan, control: Control) -> pl.DataFrame
     if plan.time is not None:
         columns[find_column(str(plan.roles.time), list(columns))] = plan.time.evaluate(cells)
     if plan.value is not None:
-        columns[worth.VALUE] = worth.as_values(plan.value.evaluate(cells))
+        columns[line_values.VALUE] = line_values.as_values(plan.value.evaluate(cells))
     if plan.layout in ("table", "onehot"):
         # Spreadsheets leave separators after the last column, or before the first.
         kept = {name: one for name, one in columns.items() if not (is_unnamed(name) and _is_empty(one))}

@@ -7,20 +7,20 @@ then on all formats are handled the same way.
 from collections.abc import Sequence
 from dataclasses import replace
 
-from basketry.data.layouts.roles import value_expression
 from basketry.data.notes import RowError
 from basketry.data.text.columns import find_column, folded
 from basketry.data.text.conditions import tested_column
 from basketry.errors import InputError, some_of, warn
 from basketry.hints import Argument
-from basketry.io.options import ReadOptions
-from basketry.io.parse import is_unnamed
-from basketry.io.plan import ITEMS, CleanUps, ReadPlan
-from basketry.io.rows import Rows
-from basketry.io.sniff import cleanups
-from basketry.io.sniff.outline import Outline, outline_of
-from basketry.io.sniff.sample import DoubtError
 from basketry.plugin.readers import FileError
+from basketry.reading.guess import cleanups
+from basketry.reading.guess.outline import Outline, outline_of
+from basketry.reading.guess.sample import DoubtError
+from basketry.reading.layouts.roles import value_expression
+from basketry.reading.options import ReadOptions
+from basketry.reading.parse import is_unnamed
+from basketry.reading.plan import ITEMS, CleanUps, ReadPlan
+from basketry.reading.rows import Rows
 
 
 def sniff(rows: Rows, options: ReadOptions) -> tuple[ReadPlan, ReadOptions]:

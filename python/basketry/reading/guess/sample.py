@@ -11,8 +11,8 @@ from basketry.data.text.columns import check_width
 from basketry.data.text.spelling import tidy
 from basketry.data.text.types import is_scalar
 from basketry.errors import InputError
-from basketry.io.grid import Grid, Row
-from basketry.io.rows import SAMPLE_BYTES, Rows
+from basketry.reading.grid import Grid, Row
+from basketry.reading.rows import SAMPLE_BYTES, Rows
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from basketry.data.text.columns import TOTAL
-from basketry.io.grid import Row, filled, is_number
+from basketry.reading.grid import Row, filled, is_number
 
 MOST_ROWS = 5
 _RULE = re.compile(r"[-=+:]{3,}")

@@ -21,8 +21,7 @@ from typing import Self
 import polars as pl
 
 from basketry.control import Control
-from basketry.data.frames import cell_count, weight
-from basketry.data.layouts.long import comparable
+from basketry.data.frames import cell_count, comparable, weight
 from basketry.errors import BasketryError, InputError
 from basketry.hints import Argument
 

@@ -9,17 +9,17 @@ from typing import get_args
 import polars as pl
 
 from basketry.control import whole_number
+from basketry.data.bins import Bins
 from basketry.data.catalogue import Catalogue
 from basketry.data.encoded import Naming
-from basketry.data.layouts.bins import Bins
-from basketry.data.layouts.presence import Present
-from basketry.data.layouts.roles import Roles
 from basketry.data.text.columns import as_name, as_names, folded
 from basketry.data.text.sql import Predicate, as_expression
 from basketry.data.text.types import Notation
 from basketry.errors import InputError, did_you_mean, some_of
 from basketry.hints import Argument, Arguments, Hint
 from basketry.plugin.readers import Layout, Reader
+from basketry.reading.layouts.presence import Present
+from basketry.reading.layouts.roles import Roles
 
 _TYPES = {
     "item_separator": (str, "a string"),

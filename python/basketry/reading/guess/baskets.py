@@ -9,10 +9,10 @@ from itertools import chain, zip_longest
 from basketry.data.text.columns import find_column, is_heading, suggests
 from basketry.errors import InputError, some_of
 from basketry.hints import Arguments, Message
-from basketry.io.grid import Row, filled, has_digit, is_number
-from basketry.io.options import ReadOptions
-from basketry.io.sniff.columns import Column, repeating_share, shape_of
-from basketry.io.sniff.header import numbered_positions
+from basketry.reading.grid import Row, filled, has_digit, is_number
+from basketry.reading.guess.columns import Column, repeating_share, shape_of
+from basketry.reading.guess.header import numbered_positions
+from basketry.reading.options import ReadOptions
 
 # Only this many leading cells of each basket are examined as columns.
 _POSITIONS = 100

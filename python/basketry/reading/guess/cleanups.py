@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from itertools import chain, islice, pairwise, zip_longest
 
 from basketry.data.text.values import MISSING
-from basketry.io.footer import MOST_ROWS, Footer, is_remark, is_rule, is_worded_like_footer
-from basketry.io.grid import Row, has_digit, is_number, shown
-from basketry.io.parse import NO_IDS
-from basketry.io.sniff.header import is_units
+from basketry.reading.footer import MOST_ROWS, Footer, is_remark, is_rule, is_worded_like_footer
+from basketry.reading.grid import Row, has_digit, is_number, shown
+from basketry.reading.guess.header import is_units
+from basketry.reading.parse import NO_IDS
 
 # A footer has few cells, so only this many positions are checked.
 _POSITIONS = 200

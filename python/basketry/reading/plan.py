@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from basketry.data.layouts.roles import Roles
-from basketry.data.text.cells import Splitting
 from basketry.data.text.conditions import Formula
 from basketry.errors import some_of
-from basketry.io.footer import Footer
 from basketry.plugin.readers import Layout
+from basketry.reading.footer import Footer
+from basketry.reading.layouts.cells import Splitting
+from basketry.reading.layouts.roles import Roles
 
 ITEMS = "(items)"
 """The column that collects a row's items when the file has one item per cell."""

@@ -12,12 +12,12 @@ import polars as pl
 from basketry.control import Control
 from basketry.data.frames import AnyFrame, cell_count, polars_errors, weight
 from basketry.errors import InputError, did_you_mean, some_of
-from basketry.io import source as archives
-from basketry.io.options import ReadOptions
-from basketry.io.query import batches
-from basketry.io.source import Source, reading
 from basketry.plugin.readers import Contents, InputFile, Reader
 from basketry.plugin.registry import registered
+from basketry.reading import source as archives
+from basketry.reading.options import ReadOptions
+from basketry.reading.query import batches
+from basketry.reading.source import Source, reading
 
 Chunk = pl.DataFrame | pl.Series
 SAMPLE_BYTES = 1 << 16

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from basketry.io.sniff.columns import Column
+from basketry.reading.guess.columns import Column
 
 # Line items have few columns, so only the first columns of a wide table are examined.
 _MOST_COLUMNS, _MOST_KEYS, _MOST_ITEMS = 60, 4, 2

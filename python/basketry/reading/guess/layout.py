@@ -5,19 +5,19 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from basketry.data.text.cells import is_list_text
 from basketry.data.text.columns import suggests
 from basketry.hints import Argument, Message
-from basketry.io.footer import is_worded_like_footer
-from basketry.io.grid import Row
-from basketry.io.options import ReadOptions
-from basketry.io.parse import is_unnamed
-from basketry.io.sniff import header as headers
-from basketry.io.sniff.baskets import doubt_about_baskets, non_items, positions_of
-from basketry.io.sniff.columns import columns_of, is_onehot, is_table, is_transposed, without_index
-from basketry.io.sniff.line_items import line_item_pairs
-from basketry.io.sniff.sample import DoubtError, Reading
 from basketry.plugin.readers import Layout
+from basketry.reading.footer import is_worded_like_footer
+from basketry.reading.grid import Row
+from basketry.reading.guess import header as headers
+from basketry.reading.guess.baskets import doubt_about_baskets, non_items, positions_of
+from basketry.reading.guess.columns import columns_of, is_onehot, is_table, is_transposed, without_index
+from basketry.reading.guess.line_items import line_item_pairs
+from basketry.reading.guess.sample import DoubtError, Reading
+from basketry.reading.layouts.cells import is_list_text
+from basketry.reading.options import ReadOptions
+from basketry.reading.parse import is_unnamed
 
 
 def find_layout(rows: Sequence[Row], options: ReadOptions, implied: Layout | None) -> Layout:

@@ -12,13 +12,13 @@ from itertools import pairwise, zip_longest
 
 import polars as pl
 
-from basketry.data.layouts.identifiers import is_index, is_row_id
-from basketry.data.text.cells import is_list_text
 from basketry.data.text.columns import suggests
 from basketry.data.text.values import MISSING, NO, YES
-from basketry.io.grid import Row, filled, has_digit, is_number
-from basketry.io.sniff.header import column_names, numbered_positions
-from basketry.io.sniff.sample import FOR_ADVICE
+from basketry.reading.grid import Row, filled, has_digit, is_number
+from basketry.reading.guess.header import column_names, numbered_positions
+from basketry.reading.guess.sample import FOR_ADVICE
+from basketry.reading.layouts.cells import is_list_text
+from basketry.reading.layouts.identifiers import is_index, is_row_id
 
 _FLAGS = frozenset({*YES, *NO, "0", "1", "0.0", "1.0", "", *map(str.lower, MISSING)})
 _FEW_CATEGORIES = 50

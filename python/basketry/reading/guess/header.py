@@ -7,14 +7,14 @@ from itertools import chain, pairwise, permutations
 
 import polars as pl
 
-from basketry.data.text.cells import is_list_text
 from basketry.data.text.columns import folded, is_heading, suggests
 from basketry.errors import InputError
 from basketry.hints import Argument
-from basketry.io.grid import Row, filled, is_number
-from basketry.io.options import ReadOptions
-from basketry.io.parse import is_unnamed
-from basketry.io.sniff.sample import header_in_doubt
+from basketry.reading.grid import Row, filled, is_number
+from basketry.reading.guess.sample import header_in_doubt
+from basketry.reading.layouts.cells import is_list_text
+from basketry.reading.options import ReadOptions
+from basketry.reading.parse import is_unnamed
 
 _MAX_TITLE_ROWS = 30
 # A first row that would be this unlikely as a basket is suspected of being a header.

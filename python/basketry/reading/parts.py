@@ -15,16 +15,16 @@ from typing import NoReturn, Self
 import polars as pl
 
 from basketry.control import Control, require_polars_threads
-from basketry.data import Transactions, worth
+from basketry.data import Transactions, line_values
 from basketry.data.labels import inner_dtype
 from basketry.data.notes import summed, warn_of_losses
 from basketry.data.partitioned import Gather, Merge, Partitioned, Split, T, Work
 from basketry.data.projections import packed, unpacked
 from basketry.errors import InputError
-from basketry.io.pipeline import Pipeline
-from basketry.io.rows import Rows
-from basketry.io.source import Source
-from basketry.io.spill import Spool, dealt
+from basketry.reading.pipeline import Pipeline
+from basketry.reading.rows import Rows
+from basketry.reading.source import Source
+from basketry.reading.spill import Spool, dealt
 
 # More memory than this gives no speed-up. The lines of one part use a fraction of it.
 _ENOUGH_MEMORY, _PARTS_IN_MEMORY = 1 << 30, 8
@@ -97,7 +97,7 @@ class _Encoder:
     def _storable(self, lines: pl.DataFrame) -> pl.DataFrame:
         """The columns that a part needs, in dtypes that are the same in every chunk."""
         plan = self.pipeline.plan
-        needed = {*plan.roles.columns, plan.item or plan.basket, worth.VALUE}
+        needed = {*plan.roles.columns, plan.item or plan.basket, line_values.VALUE}
         columns = [
             one.cast(pl.String) if one.dtype in (pl.Categorical, pl.Enum) else one
             for one in lines
@@ -106,7 +106,9 @@ class _Encoder:
         if not plan.roles.keys:
             columns.append(pl.int_range(self._rows, self._rows + lines.height, eager=True).alias(_POSITION))
         self._rows += lines.height
-        return pl.DataFrame([column if column.name == worth.VALUE else self._of_one_kind(column) for column in columns])
+        return pl.DataFrame(
+            [column if column.name == line_values.VALUE else self._of_one_kind(column) for column in columns]
+        )
 
     def _of_one_kind(self, column: pl.Series) -> pl.Series:
         """Return `column`, or raise if its type differs from that column's type in the other files."""

@@ -13,12 +13,12 @@ from basketry.control import Control
 from basketry.data.encoded import Encoded
 from basketry.data.frames import as_frame, from_pandas, is_pandas, pandas_columns
 from basketry.data.labels import Item, as_item_list, as_labels
-from basketry.data.layouts.identifiers import has_only_digits, is_index, is_key, is_row_id
-from basketry.data.layouts.long import encode_lines
-from basketry.data.layouts.presence import Presence, Present, as_marks
-from basketry.data.layouts.roles import Roles, with_typed_time
 from basketry.data.text.columns import TOTAL, as_names, check_width, find_column, is_heading, suggests
 from basketry.errors import InputError
+from basketry.reading.layouts.identifiers import has_only_digits, is_index, is_key, is_row_id
+from basketry.reading.layouts.long import encode_lines
+from basketry.reading.layouts.presence import Presence, Present, as_marks
+from basketry.reading.layouts.roles import Roles, with_typed_time
 
 _MARGIN = rf"{TOTAL}|All"
 # With at least this many rows, an item's quantities are expected to repeat.

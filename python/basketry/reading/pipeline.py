@@ -1,5 +1,6 @@
 """The steps that `read` and `scan` share: files to frames of lines, and lines to transactions."""
 
+import os
 import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
@@ -13,22 +14,22 @@ from basketry.data import Transactions
 from basketry.data.catalogue import Catalogue, added
 from basketry.data.encoded import Encoded
 from basketry.data.frames import cell_count, polars_errors, weight
-from basketry.data.layouts.long import encode_lines
-from basketry.data.layouts.onehot import OneHotOptions, encode_onehot, encode_transposed
-from basketry.data.layouts.table import TableOptions, encode_table
 from basketry.data.notes import Tally, counting_from, rows_text, summed, warn_of_losses
 from basketry.data.text.columns import find_column, folded
 from basketry.data.text.types import SAMPLE_CELLS
 from basketry.errors import BasketryWarning, InputError, some_of, warn
 from basketry.hints import Argument, Arguments, InPython, Message, Name
-from basketry.io import parse
-from basketry.io.options import ReadOptions
-from basketry.io.plan import ReadPlan
-from basketry.io.rows import LINE_BYTES, SAMPLE_BYTES, Rows
-from basketry.io.sniff import sniff, survey
-from basketry.io.sniff.sample import DoubtError
-from basketry.io.sniff.suggestions import undecided
-from basketry.io.source import Source, sources
+from basketry.reading import parse
+from basketry.reading.guess import sniff, survey
+from basketry.reading.guess.sample import DoubtError
+from basketry.reading.guess.suggestions import undecided
+from basketry.reading.layouts.long import encode_lines
+from basketry.reading.layouts.onehot import OneHotOptions, encode_onehot, encode_transposed
+from basketry.reading.layouts.table import TableOptions, encode_table
+from basketry.reading.options import ReadOptions
+from basketry.reading.plan import ReadPlan
+from basketry.reading.rows import LINE_BYTES, SAMPLE_BYTES, Rows
+from basketry.reading.source import Source, sources
 
 # A block of text takes many times its size while it is parsed, and larger ones would be no faster.
 _BLOCKS_IN_MEMORY, _LARGEST_BLOCK = 64, 1 << 24
@@ -291,3 +292,11 @@ def read_columns(path: Any, control: Control, **options: Any) -> pl.DataFrame:
         frames += pipeline.lines(pipeline.opened(source))
     with polars_errors("The files of the catalogue do not match"):
         return pl.concat(frames, how="diagonal_relaxed")
+
+
+def read_catalogue(
+    label: str | None, hierarchy: str | Sequence[str], table: object, item: str | None, control: Control
+) -> Catalogue:
+    """The arguments `label`, `hierarchy` and `catalogue`, combined. The last may be a path."""
+    products = read_columns(table, control) if isinstance(table, str | os.PathLike) else table
+    return Catalogue.of(label, hierarchy, products, item)

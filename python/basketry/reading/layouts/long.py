@@ -6,16 +6,15 @@ import polars as pl
 
 from basketry import _core
 from basketry.control import Control
-from basketry.data import worth
+from basketry.data import line_values
 from basketry.data.encoded import Encoded, ranked
-from basketry.data.frames import take
+from basketry.data.frames import comparable, take
 from basketry.data.labels import as_label_lists, as_labels
-from basketry.data.layouts.roles import Roles
 from basketry.data.notes import Loss, Tally, summed
 from basketry.data.text.spelling import tidy_column
-from basketry.data.text.types import is_scalar
 from basketry.data.text.values import as_frequencies
 from basketry.errors import InputError
+from basketry.reading.layouts.roles import Roles
 
 
 @dataclass(frozen=True)
@@ -82,7 +81,7 @@ def encode_lines(
 ) -> Encoded:
     """Transactions from the lines of `frame`, with an item or a list of them for each in `items`.
 
-    The labels are as they were given, and some may not occur. Values are in the column `worth.VALUE`, if there
+    The labels are as they were given, and some may not occur. Values are in the column `line_values.VALUE`, if there
     is one. With `are_baskets` each line is a transaction already, so one that has no id is kept.
     """
     items = as_items(items)
@@ -93,7 +92,7 @@ def encode_lines(
         frequencies = grouping.per_transaction(frequencies, "frequency") if grouping else frequencies
         # The core takes positive frequencies; rows that never occurred are removed below.
         weights = frequencies + (frequencies == 0).cast(pl.Int64)
-    values = frame.get_column(worth.VALUE, default=None)
+    values = frame.get_column(line_values.VALUE, default=None)
     if grouping is None and values is None:
         encoded = Encoded(*_core.Data.from_baskets(items, weights, control))
     else:
@@ -157,8 +156,8 @@ def _encode_groups(
         raise InputError("value gives a list for each line, so each line must also have a list of items.")
     data, labels = _core.Data.from_lines(row_of, items, rows, weights, control)
     if values is not None:
-        values, note = worth.without_gaps(values, has_item=items.is_not_null() & row_of.is_not_null())
-        values = worth.by_row(row_of, ranked(items, control)[0], values, data)
+        values, note = line_values.without_gaps(values, has_item=items.is_not_null() & row_of.is_not_null())
+        values = line_values.by_row(row_of, ranked(items, control)[0], values, data)
         notes.append(note)
     ids = None if grouping is None else grouping.ids
     return Encoded(data, labels, ids, notes=tuple(summed(notes)), _values=values)
@@ -183,14 +182,3 @@ def _exploded(
 def trimmed(column: pl.Series) -> pl.Series:
     """Trim a string column. Return any other column unchanged."""
     return tidy_column(column) if column.dtype == pl.String else column
-
-
-def comparable(key: pl.Series) -> pl.Series:
-    """A key column as integers or strings that are equal exactly where the keys are."""
-    if key.dtype.is_float():
-        key = key.fill_nan(None) + 0.0
-    if not is_scalar(key.dtype):
-        raise InputError(f"The column {key.name!r} is {key.dtype}, and cannot hold ids. Use text, numbers or dates.")
-    physical = key.to_physical()
-    is_narrow_integer = physical.dtype.is_integer() and physical.dtype not in (pl.Int128, pl.UInt128)
-    return physical if is_narrow_integer else key.cast(pl.String)

@@ -8,13 +8,13 @@ from typing import Any
 import polars as pl
 
 from basketry.control import Control
-from basketry.data import objects
 from basketry.data.frames import from_any_objects, from_pandas
 from basketry.data.labels import as_label_lists, from_objects
-from basketry.data.text.cells import Splitting, SplittingFinder
 from basketry.data.text.types import is_text
 from basketry.errors import InputError
 from basketry.hints import Name
+from basketry.reading.layouts import objects
+from basketry.reading.layouts.cells import Splitting, SplittingFinder
 
 
 def as_baskets(baskets: object, item_separator: str | None, control: Control) -> tuple[pl.Series, list[str]]:

@@ -7,14 +7,14 @@ import polars as pl
 
 from basketry.control import Control, Limits, limited, require_polars_threads
 from basketry.data import Transactions
-from basketry.data.catalogue import Catalogue, CatalogueLike
+from basketry.data.bins import Bins
+from basketry.data.catalogue import CatalogueLike
 from basketry.data.clock import Span
-from basketry.data.layouts.bins import Bins
-from basketry.data.layouts.presence import Present
-from basketry.io.options import ReadOptions
-from basketry.io.pipeline import Pipeline
-from basketry.io.source import Location, sources
 from basketry.plugin.readers import Layout, Reader
+from basketry.reading.layouts.presence import Present
+from basketry.reading.options import ReadOptions
+from basketry.reading.pipeline import Pipeline, read_catalogue
+from basketry.reading.source import Location, sources
 
 
 @limited
@@ -142,7 +142,7 @@ def read(
             item_separator=item_separator,
             encoding=encoding,
             sheet=sheet,
-            catalogue=Catalogue.of(label, hierarchy, catalogue, item, control),
+            catalogue=read_catalogue(label, hierarchy, catalogue, item, control),
         )
         pipeline = Pipeline(options, control, is_whole=True)
         return pipeline.transactions(map(pipeline.opened, sources(path)))._in_sessions(session_gap)

@@ -71,8 +71,8 @@ _LAZY = {
     "mine_sequences": "mining.sequences.patterns",
     "mine_sequential_rules": "mining.sequences.rules",
     "discover_sequences": "mining.sequences.order",
-    "save": "io.store",
-    "load": "io.store",
+    "save": "results.store",
+    "load": "results.store",
     "scan": "reading.scan",
     "run": "app.runner",
     "report": "views.report",
@@ -89,7 +89,6 @@ if TYPE_CHECKING:
     from basketry.analysis.simpson import simpson
     from basketry.analysis.strata import stratify
     from basketry.app.runner import run
-    from basketry.io.store import load, save
     from basketry.mining.induction import rules_from_itemsets
     from basketry.mining.sequences.order import discover_sequences
     from basketry.mining.sequences.patterns import mine_sequences
@@ -98,6 +97,7 @@ if TYPE_CHECKING:
     from basketry.mining.subgroups.search import discover_subgroups
     from basketry.mining.utility import mine_high_utility
     from basketry.reading.scan import scan
+    from basketry.results.store import load, save
     from basketry.views import plot
     from basketry.views.report import report
 else:

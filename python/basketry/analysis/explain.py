@@ -20,11 +20,12 @@ from basketry.errors import InputError, some_of
 from basketry.mining.constraints import Items, named_items
 from basketry.mining.discovery.search import design_of
 from basketry.plugin import engine
-from basketry.plugin.evaluation import Measures, resolve_measures, tables_of, with_measures
-from basketry.plugin.expectation import ADJUSTED_MEASURES, counts_by_stratum
+from basketry.plugin.schema import SIDES
 from basketry.results.counting import Located, locate, with_groups_of
+from basketry.results.expectation import ADJUSTED_MEASURES, counts_by_stratum
+from basketry.results.measuring import Measures, resolve_measures, tables_of, with_measures
 from basketry.results.nulls import Missing, populations
-from basketry.results.schema import SIDES, complete
+from basketry.results.schema import complete
 
 if TYPE_CHECKING:
     from rich.text import Text

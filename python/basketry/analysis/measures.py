@@ -10,10 +10,10 @@ from basketry.analysis.invariance import PROPERTIES, properties_of
 from basketry.control import Control, Limits, limited
 from basketry.data.frames import as_frame
 from basketry.errors import InputError, PluginError, some_of, warn
-from basketry.plugin.evaluation import MeasureLike, Measures, resolve_measures, with_columns
 from basketry.plugin.measures import Contingency, Measure
 from basketry.plugin.monotony import is_monotone
 from basketry.plugin.registry import get_measure, registered
+from basketry.results.measuring import MeasureLike, Measures, resolve_measures, with_columns
 from basketry.results.validation import checked_counts
 
 _CELLS = ("f11", "f10", "f01", "f00")

@@ -7,9 +7,9 @@ import polars as pl
 from basketry.control import Control
 from basketry.errors import InputError, did_you_mean
 from basketry.hints import Argument
-from basketry.plugin.evaluation import MeasureLike, measure_for, with_measures
 from basketry.plugin.measures import Measure
 from basketry.plugin.registry import registered
+from basketry.results.measuring import MeasureLike, measure_for, with_measures
 from basketry.results.schema import is_p_value, kind_of
 from basketry.results.validation import check_tables
 

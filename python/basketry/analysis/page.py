@@ -8,7 +8,8 @@ from dataclasses import dataclass
 import polars as pl
 from rich.cells import cell_len
 
-from basketry.analysis.prose import Row, number_text, p_text, percent_text, printable, set_text
+from basketry.analysis.prose import Row
+from basketry.results.cells import number_text, p_text, percent_text, printable, set_text
 
 _WIDTH = 80
 _LONGEST_HEADING = 22

@@ -8,11 +8,11 @@ from basketry.analysis.mantel_haenszel import MOSTLY, combine, explained
 from basketry.analysis.strata import By, Strata, stratified
 from basketry.control import Control, Limits, fraction, limited
 from basketry.data import Baskets, Counter, as_source
-from basketry.plugin.evaluation import resolve_measures, tables_of, with_measures
+from basketry.plugin.schema import TABLE_COLUMNS
 from basketry.results.counting import in_order
 from basketry.results.evidence import holm
+from basketry.results.measuring import resolve_measures, tables_of, with_measures
 from basketry.results.nulls import Missing
-from basketry.results.schema import TABLE_COLUMNS
 from basketry.results.validation import checked_rules
 
 _TABLES_AT_ONCE = 1 << 15

@@ -14,10 +14,10 @@ from basketry.data.strata import BASKET_SIZE, by_attribute, check_strata, has_si
 from basketry.data.text.columns import as_names, find_column, folded
 from basketry.errors import InputError, PluginError, some_of
 from basketry.hints import Argument, Arguments, Function, InPython, Message
-from basketry.plugin.evaluation import Measures, resolve_measures, with_measures
+from basketry.plugin.schema import TABLE_COLUMNS
 from basketry.results.counting import Located, in_order
+from basketry.results.measuring import Measures, resolve_measures, with_measures
 from basketry.results.nulls import Missing, populations
-from basketry.results.schema import TABLE_COLUMNS
 from basketry.results.validation import checked_rules
 
 By = str | Iterable[str | tuple[str, ...]] | None

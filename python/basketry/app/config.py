@@ -18,10 +18,10 @@ from basketry.control import Control
 from basketry.data import Transactions
 from basketry.errors import ConfigError, InputError, did_you_mean
 from basketry.hints import Message
-from basketry.io.store import as_path
 from basketry.plugin.readers import InputFile
 from basketry.plugin.writers import Writer
 from basketry.reading.source import locate, reading
+from basketry.results.store import as_path
 
 ConfigLike = str | os.PathLike[str] | Mapping[str, Any]
 Overrides = Mapping[str, Any] | Sequence[str]

@@ -18,7 +18,7 @@ from filelock import FileLock
 
 from basketry.app import manifest
 from basketry.errors import InputError
-from basketry.io.drafts import flush, writing
+from basketry.results.drafts import flush, writing
 
 _WORK = ".basketry-work"
 _LOCK = ".basketry-lock"

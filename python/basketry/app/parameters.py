@@ -18,12 +18,12 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 import polars as pl
 from pydantic import TypeAdapter, ValidationError
 
+from basketry.control.signatures import helps_of
 from basketry.errors import InputError, did_you_mean, some_of
 from basketry.plugin.generators import RuleGenerator
 from basketry.plugin.measures import Measure
 from basketry.plugin.miners import Miner
 from basketry.plugin.readers import Reader
-from basketry.plugin.reference import helps_of
 from basketry.plugin.registry import registered
 from basketry.plugin.steps import Step
 

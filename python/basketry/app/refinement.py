@@ -8,8 +8,8 @@ import polars as pl
 from basketry.analysis.merit import merit
 from basketry.control import Control, whole_number
 from basketry.plugin.measures import Measure
+from basketry.plugin.ordering import best_first
 from basketry.results.filters import filters_of, passing
-from basketry.results.ranking import best_first
 
 
 class Refinement(TypedDict, total=False):

@@ -17,10 +17,10 @@ from basketry.app.tasks import AMONG, Outcome
 from basketry.data import Counter
 from basketry.errors import InputError
 from basketry.hints import worded_in
-from basketry.io.store import load
 from basketry.plugin.steps import Section
 from basketry.reading.source import locate, reading
 from basketry.results.schema import are_patterns, kind_of
+from basketry.results.store import load
 
 REPORT = "report.html"
 

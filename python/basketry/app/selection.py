@@ -9,7 +9,8 @@ from basketry.data.text.spelling import tidy
 from basketry.errors import InputError, did_you_mean, warn
 from basketry.hints import Argument, Arguments
 from basketry.mining.constraints import Items
-from basketry.results.schema import ITEM_COLUMNS, items_in
+from basketry.plugin.schema import ITEM_COLUMNS
+from basketry.results.schema import items_in
 
 
 def select(

@@ -16,9 +16,9 @@ from basketry.errors import InputError
 from basketry.hints import Message, Name
 from basketry.plugin.measures import Measure
 from basketry.plugin.registry import get_measure
+from basketry.plugin.schema import PatternKind
 from basketry.reading.read import read
 from basketry.reading.scan import scan
-from basketry.results.schema import PatternKind
 from basketry.views.report import report
 
 Settings = Mapping[str, Any]

@@ -6,7 +6,6 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from basketry.analysis.prose import printable
 from basketry.app.advice import likeliest, placeholders, suggestions
 from basketry.app.schema import VERSION
 from basketry.app.settings import LIMITS, Settings, open_data
@@ -21,6 +20,7 @@ from basketry.plugin.miners import ItemsetQuery
 from basketry.plugin.registry import get_miner
 from basketry.reading.guess.sample import Reading
 from basketry.reading.guess.suggestions import UndecidedError
+from basketry.results.cells import printable
 from basketry.views.report.checks import groupings
 
 _WIDTH = 110

@@ -21,14 +21,15 @@ from basketry.data import Counter, Transactions, require_in_memory
 from basketry.data.text.sql import as_expression
 from basketry.errors import BasketryWarning, InputError, PluginError, did_you_mean, some_of, warn
 from basketry.hints import Arguments, Name, current_syntax, worded_in
-from basketry.io.store import load
 from basketry.mining.constraints import Selection
-from basketry.plugin.evaluation import measure_giving
 from basketry.plugin.measures import Measure
 from basketry.plugin.registry import get_step
+from basketry.plugin.schema import SHARES, SIDES, STANDARD, PatternKind
 from basketry.plugin.steps import Step
 from basketry.results.conditions import column_in
-from basketry.results.schema import SHARES, SIDES, STANDARD, PatternKind, are_patterns, kind_of
+from basketry.results.measuring import measure_giving
+from basketry.results.schema import are_patterns, kind_of
+from basketry.results.store import load
 
 REFINEMENTS = parameters_of(Refinement)
 THEN = Parameter(

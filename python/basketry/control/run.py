@@ -7,10 +7,11 @@ import time
 from collections.abc import Callable
 from functools import wraps
 from numbers import Real
-from typing import TYPE_CHECKING, ParamSpec, Self, TypedDict, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, ParamSpec, Self, TypedDict, TypeVar, Unpack
 
 from basketry.control import machine
 from basketry.control.arguments import unknown_argument, whole_number
+from basketry.control.signatures import checks_of, with_shared_help
 from basketry.errors import InputError, LimitError
 from basketry.hints import Arguments, Name
 
@@ -123,15 +124,26 @@ class Control:
 
 
 def limited(function: Callable[P, R]) -> Callable[P, R]:
-    """Decorate a function that takes `**limits`, so that a misspelt keyword raises and suggests the closest name."""
-    known = {*inspect.signature(function).parameters, *Limits.__optional_keys__} - {"limits"}
+    """Decorate a public function that takes `**limits`. Its `SHARED` arguments get their checks and their help.
+
+    A misspelt keyword raises, and suggests the closest name.
+    """
+    names, checks = list(inspect.signature(function).parameters), checks_of(function)
+    known = {*names, *Limits.__optional_keys__} - {"limits"}
 
     @wraps(function)
-    def checked(*arguments: P.args, **keywords: P.kwargs) -> R:
-        for name in keywords.keys() - known:
-            raise unknown_argument(name, known)
-        return function(*arguments, **keywords)
+    def checked(*arguments: Any, **keywords: Any) -> R:
+        if unknown := sorted(keywords.keys() - known):
+            raise unknown_argument(unknown[0], known)
+        given = list(arguments)
+        for name, check in checks.items():
+            if name in keywords:
+                keywords[name] = check(name, keywords[name])
+            elif (place := names.index(name)) < len(given):
+                given[place] = check(name, given[place])
+        return function(*given, **keywords)
 
+    checked.__doc__ = with_shared_help(function)
     return checked
 
 

@@ -69,10 +69,36 @@ class Encoded:
     _values: pl.Series | None = None
     """For each row, a list of the values of its items."""
 
-    def _ids_of(self, rows: pl.Series) -> pl.Series:
+    @property
+    def native(self) -> _core.Data:
+        """The rows of item ids, as the Rust module takes them."""
+        return self._data
+
+    @property
+    def labels(self) -> pl.Series:
+        """The label of each id, ascending."""
+        return self._labels
+
+    @property
+    def absent(self) -> frozenset[Item]:
+        """The items that were in the data before it was filtered."""
+        return self._absent
+
+    @property
+    def groups(self) -> pl.DataFrame:
+        """For each id and level, the label that its group has as an item."""
+        return self._groups
+
+    @property
+    def unbinned(self) -> pl.DataFrame:
+        """The binned columns as they were before binning."""
+        return self._numbers
+
+    def ids_of(self, rows: pl.Series) -> pl.Series:
+        """The ids of the transactions at these positions."""
         return rows.cast(pl.Int64).alias("transaction") if self._ids is None else self._ids.gather(rows)
 
-    def _amounts(self, user: object) -> line_values.Amounts:
+    def amounts(self, user: object) -> line_values.Amounts:
         """The values of the lines. Raise an error that names `user` if there are none."""
         if self._values is None:
             advice = "Name the column, or a formula such as Quantity * UnitPrice, with {} when reading."
@@ -82,16 +108,16 @@ class Encoded:
     def _noting(self, *notes: str) -> Self:
         return replace(self, notes=(*self.notes, *notes))
 
-    def _keeping_rows(self, rows: pl.Series, control: Control) -> Self:
+    def keeping_rows(self, rows: pl.Series, control: Control) -> Self:
         """The transactions at these UInt32 positions, with their ids and attributes."""
-        return self._at_rows(rows, control)._compacted(control)
+        return self.at_rows(rows, control)._compacted(control)
 
-    def _at_rows(self, rows: pl.Series, control: Control) -> Self:
-        """Like `_keeping_rows`, but every item keeps its id, even if it no longer occurs."""
+    def at_rows(self, rows: pl.Series, control: Control) -> Self:
+        """Like `keeping_rows`, but every item keeps its id, even if it no longer occurs."""
         return replace(
             self,
             _data=self._data.select(rows, control),
-            _ids=self._ids_of(rows),
+            _ids=self.ids_of(rows),
             attributes=take(self.attributes, rows),
             _numbers=take(self._numbers, rows),
             _values=None if self._values is None else self._values.gather(rows),

@@ -36,10 +36,10 @@ class Histories:
         tx = require_in_memory(source, Function(function))
         clock = Clock.of(_times(tx, function))
         if clock.ticks.has_nulls():
-            whole, tx = tx, tx._at_rows(clock.ticks.is_not_null().arg_true(), control)
+            whole, tx = tx, tx.at_rows(clock.ticks.is_not_null().arg_true(), control)
             warn(f"Left out {whole.total - tx.total:,} of {whole.total:,} transactions, which have no {tx.time!r}.")
             clock = Clock.of(_times(tx, function))
-        customers = tx._known_customers() if tx.sessions is None else _core.number_rows([tx.sessions], control)[0]
+        customers = tx.known_customers() if tx.sessions is None else _core.number_rows([tx.sessions], control)[0]
         if customers is None:
             raise InputError(
                 "{} needs the customer of each transaction. Name that column with {} when reading, or split a single "

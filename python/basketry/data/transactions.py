@@ -56,7 +56,7 @@ class Transactions(Encoded):
         return cls(**vars(encoded))
 
     def _in_sessions(self, session_gap: Span | None) -> Self:
-        return self if session_gap is None else in_sessions(self, self._known_customers(), session_gap)
+        return self if session_gap is None else in_sessions(self, self.known_customers(), session_gap)
 
     def __len__(self) -> int:
         """Return the number of transactions, which is `total`."""
@@ -83,14 +83,14 @@ class Transactions(Encoded):
     @property
     def customers(self) -> pl.Series | None:
         """The UInt32 number of each row's customer, below the number of rows; None if there is no `customer`."""
-        if (numbers := self._known_customers()) is None:
+        if (numbers := self.known_customers()) is None:
             return None
         anonymous, known = numbers.is_null().arg_true(), numbers.drop_nulls().max()
         first = known + 1 if isinstance(known, int) else 0
         own_numbers = pl.int_range(first, first + len(anonymous), dtype=pl.UInt32, eager=True)
         return numbers.scatter(anonymous, own_numbers).alias("customer")
 
-    def _known_customers(self) -> pl.Series | None:
+    def known_customers(self) -> pl.Series | None:
         """Like `customers`, but a null customer stays null."""
         if self.customer is None or self.customer not in self.attributes.columns:
             return None
@@ -132,7 +132,7 @@ class Transactions(Encoded):
             bins = {name: f"({name} before binning)" for name in self._numbers.columns}
             frame = self.attributes.hstack([numbers.alias(bins[numbers.name]) for numbers in self._numbers])
             condition = on_whole(typed(expression, frame, "The filter", "boolean", bins), frame)
-            return self._keeping_rows(condition.passing(frame).arg_true(), control)
+            return self.keeping_rows(condition.passing(frame).arg_true(), control)
 
     @limited
     def split(self, share: float, *, seed: int = 0, **limits: Unpack[Limits]) -> tuple[Self, Self]:
@@ -146,13 +146,13 @@ class Transactions(Encoded):
         """
         share, seed = fraction("share", share, ends=False), whole_number("seed", seed, least=0)
         with Control(**limits) as control:
-            rest, held = self._sides(share, seed, control)
+            rest, held = self.split_keeping_ids(share, seed, control)
             return rest._compacted(control), held._compacted(control)
 
-    def _sides(self, share: float, seed: int, control: Control) -> list[Self]:
+    def split_keeping_ids(self, share: float, seed: int, control: Control) -> list[Self]:
         """Like `split`, but both keep every item's id."""
-        sides = self._data.split(share, seed, self._known_customers(), control)
-        return [replace(self._at_rows(rows, control), _data=data) for data, rows in sides]
+        sides = self._data.split(share, seed, self.known_customers(), control)
+        return [replace(self.at_rows(rows, control), _data=data) for data, rows in sides]
 
     @limited
     def at_level(self, level: str, **limits: Unpack[Limits]) -> Self:
@@ -182,7 +182,7 @@ class Transactions(Encoded):
         with Control(**limits) as control:
             ids, is_known = to_ids(as_item_list(itemset, "itemset").implode(), self._labels, control)
             rows = self._data.matching(ids[0].to_list(), control)
-            return self._ids_of(rows if is_known[0] else rows.clear())
+            return self.ids_of(rows if is_known[0] else rows.clear())
 
     def count_ids(self, itemsets: pl.Series, control: Control) -> pl.Series:
         """Count itemsets given as item ids. For plugins: see `Counter`."""
@@ -211,7 +211,7 @@ class Transactions(Encoded):
     def longest(self, n: int = 5) -> pl.DataFrame:
         """Return the `transaction` id and the `size` of the `n` longest baskets."""
         rows, sizes = self._data.longest(min(whole_number("n", n), len(self._data)))
-        return pl.DataFrame({"transaction": self._ids_of(rows), "size": sizes})
+        return pl.DataFrame({"transaction": self.ids_of(rows), "size": sizes})
 
     def __repr__(self) -> str:
         carried = describe_carried(self)

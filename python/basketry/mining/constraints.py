@@ -56,7 +56,7 @@ class Selection:
         # Empty data has no hierarchy to check the names against.
         if (levels := as_names(levels, "levels")) and source.items.height:
             self.source = tx = with_levels(require_in_memory(self.source, Name("levels")), levels, control)
-            self._mined_groups = frozenset(pl.concat(tx._groups).drop_nulls().unique())
+            self._mined_groups = frozenset(pl.concat(tx.groups).drop_nulls().unique())
 
     def taxonomy(self, across: str | None = None, same: str | None = None) -> Taxonomy | None:
         """The constraints imposed by `levels`, and by the level that rules must go `across` or stay the `same` in."""
@@ -67,7 +67,7 @@ class Selection:
             return None
         tx = require_in_memory(self.source, Name("across" if across else "same"))
         # Ranks start at 1, which leaves 0 for the items that have no category.
-        categories = None if level is None else tx._details[level_named(tx, level)].rank("dense").fill_null(0)
+        categories = None if level is None else tx.items[level_named(tx, level)].rank("dense").fill_null(0)
         return Taxonomy(ancestors(tx) if self._mined_groups else None, categories, across is not None)
 
     def _items_of(self, columns: Sequence[str]) -> dict[Item, str]:
@@ -128,7 +128,7 @@ class Selection:
     @cached_property
     def _known(self) -> frozenset[Item]:
         tx = in_memory(self._whole)
-        absent = frozenset() if tx is None else tx._absent
+        absent = frozenset() if tx is None else tx.absent
         return absent.union(self._whole.items["item"].to_list())
 
     @cached_property
@@ -143,7 +143,7 @@ class Selection:
     def _sets(self) -> dict[str, list[Item]]:
         """Map each table column, and each group such as `category=FRUIT`, to its items."""
         tx, sets = in_memory(self._whole), dict(self._columns)
-        for groups in () if tx is None else tx._groups:
+        for groups in () if tx is None else tx.groups:
             members = pl.DataFrame({"group": groups, "item": self._whole.items["item"]}).drop_nulls()
             sets |= dict(members.group_by("group").agg("item").rows())
         return sets
@@ -193,7 +193,7 @@ def _where_known(source: Counter, columns: list[str], control: Control) -> Count
     tx = in_memory(source) if columns else None
     if tx is None or len(rows := known_rows(tx, columns)) == tx.attributes.height:
         return source
-    kept = tx._keeping_rows(rows, control)
+    kept = tx.keeping_rows(rows, control)
     warn(
         f"Left out {source.total - kept.total:,} of {source.total:,} transactions, in which {some_of(columns)} is "
         "missing."

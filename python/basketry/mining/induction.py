@@ -14,9 +14,10 @@ from basketry.errors import InputError, some_of, warn
 from basketry.hints import Argument, Function, Name
 from basketry.mining.thresholds import optional_size
 from basketry.plugin import engine
-from basketry.plugin.evaluation import Measures, resolve_measures, with_measures
 from basketry.plugin.generators import RuleQuery
-from basketry.results.schema import SHARES, SIDES, complete, with_labels
+from basketry.plugin.schema import SHARES, SIDES
+from basketry.results.measuring import Measures, resolve_measures, with_measures
+from basketry.results.schema import complete, with_labels
 from basketry.results.validation import as_patterns, checked_counts, checked_items
 
 # What basketry, mlxtend and Spark call the columns.

@@ -12,11 +12,12 @@ from basketry.hints import Arguments
 from basketry.mining.constraints import Items, Selection
 from basketry.mining.diagnostics import emptiness, excess
 from basketry.mining.thresholds import optional_size, resolve_threshold
-from basketry.plugin.evaluation import Measures, resolve_measures, with_measures
 from basketry.plugin.host import run_miner
 from basketry.plugin.miners import ItemsetQuery, Miner
 from basketry.plugin.registry import get_miner
-from basketry.results.schema import ITEMSET_IDS, complete, with_labels
+from basketry.plugin.schema import ITEMSET_IDS
+from basketry.results.measuring import Measures, resolve_measures, with_measures
+from basketry.results.schema import complete, with_labels
 
 
 @limited

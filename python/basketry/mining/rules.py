@@ -11,12 +11,13 @@ from basketry.errors import LimitError, warn
 from basketry.mining.constraints import Items, Selection
 from basketry.mining.diagnostics import emptiness, excess
 from basketry.mining.thresholds import optional_size, resolve_threshold
-from basketry.plugin.evaluation import Measures, resolve_measures, with_measures
 from basketry.plugin.generators import RuleGenerator, RuleQuery
 from basketry.plugin.host import Mining, run_generator
 from basketry.plugin.miners import Miner
 from basketry.plugin.registry import get_miner, get_rule_generator
-from basketry.results.schema import complete, rule_ids, with_labels
+from basketry.plugin.schema import rule_ids
+from basketry.results.measuring import Measures, resolve_measures, with_measures
+from basketry.results.schema import complete, with_labels
 
 
 @limited

@@ -11,12 +11,13 @@ from basketry.data.adjustment import Adjustment
 from basketry.data.frames import take
 from basketry.errors import InputError
 from basketry.mining.sequences.rules import recounted
-from basketry.plugin.evaluation import Measures, has_values, resolve_measures, with_measures
 from basketry.plugin.measures import Measure
 from basketry.plugin.registry import registered
+from basketry.plugin.schema import SHARES, TABLE_COLUMNS
 from basketry.results.counting import in_order
+from basketry.results.measuring import Measures, has_values, resolve_measures, with_measures
 from basketry.results.nulls import Missing, check_missing, populations
-from basketry.results.schema import SHARES, TABLE_COLUMNS, complete, is_sequential, kind_of
+from basketry.results.schema import complete, is_sequential, kind_of
 from basketry.results.validation import as_patterns, check_tables, checked_items
 
 

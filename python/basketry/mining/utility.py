@@ -81,7 +81,7 @@ def mine_high_utility(
             require_in_memory(selection.source, Function("mine_high_utility")),
             selection.required(contains),
         )
-        amounts = source._amounts(Function("mine_high_utility"))
+        amounts = source.amounts(Function("mine_high_utility"))
         least_count = resolve_threshold(None, min_count, source.total)
         query = UtilityQuery(
             min_value=1 if min_value is None else min(math.ceil(amounts.unit.exactly(min_value)), _LARGEST),
@@ -118,7 +118,7 @@ class _Search:
     def run(self, query: UtilityQuery, price: Price, control: Control) -> pl.DataFrame:
         source, amounts = self.source, self.amounts
         itemsets, counts, units = _core.mine_high_utility(
-            source._data, amounts.units, query, source._labels, price, control
+            source.native, amounts.units, query, source.labels, price, control
         )
         return pl.DataFrame({"itemset": itemsets, "count": counts, "value": amounts.unit.decode(units, control)})
 

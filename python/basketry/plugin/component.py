@@ -3,9 +3,9 @@
 import inspect
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from types import UnionType
-from typing import Any, ClassVar, get_args
+from typing import Any, ClassVar, Generic, TypeVar, get_args, overload
 
 from basketry.data import Counter, RowSource, Transactions, in_memory
 from basketry.errors import BasketryError, InputError, PluginError, did_you_mean, some_of
@@ -51,6 +51,32 @@ class Component:
             raise self.breach(f"failed with {type(error).__name__}: {error}") from error
 
 
+C = TypeVar("C", bound=Component)
+
+
+@dataclass(frozen=True)
+class Decorator(Generic[C]):
+    """Turns a function into a component, bare or with the component's attributes as keywords.
+
+    This does not register the component: pass it wherever a name is accepted, or return it from a hook.
+    """
+
+    contract: type[C]
+
+    @overload
+    def __call__(self, function: Callable[..., Any], /, **declared: Any) -> C: ...
+    @overload
+    def __call__(self, /, **declared: Any) -> Callable[[Callable[..., Any]], C]: ...
+    def __call__(self, function: Callable[..., Any] | None = None, /, **declared: Any) -> Any:
+        """Make the component, or a decorator that will."""
+        known = [field.name for field in fields(self.contract)]
+        if unknown := [name for name in declared if name not in known]:
+            raise PluginError(f"A {self.contract.role} cannot declare {unknown[0]!r}.{did_you_mean(unknown[0], known)}")
+        if function is None:
+            return lambda function: self.contract(function=function, **declared)
+        return self.contract(function=function, **declared)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Algorithm(Component):
     """A miner or a rule generator.
@@ -71,8 +97,9 @@ class Algorithm(Component):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for name in set(self.applies) - set(self.constraints):
-            raise self.breach(f"declares that it applies {name!r}, which is not one of {some_of(self.constraints, 9)}")
+        if unknown := sorted(set(self.applies) - set(self.constraints)):
+            known = some_of(self.constraints, 9)
+            raise self.breach(f"declares that it applies {unknown[0]!r}, which is not one of {known}")
 
     def validated_options(self, given: Mapping[str, object] | None) -> Any:
         """An instance of `options` with the `given` values; None if there are no options."""
@@ -85,9 +112,9 @@ class Algorithm(Component):
         from pydantic import TypeAdapter, ValidationError
 
         known = inspect.signature(self.options).parameters
-        for name in set(given or ()) - set(known):
+        if unknown := [name for name in given or () if name not in known]:
             raise InputError(
-                f"The {self.role} {self.name!r} has no option {name!r}.{did_you_mean(name, known)} "
+                f"The {self.role} {self.name!r} has no option {unknown[0]!r}.{did_you_mean(unknown[0], known)} "
                 f"Its options are {some_of(known, 20)}."
             )
         try:

@@ -15,10 +15,10 @@ from basketry.data.sources import ID_LISTS
 from basketry.errors import PluginError
 from basketry.plugin.generators import RuleQuery
 from basketry.plugin.miners import ItemsetQuery
+from basketry.plugin.ordering import confidences, sort_rules
+from basketry.plugin.rule_counts import count_rules
+from basketry.plugin.schema import ITEM_COLUMNS, ITEMSET_IDS, RULE_COLUMNS, STANDARD, TABLE_COLUMNS
 from basketry.plugin.taxonomy import Taxonomy
-from basketry.results.counting import count_rules
-from basketry.results.ranking import confidences, sort_rules
-from basketry.results.schema import ITEM_COLUMNS, ITEMSET_IDS, RULE_COLUMNS, STANDARD, TABLE_COLUMNS
 
 __all__ = [
     "ID_LISTS",
@@ -97,14 +97,14 @@ def search(
     source: Transactions, query: ItemsetQuery, control: Control, kind: Kind = "frequent", *, as_labels: bool = False
 ) -> pl.DataFrame:
     """Find itemsets by depth-first search, in canonical order. Applies the whole query, except `top_k` if maximal."""
-    labels = source._labels if as_labels else None
-    return _itemsets(*_core.search(source._data, kind, query, labels, price(source, "itemsets"), control))
+    labels = source.labels if as_labels else None
+    return _itemsets(*_core.search(source.native, kind, query, labels, price(source, "itemsets"), control))
 
 
 def census(source: Transactions, query: ItemsetQuery, control: Control, kind: Kind = "frequent") -> tuple[int, int]:
     """Count exactly the itemsets that `search` finds without `top_k`, and the items in them."""
     itemsets = items = 0
-    for (base, optional), families in _core.census(source._data, kind, query, control):
+    for (base, optional), families in _core.census(source.native, kind, query, control):
         largest = base + optional if query.max_size is None else min(base + optional, query.max_size)
         wanted = range(max(query.min_size, base), largest + 1)
         if 2 * len(wanted) <= optional:
@@ -161,8 +161,8 @@ def counts_from_closed(closed: pl.DataFrame, itemsets: pl.Series, source: Counte
 def values(source: Counter, itemsets: pl.Series, control: Control) -> pl.Series:
     """For each ascending list of ids, sum its items' values over the transactions that have them all."""
     tx = require_in_memory(source, "A value")
-    amounts = tx._amounts("A value")
-    return amounts.unit.decode(_core.itemset_values(tx._data, amounts.units, itemsets, control), control)
+    amounts = tx.amounts("A value")
+    return amounts.unit.decode(_core.itemset_values(tx.native, amounts.units, itemsets, control), control)
 
 
 def cut_points(numbers: pl.Series) -> pl.Series:
@@ -264,7 +264,7 @@ def discover(
         return scores(pl.DataFrame(dict(zip(NO_COUNTS.columns, columns, strict=True))), filtered)
 
     cost = price(source, "rules")
-    columns = _core.discover_rules(source._data, design, query, score_columns, falls_with, cost, control)
+    columns = _core.discover_rules(source.native, design, query, score_columns, falls_with, cost, control)
     return pl.DataFrame(dict(zip(_DISCOVERY_COLUMNS, columns, strict=True)))
 
 
@@ -272,14 +272,14 @@ def test_rules(source: Transactions, design: Design, rules: pl.DataFrame, contro
     """Compute the columns of `discover` for single-consequent rules (ids, with `negated`), significant or not."""
     sides = rules["antecedent"], rules["consequent"], rules["negated"]
     return pl.DataFrame(
-        dict(zip(_DISCOVERY_COLUMNS, _core.test_rules(source._data, design, sides, control), strict=True))
+        dict(zip(_DISCOVERY_COLUMNS, _core.test_rules(source.native, design, sides, control), strict=True))
     )
 
 
 def native(source: Counter, control: Control) -> _core.Data | tuple[int, list[int], Callable[[pl.Series], pl.Series]]:
     """Convert `source` to the form that the Rust module takes."""
     if (tx := in_memory(source)) is not None:
-        return tx._data
+        return tx.native
 
     def count(itemsets: pl.Series) -> pl.Series:
         counts = source.count_ids(itemsets, control)

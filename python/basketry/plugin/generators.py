@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar, Protocol, Unpack, overload
+from typing import Any, ClassVar, Protocol
 
 import polars as pl
 
 from basketry.control import Control
-from basketry.plugin.component import Algorithm
-from basketry.plugin.miners import Declaration, ItemsetQuery, Miner, at_most, holds_all, holds_only
+from basketry.plugin.component import Algorithm, Decorator
+from basketry.plugin.miners import ItemsetQuery, Miner, at_most, holds_all, holds_only
 from basketry.plugin.taxonomy import Taxonomy
 
 
@@ -109,14 +109,4 @@ class RuleGenerator(Algorithm):
     function: GeneratorFunction
 
 
-@overload
-def rule_generator(function: GeneratorFunction, /) -> RuleGenerator: ...
-@overload
-def rule_generator(**declared: Unpack[Declaration]) -> Callable[[GeneratorFunction], RuleGenerator]: ...
-def rule_generator(
-    function: GeneratorFunction | None = None, /, **declared: Unpack[Declaration]
-) -> RuleGenerator | Callable[[GeneratorFunction], RuleGenerator]:
-    """Turn a function into a `RuleGenerator`. This does not register it."""
-    if function is None:
-        return lambda function: RuleGenerator(function=function, **declared)
-    return RuleGenerator(function=function, **declared)
+rule_generator = Decorator(RuleGenerator)

@@ -8,6 +8,7 @@ import polars as pl
 
 from basketry.control import Control, require_polars_threads
 from basketry.data import Counter
+from basketry.data.ids import to_labels
 from basketry.data.labels import inner_dtype
 from basketry.data.sources import ID_LISTS
 from basketry.errors import InputError, some_of
@@ -17,8 +18,8 @@ from basketry.plugin.component import Algorithm, check_source
 from basketry.plugin.generators import Mine, RuleGenerator, RuleQuery
 from basketry.plugin.miners import ItemsetQuery, Miner
 from basketry.plugin.registry import get_miner
+from basketry.plugin.schema import ITEMSET_IDS, RULE_COUNTS, SIDES, rule_ids
 from basketry.plugin.taxonomy import Taxonomy
-from basketry.results.schema import ITEMSET_IDS, RULE_COUNTS, SIDES, rule_ids, with_labels
 
 
 def run_miner(
@@ -51,7 +52,9 @@ def run_miner(
         found = engine.sort_itemsets(found, source, control)
         _check(found, pl.col("itemset").is_first_distinct(), "the same itemset twice", miner)
     found = found if query.top_k is None else found.head(min(query.top_k, found.height))
-    return with_labels(found, source, control) if as_labels and not asked.as_labels else found
+    if as_labels and not asked.as_labels:
+        return pl.DataFrame(found.to_dict() | {"itemset": to_labels(found["itemset"], source, control)})
+    return found
 
 
 def run_generator(

@@ -5,15 +5,15 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, ClassVar, Literal, Self, TypedDict, Unpack, overload
+from typing import Any, ClassVar, Literal, Self
 
 import polars as pl
 
 from basketry.control import Control
 from basketry.data import Counter
 from basketry.errors import InputError, did_you_mean
-from basketry.plugin.component import Component
-from basketry.results.schema import PatternKind
+from basketry.plugin.component import Component, Decorator
+from basketry.plugin.schema import PatternKind
 
 
 @dataclass(frozen=True, eq=False)
@@ -180,6 +180,13 @@ class Measure(Component):
         direction: Whether `"higher"` or `"lower"` values mark the more interesting patterns.
         source: Who proposed it.
         parameters: The values that `with_parameters` set.
+
+    >>> @measure
+    ... def excess(t: Contingency) -> pl.Expr:
+    ...     '''Transactions with both sides, beyond what chance would give.'''
+    ...     return t.f11 - t.x * t.y / t.n
+    >>> excess.name
+    'excess'
     """
 
     role: ClassVar[str] = "measure"
@@ -249,38 +256,4 @@ class Measure(Component):
         return replace(self, parameters={**self.parameters, **parameters})
 
 
-class _Declaration(TypedDict, total=False):
-    name: str
-    description: str
-    of: PatternKind
-    needs_data: bool
-    needs_value: bool
-    adjusted: bool
-    monotone: bool
-    ranked_by: Measure
-    formula: str
-    range: str
-    independence: float
-    direction: Literal["higher", "lower"]
-    source: str
-
-
-@overload
-def measure(function: MeasureFunction, /) -> Measure: ...
-@overload
-def measure(**declared: Unpack[_Declaration]) -> Callable[[MeasureFunction], Measure]: ...
-def measure(
-    function: MeasureFunction | None = None, /, **declared: Unpack[_Declaration]
-) -> Measure | Callable[[MeasureFunction], Measure]:
-    """Turn a function into a `Measure`. This does not register it: pass the result wherever a name is accepted.
-
-    >>> @measure
-    ... def excess(t: Contingency) -> pl.Expr:
-    ...     '''Transactions with both sides, beyond what chance would give.'''
-    ...     return t.f11 - t.x * t.y / t.n
-    >>> excess.name
-    'excess'
-    """
-    return (
-        Measure(function=function, **declared) if function else lambda function: Measure(function=function, **declared)
-    )
+measure = Decorator(Measure)

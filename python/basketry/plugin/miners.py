@@ -1,15 +1,14 @@
 """The contract of a miner."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass
-from types import UnionType
-from typing import Any, ClassVar, TypedDict, Unpack, overload
+from typing import Any, ClassVar
 
 import polars as pl
 
 from basketry.control import Control
 from basketry.data import Transactions
-from basketry.plugin.component import Algorithm
+from basketry.plugin.component import Algorithm, Decorator
 from basketry.plugin.taxonomy import Taxonomy
 
 
@@ -87,34 +86,7 @@ class Miner(Algorithm):
     condensed: str | None = None
 
 
-class Declaration(TypedDict, total=False):
-    """What a miner or a rule generator says about itself; see `Algorithm`."""
-
-    name: str
-    description: str
-    needs: type | UnionType
-    options: type | None
-    applies: Collection[str]
-    ordered: bool
-
-
-class _MinerDeclaration(Declaration, total=False):
-    writes_labels: bool
-    keeps_apart: bool
-    census: Census
-    finds: str
-    condensed: str
-
-
-@overload
-def miner(function: MinerFunction, /) -> Miner: ...
-@overload
-def miner(**declared: Unpack[_MinerDeclaration]) -> Callable[[MinerFunction], Miner]: ...
-def miner(
-    function: MinerFunction | None = None, /, **declared: Unpack[_MinerDeclaration]
-) -> Miner | Callable[[MinerFunction], Miner]:
-    """Turn a function into a `Miner`. This does not register it."""
-    return Miner(function=function, **declared) if function else lambda function: Miner(function=function, **declared)
+miner = Decorator(Miner)
 
 
 # Tests on lists of item ids. Each is None where its limit is not set.

@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import IO, Any, ClassVar, Literal, TypedDict, Unpack, overload
+from typing import IO, Any, ClassVar, Literal
 
 import polars as pl
 
@@ -20,7 +20,7 @@ from basketry.data.notes import RowError
 from basketry.data.text.encoding import decoded, detect
 from basketry.errors import InputError, warn
 from basketry.hints import Argument, Arguments, Message
-from basketry.plugin.component import Component
+from basketry.plugin.component import Component, Decorator
 
 Layout = Literal["baskets", "long", "onehot", "table"]
 Opener = Callable[[], IO[bytes]]
@@ -266,22 +266,4 @@ class Reader(Component):
         return contents
 
 
-class Declaration(TypedDict, total=False):
-    """What a reader says about itself; see `Reader`."""
-
-    name: str
-    description: str
-    extensions: Collection[str]
-    recognises: Callable[[InputFile], bool] | None
-    sniff: Callable[[InputFile], Mapping[str, str]] | None
-
-
-@overload
-def reader(function: ReaderFunction, /) -> Reader: ...
-@overload
-def reader(**declared: Unpack[Declaration]) -> Callable[[ReaderFunction], Reader]: ...
-def reader(
-    function: ReaderFunction | None = None, /, **declared: Unpack[Declaration]
-) -> Reader | Callable[[ReaderFunction], Reader]:
-    """Turn a function into a `Reader`. This does not register it."""
-    return Reader(function=function, **declared) if function else lambda function: Reader(function=function, **declared)
+reader = Decorator(Reader)

@@ -9,12 +9,6 @@ def summary_of(documented: object) -> str:
     return " ".join((inspect.getdoc(documented) or "").partition("\n\n")[0].split())
 
 
-def helps_of(documented: object) -> dict[str, str]:
-    """What a docstring says of each argument or attribute."""
-    entries = re.findall(r"(?m)^    (\w+): (.*(?:\n {8}.*)*)", inspect.getdoc(documented) or "")
-    return {name: " ".join(text.split()) for name, text in entries}
-
-
 def entry(name: str, documented: object) -> str:
     """A heading, the call with its defaults if it is a function, and the docstring up to its examples, as Markdown."""
     paragraphs = [f"### {name}"]

@@ -25,9 +25,9 @@ from basketry.plugin.generators import RuleGenerator
 from basketry.plugin.measures import Measure, MeasureFunction
 from basketry.plugin.miners import Miner
 from basketry.plugin.readers import Reader
+from basketry.plugin.schema import PatternKind
 from basketry.plugin.steps import Step
 from basketry.plugin.writers import Writer
-from basketry.results.schema import PatternKind
 
 _HOOKS: dict[type[Component], str] = {
     Miner: "basketry_miners",

@@ -5,14 +5,14 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, Literal, TypedDict, Unpack, get_args, get_type_hints, overload
+from typing import Any, ClassVar, Literal, get_args, get_type_hints
 
 import polars as pl
 
 from basketry.control import Control, Limits
 from basketry.data import Counter, Transactions, as_source
 from basketry.errors import InputError, did_you_mean
-from basketry.plugin.component import Component, check_source
+from basketry.plugin.component import Component, Decorator, check_source
 from basketry.plugin.readers import Layout
 from basketry.plugin.reference import entry
 
@@ -65,6 +65,13 @@ class Step(Component):
         flag_prefix: The prefix for a flag whose name clashes with a flag for reading data. By default, the step's name.
         rehearses: Whether it allows a dry run on empty data or no rules, so that bad arguments are caught before any
             work.
+
+    >>> @step
+    ... def commonest(tx: Transactions, *, keep: int = 1) -> pl.DataFrame:
+    ...     '''The items that are in most baskets.'''
+    ...     return tx.items.top_k(keep, by="count")
+    >>> commonest([["tea", "jam"], ["tea"]])["item"].to_list()
+    ['tea']
     """
 
     role: ClassVar[str] = "step"
@@ -177,36 +184,4 @@ class Step(Component):
         return section
 
 
-class _Declaration(TypedDict, total=False):
-    name: str
-    description: str
-    takes: Takes
-    gives: str
-    data: str
-    attributes: Sequence[str]
-    report: Callable[..., Section | None]
-    key_columns: Sequence[str]
-    priority: int
-    switches: Sequence[str]
-    layout: Layout
-    flag_prefix: str
-    rehearses: bool
-
-
-@overload
-def step(function: Callable[..., Any], /) -> Step: ...
-@overload
-def step(**declared: Unpack[_Declaration]) -> Callable[[Callable[..., Any]], Step]: ...
-def step(
-    function: Callable[..., Any] | None = None, /, **declared: Unpack[_Declaration]
-) -> Step | Callable[[Callable[..., Any]], Step]:
-    """Turn a function into a `Step`. This does not register it, and the result can be called like the function.
-
-    >>> @step
-    ... def commonest(tx: Transactions, *, keep: int = 1) -> pl.DataFrame:
-    ...     '''The items that are in most baskets.'''
-    ...     return tx.items.top_k(keep, by="count")
-    >>> commonest([["tea", "jam"], ["tea"]])["item"].to_list()
-    ['tea']
-    """
-    return Step(function=function, **declared) if function else lambda function: Step(function=function, **declared)
+step = Decorator(Step)

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar, NotRequired, TypedDict, Unpack
+from typing import ClassVar
 
 import polars as pl
 
-from basketry.plugin.component import Component
+from basketry.plugin.component import Component, Decorator
 from basketry.plugin.readers import InputFile
 
 WriterFunction = Callable[[pl.DataFrame, Path], object]
@@ -50,16 +50,4 @@ class Writer(Component):
             self.function(frame, path)
 
 
-class _Declaration(TypedDict):
-    extensions: Sequence[str]
-    name: NotRequired[str]
-    description: NotRequired[str]
-    load: NotRequired[Callable[[Path], pl.DataFrame]]
-    check_replaceable: NotRequired[Callable[[Path], None]]
-    to_stream: NotRequired[Callable[[pl.DataFrame], Iterator[str]]]
-    from_stream: NotRequired[Callable[[InputFile], pl.DataFrame]]
-
-
-def writer(**declared: Unpack[_Declaration]) -> Callable[[WriterFunction], Writer]:
-    """Turn a function into a `Writer`. This does not register it."""
-    return lambda function: Writer(function=function, **declared)
+writer = Decorator(Writer)

@@ -5,14 +5,14 @@ from typing import Self
 
 import polars as pl
 
-from basketry import _core
 from basketry.control import Control
 from basketry.data import Counter, in_memory
 from basketry.data.bins import check_same_bins
 from basketry.data.frames import take
 from basketry.data.ids import to_ids
 from basketry.data.levels import with_levels_of
-from basketry.results.schema import RULE_COUNTS, item_columns, items_in
+from basketry.plugin.rule_counts import rule_counts, rule_requests, thirds
+from basketry.results.schema import item_columns, items_in
 from basketry.results.validation import refuse_sequential
 
 
@@ -68,32 +68,6 @@ class Located:
 
     def _count(self, itemsets: pl.Series, control: Control) -> pl.Series:
         return self.source.count_ids(itemsets, control).cast(pl.Int64)
-
-
-def rule_requests(rules: pl.DataFrame, control: Control) -> pl.Series:
-    """The id lists that rules need counted: both sides of each, then each antecedent, then each consequent."""
-    sides = rules["antecedent"], rules["consequent"]
-    return pl.concat([_core.unite(sides, control), *sides])
-
-
-def thirds(counts: pl.Series, rules: int) -> tuple[pl.Series, pl.Series, pl.Series]:
-    """Split the counts of `rule_requests` into the counts of both sides, of X and of Y."""
-    return counts.slice(0, rules), counts.slice(rules, rules), counts.slice(2 * rules, rules)
-
-
-def rule_counts(
-    both: pl.Series, x: pl.Series, y: pl.Series, total: pl.Series | int, negated: pl.Series | None
-) -> pl.DataFrame:
-    """The three counts of rules, from the counts of their itemsets. In a negated row they describe X → not Y."""
-    if negated is not None:
-        both, y = (x - both).zip_with(negated, both), (total - y).zip_with(negated, y)
-    return pl.DataFrame(dict(zip(RULE_COUNTS, (both, x, y), strict=True)))
-
-
-def count_rules(source: Counter, rules: pl.DataFrame, control: Control) -> pl.DataFrame:
-    """The three counts of rules, as ids, in one pass over `source`. Honours a `negated` column."""
-    counts = thirds(source.count_ids(rule_requests(rules, control), control), rules.height)
-    return rule_counts(*counts, source.total, rules.get_column("negated", default=None))
 
 
 def with_groups_of(patterns: pl.DataFrame, source: Counter, control: Control) -> Counter:

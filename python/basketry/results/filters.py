@@ -8,7 +8,7 @@ from numbers import Real
 import polars as pl
 
 from basketry.errors import InputError, did_you_mean
-from basketry.results.ranking import comparable
+from basketry.plugin.ordering import comparable
 
 Bounds = Mapping[str, float]
 

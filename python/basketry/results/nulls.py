@@ -19,8 +19,8 @@ from basketry.data.ids import item_table
 from basketry.data.sources import ID_LISTS, is_table
 from basketry.data.strata import by_attribute
 from basketry.errors import InputError
+from basketry.plugin.schema import TABLE_COLUMNS
 from basketry.results.counting import Located, locate
-from basketry.results.schema import TABLE_COLUMNS
 
 Missing = Literal["auto", "drop", "keep"]
 
@@ -86,7 +86,7 @@ def flags_with_gaps(source: Counter) -> list[str]:
 def where_known(source: Counter, columns: Sequence[str], control: Control) -> Counter:
     """The rows of a table that have a value in each of `columns`, with the same ids."""
     if columns and (tx := in_memory(source)) is not None:
-        return tx._at_rows(known_rows(tx, columns), control)
+        return tx.at_rows(known_rows(tx, columns), control)
     for column in columns:
         source = _WithValue(source, column, control)
     return source

@@ -1,47 +1,19 @@
 """The columns of results, declared once."""
 
-from typing import Literal
-
 import polars as pl
 
 from basketry import _core
 from basketry.control import Control
 from basketry.data import Counter
 from basketry.data.ids import to_labels
-from basketry.data.sources import ID_LISTS
 from basketry.errors import InputError, some_of
+from basketry.plugin.schema import RULE_COUNTS, SIDES, TABLE_COLUMNS, PatternKind
 
-PatternKind = Literal["rules", "itemsets"]
-
-SIDES = ("antecedent", "consequent")
-ITEM_COLUMNS = ("itemset", *SIDES)
-RULE_COUNTS = ("count", "antecedent_count", "consequent_count")
-TABLE_COLUMNS = (*RULE_COUNTS, "total")
-"""The counts that make a rule's 2×2 table."""
-RULE_COLUMNS = (*SIDES, *RULE_COUNTS)
-"""What a rule generator returns."""
 SEQUENTIAL = "sequential"
 """The column that marks rules as ordered."""
 VOTES = ("forward", "backward")
 """The counts of `discover_sequences`, whose rows are ordered too."""
 COUNTS = {"rules": TABLE_COLUMNS, "itemsets": ("count", "total")}
-SHARES = {"rules": ("support", "confidence", "lift"), "itemsets": ("support",)}
-"""The measures that every result has."""
-STANDARD: dict[str, pl.DataType] = {
-    **dict.fromkeys(ITEM_COLUMNS, pl.List(pl.String)),
-    "negated": pl.Boolean(),
-    **dict.fromkeys(["size", *TABLE_COLUMNS], pl.Int64()),
-    **dict.fromkeys(SHARES["rules"], pl.Float64()),
-}
-"""The usual dtype of each standard column. Items may be integers instead."""
-ITEMSET_IDS = pl.Schema({"itemset": ID_LISTS, "count": pl.Int64()})
-"""What a miner returns."""
-
-
-def rule_ids(*, negated: bool) -> pl.Schema:
-    """The schema of `RULE_COLUMNS` as ids, with `negated` or without."""
-    sign = {"negated": pl.Boolean()} if negated else {}
-    return pl.Schema({**dict.fromkeys(SIDES, ID_LISTS), **sign, **dict.fromkeys(RULE_COUNTS, pl.Int64())})
 
 
 def are_patterns(table: pl.DataFrame) -> bool:

@@ -10,7 +10,8 @@ from basketry.data.frames import AnyFrame, as_frame, is_pandas
 from basketry.data.labels import as_label_lists, inner_dtype
 from basketry.errors import InputError, some_of
 from basketry.hints import Argument, Function
-from basketry.results.schema import TABLE_COLUMNS, is_sequential, item_columns, kind_of
+from basketry.plugin.schema import TABLE_COLUMNS
+from basketry.results.schema import is_sequential, item_columns, kind_of
 
 
 def is_frame(value: object) -> bool:

@@ -14,11 +14,12 @@ from basketry.control import Control
 from basketry.data import Counter, RowSource, Transactions
 from basketry.data.sources import ID_LISTS
 from basketry.plugin import engine
-from basketry.plugin.evaluation import with_measures
 from basketry.plugin.measures import Measure, MeasureFunction
 from basketry.plugin.monotony import is_monotone
 from basketry.plugin.registry import get_measure
-from basketry.results.schema import PatternKind, complete, with_labels
+from basketry.plugin.schema import PatternKind
+from basketry.results.measuring import with_measures
+from basketry.results.schema import complete, with_labels
 from basketry.testing.samples import Sample, samples
 
 _TOLERANCE = 1e-9

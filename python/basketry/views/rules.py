@@ -7,8 +7,9 @@ import polars as pl
 from basketry.analysis.families import families
 from basketry.control import Control, Limits
 from basketry.errors import InputError
-from basketry.plugin.evaluation import resolve_measures, with_measures
-from basketry.results.schema import SHARES, TABLE_COLUMNS, is_sequential
+from basketry.plugin.schema import SHARES, TABLE_COLUMNS
+from basketry.results.measuring import resolve_measures, with_measures
+from basketry.results.schema import is_sequential
 from basketry.results.validation import check_tables, checked_rules
 
 KEYS = ["antecedent", "consequent", "negated"]

@@ -7,7 +7,7 @@ import polars as pl
 from basketry.control import Control
 from basketry.data import Transactions
 from basketry.errors import InputError
-from basketry.plugin.evaluation import share_interval
+from basketry.results.measuring import share_interval
 
 
 def hide_one(tx: Transactions, ids: pl.Series, seed: int) -> pl.DataFrame:
@@ -15,7 +15,7 @@ def hide_one(tx: Transactions, ids: pl.Series, seed: int) -> pl.DataFrame:
 
     The hidden item is given as its entry in `ids`.
     """
-    baskets, frequencies = tx._data.slice(0, len(tx._data))
+    baskets, frequencies = tx.native.slice(0, len(tx.native))
     rows = pl.DataFrame({"basket": baskets, "frequency": frequencies}).with_row_index("row")
     rows = rows.with_columns(customer=pl.col("row") if tx.customers is None else tx.customers)
     basket = pl.col("basket")

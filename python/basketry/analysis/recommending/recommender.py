@@ -14,9 +14,9 @@ from basketry.data.text.spelling import tidy
 from basketry.data.text.values import narrowed
 from basketry.errors import InputError, did_you_mean, warn
 from basketry.hints import Argument, Function, Name
-from basketry.io.store import as_path, load, save
 from basketry.reading.layouts import objects
 from basketry.reading.layouts.baskets import columns_beside
+from basketry.results.store import as_path, load, save
 
 _FITTED = ["transactions", "popularity", "associates", "counts", "strengths"]
 _COLUMNS = ["item", "code", "customer", *_FITTED, "total"]
@@ -45,13 +45,13 @@ class Recommender:
             source = require_in_memory(as_source(tx, control), Function("Recommender"))
             if source.items.is_empty():
                 raise InputError("These transactions have no items, so there is nothing to recommend.")
-            numbers, people = source._known_customers(), pl.Series([], dtype=pl.String)
+            numbers, people = source.known_customers(), pl.Series([], dtype=pl.String)
             if numbers is not None:
                 firsts = (numbers.is_first_distinct() & numbers.is_not_null()).arg_true()
                 people = _as_keys(source.attributes[str(source.customer)].gather(firsts))
-            fitted = dict(zip(_FITTED, _core.fit_recommender(source._data, numbers, control), strict=True))
-            codes = source.items.get_column("code", default=source._labels.clear(len(source._labels)))
-            names = [pl.DataFrame({"item": source._labels, "code": codes}), people.to_frame("customer")]
+            fitted = dict(zip(_FITTED, _core.fit_recommender(source.native, numbers, control), strict=True))
+            codes = source.items.get_column("code", default=source.labels.clear(len(source.labels)))
+            names = [pl.DataFrame({"item": source.labels, "code": codes}), people.to_frame("customer")]
         self._prepare(pl.concat(names, how="diagonal").with_columns(**fitted, total=pl.lit(source.total, pl.Int64)))
 
     def _prepare(self, table: pl.DataFrame) -> None:
@@ -99,7 +99,7 @@ class Recommender:
         # Indexing runs no query, as `gather` would, and one basket takes less time than that.
         return pl.DataFrame(
             {
-                "transaction": basket.cast(pl.Int64) if tx is None else tx._ids_of(basket),
+                "transaction": basket.cast(pl.Int64) if tx is None else tx.ids_of(basket),
                 "rank": rank,
                 "item": self._labels[item],
                 "score": score,
@@ -130,7 +130,7 @@ class Recommender:
         n, seed = whole_number("n", n), whole_number("seed", seed, least=0)
         with Control(**limits) as control:
             tx = require_in_memory(as_source(test, control, merge_case=False), Function("evaluate"))
-            ids, people = self._ids_in(tx), self._people(tx, None, len(tx._data))
+            ids, people = self._ids_in(tx), self._people(tx, None, len(tx.native))
             if 2 * n > len(self._labels):
                 warn(
                     "Offering {} of only {} items hits almost always. Use a smaller {}.",
@@ -159,13 +159,13 @@ class Recommender:
                 may_have_gaps = bool(len(labels)) and not labels[0]
                 return None, baskets.list.drop_nulls() if may_have_gaps else baskets, self._ids(labels, self._by_name)
         tx = require_in_memory(as_source(baskets, control, merge_case=False), Function("Recommender.recommend"))
-        return tx, tx._data.slice(0, len(tx._data))[0], self._ids_in(tx)
+        return tx, tx.native.slice(0, len(tx.native))[0], self._ids_in(tx)
 
     def _ids_in(self, tx: Transactions) -> list[int | None]:
         # In other data, the same code may have a different most common label.
-        if self._by_code and "code" in tx._details.columns:
-            return self._ids(tx._details["code"], self._by_code)
-        return self._ids(tx._labels, self._by_name)
+        if self._by_code and "code" in tx.items.columns:
+            return self._ids(tx.items["code"], self._by_code)
+        return self._ids(tx.labels, self._by_name)
 
     def _ids(self, labels: pl.Series, known: dict[str, int]) -> list[int | None]:
         texts = [tidy(str(label)) for label in labels.to_list()]

@@ -13,9 +13,10 @@ from basketry.data.ids import to_ids
 from basketry.data.levels import with_levels_of
 from basketry.errors import InputError, did_you_mean, warn
 from basketry.hints import Function
-from basketry.plugin.evaluation import MeasureLike
-from basketry.results.ranking import best_first, by_evidence
-from basketry.results.schema import TABLE_COLUMNS, is_sequential, items_in
+from basketry.plugin.ordering import best_first, by_evidence
+from basketry.plugin.schema import TABLE_COLUMNS
+from basketry.results.measuring import MeasureLike
+from basketry.results.schema import is_sequential, items_in
 from basketry.results.validation import check_tables, checked_rules
 
 
@@ -61,7 +62,7 @@ def recommend(
             antecedents, consequents, held, len(labels), min(n, len(labels)), control
         )
         control.require(len(rule) * useful.estimated_size() / max(useful.height, 1), len(rule))
-        offers = {"transaction": tx._ids_of(basket), "rank": rank.cast(pl.Int64), "item": labels.gather(item)}
+        offers = {"transaction": tx.ids_of(basket), "rank": rank.cast(pl.Int64), "item": labels.gather(item)}
         return pl.DataFrame(offers | {column.name: column.gather(rule) for column in useful})
 
 
@@ -108,5 +109,5 @@ def _as_ids(tx: Transactions, labels: pl.Series, control: Control) -> pl.Series:
         warn(
             f"No basket has any item of the rules; one has {theirs[0]!r}.{did_you_mean(theirs[0], labels.head(20_000))}"
         )
-    relabelled = tx._data.relabel(positions, len(labels), control)
+    relabelled = tx.native.relabel(positions, len(labels), control)
     return relabelled.slice(0, len(relabelled))[0]

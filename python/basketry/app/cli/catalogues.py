@@ -7,11 +7,11 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from basketry.analysis.prose import printable
 from basketry.app.cli.flags import Command
 from basketry.app.cli.streams import OUTPUT, check_output, deliver
 from basketry.app.settings import Settings
 from basketry.plugin.registry import list_plugins
+from basketry.results.cells import printable
 
 
 def _measures(settings: Settings) -> None:

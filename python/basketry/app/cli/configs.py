@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from basketry.analysis.prose import counted, printable
 from basketry.app.cli.flags import Command
 from basketry.app.cli.messages import say
 from basketry.app.cli.streams import DATA_PANELS, FILE, STANDARD_STREAM, check_output, data_in, piped_in, show
@@ -17,10 +16,11 @@ from basketry.app.parameters import REQUIRED, Parameter
 from basketry.app.settings import Settings
 from basketry.errors import InputError
 from basketry.hints import Argument
-from basketry.io.drafts import replacing, writing
-from basketry.io.store import as_path
 from basketry.plugin.registry import get_step
+from basketry.results.cells import counted, printable
+from basketry.results.drafts import replacing, writing
 from basketry.results.schema import are_patterns, kind_of
+from basketry.results.store import as_path
 
 if TYPE_CHECKING:
     from basketry.app.runner import Run

@@ -9,10 +9,10 @@ from typing import TextIO
 
 import typer
 
-from basketry.analysis.prose import printable
 from basketry.app.syntax import ShellSyntax
 from basketry.errors import BasketryError, BasketryWarning, LimitError, PluginError
 from basketry.hints import worded_in
+from basketry.results.cells import printable
 
 _EXIT_CODES = {LimitError: 3, PluginError: 4}
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from basketry.analysis.prose import counted, printable
 from basketry.analysis.simpson import simpson
 from basketry.app.advice import likeliest, placeholders, suggestions
 from basketry.app.cli.flags import Command
@@ -30,11 +29,12 @@ from basketry.app.tasks import REFINEMENTS, THEN, Outcome, chained, following, r
 from basketry.control import Control
 from basketry.errors import InputError
 from basketry.hints import Arguments, Message
-from basketry.io.store import load
 from basketry.mining.score import score
 from basketry.reading.guess.sample import Reading
 from basketry.reading.guess.suggestions import UndecidedError
+from basketry.results.cells import counted, printable
 from basketry.results.schema import are_patterns, kind_of
+from basketry.results.store import load
 from basketry.views.report import report
 
 _SELECTING = {name: one for name, one in parameters_of(select).items() if name != "frame"}

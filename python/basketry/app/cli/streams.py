@@ -9,7 +9,6 @@ from typing import Any
 import polars as pl
 from rich.console import Console
 
-from basketry.analysis.prose import counted
 from basketry.app.cli.messages import say
 from basketry.app.cli.tables import print_table
 from basketry.app.page import page_of, sections_of
@@ -19,15 +18,16 @@ from basketry.app.tasks import Outcome
 from basketry.data import Counter
 from basketry.errors import InputError
 from basketry.hints import Argument
-from basketry.io.drafts import writing
-from basketry.io.store import as_path, check_replaceable, load, save
 from basketry.plugin.readers import InputFile
 from basketry.plugin.registry import get_writer, registered
 from basketry.plugin.steps import Section
 from basketry.plugin.writers import Writer
 from basketry.reading.read import read
 from basketry.reading.source import locate, reading
+from basketry.results.cells import counted
+from basketry.results.drafts import writing
 from basketry.results.schema import are_patterns
+from basketry.results.store import as_path, check_replaceable, load, save
 from basketry.views.report.page import PAGE_EXTENSIONS, own_sections, write_page
 
 STANDARD_STREAM = "-"

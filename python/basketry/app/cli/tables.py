@@ -12,13 +12,13 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from basketry.analysis.prose import duration_text, number_text, p_text, printable, set_text
 from basketry.app.refinement import compared
 from basketry.app.settings import Settings, named_tables
 from basketry.app.tasks import refinement_in
 from basketry.control import approximately, in_bytes
 from basketry.plugin.registry import registered
 from basketry.plugin.steps import Step
+from basketry.results.cells import duration_text, number_text, p_text, printable, set_text
 from basketry.results.schema import is_p_value
 
 _GAP = 2

@@ -14,7 +14,7 @@ from basketry.data.sources import ID_LISTS
 from basketry.errors import InputError, some_of, warn
 from basketry.mining.constraints import Items, Selection
 from basketry.plugin import engine
-from basketry.results.schema import SIDES
+from basketry.plugin.schema import SIDES
 from basketry.results.validation import as_patterns, is_frame, negation
 
 Known = pl.DataFrame | Iterable[tuple[Items, Items]]

@@ -15,12 +15,12 @@ from basketry.control import Control
 from basketry.errors import InputError
 from basketry.hints import Name
 from basketry.plugin import engine
-from basketry.plugin.evaluation import measure_giving, tables_of
 from basketry.plugin.measures import Expectation, Measure
 from basketry.plugin.monotony import is_monotone, is_pointwise
+from basketry.plugin.ordering import best_first, by_evidence
+from basketry.plugin.schema import TABLE_COLUMNS
 from basketry.results.filters import Filter
-from basketry.results.ranking import best_first, by_evidence
-from basketry.results.schema import TABLE_COLUMNS
+from basketry.results.measuring import measure_giving, tables_of
 
 
 @dataclass(frozen=True)

@@ -21,11 +21,11 @@ from basketry.mining.discovery.ranking import Ranking
 from basketry.mining.discovery.search import Search
 from basketry.mining.thresholds import optional_size, resolve_threshold
 from basketry.plugin import engine
-from basketry.plugin.evaluation import MeasureLike, Measures, check_values, has_values, measure_giving, resolve_measures
-from basketry.plugin.expectation import ADJUSTED_MEASURES, mean_values
 from basketry.plugin.measures import Measure
 from basketry.plugin.registry import get_measure
+from basketry.results.expectation import ADJUSTED_MEASURES, mean_values
 from basketry.results.filters import Bounds, filters_of
+from basketry.results.measuring import MeasureLike, Measures, check_values, has_values, measure_giving, resolve_measures
 
 # The memory needed to list the hypotheses and set up the search, regardless of the result.
 _BYTES_PER_ITEM = 110

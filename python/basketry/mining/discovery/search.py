@@ -13,14 +13,15 @@ from basketry.data.sources import is_table
 from basketry.mining.discovery.hypotheses import Hypotheses
 from basketry.mining.discovery.ranking import Ranking
 from basketry.plugin import engine
-from basketry.plugin.evaluation import measure_giving, measure_names, with_columns, with_measures
 from basketry.plugin.measures import Measure
+from basketry.plugin.schema import rule_ids
 from basketry.plugin.taxonomy import Taxonomy
 from basketry.results.counting import Located, in_order
 from basketry.results.evidence import holm
 from basketry.results.filters import Filter
+from basketry.results.measuring import measure_giving, measure_names, with_columns, with_measures
 from basketry.results.nulls import flags_with_gaps, populations
-from basketry.results.schema import complete, rule_ids, with_labels
+from basketry.results.schema import complete, with_labels
 
 # With a holdout, test this many candidates per requested rule.
 _CANDIDATES = 10
@@ -72,7 +73,9 @@ class Search:
 
     def confirmed(self, top_k: int | None, share: float, seed: int) -> tuple[pl.DataFrame, "Search"]:
         """The best rules from one part that Holm's method accepts on the holdout, and the search on that holdout."""
-        rest, held_out = (replace(self, source=part) for part in self.source._sides(share, seed, self.control))
+        rest, held_out = (
+            replace(self, source=part) for part in self.source.split_keeping_ids(share, seed, self.control)
+        )
         candidates = rest._candidates(top_k and _CANDIDATES * top_k, (1 - share) / share)
         tested = in_order([(part.rows, held_out._tested(part)) for part in held_out._populations(candidates)])
         p = tested["log_p"].exp()
@@ -189,7 +192,7 @@ class Search:
 
 def design_of(source: Transactions, adjustment: Adjustment, control: Control) -> engine.Design:
     """The strata, customers and nulls of `source`, as the tests need them."""
-    design = engine.Design(adjustment.strata(source, control), source._known_customers())
+    design = engine.Design(adjustment.strata(source, control), source.known_customers())
     if not is_table(source):
         return design
     flags = pl.when(pl.col("item").is_in(flags_with_gaps(source))).then("item")

@@ -15,7 +15,8 @@ from basketry.hints import Arguments, Function, Message, Name
 from basketry.mining.constraints import Items, Selection
 from basketry.mining.thresholds import optional_size
 from basketry.plugin import engine
-from basketry.results.schema import SIDES, VOTES, with_labels
+from basketry.plugin.schema import SIDES
+from basketry.results.schema import VOTES, with_labels
 
 
 @limited

@@ -116,7 +116,7 @@ def mine_sequences(
 
 
 def _search(histories: Histories, query: SequenceQuery, price: Price, control: Control) -> pl.DataFrame:
-    columns = _core.mine_sequences(histories, query, histories.tx._labels, price, control)
+    columns = _core.mine_sequences(histories, query, histories.tx.labels, price, control)
     return pl.DataFrame(dict(zip(("sequence", "size", "count"), columns, strict=True)))
 
 

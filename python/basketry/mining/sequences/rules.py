@@ -17,9 +17,10 @@ from basketry.mining.constraints import Items, Selection
 from basketry.mining.diagnostics.trials import Price, explain_threshold
 from basketry.mining.thresholds import optional_size, resolve_threshold
 from basketry.plugin import engine
-from basketry.plugin.evaluation import Measures, resolve_measures, with_measures
 from basketry.plugin.generators import RuleQuery
-from basketry.results.schema import RULE_COLUMNS, RULE_COUNTS, SEQUENTIAL, SIDES, complete, with_labels
+from basketry.plugin.schema import RULE_COLUMNS, RULE_COUNTS, SIDES
+from basketry.results.measuring import Measures, resolve_measures, with_measures
+from basketry.results.schema import SEQUENTIAL, complete, with_labels
 
 
 @limited

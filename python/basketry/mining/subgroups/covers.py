@@ -12,7 +12,8 @@ from basketry.data.labels import as_label_lists
 from basketry.data.levels import with_levels_of
 from basketry.errors import InputError, some_of
 from basketry.mining.subgroups.features import as_transactions, parsed
-from basketry.results.schema import SIDES, items_in
+from basketry.plugin.schema import SIDES
+from basketry.results.schema import items_in
 from basketry.results.validation import as_patterns, checked_items, negation, refuse_sequential
 
 # Bytes for the two columns, a string id and the temporary row positions.
@@ -55,7 +56,7 @@ def covers(patterns: pl.DataFrame, data: Transactions | AnyFrame | Baskets, **li
             raise InputError(
                 f"covers takes subgroups, itemsets or rules; the columns are {some_of(patterns.columns, 12)}."
             )
-        return found.with_columns(pl.col("pattern").cast(pl.Int64), transaction=tx._ids_of(found["transaction"]))
+        return found.with_columns(pl.col("pattern").cast(pl.Int64), transaction=tx.ids_of(found["transaction"]))
 
 
 def _conditions(subgroups: pl.DataFrame) -> pl.Series:

@@ -38,7 +38,7 @@ def as_transactions(data: Any, function: str, control: Control, **table_options:
 
 def numbers_in(tx: Transactions, column: str) -> pl.Series:
     """An attribute as Float64, with dates and durations in days. Raises `InputError` if it has no order."""
-    values = tx._numbers.get_column(column, default=tx.attributes[column])
+    values = tx.unbinned.get_column(column, default=tx.attributes[column])
     if (dates := dates_in(tx, column)) is not None:
         return dates.to_physical().cast(pl.Float64)
     if values.dtype == pl.Duration:
@@ -79,7 +79,7 @@ def ordered_columns(tx: Transactions) -> list[str]:
             return 2 < size <= FEW_VALUES
         return size > 2 and (column.dtype == pl.Duration or dates_in(tx, column.name) is not None)
 
-    return [column.name for column in tx.attributes if column.name in tx._numbers.columns or is_ordered(column)]
+    return [column.name for column in tx.attributes if column.name in tx.unbinned.columns or is_ordered(column)]
 
 
 @dataclass(frozen=True)
@@ -122,7 +122,7 @@ class Features:
     def of(cls, tx: Transactions, names: Sequence[str]) -> Self:
         """The items of `tx`, and these of its attributes as numbers."""
         columns = [numbers_in(tx, name).fill_null(math.nan).alias(name) for name in names]
-        return cls(tx._data, tx._labels, columns, [dates_in(tx, name) is not None for name in names])
+        return cls(tx.native, tx.labels, columns, [dates_in(tx, name) is not None for name in names])
 
     def at(self, data: _core.Data, rows: pl.Series) -> Self:
         """The features of `data`, which consists of these `rows` of the full data."""
@@ -148,7 +148,7 @@ class Features:
 def parsed(lists: pl.Series, tx: Transactions) -> tuple[Features, Descriptions, pl.Series]:
     """Parse lists of conditions against `tx`, and say which can be met. A list with an unknown item cannot."""
     frame = lists.cast(pl.List(pl.String)).to_frame("text").with_row_index("owner").explode("text", empty_as_null=False)
-    ids = {str(label): id for id, label in enumerate(tx._labels)}
+    ids = {str(label): id for id, label in enumerate(tx.labels)}
     texts = frame["text"].unique(maintain_order=True)
     ranges = {text: found for text in texts if text not in ids and (found := _as_range(text, tx))}
     check_same_bins(texts.filter(~texts.is_in(list(ranges))), tx)
@@ -183,5 +183,5 @@ def _as_range(text: str, tx: Transactions) -> Range | None:
         return None
     dtype, value = tx.attributes[column].dtype, text.removeprefix(f"{column}=")
     # The same column may come as 0 and 1 in one table, and as false and true in another.
-    has_numbers = column in tx._numbers.columns or dtype.is_numeric() or dtype == pl.Boolean
+    has_numbers = column in tx.unbinned.columns or dtype.is_numeric() or dtype == pl.Boolean
     return Range.of_one(column, {"false": "0", "true": "1"}.get(value.lower(), value)) if has_numbers else None

@@ -15,8 +15,8 @@ from basketry.hints import Arguments, Message, Name
 from basketry.mining.constraints import Items, Selection
 from basketry.mining.subgroups.features import Descriptions, Features, as_transactions, ordered_columns
 from basketry.mining.subgroups.target import Target
-from basketry.plugin.evaluation import share_interval
 from basketry.results.evidence import holm
+from basketry.results.measuring import share_interval
 
 Direction = Literal["higher", "lower"]
 _ESTIMATES = ("count", "mean", "overall_mean", "quality", "design_effect", "margin", "log_p")
@@ -123,7 +123,7 @@ class _Rows:
     ) -> Self:
         is_binary, is_turned = target.is_binary, direction == "lower"
         values = is_binary - target.values if is_turned else target.values
-        whole = cls(features, values, is_binary, is_turned, tx._known_customers())
+        whole = cls(features, values, is_binary, is_turned, tx.known_customers())
         if not values.has_nulls():
             return whole
         rows = values.is_not_null().arg_true()

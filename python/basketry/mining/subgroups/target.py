@@ -76,7 +76,7 @@ def _is_within(numbers: pl.Series, bounds: Range) -> pl.Series:
 
 def _is_equal(tx: Transactions, column: str, value: str) -> pl.Series:
     values = tx.attributes[column]
-    has_numbers = values.dtype.is_numeric() or column in tx._numbers.columns
+    has_numbers = values.dtype.is_numeric() or column in tx.unbinned.columns
     if has_numbers and (bounds := Range.of_one(column, value)):
         is_equal = _is_within(numbers_in(tx, column), bounds)
     elif values.dtype == pl.Boolean and value.lower() in (*YES, *NO, "0", "1"):

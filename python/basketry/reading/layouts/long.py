@@ -114,7 +114,7 @@ def occurring(encoded: Encoded, frequencies: pl.Series, control: Control) -> Enc
         return encoded
     rows = (frequencies > 0).arg_true()
     note = Tally("Left out {rows} of frequency 0.", len(frequencies) - len(rows))
-    return encoded._keeping_rows(rows, control)._noting(note)
+    return encoded.keeping_rows(rows, control)._noting(note)
 
 
 def _grouping(frame: pl.DataFrame, roles: Roles, control: Control, *, are_baskets: bool) -> Grouping | None:

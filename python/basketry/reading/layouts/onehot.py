@@ -87,7 +87,7 @@ def _without_totals(encoded: Encoded, control: Control) -> Encoded:
     if len(encoded._data.slice(last, 1)[0][0]) < len(encoded._labels):
         return encoded
     rows = pl.int_range(last, dtype=pl.UInt32, eager=True)
-    return encoded._keeping_rows(rows, control)._noting(f"The row {name!r} sums the others, and is not a transaction.")
+    return encoded.keeping_rows(rows, control)._noting(f"The row {name!r} sums the others, and is not a transaction.")
 
 
 def _from_pandas(frame: Any, roles: Roles, options: OneHotOptions, control: Control) -> Encoded:

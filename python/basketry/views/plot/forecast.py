@@ -5,9 +5,9 @@ import math
 import altair as alt
 import polars as pl
 
-from basketry.analysis.prose import percent_text
 from basketry.control.run import approximately, in_bytes
 from basketry.errors import InputError
+from basketry.results.cells import percent_text
 from basketry.views.plot import look
 
 _COLUMNS = {

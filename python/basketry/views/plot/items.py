@@ -4,9 +4,9 @@ from typing import Unpack
 
 import altair as alt
 
-from basketry.analysis.prose import percent_text
 from basketry.control import Control, Limits, limited, whole_number
 from basketry.data import Baskets, Counter, as_source
+from basketry.results.cells import percent_text
 from basketry.views.plot import look
 from basketry.views.plot.text import fitted, inert
 

@@ -6,8 +6,8 @@ from typing import Unpack
 import altair as alt
 import polars as pl
 
-from basketry.analysis.prose import number_text
 from basketry.control import Control, Limits, limited, whole_number
+from basketry.results.cells import number_text
 from basketry.views.plot import look
 from basketry.views.plot.text import LINE_BREAK, fitted, rule_summary, side_text
 from basketry.views.rules import KEYS, prepared, with_families

@@ -5,13 +5,14 @@ from typing import Any, Unpack
 import altair as alt
 import polars as pl
 
-from basketry.analysis.prose import Row, number_text, percent_text
+from basketry.analysis.prose import Row
 from basketry.analysis.simpson import simpson
 from basketry.analysis.strata import By, stratify
 from basketry.control import Control, Limits, limited, whole_number
 from basketry.data import Baskets, Counter, as_source
 from basketry.errors import InputError, some_of
-from basketry.results.schema import TABLE_COLUMNS
+from basketry.plugin.schema import TABLE_COLUMNS
+from basketry.results.cells import number_text, percent_text
 from basketry.results.validation import checked_rules
 from basketry.views.plot import look
 from basketry.views.plot.text import fitted, inert, shortened, side_text

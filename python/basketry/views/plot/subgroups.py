@@ -6,9 +6,9 @@ from typing import Any, Unpack
 import altair as alt
 import polars as pl
 
-from basketry.analysis.prose import number_text, percent_text
 from basketry.control import Control, Limits, limited, whole_number
 from basketry.errors import InputError, some_of
+from basketry.results.cells import number_text, percent_text
 from basketry.results.validation import as_patterns
 from basketry.views.plot import look
 from basketry.views.plot.text import LINE_BREAK, fitted, inert

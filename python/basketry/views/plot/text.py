@@ -3,7 +3,8 @@
 import textwrap
 import unicodedata
 
-from basketry.analysis.prose import Row, left_to_right, number_text, percent_text, printable
+from basketry.analysis.prose import Row, left_to_right
+from basketry.results.cells import number_text, percent_text, printable
 
 # The mean width of a character in pixels, with room for labels in capitals.
 CHARACTER = 7.2

@@ -13,7 +13,6 @@ from basketry.analysis.prose import (
     evidence_sentence,
     expected_sentence,
     left_to_right,
-    p_text,
     rule_sentence,
     verdict_sentence,
 )
@@ -23,7 +22,8 @@ from basketry.data.sources import is_table
 from basketry.data.strata import BASKET_SIZE
 from basketry.errors import InputError
 from basketry.mining.score import score
-from basketry.results.schema import TABLE_COLUMNS
+from basketry.plugin.schema import TABLE_COLUMNS
+from basketry.results.cells import p_text
 from basketry.views.report.checks import OUTCOMES, Checks
 from basketry.views.rules import KEYS, limits_left, unmirrored
 

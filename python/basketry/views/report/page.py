@@ -16,19 +16,20 @@ from typing import Any, Unpack
 import polars as pl
 
 from basketry import _core
-from basketry.analysis import prose
 from basketry.control import Control, Limits, limited
 from basketry.data import Baskets, Counter, as_source, in_memory
 from basketry.data.sources import is_table
 from basketry.errors import InputError
-from basketry.io.drafts import replacing, writing
-from basketry.io.store import as_path
 from basketry.mining.score import score
 from basketry.mining.subgroups.features import as_transactions
 from basketry.plugin.registry import registered
+from basketry.plugin.schema import ITEMSET_IDS
 from basketry.plugin.steps import Section, Step
+from basketry.results import cells
 from basketry.results.counting import with_groups_of
-from basketry.results.schema import COUNTS, ITEMSET_IDS, are_patterns, is_sequential, items_in, kind_of
+from basketry.results.drafts import replacing, writing
+from basketry.results.schema import COUNTS, are_patterns, is_sequential, items_in, kind_of
+from basketry.results.store import as_path
 from basketry.results.validation import as_patterns, checked_counts, checked_items
 from basketry.views.report.checks import checks_of
 from basketry.views.report.figures import Figures
@@ -129,7 +130,7 @@ def render(
             raise InputError(f"{name} must be a string; got {text!r}.")
     kind = "tables" if patterns is None else kind_of(patterns)
     is_of_table = source is not None and is_table(source)
-    unit = prose.printable(wording.get("unit") or ("cases" if is_of_table else "transactions"))
+    unit = cells.printable(wording.get("unit") or ("cases" if is_of_table else "transactions"))
     patterns = (
         pl.DataFrame(schema=ITEMSET_IDS | {"total": pl.Int64()})
         if patterns is None
@@ -234,10 +235,10 @@ def _filled(template: str, **context: Any) -> str:
         lstrip_blocks=True,
     )
     templates.filters.update(
-        counted=prose.counted,
-        number=prose.number_text,
-        percent=prose.percent_text,
-        printable=prose.printable,
+        counted=cells.counted,
+        number=cells.number_text,
+        percent=cells.percent_text,
+        printable=cells.printable,
         thousands="{:,}".format,
     )
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}

@@ -6,9 +6,9 @@ from typing import Any
 
 from markupsafe import Markup
 
-from basketry.analysis.prose import duration_text, number_text, printable, set_text
 from basketry.errors import InputError
 from basketry.plugin.steps import Section
+from basketry.results.cells import duration_text, number_text, printable, set_text
 from basketry.views.report.figures import Figures
 
 _ROWS = 100

@@ -8,8 +8,8 @@ from basketry.analysis.prose import Row
 from basketry.control import Control
 from basketry.data import Counter, in_memory
 from basketry.mining.score import score
-from basketry.plugin.evaluation import has_values
-from basketry.results.schema import TABLE_COLUMNS
+from basketry.plugin.schema import TABLE_COLUMNS
+from basketry.results.measuring import has_values
 from basketry.views.colours import family_colour
 from basketry.views.report.checks import OUTCOMES, Checks
 from basketry.views.rules import KEYS, limits_left, with_families

@@ -5,11 +5,12 @@ from typing import Any
 
 import polars as pl
 
-from basketry.analysis.prose import printable
 from basketry.control import Control
 from basketry.errors import InputError
-from basketry.plugin.evaluation import measure_for
-from basketry.results.schema import TABLE_COLUMNS, is_p_value, item_columns, items_in, kind_of
+from basketry.plugin.schema import TABLE_COLUMNS
+from basketry.results.cells import printable
+from basketry.results.measuring import measure_for
+from basketry.results.schema import is_p_value, item_columns, items_in, kind_of
 from basketry.views.report.checks import Checks
 from basketry.views.rules import with_families
 

@@ -9,7 +9,8 @@ from basketry.data import Counter
 from basketry.data.adjustment import Adjustment
 from basketry.plugin import engine
 from basketry.plugin.measures import Contingency, Expectation
-from basketry.results.counting import Located, thirds
+from basketry.plugin.rule_counts import thirds
+from basketry.results.counting import Located
 
 ADJUSTED_MEASURES = ("expected_count", "adjusted_lift", "adjusted_leverage")
 

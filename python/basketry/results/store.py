@@ -7,9 +7,9 @@ import polars as pl
 
 from basketry.data.frames import as_frame
 from basketry.errors import InputError
-from basketry.io.drafts import replacing, writing
 from basketry.plugin.registry import writer_for
 from basketry.reading.source import locate, reading
+from basketry.results.drafts import replacing, writing
 
 
 def save(frame: object, path: str | os.PathLike[str]) -> None:

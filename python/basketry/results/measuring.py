@@ -11,11 +11,11 @@ from basketry.data import Counter, in_memory, require_in_memory
 from basketry.data.adjustment import Adjustment
 from basketry.errors import InputError
 from basketry.hints import Argument
-from basketry.plugin.expectation import expectation_of
 from basketry.plugin.measures import Contingency, ItemsetCounts, Measure, MeasureFunction, Patterns
 from basketry.plugin.registry import get_measure, registered
+from basketry.plugin.schema import SHARES, STANDARD, TABLE_COLUMNS, PatternKind
 from basketry.results.counting import Located, locate
-from basketry.results.schema import SHARES, STANDARD, TABLE_COLUMNS, PatternKind
+from basketry.results.expectation import expectation_of
 from basketry.results.validation import refuse_sequential
 
 MeasureLike = str | Measure | MeasureFunction
@@ -120,7 +120,7 @@ def check_values(measures: Iterable[Measure], source: Counter) -> None:
     """Raise `InputError` if one of the measures needs values that `source` lacks."""
     for measure in (one for one in measures if one.needs_value and not has_values(source)):
         user = f"The measure {measure.name!r}"
-        require_in_memory(source, user)._amounts(user)
+        require_in_memory(source, user).amounts(user)
 
 
 def share_interval(shares: pl.Series, sizes: pl.Series, control: Control) -> list[pl.Series]:

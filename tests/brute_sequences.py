@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from fractions import Fraction
 from itertools import combinations, permutations
-from math import comb, inf
+from math import comb, erfc, inf, sqrt
 from statistics import median
 
 import basketry as bk
@@ -22,11 +22,14 @@ def random_log(rng, customers=6, items=4, visits=4, times=8):
     return rows
 
 
-def transactions_of(rows):
+def transactions_of(rows, first_day=None, **options):
+    """The times are numbers, or days from `first_day`."""
     schema = {"customer": pl.Int64, "time": pl.Int64, "basket": pl.List(pl.Int64), "n": pl.Int64}
     frame = pl.DataFrame(rows, schema, orient="row").with_row_index("id")
+    if first_day:
+        frame = frame.with_columns(time=first_day + pl.duration(days="time"))
     roles = {"customer": "customer", "time": "time", "frequency": "n"}
-    return bk.Transactions.from_long(frame, transaction="id", item="basket", **roles)
+    return bk.Transactions.from_long(frame, transaction="id", item="basket", **roles, **options)
 
 
 def events_of(rows):
@@ -116,19 +119,71 @@ def rules(histories, min_count, min_confidence, within=inf):
     return found
 
 
-def orders(customers, alpha, within=inf):
-    """The votes, the median gap and the p-value of each accepted pair."""
-    everything, found = {item for events in customers for _, items in events for item in items}, {}
+def sessions_of(history, gap):
+    sessions = []
+    for element in history:
+        if not sessions or element[0] - sessions[-1][-1][0] > gap:
+            sessions.append([])
+        sessions[-1].append(element)
+    return sessions
 
-    def pairs(events, a, b):
-        return sorted((s, t) for s, xs in events for t, ys in events if a in xs and b in ys and 0 < t - s <= within)
 
-    for a, b in permutations(everything, 2):
-        leads = [(len(pairs(events, a, b)) - len(pairs(events, b, a)), events) for events in customers]
-        forward, backward = sum(lead > 0 for lead, _ in leads), sum(lead < 0 for lead, _ in leads)
-        votes = forward + backward
-        p = Fraction(sum(comb(votes, heads) for heads in range(forward, votes + 1)), 2**votes)
-        if p * len(everything) * (len(everything) - 1) <= alpha:
-            firsts = (pairs(events, a, b)[0] for lead, events in leads if lead > 0)
-            found[a, b] = forward, backward, median(t - s for s, t in firsts), float(p)
+def orders(customers, level, within=inf, period=None):
+    """The votes, the median gap and the p-value of each pair with a p-value of at most `level`.
+
+    A customer is a list of sessions, each a history. `period` gives the period of a time.
+    """
+    lines = [(time, item) for sessions in customers for one in sessions for time, items in one for item in items]
+    share, found = period and period_shares(lines, period), {}
+    for a, b in permutations({item for _, item in lines}, 2):
+        timings = [[(times_of(a, one), times_of(b, one)) for one in sessions] for sessions in customers]
+        votes = [[vote(*one, within) for one in own] for own in timings]
+        forward, backward = (sum(own.count(side) for own in votes) for side in (1, -1))
+        tosses = forward + backward
+        p = float(Fraction(sum(comb(tosses, heads) for heads in range(forward, tosses + 1)), 2**tosses))
+        p **= 1 / max(1, sum(sum(own) ** 2 for own in votes) / max(tosses, 1))
+        if p <= level and share:
+            p = max(p, calendar_p(timings, lambda time, a=a, b=b: (share(a, time), share(b, time)), within))
+        if p <= level:
+            ahead = (one for own in timings for one in own if vote(*one, within) == 1)
+            firsts = (min((s, t) for s, t in near(*one, within) if s < t) for one in ahead)
+            found[a, b] = forward, backward, median(t - s for s, t in firsts), p
     return found
+
+
+def times_of(item, history):
+    return [time for time, items in history if item in items]
+
+
+def near(firsts, seconds, within):
+    return [(s, t) for s in firsts for t in seconds if 0 < abs(t - s) <= within]
+
+
+def vote(firsts, seconds, within):
+    lead = sum(1 if s < t else -1 for s, t in near(firsts, seconds, within))
+    return (lead > 0) - (lead < 0)
+
+
+def period_shares(lines, period):
+    """A function from an item and a time to the item's smoothed share of that period's lines."""
+    sizes, totals = Counter(period(time) for time, _ in lines), Counter(item for _, item in lines)
+    cells, mean_size = Counter((period(time), item) for time, item in lines), len(lines) / len(sizes)
+    return lambda item, time: (
+        cells[period(time), item] / sizes[period(time)] + 0.5 * totals[item] / len(lines) / mean_size
+    )
+
+
+def calendar_p(timings, shares, within):
+    scores, variance = [], 0
+    for own in timings:
+        scores.append([])
+        for firsts, seconds in own:
+            score, pairs = 0, len(firsts) * len(seconds)
+            for s, t in near(firsts, seconds, within):
+                (a_then, b_then), (a_now, b_now) = shares(s), shares(t)
+                swapped = a_now * b_then / (a_now * b_then + a_then * b_now)
+                score += (swapped if s < t else -swapped) / pairs
+                variance += swapped * (1 - swapped) / pairs**2
+            scores[-1].append(score)
+    by_session, by_customer = sum(one**2 for own in scores for one in own), sum(sum(own) ** 2 for own in scores)
+    return erfc(sum(map(sum, scores)) / sqrt(2 * max(variance, by_session, by_customer))) / 2

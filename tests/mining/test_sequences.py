@@ -147,9 +147,32 @@ def test_an_empty_result_says_how_far_the_best_got(tx):
 
 
 def test_discovery_gives_the_delay(tx):
-    found = bk.discover_sequences(tx, within="5d")
+    found = bk.discover_sequences(tx, within="5d", adjust_time=False)
     assert found.row(0)[:5] == (["tent"], ["stove"], 27, 0, timedelta(days=3))
     assert found["p_value"].to_list() == pytest.approx([2**-27])
+
+
+@pytest.mark.parametrize("dtype", [pl.Date, pl.Datetime("ns"), pl.Datetime("us", "Asia/Tokyo"), pl.Int32])
+def test_seasons_are_not_orders(dtype):
+    rng = random.Random(0)
+    seasons = {"seeds": range(60), "parasol": range(120, 200), "sledge": range(300, 360)}
+    rows = [(who, rng.choice(days), item) for who in range(200) for item, days in seasons.items()]
+    frame = pl.DataFrame(rows, ["who", "day", "what"], orient="row")
+    frame = frame.with_columns(day=(date(2024, 1, 1) + pl.duration(days="day")).cast(dtype))
+    tx = bk.Transactions.from_long(frame, customer="who", time="day", item="what")
+    assert bk.discover_sequences(tx, adjust_time=None if dtype == pl.Int32 else False).height == 3
+    with pytest.warns(bk.BasketryWarning, match="calendar accounts for all 3 .* adjust_time=False lists them"):
+        assert bk.discover_sequences(tx, adjust_time=True if dtype == pl.Int32 else None).is_empty()
+
+
+def test_the_habit_of_a_few_customers_is_not_an_order():
+    rows = [(session % 4, 100 * session + step, item) for session in range(200) for step, item in enumerate("ab")]
+    frame = pl.DataFrame(rows, ["who", "when", "what"], orient="row")
+    few = bk.Transactions.from_long(frame, customer="who", time="when", item="what", session_gap=10)
+    with pytest.warns(bk.BasketryWarning, match="1 would be significant if sessions were independent"):
+        assert bk.discover_sequences(few).is_empty()
+    # Four customers who all agree are four tosses of a coin.
+    assert bk.discover_sequences(few, alpha=0.2)["forward", "p_value"].rows() == [(200, pytest.approx(1 / 16))]
 
 
 def test_measures_apply_and_none_invents_a_cell(tx):

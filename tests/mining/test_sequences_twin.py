@@ -2,13 +2,18 @@
 
 import csv
 import gzip
+import math
 import random
+from datetime import date, timedelta
 
 import basketry as bk
 import brute_sequences as brute
+import polars as pl
 import pytest
+from basketry.data.histories import Histories
 
 pytestmark = pytest.mark.filterwarnings("ignore::basketry.BasketryWarning")
+WEDNESDAY = date(2024, 12, 4)
 
 
 def some_of(rng, **choices):
@@ -83,20 +88,71 @@ def test_rules_equal_brute_force(seed):
         assert bk.score(bare, transactions=tx).rows() == found.rows()
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(4))
+def test_given_sequences_are_counted_as_by_brute_force(seed):
+    rng, control = random.Random(seed), bk.Control()
+    for _ in range(25):
+        rows = brute.random_log(rng)
+        histories, limits = brute.histories_of(rows), some_of(rng, max_gap=[0, 1, 3], within=[0, 2, 4])
+        tx = brute.transactions_of(rows)
+        ids, own = dict(tx.items["item", "id"].rows()), Histories.of(tx, "score", control)
+        counts = {str(pattern): count for pattern, _, count in brute.sequences(histories, 1, max_size=4, **limits)}
+        patterns = [pattern for pattern, _, _ in brute.sequences(histories, 1, max_size=4)]
+        given = [[[ids[item] for item in element] for element in pattern] for pattern in patterns]
+        arguments = own, pl.Series(given, dtype=pl.List(pl.List(pl.UInt32))), *map(limits.get, ("max_gap", "within"))
+        expected = [counts.get(str(pattern), 0) for pattern in patterns]
+        assert bk._core.count_sequences(*arguments, control).to_list() == expected
+        # A row with no customer stands for as many customers as its frequency.
+        covers = bk._core.cover_sequences(*arguments, 8, control).to_list()
+        assert [sum(rows[row][3] if rows[row][0] is None else 1 for row in one) for one in covers] == expected
+
+
+def log_with_orders(rng):
+    """Noise; customers who go through items 0, 1 and 2, some more than once; and items 4 and 5, which have seasons."""
+    rows = brute.random_log(rng, customers=60, visits=6, times=70)
+    for who in range(45):
+        for start in rng.sample(range(60), rng.choice([1, 1, 3])):
+            rows += [(who, start + 2 * item + rng.randrange(3), [item], rng.randint(1, 2)) for item in range(3)]
+        rows += [(who, rng.randrange(40), [4], 1), (who, rng.randrange(25, 70), [5], 1)]
+    return rows
+
+
+def period_of(rows, is_dated, adjust_time):
+    """A function from a time to its period; None for no calendar."""
+    if is_dated and adjust_time is not False:
+        return lambda day: (WEDNESDAY + timedelta(day)).isocalendar()[:2]
+    times = sorted(time for _, time, _, _ in rows)
+    return (lambda time: sum(times[len(times) * k // 52] <= time for k in range(52))) if adjust_time else None
+
+
+@pytest.mark.parametrize("seed", range(36))
 def test_orders_equal_brute_force(seed):
     rng = random.Random(seed)
-    rows = brute.random_log(rng, customers=90, visits=6)
-    rows += [(who, rng.randrange(3) + 3 * item, [item], rng.randint(1, 2)) for who in range(30) for item in range(3)]
-    timing = some_of(rng, within=[2, 4])
-    expected = brute.orders(brute.events_of(rows), 0.5, **timing)
-    found = bk.discover_sequences(brute.transactions_of(rows), alpha=0.5, threads=seed % 3 + 1, **timing)
-    assert expected
-    assert {(a, b): tuple(rest[:4]) for (a,), (b,), *rest in found.rows()} == {
-        pair: pytest.approx(figures) for pair, figures in expected.items()
-    }
-    assert (found["forward"] - found["backward"]).is_sorted(descending=True)
-    assert found["adjusted_p_value"].to_list() == pytest.approx(list(found["p_value"] * 12))
+    rows, is_dated, adjust_time = log_with_orders(rng), seed % 2, [None, True, False][seed % 3]
+    spans = some_of(rng, within=[2, 5, 30]), some_of(rng, session_gap=[4, 20])
+    timing, reading = ({name: f"{days}d" if is_dated else days for name, days in one.items()} for one in spans)
+    sides = some_of(rng, antecedent=[[0], [0, 1, 4]], consequent=[[1, 2, 5], [0, 1, 4]], exclude=[[3], [3, 5]])
+    sides = {name: [item for item in items if name == "exclude" or item != 5] for name, items in sides.items()}
+    alpha, top_k, excluded = rng.choice([0.05, 0.5]), rng.choice([None, 2]), set(sides.get("exclude", ()))
+
+    kept = [[(time, items - excluded) for time, items in history] for history in brute.histories_of(rows)]
+    customers = [brute.sessions_of(history, spans[1].get("session_gap", math.inf)) for history in kept]
+    left, right = (set(sides.get(side, range(6))) - excluded for side in ("antecedent", "consequent"))
+    pairs = {(a, b) for a in left for b in right if a != b}
+    passing = brute.orders(customers, alpha / len(pairs), **spans[0], period=period_of(rows, is_dated, adjust_time))
+    expected = sorted(
+        ((a, b, *figures) for (a, b), figures in passing.items() if (a, b) in pairs),
+        key=lambda row: (row[3] - row[2], row[3], row[:2]),
+    )[:top_k]
+
+    tx = brute.transactions_of(rows, WEDNESDAY if is_dated else None, **reading)
+    options = {"alpha": alpha, "top_k": top_k, "adjust_time": adjust_time, "threads": rng.choice([1, 3])}
+    found = bk.discover_sequences(tx, **options, **timing, **sides)
+    gaps = found["median_gap"].dt.total_days(fractional=True) if is_dated else found["median_gap"]
+    found = found.with_columns(pl.col("antecedent", "consequent").list.first(), median_gap=gaps)
+    assert passing
+    assert [row[:6] for row in found.rows()] == [pytest.approx(row, rel=1e-9, abs=0) for row in expected]
+    assert found["adjusted_p_value"].to_list() == pytest.approx(list(found["p_value"] * len(pairs)))
 
 
 @pytest.mark.parametrize("row", range(8))

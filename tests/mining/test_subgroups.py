@@ -32,37 +32,48 @@ def random_table(seed):
     return table, [rng.randint(1, 5 if seed % 5 == 0 else 1) for _ in range(rows)]
 
 
-def every_quality(table, weights, longest, sign):
-    """Of each description whose bounds each rule out a row, and lie next to a row of its cover."""
-    y = np.array(table["y"], float)
-    weights, y = np.where(np.isnan(y), 0, weights), np.nan_to_num(y)
-    mean, is_binary, options = np.average(y, weights=weights), set(y) <= {0, 1}, {}
+def every_cover(table, weights, longest):
+    """The columns and the rows of each description, and whether it is the plainest of those that give these rows."""
+    options = {}
     for name in "uv":
-        options[name] = [(np.array(table[name]) == value, []) for value in set(table[name]) - {None}]
+        options[name] = [(np.array(table[name]) == value, None) for value in set(table[name]) - {None}]
     for name in "pq":
         x = np.array(table[name], float)
         values = sorted(set(x[~np.isnan(x) & (weights > 0)]))
-        bounds = [
-            (
-                (x >= low) & (x <= high),
-                [(x == low, x < low)] * int(low > values[0]) + [(x == high, x > high)] * int(high < values[-1]),
-            )
-            for low in values
-            for high in values
-        ]
-        options[name] = [one for one in bounds if one[1]]
+        ends = [(low, high) for low in values for high in values if (low, high) != (values[0], values[-1])]
+        options[name] = [((x >= low) & (x <= high), (x, values, low, high)) for low, high in ends]
     for names in (names for size in range(1, longest + 1) for names in combinations("uvpq", size)):
         for chosen in product(*map(options.get, names)):
             masks = [weights > 0, *(mask for mask, _ in chosen)]
             cover = np.all(masks, axis=0)
-            is_plain = all(
-                (cover & edge).any() and (np.all(masks[:place] + masks[place + 1 :], axis=0) & beyond).any()
-                for place, (_, bounds) in enumerate(chosen, 1)
-                for edge, beyond in bounds
-            )
-            excess, count = sign * (weights * (y - mean))[cover].sum(), weights[cover].sum()
-            if is_plain and excess > 1e-9:
-                yield excess / (weights.sum() if is_binary else math.sqrt(count))
+            others = [np.all(masks[:place] + masks[place + 1 :], axis=0) for place in range(1, len(masks))]
+            ranges = [(rows, *bounds) for rows, (_, bounds) in zip(others, chosen, strict=True) if bounds]
+            yield cover, cover.any() and all(is_plain(x[cover], x[rows], *rest) for rows, x, *rest in ranges)
+
+
+def is_plain(inside, others, values, low, high):
+    """Whether each bound lies next to a row of the cover and rules out a row, or is the one that rules out nulls."""
+    has = [low > values[0], high < values[-1]]
+    rules_out = [(others < low).any(), (others > high).any()]
+    if (has[0] and inside.min() > low) or (has[1] and inside.max() < high):
+        return False
+    return rules_out == has or (np.isnan(others).any() and sum(has) == 1 and inside.min() == low)
+
+
+def every_quality(table, weights, longest, sign):
+    y = np.array(table["y"], float)
+    weights, y = np.where(np.isnan(y), 0, weights), np.nan_to_num(y)
+    mean, is_binary = np.average(y, weights=weights), set(y) <= {0, 1}
+    covers = list(every_cover(table, weights, longest))
+    plain = [cover for cover, is_kept in covers if is_kept]
+    # Leaving out the other descriptions loses no set of rows, but that of all.
+    everything = {(weights > 0).tobytes()}
+    assert {one.tobytes() for one in plain} | everything == {
+        one.tobytes() for one, _ in covers if one.any()
+    } | everything
+    for cover in plain:
+        if (excess := sign * (weights * (y - mean))[cover].sum()) > 1e-9:
+            yield excess / (weights.sum() if is_binary else math.sqrt(weights[cover].sum()))
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -82,6 +93,12 @@ def test_the_exact_search_equals_brute_force(seed):
     sums = rows.drop_nulls().group_by("pattern").agg(pl.sum("w"), pl.col("y").dot("w") / pl.sum("w")).sort("pattern")
     assert sums["w"].to_list() == found["count"].to_list()
     assert sums["y"].to_list() == pytest.approx(found["mean"].to_list())
+
+
+def test_a_range_may_rule_out_only_nulls():
+    table = {"a": [1, 2, 3, 3, 3, 3, 1] * 10, "b": [1, 3, 3, 2, None, None, 2] * 10, "y": [0, 0, 1, 1, 0, 0, 0] * 10}
+    found = bk.discover_subgroups(table, "y", top_k=1, **EXACT)
+    assert found["conditions", "quality"].rows() == [(["a > 2", "b > 1"], pytest.approx(2 / 7 * (1 - 2 / 7)))]
 
 
 @pytest.mark.parametrize(
@@ -172,6 +189,61 @@ def test_each_planted_subgroup_is_told_once():
     risk = 0.05 + 0.6 * ((table["age"] > 40) & (table["age"] <= 60)) + 0.3 * (table["smoker"] == "yes")
     found = bk.discover_subgroups(pl.DataFrame(table | {"ill": rng.random(6000) < risk}).to_pandas(), "ill")
     assert found["conditions"].to_list() == [["40 < age <= 60"], ["smoker=yes"]]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_each_condition_adds_to_the_others(seed):
+    rng, is_binary = np.random.default_rng(seed), seed % 2
+    table = pl.DataFrame({name: rng.normal(size=400) for name in "pqrs"} | {"u": rng.choice(list("abc"), 400)})
+    y = (
+        rng.normal(size=400)
+        + 1.2 * (table["p"] > 0).to_numpy()
+        + 1.2 * ((table["q"] > 0) & (table["u"] != "a")).to_numpy()
+    )
+    y = y > 1 if is_binary else y
+    options = [{"holdout": None}, {}, {"diverse": False}][seed % 3]
+    tx = bk.Transactions.from_table(table.with_columns(y=y))
+    found = bk.discover_subgroups(tx, "y", **options)["conditions"].to_list()
+    searched = tx if "holdout" in options else tx.split(0.5)[0]
+
+    def rows(conditions):
+        return set(bk.covers(pl.DataFrame({"conditions": [conditions]}), searched)["transaction"])
+
+    assert len(set(map(tuple, found))) == len(found) > 0
+    for conditions in (one for one in found if len(one) > 1):
+        for others in combinations(conditions, len(conditions) - 1):
+            inside, outside = y[list(rows(conditions))], y[list(rows(list(others)) - rows(conditions))]
+            if is_binary:
+                test = stats.fisher_exact([[part.sum(), (~part).sum()] for part in (inside, outside)], "greater")
+            else:
+                test = stats.ttest_ind(inside, outside, equal_var=False, alternative="greater")
+            assert test.pvalue <= 0.005 / 5
+
+
+def test_noise_is_seldom_a_condition():
+    noisy = exact = 0
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        table = {name: rng.normal(size=300) for name in "abcdefgh"}
+        table["y"] = rng.random(300) < np.where(table["a"] > 0, 0.6, 0.15)
+        found = [one for conditions in bk.discover_subgroups(table, "y")["conditions"] for one in conditions]
+        noisy += any("a" not in condition for condition in found)
+        exact += len(found) == 1 and found[0].startswith("a > ")
+    assert noisy <= 3
+    assert exact >= 32
+
+
+@pytest.mark.parametrize("is_binary", [True, False])
+def test_intervals_hold_with_few_customers_in_the_subgroup(is_binary):
+    covered, who = 0, np.arange(60).repeat(20)
+    for seed in range(60):
+        rng = np.random.default_rng(seed)
+        y = 4 * (who < 3) + rng.normal(size=60)[who] + 0.3 * rng.normal(size=len(who))
+        tx = bk.Transactions.from_table({"who": who, "c": who < 3, "y": y > 3.5 if is_binary else y}, customer="who")
+        found = bk.discover_subgroups(tx, "y", top_k=1, **EXACT)
+        truth = stats.norm.cdf(0.5 / math.hypot(1, 0.3)) if is_binary else 4
+        covered += found.is_empty() or found["mean_low"][0] <= truth <= found["mean_high"][0]
+    assert covered >= 54
 
 
 def test_an_attribute_of_baskets_is_a_target_and_customers_count_once(tmp_path):

@@ -172,16 +172,42 @@ def count_sequential_rules(
 ) -> list[Series]:
     """The customers with the antecedent and then the consequent, those with the one, and those with the other."""
 
-def discover_orders(
+def cover_sequential_rules(
     histories: _Histories,
-    sides: tuple[Series, Series],
+    antecedents: Series,
+    consequents: Series,
     within: int | None,
-    log_critical: float,
-    top_k: int | None,
-    price: _Price,
+    bytes_per_row: float,
     limits: Control,
 ) -> list[Series]:
-    """Both sides, the votes forward and backward, the median gap in ticks, and ln p."""
+    """The first row of each customer with the antecedent, and of each with it and then the consequent."""
+
+def count_sequences(
+    histories: _Histories, sequences: Series, max_gap: int | None, within: int | None, limits: Control
+) -> Series:
+    """The customers with each sequence, which is a list of lists of ids."""
+
+def cover_sequences(
+    histories: _Histories,
+    sequences: Series,
+    max_gap: int | None,
+    within: int | None,
+    bytes_per_row: float,
+    limits: Control,
+) -> Series:
+    """The first row of each of those customers."""
+
+class _OrderFields(Protocol):
+    @property
+    def log_critical(self) -> float: ...
+
+def discover_orders(
+    histories: _Histories, owners: Series | None, fields: _OrderFields, price: _Price, limits: Control
+) -> tuple[list[Series], int, int]:
+    """Both sides, the votes forward and backward, the median gap in ticks, and ln p.
+
+    Then how many orders were rejected for resting on a few customers, and how many for resting on the calendar.
+    """
 
 class _TaxonomyFields(Protocol):
     @property
@@ -195,7 +221,9 @@ class _Descriptions(Protocol):
     @property
     def columns(self) -> list[Series]: ...
 
-_Target = tuple[Series, bool]
+class _Rows(Protocol):
+    @property
+    def features(self) -> _Features: ...
 
 def allowed_rules(
     fields: _TaxonomyFields, antecedents: Series, consequents: Series, items: int, limits: Control
@@ -228,26 +256,19 @@ class Recommender:
 
 def cut_points(column: Series) -> Series: ...
 def discover_subgroups(
-    features: _Features,
-    target: _Target,
+    rows: _Rows,
     is_allowed: Series,
     top_k: int,
     max_conditions: int,
     diverse: bool,
+    log_critical: float | None,
     limits: Control,
 ) -> list[Series]:
-    """The columns of `Descriptions`. A target is its Float64 values, and whether those are all 0 or 1."""
+    """The columns of `Descriptions`. A condition is dropped if its ln p is above `log_critical`."""
 
-def estimate_subgroups(
-    features: _Features,
-    target: _Target,
-    customers: Series | None,
-    descriptions: _Descriptions,
-    is_tested: bool,
-    limits: Control,
-) -> list[Series]:
+def estimate_subgroups(rows: _Rows, descriptions: _Descriptions, is_tested: bool, limits: Control) -> list[Series]:
     """The count, the mean, the overall mean, the quality, the design effect, the interval's margin, and ln p."""
 
-def are_new_subgroups(features: _Features, target: _Target, descriptions: _Descriptions, limits: Control) -> Series: ...
+def are_new_subgroups(rows: _Rows, descriptions: _Descriptions, limits: Control) -> Series: ...
 def covers(features: _Features, descriptions: _Descriptions, bytes_per_row: float, limits: Control) -> Series:
     """The positions of the rows that meet each description."""

@@ -63,8 +63,7 @@ def orders(table: pl.DataFrame, tx: bk.Counter | None) -> bk.Section:
     text = (
         f"Each row compares the {_counted(tx)} that mostly had the two items in this order with those that "
         "mostly had them the other way round. Only differences that are too large to be chance are listed, allowing "
-        "for all the pairs that were tried. Coming first does not prove a cause: seasons and launches put things in "
-        "order too."
+        "for all the pairs that were tried. Coming first does not prove a cause."
     )
     columns = {"This order": "forward", "The reverse": "backward", "Typical delay": "median_gap"}
     shown = table.select(*_sides(), **columns)

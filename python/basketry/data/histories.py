@@ -63,6 +63,11 @@ class Histories:
         return self.clock.ticks
 
     @property
+    def owners(self) -> pl.Series | None:
+        """If sessions are counted and the data has customers, the number of each row's real customer."""
+        return None if self.tx.sessions is None else self.tx.known_customers()
+
+    @property
     def noun(self) -> str:
         """What is counted, in the plural."""
         return "customers" if self.tx.sessions is None else "sessions"

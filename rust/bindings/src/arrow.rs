@@ -232,7 +232,12 @@ impl<'py> FromPyObject<'_, 'py> for IdLists {
     type Error = PyErr;
 
     fn extract(series: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
-        let series: Series = series.extract()?;
+        Self::new(&series.extract()?)
+    }
+}
+
+impl IdLists {
+    pub fn new(series: &Series) -> PyResult<Self> {
         let (offsets, ids) = series.list_parts()?;
         ids.ids()?;
         if series.0.null_count() > 0 {
@@ -241,9 +246,7 @@ impl<'py> FromPyObject<'_, 'py> for IdLists {
             Ok(Self { offsets, ids })
         }
     }
-}
 
-impl IdLists {
     /// A copy, because an imported buffer keeps its whole array alive, and the ids with it.
     pub fn copy_offsets(&self) -> OffsetBuffer<i64> {
         let offsets: &[usize] = bytemuck::cast_slice(&self.offsets);

@@ -41,7 +41,10 @@ mod _native {
     #[pymodule_export]
     use crate::run::{available_cores, kernels};
     #[pymodule_export]
-    use crate::sequences::{count_sequential_rules, discover_orders, mine_sequences, mine_sequential_rules};
+    use crate::sequences::{
+        count_sequences, count_sequential_rules, cover_sequences, cover_sequential_rules, discover_orders,
+        mine_sequences, mine_sequential_rules,
+    };
     #[pymodule_export]
     use crate::subgroups::{are_new_subgroups, covers, cut_points, discover_subgroups, estimate_subgroups};
     #[pymodule_export]

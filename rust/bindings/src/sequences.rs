@@ -1,7 +1,8 @@
 //! Sequential patterns and rules, and the test of order.
 
 use basketry_core::Lists;
-use basketry_core::sequences::order::{self, Order, OrderQuery};
+use basketry_core::sequences::matching::{Matcher, Wanted};
+use basketry_core::sequences::order::{self, Order, OrderQuery, Orders};
 use basketry_core::sequences::rules::{self, SequentialQuery};
 use basketry_core::sequences::{self, Events, Query};
 use pyo3::prelude::*;
@@ -35,6 +36,21 @@ impl Histories {
             return Err(InputError::new_err("expected a time for each row"));
         }
         run(limits, |job| work(&Events::new(&data.0, &customers, times, job.control)?, job))
+    }
+
+    fn matching<T: Send>(
+        &self,
+        limits: &Bound<'_, PyAny>,
+        work: impl FnOnce(&Matcher, &Events) -> basketry_core::Result<T> + Send,
+    ) -> PyResult<T> {
+        self.run(limits, |events, job| work(&Matcher::new(&events.sequences(job.control)?, job.control)?, events))
+    }
+
+    /// The two sides of some rules, if they have only items of the data.
+    fn sides<'s>(&self, antecedents: &'s IdLists, consequents: &'s IdLists) -> PyResult<[Lists<'s>; 2]> {
+        let sides = [antecedents.below(self.items())?, consequents.below(self.items())?];
+        let is_aligned = sides[0].len() == sides[1].len();
+        if is_aligned { Ok(sides) } else { Err(InputError::new_err("expected a consequent for each antecedent")) }
     }
 }
 
@@ -95,6 +111,57 @@ pub fn mine_sequential_rules(
 }
 
 #[pyfunction]
+pub fn count_sequences(
+    histories: Histories,
+    sequences: Series,
+    max_gap: Option<u64>,
+    within: Option<u64>,
+    limits: &Bound<'_, PyAny>,
+) -> PyResult<Series> {
+    let (offsets, itemsets) = sequences.list_parts()?;
+    let itemsets = IdLists::new(&itemsets)?;
+    let itemsets = itemsets.below(histories.items())?;
+    let wanted = |place| pattern(&offsets, &itemsets, place, max_gap, within);
+    histories.matching(limits, |matcher, _| matcher.counts(offsets.len() - 1, wanted).map(Series::from))
+}
+
+#[pyfunction]
+pub fn cover_sequences(
+    histories: Histories,
+    sequences: Series,
+    max_gap: Option<u64>,
+    within: Option<u64>,
+    bytes_per_row: f64,
+    limits: &Bound<'_, PyAny>,
+) -> PyResult<Series> {
+    let (offsets, itemsets) = sequences.list_parts()?;
+    let itemsets = IdLists::new(&itemsets)?;
+    let itemsets = itemsets.below(histories.items())?;
+    let wanted = |place| pattern(&offsets, &itemsets, place, max_gap, within);
+    histories.matching(limits, |matcher, events| {
+        Ok(as_rows(matcher.covers(offsets.len() - 1, wanted, bytes_per_row)?, events))
+    })
+}
+
+fn pattern<'w>(
+    offsets: &[i64],
+    itemsets: &'w Lists,
+    place: usize,
+    max_gap: Option<u64>,
+    within: Option<u64>,
+) -> Wanted<'w> {
+    let itemsets = (offsets[place]..offsets[place + 1]).map(|itemset| itemsets.get(itemset as usize)).collect();
+    Wanted::Pattern { itemsets, max_gap, within }
+}
+
+/// Lists of sequences, as the first row of each.
+fn as_rows(mut sequences: Lists, events: &Events) -> Series {
+    let rows = events.first_rows();
+    sequences.items.to_mut().iter_mut().for_each(|sequence| *sequence = rows[*sequence as usize]);
+    sequences.into()
+}
+
+#[pyfunction]
 pub fn count_sequential_rules(
     histories: Histories,
     antecedents: IdLists,
@@ -102,38 +169,69 @@ pub fn count_sequential_rules(
     within: Option<u64>,
     limits: &Bound<'_, PyAny>,
 ) -> PyResult<[Series; 3]> {
-    let (antecedents, consequents) = (antecedents.below(histories.items())?, consequents.below(histories.items())?);
-    if antecedents.len() != consequents.len() {
-        return Err(InputError::new_err("expected a consequent for each antecedent"));
-    }
-    histories.run(limits, |events, job| {
-        let counts = rules::count(&events.sequences(job.control)?, &antecedents, &consequents, within, job.control)?;
-        Ok(counts.map(Series::from))
+    let [x, y] = histories.sides(&antecedents, &consequents)?;
+    histories.matching(limits, |matcher, _| {
+        let rule = |place| Wanted::Rule { antecedent: x.get(place), consequent: y.get(place), within };
+        Ok([matcher.counts(x.len(), rule)?, matcher.side_counts(&x)?, matcher.side_counts(&y)?].map(Series::from))
     })
+}
+
+#[pyfunction]
+pub fn cover_sequential_rules(
+    histories: Histories,
+    antecedents: IdLists,
+    consequents: IdLists,
+    within: Option<u64>,
+    bytes_per_row: f64,
+    limits: &Bound<'_, PyAny>,
+) -> PyResult<[Series; 2]> {
+    let [x, y] = histories.sides(&antecedents, &consequents)?;
+    histories.matching(limits, |matcher, events| {
+        let applying = matcher.covers(x.len(), |place| Wanted::Items(x.get(place)), bytes_per_row)?;
+        let rule = |place| Wanted::Rule { antecedent: x.get(place), consequent: y.get(place), within };
+        Ok([applying, matcher.covers(x.len(), rule, bytes_per_row)?].map(|sequences| as_rows(sequences, events)))
+    })
+}
+
+/// The fields of Python's `_OrderQuery`.
+#[derive(FromPyObject)]
+pub struct OrderFields {
+    antecedent: Series,
+    consequent: Series,
+    within: Option<u64>,
+    log_critical: f64,
+    period_starts: Option<Vec<i64>>,
+    top_k: Option<usize>,
 }
 
 #[pyfunction]
 pub fn discover_orders(
     histories: Histories,
-    sides: [Series; 2],
-    within: Option<u64>,
-    log_critical: f64,
-    top_k: Option<usize>,
+    owners: Option<Series>,
+    fields: OrderFields,
     price: (f64, f64),
     limits: &Bound<'_, PyAny>,
-) -> PyResult<[Series; 6]> {
-    let ids = |side: &Series| check_ids(side.ids()?, histories.items()).and(side.ids()).map(<[u32]>::to_vec);
-    let query = OrderQuery { within, log_critical, antecedent: ids(&sides[0])?, consequent: ids(&sides[1])?, top_k };
-    let found = histories.run(limits, |events, job| order::discover(events, &query, price_of(price), job.control))?;
+) -> PyResult<([Series; 6], usize, usize)> {
+    let OrderFields { antecedent, consequent, within, log_critical, period_starts, top_k } = fields;
+    let ids = |side: Series| check_ids(side.ids()?, histories.items()).and(side.ids()).map(<[u32]>::to_vec);
+    let (antecedent, consequent) = (ids(antecedent)?, ids(consequent)?);
+    let query = OrderQuery { within, log_critical, antecedent, consequent, period_starts, top_k };
+    let owners = histories.data.get().numbers_by_row(owners.as_ref())?;
+    let Orders { accepted: found, due_to_customers, due_to_calendar } = histories.run(limits, |events, job| {
+        let owners: Vec<u32> =
+            events.first_rows().iter().filter_map(|&row| owners.get(row as usize).copied()).collect();
+        order::discover(&events.sequences(job.control)?, &owners, &query, price_of(price), job.control)
+    })?;
     let items = |item: fn(&Order) -> u32| found.iter().map(|one| [item(one)]).collect::<Lists>().into();
     let counts = |count: fn(&Order) -> u64| found.iter().map(count).collect::<Vec<u64>>().into();
     let floats = |float: fn(&Order) -> f64| found.iter().map(float).collect::<Vec<f64>>().into();
-    Ok([
+    let columns = [
         items(|one| one.first),
         items(|one| one.second),
         counts(|one| one.forward),
         counts(|one| one.backward),
         floats(|one| one.median_gap),
         floats(|one| one.log_p),
-    ])
+    ];
+    Ok((columns, due_to_customers, due_to_calendar))
 }

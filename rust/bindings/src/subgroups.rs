@@ -37,15 +37,6 @@ impl Features {
         if is_aligned { column.floats() } else { Err(InputError::new_err("expected a number for each row")) }
     }
 
-    fn target<'s>(&self, (values, is_binary): &'s (Series, bool)) -> PyResult<Target<'s>> {
-        let values = self.by_row(values)?;
-        let is_valid = |&value: &f64| if *is_binary { value == 0.0 || value == 1.0 } else { value.abs() <= 1e100 };
-        if !values.iter().all(is_valid) {
-            return Err(InputError::new_err("The target has a value that is infinite, or beyond 1e100."));
-        }
-        Ok(Target { values, is_binary: *is_binary })
-    }
-
     fn descriptions(&self, given: &Descriptions) -> PyResult<Vec<Description>> {
         if given.count > MOST_DESCRIPTIONS {
             return Err(InputError::new_err(format!("There are {} patterns, which is too many.", given.count)));
@@ -92,6 +83,35 @@ impl Features {
     }
 }
 
+/// The fields of Python's `_Rows`.
+#[derive(FromPyObject)]
+pub struct Rows {
+    features: Features,
+    values: Series,
+    is_binary: bool,
+    exponent: f64,
+    customers: Option<Series>,
+}
+
+impl Rows {
+    fn run<T: Send>(
+        &self,
+        limits: &Bound<'_, PyAny>,
+        work: impl FnOnce(Table, Target, &Job) -> basketry_core::Result<T> + Send,
+    ) -> PyResult<T> {
+        let (values, is_binary, exponent) = (self.features.by_row(&self.values)?, self.is_binary, self.exponent);
+        let is_valid = |&value: &f64| if is_binary { value == 0.0 || value == 1.0 } else { value.abs() <= 1e100 };
+        if !values.iter().all(is_valid) {
+            return Err(InputError::new_err("The target has a value that is infinite, or beyond 1e100."));
+        }
+        if !(exponent > 0.0 && exponent <= 1.0) {
+            return Err(InputError::new_err("The exponent of a quality must be above 0 and at most 1."));
+        }
+        let customers = &self.features.data.get().numbers_by_row(self.customers.as_ref())?;
+        self.features.run(limits, |table, job| work(table, Target { values, is_binary, exponent, customers }, job))
+    }
+}
+
 #[pyfunction]
 pub fn cut_points(column: Series) -> PyResult<Series> {
     Ok(subgroups::cut_points(column.floats()?).into())
@@ -99,37 +119,33 @@ pub fn cut_points(column: Series) -> PyResult<Series> {
 
 #[pyfunction]
 pub fn discover_subgroups(
-    features: Features,
-    target: (Series, bool),
+    rows: Rows,
     is_allowed: Series,
     top_k: usize,
     max_conditions: usize,
     diverse: bool,
+    log_critical: Option<f64>,
     limits: &Bound<'_, PyAny>,
 ) -> PyResult<Conditions> {
-    let (target, is_allowed) = (features.target(&target)?, is_allowed.flags()?);
-    if is_allowed.len() != features.items() as usize {
+    let is_allowed = is_allowed.flags()?;
+    if is_allowed.len() != rows.features.items() as usize {
         return Err(InputError::new_err("expected a flag for each item"));
     }
-    let query = Query { top_k: top_k.max(1), max_conditions, diverse, is_allowed };
-    let found = features.run(limits, |table, job| subgroups::discover(table, target, &query, job.control))?;
-    Ok(features.conditions(&found))
+    let query = Query { top_k: top_k.max(1), max_conditions, diverse, log_critical, is_allowed };
+    let found = rows.run(limits, |table, target, job| subgroups::discover(table, target, &query, job.control))?;
+    Ok(rows.features.conditions(&found))
 }
 
 #[pyfunction]
 pub fn estimate_subgroups(
-    features: Features,
-    target: (Series, bool),
-    customers: Option<Series>,
+    rows: Rows,
     descriptions: Descriptions,
     is_tested: bool,
     limits: &Bound<'_, PyAny>,
 ) -> PyResult<[Series; 7]> {
-    let (target, descriptions) = (features.target(&target)?, features.descriptions(&descriptions)?);
-    let customers = features.data.get().numbers_by_row(customers.as_ref())?;
-    let found = features.run(limits, |table, job| {
-        subgroups::estimate(table, target, &customers, &descriptions, is_tested, job.control)
-    })?;
+    let descriptions = rows.features.descriptions(&descriptions)?;
+    let found = rows
+        .run(limits, |table, target, job| subgroups::estimate(table, target, &descriptions, is_tested, job.control))?;
     let floats = |float: fn(&Estimate) -> f64| found.iter().map(float).collect::<Vec<f64>>().into();
     Ok([
         found.iter().map(|one| one.count).collect::<Vec<u64>>().into(),
@@ -143,14 +159,11 @@ pub fn estimate_subgroups(
 }
 
 #[pyfunction]
-pub fn are_new_subgroups(
-    features: Features,
-    target: (Series, bool),
-    descriptions: Descriptions,
-    limits: &Bound<'_, PyAny>,
-) -> PyResult<Series> {
-    let (target, descriptions) = (features.target(&target)?, features.descriptions(&descriptions)?);
-    features.run(limits, |table, job| subgroups::are_new(table, target, &descriptions, job.control).map(Series::from))
+pub fn are_new_subgroups(rows: Rows, descriptions: Descriptions, limits: &Bound<'_, PyAny>) -> PyResult<Series> {
+    let descriptions = rows.features.descriptions(&descriptions)?;
+    rows.run(limits, |table, target, job| {
+        subgroups::are_new(table, target, &descriptions, job.control).map(Series::from)
+    })
 }
 
 #[pyfunction]

@@ -90,6 +90,26 @@ impl Lists<'_> {
         Ok(Self::new(offsets, items))
     }
 
+    /// `list(0)` to `list(len - 1)`, if they fit the budget at `bytes` for each cell. Each is made twice, so that
+    /// a refusal comes before the memory is taken.
+    pub(crate) fn build_affordable(
+        len: usize,
+        list: impl Fn(usize) -> Result<Vec<u32>> + Sync,
+        bytes: f64,
+        control: &Control,
+    ) -> Result<Self> {
+        let sizes: Vec<usize> = (0..len).into_par_iter().map(|place| Ok(list(place)?.len())).collect::<Result<_>>()?;
+        let cells = sizes.iter().sum::<usize>() as f64;
+        control.afford(cells, cells * bytes)?;
+        // This fails only if the run was stopped, which `build` reports.
+        let write = |place: usize, cells: &mut [u32]| {
+            if let Ok(list) = list(place) {
+                cells.copy_from_slice(&list);
+            }
+        };
+        Self::build(len, |place| sizes[place], write, control)
+    }
+
     /// The lists of all `parts`, in order.
     pub(crate) fn concat<'p, 'q: 'p>(parts: impl Iterator<Item = &'p Lists<'q>>, claim: &mut Claim) -> Result<Self> {
         let parts: Vec<&Lists> = parts.filter(|part| !part.is_empty()).collect();

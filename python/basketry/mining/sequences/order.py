@@ -1,12 +1,13 @@
 """Finding the pairs of items that come in one order more often than chance allows."""
 
 import math
+from dataclasses import dataclass
 from typing import Unpack
 
 import polars as pl
 
 from basketry import _core
-from basketry.control import Control, Limits, fraction, limited
+from basketry.control import Control, Limits, flag, fraction, limited
 from basketry.data import Transactions, as_source
 from basketry.data.clock import Span, span_text
 from basketry.data.histories import Histories
@@ -18,6 +19,20 @@ from basketry.plugin import engine
 from basketry.plugin.schema import SIDES
 from basketry.results.schema import VOTES, with_labels
 
+_NUMERIC_PERIODS = 52
+
+
+@dataclass(frozen=True)
+class _OrderQuery:
+    """The arguments of `discover_sequences`, with ids for items and ticks for times."""
+
+    antecedent: pl.Series
+    consequent: pl.Series
+    within: int | None
+    log_critical: float
+    period_starts: list[int] | None
+    top_k: int | None
+
 
 @limited
 def discover_sequences(
@@ -25,17 +40,19 @@ def discover_sequences(
     *,
     top_k: int | None = 100,
     within: Span | None = None,
+    adjust_time: bool | None = None,
     alpha: float = 0.05,
     antecedent: Items | None = None,
     consequent: Items | None = None,
     exclude: Items = (),
     **limits: Unpack[Limits],
 ) -> pl.DataFrame:
-    """Find the orders a → b that chance and repeat buying do not explain, and their typical delay.
+    """Find the orders a → b that chance, repeat buying and the calendar do not explain, and their typical delay.
 
-    A customer (or session) counts as `forward` if a comes before b in more pairs of their transactions than it comes
-    after b, and as `backward` if in fewer. A sign test compares the two counts, corrected for all the allowed pairs of
-    items. The probability of even one false order is then at most `alpha`.
+    A customer (or session) counts as `forward` if they had a before b more often than after it, and as `backward` if
+    less often. A sign test compares the two counts. If the times are dates, the order must also hold beyond what the
+    two items' weekly shares of all lines would give. Both tests are corrected for all the allowed pairs of items, so
+    the probability of even one false order is at most `alpha`. The sessions of one customer are not independent votes.
 
     The result has `antecedent` and `consequent` (lists of one item), `forward`, `backward`, `median_gap`, `p_value` and
     `adjusted_p_value`, sorted by descending `forward − backward`. `median_gap` is the median, over the forward
@@ -45,6 +62,8 @@ def discover_sequences(
         tx: Transactions with `customer` and `time`.
         top_k: The maximum number of orders to return, or None for all significant orders.
         within: The longest time between a and b: a duration such as `"30d"`, or a number.
+        adjust_time: Whether to leave out the orders that seasons and launches account for. By default this is done,
+            by week, if the times are dates. True also cuts other times into 52 periods of equally many transactions.
         alpha: The maximum probability of returning any false order.
         antecedent: The items allowed as a.
         consequent: The items allowed as b.
@@ -56,18 +75,25 @@ def discover_sequences(
     [(['printer'], ['ink'], 30, 0, 1.0)]
     """
     top_k, alpha = optional_size("top_k", top_k), fraction("alpha", alpha, ends=False)
+    adjust_time = None if adjust_time is None else flag("adjust_time", adjust_time)
     with Control(**limits) as control:
         selection = Selection(as_source(tx, control), exclude, control, consequent=consequent, by_column=True)
         histories = Histories.of(selection.source, "discover_sequences", control)
         left, right = selection.side_ids(antecedent)
         pairs = max(len(left) * len(right) - int(right.is_in(left.implode()).sum()), 1)
-        ticks, price = histories.clock.span("within", within), engine.price(histories.tx, "rules")
-        *columns, gaps, log_p = _core.discover_orders(
-            histories, (left, right), ticks, math.log(alpha / pairs), top_k, price, control
+        query = _OrderQuery(
+            antecedent=left,
+            consequent=right,
+            within=histories.clock.span("within", within),
+            log_critical=math.log(alpha / pairs),
+            period_starts=_period_starts(histories, adjust_time),
+            top_k=top_k,
         )
+        price = engine.price(histories.tx, "rules")
+        (*columns, gaps, log_p), *rejected = _core.discover_orders(histories, histories.owners, query, price, control)
         orders = with_labels(pl.DataFrame(dict(zip((*SIDES, *VOTES), columns, strict=True))), selection.source, control)
         if orders.is_empty():
-            warn("No order was discovered: {}.", _why_none(histories, alpha, pairs))
+            warn("No order was discovered: {}.", _why_none(histories, alpha, pairs, *rejected))
         return orders.with_columns(
             median_gap=histories.clock.lengths(gaps),
             p_value=log_p.exp(),
@@ -76,7 +102,34 @@ def discover_sequences(
         )
 
 
-def _why_none(histories: Histories, alpha: float, pairs: int) -> str:
+def _period_starts(histories: Histories, adjust_time: bool | None) -> list[int] | None:
+    """The tick of the first transaction in each period; None if the calendar is not allowed for."""
+    times, ticks = histories.tx.times, histories.ticks
+    if adjust_time is False or times is None or ticks.is_empty():
+        return None
+    if times.dtype in (pl.Date, pl.Datetime):
+        # From Monday to Sunday, in the times' own zone.
+        days = pl.DataFrame({"day": times.dt.date(), "tick": ticks}).group_by("day").min()
+        return days.group_by(pl.col("day").dt.truncate("1w")).min()["tick"].sort().to_list()
+    if adjust_time is None:
+        return None
+    places = [len(ticks) * period // _NUMERIC_PERIODS for period in range(_NUMERIC_PERIODS)]
+    return ticks.sort().gather(places).unique(maintain_order=True).to_list()
+
+
+def _why_none(histories: Histories, alpha: float, pairs: int, due_to_customers: int, due_to_calendar: int) -> str:
+    if due_to_calendar:
+        return Message(
+            "the calendar accounts for {}, as when one item sells in spring and the other in autumn. {} lists {}",
+            f"all {due_to_calendar:,} that chance does not" if due_to_calendar > 1 else "the one that chance does not",
+            Arguments(adjust_time=False),
+            "them" if due_to_calendar > 1 else "it",
+        )
+    if due_to_customers:
+        return (
+            f"{due_to_customers:,} would be significant if sessions were independent, but the sessions that show "
+            "that come from too few customers"
+        )
     if histories.total < (needed := math.ceil(math.log2(pairs / alpha))):
         return f"it takes at least {needed} {histories.noun} to show one, and there are {histories.total:,}"
     return Message(

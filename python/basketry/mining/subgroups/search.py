@@ -1,5 +1,6 @@
 """Finding the subgroups in which a target is unusually high or low."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal, Self, Unpack
 
@@ -20,6 +21,9 @@ from basketry.results.measuring import share_interval
 
 Direction = Literal["higher", "lower"]
 _ESTIMATES = ("count", "mean", "overall_mean", "quality", "design_effect", "margin", "log_p")
+# The level, over all the columns, at which a condition must add to the others. It is strict since the search has also
+# chosen among each column's values.
+_CONDITION_ALPHA = 0.005
 
 
 @limited
@@ -41,6 +45,7 @@ def discover_subgroups(
 
     A condition is an item, such as `sex=Male`, or a range of a numeric column, such as `capital_gain > 7000`. The
     search chooses the cut points itself, regardless of any bins in the data. Rows with a null target are left out.
+    A condition is dropped unless it makes a clear difference among the rows that meet the others.
 
     The result has `conditions`, `count`, `total`, `mean` with its 95% interval (`mean_low`, `mean_high`),
     `overall_mean` and `quality`; with a holdout, `p_value` and `adjusted_p_value`; and `target`. `quality` is the
@@ -53,7 +58,7 @@ def discover_subgroups(
         max_conditions: The maximum number of conditions in a subgroup. A range counts as one condition.
         direction: Whether to look for a `higher` or a `lower` mean.
         diverse: Whether each subgroup must add something to the ones before it. If not, the search is exact, and many
-            of the top results will be variants of the same subgroup.
+            of the top results will be variants of the same subgroup. With no `holdout` either, no condition is dropped.
         holdout: The share of rows, or of customers, to hold out. Subgroups are found in the rest, then measured and
             tested on the holdout. None uses all rows for both and gives no p-values.
         alpha: The maximum probability of returning any false subgroup.
@@ -81,10 +86,10 @@ def discover_subgroups(
         is_allowed, names = _allowed(tx, outcome.column, exclude, control)
         whole = _Rows.known(tx, Features.of(tx, names), outcome, direction, control)
         searched, judged = (whole, whole) if share is None else whole.split(share, seed, control)
+        is_exact = share is None and not diverse
+        log_critical = None if is_exact else math.log(_CONDITION_ALPHA / _columns(tx, is_allowed, names))
         try:
-            found = _core.discover_subgroups(
-                searched.features, searched.target, is_allowed, top_k, longest, diverse, control
-            )
+            found = _core.discover_subgroups(searched, is_allowed, top_k, longest, diverse, log_critical, control)
         except LimitError as error:
             raise LimitError("{} {}", error, _remedy(diverse)) from None
         candidates = Descriptions.of(found)
@@ -105,6 +110,13 @@ def _allowed(tx: Transactions, target: str, exclude: Items, control: Control) ->
     if "column" in items.columns:
         barred |= pl.coalesce("column", "item").is_in([target, *ordered, *map(str, named)])
     return items.select(~barred).to_series(), [name for name in ordered if name not in (target, *named)]
+
+
+def _columns(tx: Transactions, is_allowed: pl.Series, ordered: list[str]) -> int:
+    """How many columns the conditions may come from. An item of a basket is a column of its own."""
+    items = tx.items.filter(is_allowed)
+    owners = items.select(pl.coalesce("column", "item")).to_series() if "column" in items.columns else items["id"]
+    return max(owners.n_unique() + len(ordered), 1)
 
 
 @dataclass(frozen=True)
@@ -136,8 +148,9 @@ class _Rows:
         return self.features.data.total
 
     @property
-    def target(self) -> tuple[pl.Series, bool]:
-        return self.values, self.is_binary
+    def exponent(self) -> float:
+        """The power of a subgroup's size in its quality."""
+        return 1.0 if self.is_binary else 0.5
 
     def _at(self, data: _core.Data, rows: pl.Series, control: Control) -> Self:
         customers = None if self.customers is None else _core.number_rows([self.customers.gather(rows)], control)[0]
@@ -152,7 +165,7 @@ class _Rows:
         ]
 
     def measured(self, descriptions: Descriptions, control: Control, *, is_tested: bool) -> pl.DataFrame:
-        columns = _core.estimate_subgroups(self.features, self.target, self.customers, descriptions, is_tested, control)
+        columns = _core.estimate_subgroups(self, descriptions, is_tested, control)
         found = pl.DataFrame(dict(zip(_ESTIMATES, columns, strict=True)))
         if self.is_turned:
             found = found.with_columns(
@@ -175,9 +188,7 @@ class _Rows:
         significant = subgroups.filter(is_significant)
         if not diverse:
             return significant
-        return significant.filter(
-            _core.are_new_subgroups(self.features, self.target, descriptions.filter(is_significant), control)
-        )
+        return significant.filter(_core.are_new_subgroups(self, descriptions.filter(is_significant), control))
 
 
 def _remedy(diverse: bool) -> str:

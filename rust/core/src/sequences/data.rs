@@ -8,7 +8,7 @@ use crate::{Claim, Control, Lists, Result};
 
 /// The transactions of each customer, earliest first.
 pub struct Events<'d> {
-    pub(super) data: &'d Transactions,
+    data: &'d Transactions,
     /// The customer, the time and the row of each transaction.
     sorted: Vec<(u32, i64, u32)>,
     /// Where each customer's transactions start.
@@ -29,18 +29,15 @@ impl<'d> Events<'d> {
         Ok(Self { data, sorted, starts, _claim: claim })
     }
 
-    pub(super) fn customers(&self) -> usize {
-        self.starts.len() - 1
-    }
-
-    pub(super) fn of(&self, customer: usize) -> &[(u32, i64, u32)] {
-        &self.sorted[self.starts[customer]..self.starts[customer + 1]]
+    /// For each of the [`sequences`](Self::sequences), the row of its earliest transaction.
+    pub fn first_rows(&self) -> Vec<u32> {
+        self.starts[..self.starts.len() - 1].iter().map(|&start| self.sorted[start].2).collect()
     }
 
     /// With the transactions of one customer and time as one element.
     pub fn sequences(&self, control: &'d Control) -> Result<Sequences<'d>> {
         let mut sequences = Sequences::new(self.data.item_counts().len(), control);
-        for events in (0..self.customers()).map(|customer| self.of(customer)) {
+        for events in self.starts.windows(2).map(|ends| &self.sorted[ends[0]..ends[1]]) {
             control.check()?;
             for together in events.chunk_by(|a, b| a.1 == b.1) {
                 let rows = || together.iter().map(|event| self.data.rows().get(event.2 as usize));

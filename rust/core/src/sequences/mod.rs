@@ -10,11 +10,14 @@
 //! whether a result is hopeless.
 //!
 //! [`rules`] finds sequential rules with the same search, and [`order`] tests which of two items comes first.
+//! [`matching`] finds the sequences that have given patterns or rules.
 
 mod bitmaps;
 mod cells;
 mod closed;
 mod data;
+pub mod matching;
+mod occurrences;
 pub mod order;
 pub mod rules;
 mod sample;

@@ -8,13 +8,14 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
+use super::matching::holders;
 use super::windows::Windows;
 use super::{Query, Sequences, search};
 use crate::counting::Counter;
 use crate::data::Transactions;
 use crate::rules::{RuleQuery, Rules, confidence};
 use crate::sort::sort_by;
-use crate::{Control, Itemsets, Lists, Price, Result};
+use crate::{Control, Itemsets, Price, Result};
 
 #[derive(Clone, Debug)]
 pub struct SequentialQuery {
@@ -52,31 +53,6 @@ pub fn mine(all: &Sequences, query: &SequentialQuery, price: Price, control: &Co
         side.items.to_mut().iter_mut().for_each(|item| *item = ids[*item as usize]);
     }
     Ok(rules)
-}
-
-/// Given rules with their counts.
-pub fn count(
-    data: &Sequences,
-    antecedents: &Lists,
-    consequents: &Lists,
-    within: Option<u64>,
-    control: &Control,
-) -> Result<[Vec<u64>; 3]> {
-    let _claim = control.claim::<u8>(2 * data.elements.bytes())?;
-    let (merged, windows) = (data.merged(control)?, Windows::new(data, within));
-    merged.index(control)?;
-    let count_rule = |(antecedent, consequent): (&[u32], &[u32])| {
-        let holders = holders(&merged, &[antecedent, consequent].concat(), control)?;
-        Ok(holders.into_iter().filter(|&sequence| windows.has_rule(sequence, antecedent, consequent)).count() as u64)
-    };
-    let counts = antecedents.par_iter().zip(consequents.par_iter()).map(count_rule).collect::<Result<_>>()?;
-    Ok([counts, merged.count(antecedents, control)?, merged.count(consequents, control)?])
-}
-
-/// The sequences that have all of `items` at any time.
-fn holders(merged: &Transactions, items: &[u32], control: &Control) -> Result<Vec<usize>> {
-    control.check()?;
-    Ok(merged.index(control)?.holders(merged, items, &mut Vec::new()).into_iter().map(|row| row as usize).collect())
 }
 
 struct Miner<'m> {

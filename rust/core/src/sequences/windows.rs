@@ -25,20 +25,6 @@ impl<'d> Windows<'d> {
         Self { data, within, last_seen: vec![NONE; data.items], held: Vec::new() }
     }
 
-    /// Whether all of `antecedent` is followed by all of `consequent` in a sequence.
-    pub fn has_rule(&self, sequence: usize, antecedent: &[u32], consequent: &[u32]) -> bool {
-        // The first element with each item that has not been passed.
-        let mut next = vec![0; consequent.len()];
-        windows(self.data, sequence, antecedent, self.within).any(|window| {
-            consequent.iter().zip(&mut next).all(|(&item, next)| {
-                *next = (window.start.max(*next)..window.end)
-                    .find(|&at| self.data.holds(at, &[item]))
-                    .unwrap_or(window.end);
-                *next < window.end
-            })
-        })
-    }
-
     /// Sequences whose elements are the windows of `itemset`, with only the items that are `wanted`, in any order.
     pub fn after<'c>(
         &mut self,
@@ -73,6 +59,24 @@ impl<'d> Windows<'d> {
         }
         Ok(found)
     }
+}
+
+/// Whether all of `antecedent` is followed by all of `consequent` in a sequence.
+pub(super) fn has_rule(
+    data: &Sequences,
+    sequence: usize,
+    antecedent: &[u32],
+    consequent: &[u32],
+    within: Option<u64>,
+) -> bool {
+    // The first element with each item that has not been passed.
+    let mut next = vec![0; consequent.len()];
+    windows(data, sequence, antecedent, within).any(|window| {
+        consequent.iter().zip(&mut next).all(|(&item, next)| {
+            *next = (window.start.max(*next)..window.end).find(|&at| data.holds(at, &[item])).unwrap_or(window.end);
+            *next < window.end
+        })
+    })
 }
 
 /// The windows of `itemset` in a sequence that are neither empty nor part of another. Both of their ends rise.

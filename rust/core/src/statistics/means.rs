@@ -22,10 +22,14 @@ impl Summary {
 
     /// Half the width of the 95% interval of the mean.
     pub fn margin(self) -> f64 {
-        // The library's quantile is slow and inexact for very many degrees, where t is as good as normal.
-        let t = StudentsT::new(0.0, 1.0, (self.count - 1.0).min(1e5)).map_or(f64::NAN, |t| t.inverse_cdf(0.975));
-        t * (self.variance / self.count).sqrt()
+        student_quantile(self.count - 1.0) * (self.variance / self.count).sqrt()
     }
+}
+
+/// The 97.5% point of Student's t. NaN for no degrees of `freedom`.
+pub(crate) fn student_quantile(freedom: f64) -> f64 {
+    // The library's quantile is slow and inexact for very many degrees, where t is as good as normal.
+    StudentsT::new(0.0, 1.0, freedom.min(1e5)).map_or(f64::NAN, |t| t.inverse_cdf(0.975))
 }
 
 /// The logarithm of the p-value of Welch's t test.
@@ -46,10 +50,12 @@ pub(crate) fn log_p_welch(inside: Summary, outside: Summary) -> f64 {
 ///
 /// It is the double saddlepoint approximation (Skovgaard 1987), which comes from the logistic regression of being
 /// inside on the value. If the subgroup has all the highest values there is no such fit, and Chernoff's bound serves.
+/// That bound holds at every step of the fit, so it is returned as soon as it is below `enough`.
 pub(crate) fn log_p_permutation(
     weighted: impl Iterator<Item = (f64, f64)> + Clone,
     inside: Summary,
     all: Summary,
+    enough: f64,
 ) -> f64 {
     let (share, deviation) = (inside.count / all.count, all.variance.sqrt());
     let observed = [inside.count, inside.count * (inside.mean - all.mean) / deviation];
@@ -57,8 +63,14 @@ pub(crate) fn log_p_permutation(
         Fit::new(weighted.clone().map(|(value, weight)| ((value - all.mean) / deviation, weight)), observed, line)
     };
     let null = fit_at([libm::log(share / (1.0 - share)), 0.0]);
+    let size_chance =
+        Binomial::new(share, all.count as u64).map_or(f64::MIN, |sizes| sizes.ln_pmf(inside.count as u64));
+    let bound_at = |fit: &Fit| (null.log_likelihood - fit.log_likelihood - size_chance).min(0.0);
     let (mut fit, mut stride, mut has_converged) = (null, 1.0, false);
     for _ in 0..60 {
+        if bound_at(&fit) < enough {
+            break;
+        }
         let step = fit.newton_step();
         has_converged = step.iter().all(|part| part.abs() < 1e-4);
         if has_converged {
@@ -67,11 +79,7 @@ pub(crate) fn log_p_permutation(
         let next = fit_at([fit.line[0] + stride * step[0], fit.line[1] + stride * step[1]]);
         (fit, stride) = if next.log_likelihood > fit.log_likelihood { (next, 1.0) } else { (fit, stride / 4.0) };
     }
-    let gain = fit.log_likelihood - null.log_likelihood;
-    let size_chance =
-        Binomial::new(share, all.count as u64).map_or(f64::MIN, |sizes| sizes.ln_pmf(inside.count as u64));
-    let bound = (-gain - size_chance).min(0.0);
-    let root = (2.0 * gain).sqrt();
+    let (bound, root) = (bound_at(&fit), (2.0 * (fit.log_likelihood - null.log_likelihood)).sqrt());
     if !has_converged || root < 0.1 {
         return bound;
     }
@@ -117,7 +125,8 @@ impl Fit {
     }
 }
 
-fn log_normal_tail(z: f64) -> f64 {
+/// ln of the chance that a standard normal number is above `z`.
+pub(crate) fn log_normal_tail(z: f64) -> f64 {
     if z < 30.0 {
         libm::log(libm::erfc(z / std::f64::consts::SQRT_2) / 2.0)
     } else {

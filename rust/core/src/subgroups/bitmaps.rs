@@ -93,29 +93,39 @@ impl<'b> Bitmaps<'b> {
     #[inline(always)]
     pub fn bound(&self, outer: &[u64], inner: &[u64]) -> f64 {
         let gainful = self.gainful;
-        if self.sample.target.is_binary {
+        if self.sample.target.is_additive() {
             let excess = weighted(&outer[..gainful], &self.gains) + weighted(&inner[gainful..], &self.gains[gainful..]);
             return self.sample.quality(excess, 0.0);
         }
+        if self.sample.target.exponent == 0.5 {
+            // Comparing squares spares a root for each word.
+            self.best_prefix(outer, inner, |excess, count| excess * excess.abs() / count.max(1.0)).sqrt()
+        } else {
+            self.best_prefix(outer, inner, |excess, count| self.sample.quality(excess, count))
+        }
+    }
+
+    /// The highest `merit`, from an excess and a count, of `inner` with the first few words of `outer`.
+    #[inline(always)]
+    fn best_prefix(&self, outer: &[u64], inner: &[u64], merit: impl Fn(f64, f64) -> f64) -> f64 {
         let (mut excess, mut count) = (weighted(inner, &self.gains), weighted(inner, &self.weights));
         // Along the rows of one word the quality first falls and then rises, so it is highest at the end of a word.
-        let signed_square = |excess: f64, count: f64| excess * excess.abs() / count.max(1.0);
-        let mut best = signed_square(excess, count).max(0.0);
+        let mut best = merit(excess, count).max(0.0);
         for ((outer, inner), (gain, weight)) in
-            outer[..gainful].iter().zip(inner).zip(self.gains.iter().zip(&self.weights))
+            outer[..self.gainful].iter().zip(inner).zip(self.gains.iter().zip(&self.weights))
         {
             let rows = f64::from((outer & !inner).count_ones());
             (excess, count) = (excess + rows * gain, count + rows * weight);
-            let square = signed_square(excess, count);
-            best = if square > best { square } else { best };
+            let merit = merit(excess, count);
+            best = if merit > best { merit } else { best };
         }
-        best.sqrt()
+        best
     }
 
     /// The cover's own quality is no higher. Quicker than [`bound`](Self::bound), and far quicker than the quality.
     #[inline(always)]
     pub fn ceiling(&self, cover: &[u64]) -> f64 {
-        let count = if self.sample.target.is_binary { 0.0 } else { weighted(cover, &self.weights) };
+        let count = if self.sample.target.is_additive() { 0.0 } else { weighted(cover, &self.weights) };
         self.sample.quality(weighted(cover, &self.gains), count)
     }
 }

@@ -7,7 +7,7 @@
 use rayon::prelude::*;
 
 use super::Query;
-use super::evidence::Residuals;
+use super::residuals::Residuals;
 use super::sample::{Sample, Scale, Span};
 use crate::{Control, Result};
 

@@ -5,7 +5,8 @@
 //! its narrowest cover show that nothing in it can reach the bar, or until it is one description.
 //!
 //! Many ranges give the same cover, and only the plainest counts. Each bound must rule out a row that the rest of the
-//! description allows, and must lie next to a row of the cover.
+//! description allows, and must lie next to a row of the cover. A range that rules out only the rows with no value
+//! has one bound: the lower, if the cover leaves room for one.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -48,11 +49,14 @@ struct Search<'s> {
 }
 
 pub(super) fn search(sample: &Sample, query: &Query, control: &Control) -> Result<Vec<Vec<Span>>> {
-    // By id: the weight, the excess, and the highest quality of any of its rows (for a number, its square).
-    let mut tallies = vec![[0.0; 3]; sample.width()];
+    // By id: the weight, the excess, and a sum from which Hölder's inequality bounds the quality of any of its rows.
+    let (mut tallies, exponent) = (vec![[0.0; 3]; sample.width()], sample.target.exponent);
+    // Scaled by the highest, so that no power overflows.
+    let highest = sample.values.iter().map(|value| value - sample.mean).fold(f64::MIN_POSITIVE, f64::max);
     for (row, ids) in sample.rows.iter().enumerate() {
+        control.check()?;
         let (weight, excess) = (sample.weight(row), sample.values[row] - sample.mean);
-        let best = if sample.target.is_binary { excess.max(0.0) / sample.total } else { excess.max(0.0).powi(2) };
+        let best = if excess > 0.0 { libm::pow(excess / highest, 1.0 / exponent).max(f64::MIN_POSITIVE) } else { 0.0 };
         for tally in ids.iter().map(|&id| id as usize) {
             let [a, b, c] = tallies[tally];
             tallies[tally] = [a + weight, b + weight * excess, c + weight * best];
@@ -63,7 +67,7 @@ pub(super) fn search(sample: &Sample, query: &Query, control: &Control) -> Resul
     let mut qualities: Vec<f64> = of_items.iter().map(|tally| sample.quality(tally[1], tally[0])).collect();
     qualities.sort_unstable_by(|a, b| b.total_cmp(a));
     let bar = (ROUNDING * qualities.get(query.top_k - 1).copied().unwrap_or(0.0)).max(f64::MIN_POSITIVE);
-    let reach = |item: u32| of_items[item as usize][2].powf(if sample.target.is_binary { 1.0 } else { 0.5 });
+    let reach = |item: u32| sample.quality(highest * libm::pow(of_items[item as usize][2], exponent), 1.0);
     let items: Vec<u32> = (0..sample.items).filter(|&item| reach(item) >= ROUNDING * bar).collect();
 
     let running = tallies.iter().scan(0.0, |sum, tally| Some(*sum + tally[0]).inspect(|&next| *sum = next)).collect();
@@ -221,8 +225,14 @@ impl<'s> Search<'s> {
             for other in ranges.iter().filter(|other| other.scale.first != scale.first) {
                 self.narrow(others, other.scale, [other.low[0], other.high[0]]);
             }
-            (low == scale.first || self.has_any(others, scale, [scale.first, low - 1]))
-                && (high == scale.last() || self.has_any(others, scale, [high + 1, scale.last()]))
+            let [has_low, has_high] = [low > scale.first, high < scale.last()];
+            let low_matters = has_low && self.has_any(others, scale, [scale.first, low - 1]);
+            let high_matters = has_high && self.has_any(others, scale, [high + 1, scale.last()]);
+            if low_matters || high_matters {
+                return [low_matters, high_matters] == [has_low, has_high];
+            }
+            let has_nulls = others.iter().zip(self.bitmaps.of(scale.last())).any(|(rows, known)| rows & !known != 0);
+            has_nulls && has_low != has_high && (has_low || self.has_any(others, scale, [scale.first; 2]))
         })
     }
 

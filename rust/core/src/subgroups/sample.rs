@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::{Condition, Table, Target, cut_points};
+use super::{Condition, Description, Table, Target, cut_points};
 use crate::{Claim, Control, Lists, Result};
 
 /// A condition as the first and the last of some ids: one item, or consecutive bins of one column.
@@ -88,11 +88,17 @@ impl<'s> Sample<'s> {
         ids.get(ids.partition_point(|&id| id < first)).is_some_and(|&id| id <= last)
     }
 
-    pub fn condition(&self, [first, last]: Span) -> Condition {
-        if first < self.items {
-            return Condition::Item(first);
-        }
-        let column = self.scales.partition_point(|scale| scale.last() < first);
+    /// The column that has the bin with this id. None for an item.
+    pub fn column_of(&self, id: u32) -> Option<usize> {
+        (id >= self.items).then(|| self.scales.partition_point(|scale| scale.last() < id))
+    }
+
+    pub fn description(&self, spans: &[Span]) -> Description {
+        spans.iter().map(|&span| self.condition(span)).collect()
+    }
+
+    fn condition(&self, [first, last]: Span) -> Condition {
+        let Some(column) = self.column_of(first) else { return Condition::Item(first) };
         let Scale { first: origin, cuts } = &self.scales[column];
         Condition::Range {
             column: column as u32,

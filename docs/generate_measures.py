@@ -63,8 +63,13 @@ SECTIONS = {
         "These count other itemsets, so `score` needs `transactions=`. See [Judging rules](judging.md).",
     ),
     "Itemsets": (
-        ~OF_RULES,
+        pl.col("of") == "itemsets",
         "s is the support of the itemset and s₁ to sₖ are those of its items. The properties are those on two items.",
+    ),
+    "Subgroups": (
+        pl.col("of") == "subgroups",
+        "The subgroup has n of the N rows, and its mean is d above the overall one, or below it if a low mean was "
+        "sought.\nAs `rank_by`, one of these [steers the search](subgroups.md#other-qualities).",
     ),
 }
 

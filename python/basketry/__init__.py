@@ -14,19 +14,18 @@ from basketry.analysis.forecast import forecast
 from basketry.analysis.lattice import apriori_trace, support_from_closed
 from basketry.control import Control, Limits, require_polars_threads
 from basketry.data import Counter, InMemory, LineSource, RowSource, Transactions
+from basketry.data.labels import Items
 from basketry.data.partitioned import Partitioned
 from basketry.data.strata import AttributeCounter
 from basketry.errors import BasketryError, BasketryWarning, ConfigError, InputError, LimitError, PluginError
-from basketry.mining.constraints import Items
 from basketry.mining.discovery.rules import discover_rules
 from basketry.mining.itemsets import mine_itemsets
 from basketry.mining.rules import mine_rules
-from basketry.mining.score import score
 from basketry.plugin import engine, parsing
 from basketry.plugin.generators import Mine, RuleGenerator, RuleQuery, rule_generator
 from basketry.plugin.hooks import hookimpl
-from basketry.plugin.measures import Contingency, Expectation, ItemsetCounts, Measure, Patterns, measure
-from basketry.plugin.miners import ItemsetQuery, Miner, miner
+from basketry.plugin.measures import Contingency, Expectation, ItemsetCounts, Measure, Patterns, ResultRows, measure
+from basketry.plugin.miners import ItemsetQuery, Miner, SequenceQuery, UtilityQuery, miner
 from basketry.plugin.readers import Contents, InputFile, Reader, reader
 from basketry.plugin.registry import (
     get_measure,
@@ -39,13 +38,19 @@ from basketry.plugin.registry import (
     register_plugin,
     unregister_plugin,
 )
-from basketry.plugin.steps import Section, Step, step
+from basketry.plugin.sections import Column, Section
+from basketry.plugin.steps import Step, step
 from basketry.plugin.writers import Writer, writer
 from basketry.reading import constructors as _constructors  # noqa: F401  (adds `Transactions.from_…`)
 from basketry.reading.plan import ReadPlan
 from basketry.reading.read import read
+from basketry.results.cells import cell_text
+from basketry.results.counting import Located
+from basketry.results.kinds import Kind, get_kind, kind_of
+from basketry.results.score import score
 
 # Load these built-ins now, so that the first call is as fast as later ones.
+get_kind("rules")
 get_miner("frequent")
 get_rule_generator("confidence")
 
@@ -66,11 +71,12 @@ _LAZY = {
     "Recommender": "analysis.recommending.recommender",
     "mine_high_utility": "mining.utility",
     "rules_from_itemsets": "mining.induction",
-    "discover_subgroups": "mining.subgroups.search",
-    "covers": "mining.subgroups.covers",
+    "discover_subgroups": "mining.subgroups",
+    "covers": "results.covers",
     "mine_sequences": "mining.sequences.patterns",
     "mine_sequential_rules": "mining.sequences.rules",
     "discover_sequences": "mining.sequences.order",
+    "select": "results.select",
     "save": "results.store",
     "load": "results.store",
     "scan": "reading.scan",
@@ -93,10 +99,11 @@ if TYPE_CHECKING:
     from basketry.mining.sequences.order import discover_sequences
     from basketry.mining.sequences.patterns import mine_sequences
     from basketry.mining.sequences.rules import mine_sequential_rules
-    from basketry.mining.subgroups.covers import covers
-    from basketry.mining.subgroups.search import discover_subgroups
+    from basketry.mining.subgroups import discover_subgroups
     from basketry.mining.utility import mine_high_utility
     from basketry.reading.scan import scan
+    from basketry.results.covers import covers
+    from basketry.results.select import select
     from basketry.results.store import load, save
     from basketry.views import plot
     from basketry.views.report import report
@@ -120,6 +127,7 @@ __all__ = [
     "BasketryError",
     "BasketryWarning",
     "ChiSquaredTest",
+    "Column",
     "ConfigError",
     "Contents",
     "Contingency",
@@ -133,9 +141,11 @@ __all__ = [
     "Items",
     "ItemsetCounts",
     "ItemsetQuery",
+    "Kind",
     "LimitError",
     "Limits",
     "LineSource",
+    "Located",
     "Measure",
     "Mine",
     "Miner",
@@ -145,15 +155,19 @@ __all__ = [
     "ReadPlan",
     "Reader",
     "Recommender",
+    "ResultRows",
     "RowSource",
     "RuleGenerator",
     "RuleQuery",
     "Section",
+    "SequenceQuery",
     "Step",
     "Transactions",
+    "UtilityQuery",
     "Writer",
     "__version__",
     "apriori_trace",
+    "cell_text",
     "chi_squared_test",
     "contingency",
     "covers",
@@ -164,6 +178,7 @@ __all__ = [
     "explain",
     "families",
     "forecast",
+    "get_kind",
     "get_measure",
     "get_miner",
     "get_reader",
@@ -172,6 +187,7 @@ __all__ = [
     "get_writer",
     "hints",
     "hookimpl",
+    "kind_of",
     "list_measures",
     "list_plugins",
     "load",
@@ -197,6 +213,7 @@ __all__ = [
     "scan",
     "score",
     "score_tables",
+    "select",
     "simpson",
     "step",
     "stratify",

@@ -8,6 +8,8 @@ from types import FrameType
 
 from basketry.hints import Message
 
+_NEAREST, _ABOUT_AS_CLOSE = 200, 0.05
+
 
 class BasketryError(Exception):
     """The base class of every error that basketry raises. It takes the same arguments as `Message`.
@@ -54,12 +56,19 @@ def warn(template: str, *values: object) -> None:
 def did_you_mean(name: object, choices: Iterable[object]) -> str:
     """Suggest the closest of `choices`, in a sentence with a leading space. Empty if none is close.
 
+    Of several that are about as close, the first is taken, so list the likeliest first.
+
     >>> did_you_mean("Lfit", ["lift", "leverage"])
     " Did you mean 'lift'?"
     """
-    by_text = {str(choice).casefold(): choice for choice in choices}
-    nearest = difflib.get_close_matches(str(name).casefold(), by_text, n=1)
-    return f" Did you mean {by_text[nearest[0]]!r}?" if nearest else ""
+    by_text: dict[str, object] = {}
+    for choice in choices:
+        by_text.setdefault(str(choice).casefold(), choice)
+    typed = str(name).casefold()
+    near = difflib.get_close_matches(typed, by_text, n=_NEAREST)
+    closeness = {text: difflib.SequenceMatcher(None, text, typed).ratio() for text in near}
+    tied = [text for text in by_text if text in closeness and closeness[text] >= closeness[near[0]] - _ABOUT_AS_CLOSE]
+    return f" Did you mean {by_text[tied[0]]!r}?" if tied else ""
 
 
 def some_of(values: Iterable[object], most: int = 5) -> str:

@@ -28,7 +28,10 @@ def test_every_built_in_is_documented():
     catalogue = bk.list_measures().filter(pl.col("name").is_in(ours.implode()))
     for name in ["description", "formula", "range", "direction", "source"]:
         assert (catalogue[name].fill_null("") != "").all()
-    assert catalogue["symmetric"].is_null().to_list() == catalogue["needs_data"].to_list()
+    assert (
+        catalogue["symmetric"].is_null().to_list()
+        == (catalogue["needs_data"] | (catalogue["of"] == "subgroups")).to_list()
+    )
 
 
 def test_a_third_partys_measure_is_tried_too():

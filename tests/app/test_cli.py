@@ -143,7 +143,7 @@ def test_stored_rules_recommend_and_are_checked_and_reported(cli):
         (f"rules {FIVE} --min-count 1 -o r.txt", 1, "'.parquet'"),
         (f"rules {FIVE} --min-count 1 -o five.csv", 1, "is an input"),
         (f"rules {FIVE} --min-count 1 -o gone/r.csv", 1, "no folder"),
-        ("show five.csv --consequent Beer", 1, "no item column of that kind"),
+        ("show five.csv --consequent Beer", 1, "no such item column"),
         (f"rules {FIVE}", 1, "`basketry discover`"),
         (f"rules {FIVE} --min-count 1 --scan --bins 3", 1, "--bins cannot be used with --scan"),
         ("run five.csv", 1, "basketry init"),

@@ -58,9 +58,7 @@ def test_numpy_booleans_and_no_measures():
 
 def test_data_in_the_wrong_place_is_named():
     tx, rules = bk.Transactions.from_baskets(BASKETS), bk.mine_rules(BASKETS, min_count=5)
-    with pytest.raises(bk.InputError, match="transactions="):
-        bk.score(rules, tx)
-    with pytest.raises(bk.InputError, match="rules or itemsets first; got a Transactions"):
+    with pytest.raises(bk.InputError, match="other patterns first; got a Transactions"):
         bk.prune_redundant(tx, rules)
 
 

@@ -53,9 +53,9 @@ def test_long_and_many_sequences_equal_brute_force(kernel, monkeypatch):
     for pattern, count in found["sequence", "count"].sample(150, seed=0).rows():
         assert count == sum(brute.is_part(pattern, whole) for whole in items)
     # A limit that excludes nothing takes the search that knows times, and no bitmaps.
-    assert found.equals(bk.mine_sequences(tx, min_count=3, max_size=4, max_gap=999))
+    assert found.equals(bk.mine_sequences(tx, min_count=3, max_size=4, max_gap=999).drop("max_gap"))
     closed = bk.mine_sequences(tx, min_count=3, max_size=4, closed=True)
-    assert closed.equals(bk.mine_sequences(tx, min_count=3, max_size=4, closed=True, within=999))
+    assert closed.equals(bk.mine_sequences(tx, min_count=3, max_size=4, closed=True, within=999).drop("within"))
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -204,7 +204,6 @@ def test_bad_arguments_say_what_to_do_and_write_nothing(tmp_path, five_baskets, 
         (lambda: bk.report(rules, path, transactions=shop), "none of the items"),
         (lambda: bk.report(rules, path, simpson=rules), r"simpson\(\) returned"),
         (lambda: bk.report(rules, path, simpson=bk.simpson(bk.discover_rules(shop), shop)), "no row about these"),
-        (lambda: bk.report(bk.stratify(bk.discover_rules(shop), shop), path), "Report the rules themselves"),
         (lambda: bk.report(rules.head(1), tmp_path / "gone/r.html"), "no folder"),
     ]:
         with pytest.raises(bk.InputError, match=message):

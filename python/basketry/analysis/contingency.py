@@ -10,12 +10,13 @@ from basketry.control import Control, Limits, limited
 from basketry.data import Baskets, Counter, as_source
 from basketry.data.frames import as_frame
 from basketry.data.ids import to_labels
+from basketry.data.labels import Items
 from basketry.data.sources import ID_LISTS
 from basketry.data.strata import as_categories, by_attribute
 from basketry.data.text.columns import as_name, find_column
 from basketry.data.text.values import as_frequencies
 from basketry.errors import InputError
-from basketry.mining.constraints import Items, named_items
+from basketry.mining.constraints import named_items
 from basketry.plugin import engine
 from basketry.results.nulls import Missing, check_missing, columns_with_gaps, where_known
 

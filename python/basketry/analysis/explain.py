@@ -13,11 +13,11 @@ from basketry.control import Control, Limits, flag, fraction, limited
 from basketry.data import Baskets, Counter, as_source, in_memory
 from basketry.data.adjustment import Adjustment
 from basketry.data.ids import to_labels
-from basketry.data.labels import Item, as_item_list
+from basketry.data.labels import Item, Items, as_item_list
 from basketry.data.sources import ID_LISTS
 from basketry.data.strata import BASKET_SIZE
 from basketry.errors import InputError, some_of
-from basketry.mining.constraints import Items, named_items
+from basketry.mining.constraints import named_items
 from basketry.mining.discovery.search import design_of
 from basketry.plugin import engine
 from basketry.plugin.schema import SIDES
@@ -25,7 +25,6 @@ from basketry.results.counting import Located, locate, with_groups_of
 from basketry.results.expectation import ADJUSTED_MEASURES, counts_by_stratum
 from basketry.results.measuring import Measures, resolve_measures, tables_of, with_measures
 from basketry.results.nulls import Missing, populations
-from basketry.results.schema import complete
 
 if TYPE_CHECKING:
     from rich.text import Text
@@ -172,7 +171,7 @@ def explain(
             raise InputError(f"{some_of(shared)} cannot be on both sides of a rule.")
         rule = pl.DataFrame({"antecedent": x.sort().implode(), "consequent": y.sort().implode()})
         (located,) = populations(rule.with_columns(negated=True) if negated else rule, source, missing, control)
-        counted = complete(located.counted(control), located.source.total, control)
+        counted = located.counted(control)
         measured = with_measures(counted, wanted, located, control, adjustment)
         alike: tuple[str, ...] = ()
         strata = list(counts_by_stratum(located, adjustment, control)) if adjusted else []

@@ -34,7 +34,7 @@ def families(rules: pl.DataFrame, **limits: Unpack[Limits]) -> pl.DataFrame:
     >>> families(pl.DataFrame(sides))["family", "family_name"].rows()
     [(1, 'saucer, cup, pot'), (2, 'gin, tonic'), (1, 'saucer, cup, pot')]
     """
-    checked = checked_rules(rules, "families")
+    checked = checked_rules(rules, "families", ordered=True)
     with Control(**limits) as control:
         members = _members(checked)
         members = members.with_columns(community=_communities(members, control).gather(members["node"]))

@@ -8,11 +8,12 @@ import polars as pl
 
 from basketry.control import Control, Resources, limited
 from basketry.data import Baskets, Transactions, as_source, require_in_memory
+from basketry.data.labels import Items
 from basketry.errors import InputError, warn
 from basketry.hints import Function, Message, Name
-from basketry.mining.constraints import Items, Selection
+from basketry.mining.constraints import Selection
 from basketry.mining.diagnostics.sizes import falling_thresholds
-from basketry.mining.itemsets import sizes
+from basketry.mining.thresholds import check_sizes
 from basketry.plugin.miners import ItemsetQuery, Miner
 from basketry.plugin.registry import get_miner
 
@@ -57,7 +58,8 @@ def forecast(
     >>> forecast([range(100)])["itemsets"].to_list() == [2**100 - 1]
     True
     """
-    chosen, query = get_miner(miner), ItemsetQuery(1, *sizes(min_size, max_size))
+    check_sizes(min_size, max_size)
+    chosen, query = get_miner(miner), ItemsetQuery(1, min_size, max_size)
     if chosen.census is None:
         raise InputError(
             f"The miner {chosen.name!r} cannot count its itemsets without building them, so it has no forecast."

@@ -7,13 +7,14 @@ import polars as pl
 from basketry import _core
 from basketry.control import Control, Limits, limited
 from basketry.data import Baskets, Counter, as_source
+from basketry.data.frames import is_frame
 from basketry.data.ids import to_ids, to_labels
 from basketry.data.labels import as_label_lists
 from basketry.errors import InputError
 from basketry.mining.thresholds import optional_size, resolve_threshold
 from basketry.plugin import engine
 from basketry.plugin.miners import ItemsetQuery
-from basketry.results.validation import as_patterns, checked_counts, is_frame
+from basketry.results.validation import as_patterns, checked_counts
 
 
 @limited

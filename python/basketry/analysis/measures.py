@@ -49,7 +49,8 @@ def list_measures(measures: Measures | None = None) -> pl.DataFrame:
     for measure in listed:
         row = {name: getattr(measure, name) for name in _DECLARED}
         try:
-            row |= {} if measure.needs_data else properties_of(measure)
+            is_of_sets = measure.of in ("rules", "itemsets")
+            row |= properties_of(measure) if is_of_sets and not measure.needs_data else {}
             row |= {"monotone": is_monotone(measure.ranked_by or measure)} if measure.of_counts else {}
         except PluginError as error:
             warn(f"{error} Its properties are unknown.")

@@ -212,7 +212,8 @@ def _gaps(config: Config) -> Iterator[str]:
             steps = (one.task.step for one in config.schema.values() if one.task)
             usual = [step.name for step in steps if can_feed(step, task.step) and step.gives != "rows"]
             needed = config.sections[name].get("of", "] or [".join(usual))
-            yield f"[{name}] takes {task.step.takes}, so it needs a section [{needed}]."
+            takes = "rules" if task.step.takes == "associations" else task.step.takes
+            yield f"[{name}] takes {takes}, so it needs a section [{needed}]."
         if task.step.needs is Transactions and config.sections["data"].get("scan"):
             yield f"[{name}] needs the data in memory. Leave it out, or set scan = false."
 

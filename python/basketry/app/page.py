@@ -9,34 +9,28 @@ from basketry.app.settings import WORDING, Settings, limits_in
 from basketry.app.tasks import AMONG, Outcome
 from basketry.control import Control
 from basketry.data import Counter
-from basketry.plugin.steps import Section
-from basketry.results.schema import kind_of
+from basketry.plugin.sections import Section
+from basketry.results.kinds import kind_of
+from basketry.results.sections import section_of, with_table
 from basketry.views.report.page import is_reported_as_patterns, render
 
 _ONLY = "These results count only the transactions where {}."
-_HEADINGS = {
-    "itemset": "Items",
-    "antecedent": "If",
-    "consequent": "Then",
-    "negated": "Negated",
-    "count": "Seen",
-    "expected_count": "Expected",
-    "adjusted_lift": "Times expected",
-    "confidence": "Confidence",
-    "lift": "Lift",
-}
 
 
 def sections_of(outcome: Outcome, tx: Counter | None) -> list[Section]:
-    """The report sections from the steps that produced an outcome."""
-    return [section for step, table in outcome.steps if (section := step.section(table, tx))]
+    """The report sections from the steps that produced an outcome, and from its kind unless the last step has one."""
+    sections, kind = [step.section(table, tx) for step, table in outcome.steps], kind_of(outcome.table)
+    is_worth_one = kind.section is not None or (kind.is_pattern and not is_reported_as_patterns(outcome.table))
+    if is_worth_one and not any(sections[-1:]):
+        sections.append(section_of(outcome.table, tx))
+    return [section for section in sections if section is not None]
 
 
 def in_part(sections: list[Section], table: pl.DataFrame | None, among: str) -> list[Section]:
     """Sections that say which transactions they are about. A `table` of patterns that has none gets one."""
     if not sections and table is not None and is_reported_as_patterns(table):
-        shown = {heading: name for name, heading in _HEADINGS.items() if name in table.columns}
-        sections = [Section(f"Where {among}", f"The {kind_of(table)}, with their figures.", table.select(**shown))]
+        kind = kind_of(table)
+        sections = [with_table(Section(f"Where {among}", f"The {kind.name}, with their figures."), table, kind)]
     return [replace(one, text=f"{one.text}\n\n{_ONLY.format(among)}") for one in sections]
 
 
@@ -54,5 +48,8 @@ def page_of(
     if (among := settings.get(AMONG.name)) and patterns is not None:
         wording["description"] = f"{wording.get('description') or ''} {_ONLY.format(among)}"
     with Control(**limits_in(settings)) as control:
-        shown = plain_tables if patterns is None and not sections else sections
+        shown = list(plain_tables if patterns is None and not sections else sections)
+        # Only the page about rules has a place for verdicts.
+        if patterns is None and verdicts is not None and (checks := section_of(verdicts, tx)):
+            shown.append(checks)
         return render(patterns, tx, verdicts, shown, control, **wording)

@@ -26,6 +26,7 @@ from basketry.plugin.miners import Miner
 from basketry.plugin.readers import Reader
 from basketry.plugin.registry import registered
 from basketry.plugin.steps import Step
+from basketry.results.kinds import Kind, get_kind
 
 REQUIRED = inspect.Parameter.empty
 ALL = "all"
@@ -83,12 +84,19 @@ class Parameter:
         """What its value may be, in words."""
         return " or ".join(dict.fromkeys(map(_in_words, self.kinds)))
 
-    def choices(self, of: str = "rules") -> list[str]:
-        """The names that it accepts, including those from plugins. `of` selects rule or itemset measures."""
+    def choices(self, of: Kind | None = None) -> list[str]:
+        """The names that it accepts, including those from plugins, in a step that gives this kind; by default rules."""
+        kind = of or get_kind("rules")
         found: list[Any] = registered(self.component) if self.component else []
+        if self.component is Measure:
+            found = [one for one in found if one.of == kind.name or (one.of == "rules" and kind.table)]
+        elif self.component is Miner:
+            # The miners that can stand in for the default one.
+            families = [one.of for one in found if one.name == self.default] or ["itemsets"]
+            found = [one for one in found if one.of == (kind.name if kind.name in families else families[0])]
         found = [one for one in found if getattr(one, "takes", None) != "transactions"]
         literals = [value for kind in self.kinds if get_origin(kind) is Literal for value in get_args(kind)]
-        return literals + [one.name for one in found if getattr(one, "of", of) == of]
+        return literals + [one.name for one in found]
 
     @cached_property
     def _adapter(self) -> TypeAdapter[Any]:

@@ -17,9 +17,9 @@ from basketry.app.tasks import AMONG, Outcome
 from basketry.data import Counter
 from basketry.errors import InputError
 from basketry.hints import worded_in
-from basketry.plugin.steps import Section
+from basketry.plugin.sections import Section
 from basketry.reading.source import locate, reading
-from basketry.results.schema import are_patterns, kind_of
+from basketry.results.kinds import kind_of
 from basketry.results.store import load
 
 REPORT = "report.html"
@@ -145,12 +145,15 @@ def _has_verdicts(config: Config, name: str, outcome: Outcome) -> bool:
 
 
 def _best(config: Config, names: list[str], tables: Mapping[str, pl.DataFrame]) -> str:
-    """The best of these sections: rules before itemsets, and mined patterns before derived ones."""
+    """The best of these sections: rules, then itemsets, and mined patterns before derived ones."""
 
     def standing(name: str) -> tuple[int, ...]:
         table, step = tables[name], config.tasks[name].step
-        is_mined = are_patterns(table) and step.takes == "transactions" and step.gives in ("rules", "itemsets", "rows")
-        return is_mined, is_mined and kind_of(table) == "rules", table.height > 0, step.priority
+        kind = kind_of(table)
+        is_mined = kind.is_pattern and step.takes == "transactions"
+        are_rules = is_mined and kind.has_sides and bool(kind.table)
+        are_itemsets = is_mined and kind.name == "itemsets"
+        return are_rules, are_itemsets, is_mined, table.height > 0, step.priority
 
     return max(names, key=standing)
 

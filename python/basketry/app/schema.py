@@ -8,11 +8,12 @@ from pydantic import ConfigDict, Field, create_model
 
 from basketry.app.parameters import REQUIRED, Parameter
 from basketry.app.settings import DATA, LIMITS, WORDING
-from basketry.app.tasks import Task
+from basketry.app.tasks import Task, is_taken
 from basketry.errors import did_you_mean, some_of
 from basketry.plugin.registry import registered
 from basketry.plugin.steps import Step
 from basketry.plugin.writers import Writer
+from basketry.results.kinds import ROWS
 
 VERSION = 1
 _PATH = replace(DATA["path"], help="A path or a glob, relative to this file, or a list of them.")
@@ -49,8 +50,7 @@ def current_schema() -> Schema:
 
 def can_feed(source: Step, step: Step) -> bool:
     """Whether a `source` section can supply patterns to `step`. A step that does not declare its output can."""
-    suitable = {"rules": ["rules"], "patterns": ["rules", "itemsets"]}.get(step.takes, [source.gives])
-    return source.takes == "transactions" and source.gives in ("rows", *suitable)
+    return source.takes == "transactions" and (source.gives == ROWS.name or is_taken(Task(source).kind, step))
 
 
 def _section_of(step: Step, steps: list[Step]) -> SectionSchema:
@@ -93,7 +93,7 @@ def json_schema() -> dict[str, Any]:
             if described.get("default", ...) is None:
                 del described["default"]
             if section.keys[key].component:
-                described["examples"] = section.keys[key].choices(section.task.measures_of if section.task else "rules")
+                described["examples"] = section.keys[key].choices(section.task.measures_of if section.task else None)
     return schema
 
 

@@ -15,10 +15,10 @@ from basketry.data.text.columns import folded
 from basketry.errors import InputError
 from basketry.hints import Message, Name
 from basketry.plugin.measures import Measure
-from basketry.plugin.registry import get_measure
-from basketry.plugin.schema import PatternKind
 from basketry.reading.read import read
 from basketry.reading.scan import scan
+from basketry.results.kinds import Kind
+from basketry.results.measuring import measure_of
 from basketry.views.report import report
 
 Settings = Mapping[str, Any]
@@ -78,7 +78,7 @@ def named_tables(given: str | Settings | list[str | Settings], what: str) -> lis
     return [(table["name"], {key: value for key, value in table.items() if key != "name"}) for table in tables]
 
 
-def as_measures(given: str | list[str | Settings], of: PatternKind) -> list[Measure]:
+def as_measures(given: str | list[str | Settings], of: Kind) -> list[Measure]:
     """Measures from their names, or from tables of a `name` and parameters."""
     named = named_tables(given, "measure")
-    return [get_measure(name, of).with_parameters(**own) if own else get_measure(name, of) for name, own in named]
+    return [measure_of(name, of).with_parameters(**own) if own else measure_of(name, of) for name, own in named]

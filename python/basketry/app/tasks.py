@@ -8,30 +8,31 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, get_args
+from typing import Any
 
 import polars as pl
 
 from basketry.app.parameters import ALL, REQUIRED, Parameter, parameters_of, parameters_of_step
-from basketry.app.refinement import Refinement, compared, refine
 from basketry.app.settings import LIMITS, Settings, as_items, as_measures, flattened, limits_in, named_tables
 from basketry.app.syntax import ChainedSyntax
-from basketry.control import Control
+from basketry.control import Control, whole_number
 from basketry.data import Counter, Transactions, require_in_memory
+from basketry.data.ranges import column_in
 from basketry.data.text.sql import as_expression
-from basketry.errors import BasketryWarning, InputError, PluginError, did_you_mean, some_of, warn
+from basketry.errors import BasketryWarning, InputError, PluginError, did_you_mean, some_of
 from basketry.hints import Arguments, Name, current_syntax, worded_in
 from basketry.mining.constraints import Selection
+from basketry.mining.thresholds import needs_threshold
 from basketry.plugin.measures import Measure
 from basketry.plugin.registry import get_step
-from basketry.plugin.schema import SHARES, SIDES, STANDARD, PatternKind
+from basketry.plugin.schema import SIDES
 from basketry.plugin.steps import Step
-from basketry.results.conditions import column_in
-from basketry.results.measuring import measure_giving
-from basketry.results.schema import are_patterns, kind_of
+from basketry.results.kinds import ROWS, Kind, get_kind, kind_called, kind_of
+from basketry.results.ranking import Refinement
+from basketry.results.select import select
 from basketry.results.store import load
 
-REFINEMENTS = parameters_of(Refinement)
+REFINEMENTS = {name: parameters_of(select)[name] for name in ("min", "max", "rank_by", "top_k")}
 THEN = Parameter(
     "then",
     (str, list[str | dict[str, Any]]),
@@ -66,15 +67,15 @@ class Task:
 
     step: Step
 
-    @property
-    def gives_patterns(self) -> bool:
-        """Whether the step says that its rows are rules or itemsets."""
-        return self.step.gives in get_args(PatternKind)
+    @cached_property
+    def kind(self) -> Kind:
+        """The kind that the step says it gives."""
+        return kind_called(self.step.gives) or ROWS
 
     @property
-    def measures_of(self) -> PatternKind:
+    def measures_of(self) -> Kind:
         """What the measures are of, as far as that is known before there is a result."""
-        return "itemsets" if self.step.gives == "itemsets" else "rules"
+        return self.kind if self.kind.is_pattern else get_kind("rules")
 
     @cached_property
     def own(self) -> dict[str, Parameter]:
@@ -85,7 +86,7 @@ class Task:
     def parameters(self) -> dict[str, Parameter]:
         """Every setting, except the limits that the function does not declare."""
         switches = {name: Parameter(name, (bool,), False, get_step(name).description) for name in self.step.switches}
-        added = (REFINEMENTS if self.gives_patterns else {}) | switches | {THEN.name: THEN}
+        added = (REFINEMENTS if self.kind.is_pattern else {}) | switches | {THEN.name: THEN}
         added |= {} if self.step.data_parameter is None else {AMONG.name: AMONG}
         return self.own | {name: one for name, one in added.items() if name not in self.own}
 
@@ -184,59 +185,43 @@ class Task:
         """The step's result, after its switches and any filtering and ranking that it does not do itself."""
         self._check_input(tx, patterns)
         limits, arguments = limits_in(settings), self._arguments(settings, tx, patterns)
-        refinement = refinement_in({name: settings[name] for name in settings if name not in self.own})
-        if refinement:
-            self._prepare(arguments, refinement)
-        result = self.step.run(tx, patterns, arguments, limits)
+        later = refinement_in({name: settings[name] for name in settings if name not in self.own})
         switches = [get_step(name) for name in self.step.switches if settings.get(name)]
-        if not refinement and not switches:
-            return result
-        table = found = self.step.table_of(result)
+        if not later and not switches:
+            return self.step.run(tx, patterns, arguments, limits)
+        later |= self._postponed(arguments)
+        table = self.step.table_of(self.step.run(tx, patterns, arguments, limits))
         for switch in switches:
             table = switch.table_of(switch.run(tx, table, {}, limits))
-        table = refine(table, Control(**limits), **refinement)
-        if found.height and not table.height:
-            warn(f"None of the {found.height:,} {self.step.gives} passes the filters.")
-        return table
+        if later.get("top_k") is not None:
+            whole_number("top_k", later["top_k"])
+        return Refinement.of(kind_of(table), **later).applied(table, tx, Control(**limits))
 
-    def _prepare(self, arguments: dict[str, Any], refinement: dict[str, Any]) -> None:
-        """Have the function add the measures to be compared, and postpone `top_k` until after the filters."""
-        if "measures" in self.own:
-            arguments["measures"] = self._with_compared(arguments.get("measures", []), compared(**refinement))
+    def _postponed(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        """Take an optional `top_k` out of the function's arguments, since it must come after the host's filters."""
         if arguments.get("top_k") is None or self.own["top_k"].default is not None:
-            return
+            return {}
         if "min_support" in self.own and not arguments.keys() & {"min_support", "min_count"}:
-            thresholds = Name("min_support"), Name("min_count"), Name("top_k")
-            raise InputError("To filter or rank the {}, give {} or {} as well as {}.", self.step.gives, *thresholds)
-        refinement["top_k"] = arguments.pop("top_k")
+            raise needs_threshold(self.step.gives)
+        return {"top_k": arguments.pop("top_k")}
 
     def _check_input(self, tx: Counter | None, patterns: pl.DataFrame | None) -> None:
-        data = self.step.data_parameter
+        step, data = self.step, self.step.data_parameter
         if tx is None and data is not None and data.default is REQUIRED:
-            raise InputError(f"The step {self.step.name!r} needs the data. Run it as a command, and name the file.")
-        if patterns is not None and self.step.takes != "results" and not are_patterns(patterns):
-            columns = some_of(patterns.columns)
-            raise InputError(f"The step {self.step.name!r} takes {self.step.takes}, and this is a table of {columns}.")
-        if self.step.takes == "rules" and patterns is not None and kind_of(patterns) != "rules":
-            raise InputError(f"The step {self.step.name!r} takes rules, and these are itemsets.")
+            raise InputError(f"The step {step.name!r} needs the data. Run it as a command, and name the file.")
+        if patterns is not None and not is_taken(kind := kind_of(patterns), step):
+            given = f"these are {kind.name}" if kind.is_pattern else f"this is a table of {some_of(patterns.columns)}"
+            wanted = "rules, or other patterns with a 2×2 table" if step.takes == "associations" else step.takes
+            raise InputError(f"The step {step.name!r} takes {wanted}, and {given}.")
 
     def _arguments(self, settings: Settings, tx: Counter | None, patterns: pl.DataFrame | None) -> dict[str, Any]:
         """The settings that are arguments of the function, as it takes them."""
-        of = kind_of(patterns) if patterns is not None and are_patterns(patterns) else self.measures_of
+        of = self.measures_of if patterns is None else kind_of(patterns)
         dtype = None if tx is None else tx.items.schema["item"]
         return {name: _argument(one, settings[name], of, dtype) for name, one in self.own.items() if name in settings}
 
-    def _with_compared(self, measures: list[Measure], columns: list[str]) -> list[Measure]:
-        """Add the measures that the filters need. Other names are columns, or mistakes that `refine` reports."""
-        measures, of = list(measures), self.measures_of
-        standard = (STANDARD.keys() - SHARES["rules"]) | set(SHARES[of])
-        for column in (column for column in columns if column not in standard):
-            measure = measure_giving(column, measures, of)
-            measures += [] if measure is None or measure in measures else [measure]
-        return measures
 
-
-def _argument(parameter: Parameter, value: Any, of: PatternKind, dtype: pl.DataType | None) -> Any:
+def _argument(parameter: Parameter, value: Any, of: Kind, dtype: pl.DataType | None) -> Any:
     if parameter.may_be_stored and isinstance(value, str):
         return load(value)
     if parameter.component is Measure and list in parameter.shapes:
@@ -250,12 +235,19 @@ def _no_rules(dtype: pl.DataType) -> pl.DataFrame:
     return pl.DataFrame(schema=dict.fromkeys(SIDES, pl.List(dtype)))
 
 
+def is_taken(kind: Kind, step: Step) -> bool:
+    """Whether a step that works on a result takes this kind."""
+    if step.takes in ("rules", "associations") and not kind.table:
+        return False
+    return step.takes == "results" or (kind.is_pattern and (step.takes != "rules" or kind.has_sides))
+
+
 def _noun(step: Step, table: pl.DataFrame) -> str:
-    return kind_of(table) if step.gives == "rows" and are_patterns(table) else step.gives
+    return kind_of(table).name if step.gives == ROWS.name else step.gives
 
 
 def refinement_in(settings: Settings) -> Any:
-    """The settings that belong to `Refinement`."""
+    """The settings that filter and rank a result."""
     given = {name: settings[name] for name in REFINEMENTS if name in settings}
     return {name: value for name, value in given.items() if (name, value) != ("top_k", ALL)}
 

@@ -3,7 +3,7 @@
 Each hook imports what it provides, so that a call imports only the kinds that it uses.
 """
 
-from basketry import Measure, Miner, Reader, RuleGenerator, Step, Writer, hookimpl
+from basketry import Kind, Measure, Miner, Reader, RuleGenerator, Step, Writer, hookimpl
 
 
 @hookimpl
@@ -52,3 +52,11 @@ def basketry_writers() -> list[Writer]:
     from basketry.builtin.writers import WRITERS
 
     return WRITERS
+
+
+@hookimpl
+def basketry_kinds() -> list[Kind]:
+    """The standard kinds of result."""
+    from basketry.builtin.kinds import KINDS
+
+    return KINDS

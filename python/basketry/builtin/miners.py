@@ -5,11 +5,22 @@ from functools import partial
 
 import polars as pl
 
-from basketry import Control, Counter, ItemsetQuery, Miner, Partitioned, Transactions, engine, miner
+from basketry import (
+    Control,
+    Counter,
+    ItemsetQuery,
+    Miner,
+    Partitioned,
+    SequenceQuery,
+    Transactions,
+    UtilityQuery,
+    engine,
+    miner,
+)
 from basketry.builtin import partitioned
 
 
-def _depth_first(kind: engine.Kind, description: str, condensed: str | None = "closed") -> Miner:
+def _depth_first(kind: engine.Condensation, description: str, condensed: str | None = "closed") -> Miner:
     def search(source: Transactions | Partitioned, query: ItemsetQuery, control: Control) -> pl.DataFrame:
         if not isinstance(source, Partitioned):
             return engine.search(source, query, control, kind, as_labels=query.as_labels)
@@ -54,10 +65,27 @@ def apriori(source: Counter, query: ItemsetQuery, control: Control) -> pl.DataFr
     return found if query.top_k is None else found.head(min(query.top_k, found.height))
 
 
+_NATIVE = {"ordered": True, "writes_labels": True, "needs": Transactions}
+
+
+@miner(name="frequent", of="sequences", applies=[*Miner.constraints, "closed", "max_gap", "within"], **_NATIVE)
+def frequent_sequences(histories: engine.Histories, query: SequenceQuery, control: Control) -> pl.DataFrame:
+    """All frequent sequences, or the closed ones, by depth-first search."""
+    return engine.search_sequences(histories, query, control)
+
+
+@miner(of="utilities", applies=[*Miner.constraints, "min_value"], **_NATIVE)
+def high_utility(tx: Transactions, query: UtilityQuery, control: Control) -> pl.DataFrame:
+    """All the itemsets that are worth enough, by branch and bound."""
+    return engine.search_utilities(tx, query, control)
+
+
 MINERS = [
     _FREQUENT,
     apriori,
     _depth_first("closed", "The frequent itemsets with no superset of the same count.", "maximal"),
     _depth_first("maximal", "The frequent itemsets with no frequent superset.", None),
     _depth_first("free", "The frequent itemsets with no subset of the same count (also called generators)."),
+    frequent_sequences,
+    high_utility,
 ]

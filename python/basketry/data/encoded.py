@@ -130,9 +130,14 @@ class Encoded:
             self._renumbered(renumbered(is_kept), self._labels.filter(is_kept), control),
             _details=take(self._details, is_kept.arg_true()),
             _groups=take(self._groups, is_kept.arg_true()),
-            _absent=self._absent.union(self._labels.filter(~is_kept)),
+            _absent=self._absent.union(self._labels.filter(~is_kept), self._codes_of(~is_kept)),
             _columns=None if self._columns is None else self._columns.filter(is_kept),
         )
+
+    def _codes_of(self, is_chosen: pl.Series) -> list[Item]:
+        """The codes of some items, as they are and as text."""
+        codes = self._details["code"].filter(is_chosen).drop_nulls().to_list() if "code" in self._details else []
+        return [*codes, *map(str, codes)]
 
     def _compacted(self, control: Control) -> Self:
         """Drop the ids of items that occur in no transaction."""

@@ -185,3 +185,9 @@ def comparable(key: pl.Series) -> pl.Series:
     physical = key.to_physical()
     is_narrow_integer = physical.dtype.is_integer() and physical.dtype not in (pl.Int128, pl.UInt128)
     return physical if is_narrow_integer else key.cast(pl.String)
+
+
+def is_frame(value: object) -> bool:
+    """Whether `value` is a Polars, pandas or Arrow frame, rather than a single column."""
+    is_arrow = hasattr(value, "__arrow_c_stream__") and not (hasattr(value, "dtype") or hasattr(value, "type"))
+    return isinstance(value, AnyFrame) or is_pandas(value) or is_arrow

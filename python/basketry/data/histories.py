@@ -13,6 +13,8 @@ from basketry.data.transactions import Transactions
 from basketry.errors import InputError, warn
 from basketry.hints import Argument, Function, InPython
 
+_EVENT_BYTES = 72
+
 
 @dataclass(frozen=True)
 class Histories:
@@ -21,22 +23,26 @@ class Histories:
     Attributes:
         tx: Those transactions, with the ids of the whole data.
         customers: The UInt32 number of each row's customer. Each occurrence of a null is a separate customer.
+        clock: Their times, as whole numbers of `ticks`.
         total: How many customers there are.
+        kept: The positions of the transactions that have a time, unless all do.
     """
 
     tx: Transactions
     customers: pl.Series
     clock: Clock
     total: int
+    kept: pl.Series | None = None
 
     @classmethod
     def of(cls, source: object, function: str, control: Control) -> Self:
         """Build the histories of `source`, or raise an `InputError` that says what `function` needs."""
         require_polars_threads(function)
         tx = require_in_memory(source, Function(function))
-        clock = Clock.of(_times(tx, function))
+        clock, kept = Clock.of(_times(tx, function)), None
         if clock.ticks.has_nulls():
-            whole, tx = tx, tx.at_rows(clock.ticks.is_not_null().arg_true(), control)
+            kept = clock.ticks.is_not_null().arg_true()
+            whole, tx = tx, tx.at_rows(kept, control)
             warn(f"Left out {whole.total - tx.total:,} of {whole.total:,} transactions, which have no {tx.time!r}.")
             clock = Clock.of(_times(tx, function))
         customers = tx.known_customers() if tx.sessions is None else _core.number_rows([tx.sessions], control)[0]
@@ -50,7 +56,28 @@ class Histories:
             )
         anonymous = tx._data.select(customers.is_null().arg_true(), control).total if customers.has_nulls() else 0
         highest = customers.max()
-        return cls(tx, customers, clock, anonymous + (highest + 1 if isinstance(highest, int) else 0))
+        return cls(tx, customers, clock, anonymous + (highest + 1 if isinstance(highest, int) else 0), kept)
+
+    def events(self, control: Control) -> pl.DataFrame:
+        """Return a row for each item that a customer has at one time, ascending.
+
+        The columns are `customer` (a number), `tick`, `item` (its id), and `weight`: how many customers have exactly
+        that history, which is 1 unless an anonymous transaction has a frequency.
+        """
+        control.require(_EVENT_BYTES * int(self.tx.items["count"].clip(0, len(self.customers)).sum()))
+        items, frequencies = self.data.slice(0, len(self.data))
+        rows = pl.DataFrame({"customer": self.customers, "tick": self.ticks, "item": items, "weight": frequencies})
+        # Each anonymous transaction gets a number after those of the known customers.
+        own_number = pl.int_range(pl.len(), dtype=pl.UInt32) + len(self.customers)
+        rows = rows.with_columns(
+            pl.col("customer").fill_null(own_number),
+            weight=pl.when(pl.col("customer").is_null()).then("weight").otherwise(1),
+        )
+        return rows.explode("item", empty_as_null=False).unique().sort("customer", "tick", "item")
+
+    def positions(self, rows: pl.Series) -> pl.Series:
+        """Return where these rows are in the data that the histories were made from."""
+        return rows if self.kept is None else self.kept.gather(rows).alias(rows.name)
 
     @property
     def data(self) -> _core.Data:

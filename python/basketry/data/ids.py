@@ -4,8 +4,9 @@ import polars as pl
 
 from basketry import _core
 from basketry.control import Control
+from basketry.data.codes import as_labelled_in, flattened, nested_like
 from basketry.data.labels import inner_dtype
-from basketry.data.sources import Counter
+from basketry.data.sources import ID_LISTS, Counter
 from basketry.data.text.spelling import tidy
 from basketry.errors import InputError
 
@@ -13,6 +14,19 @@ from basketry.errors import InputError
 def to_labels(id_lists: pl.Series, source: Counter, control: Control) -> pl.Series:
     """Lists of ids as lists of items."""
     return _core.attach_labels(id_lists, source.items["item"], control)
+
+
+def mapped(ids: pl.Series, values: pl.Series, control: Control) -> pl.Series:
+    """Replace each id, alone or in lists of any depth, with its entry in `values`."""
+    if ids.dtype == ID_LISTS:
+        return _core.attach_labels(ids, values, control).alias(ids.name)
+    return nested_like(values.gather(flattened(ids)), ids)
+
+
+def named_ids(lists: pl.Series, source: Counter, control: Control) -> tuple[pl.Series, pl.Series]:
+    """Like `to_ids`, for lists of the labels or the codes of the items of `source`."""
+    items = source.items
+    return to_ids(as_labelled_in(items, lists), items["item"], control)
 
 
 def to_ids(lists: pl.Series, labels: pl.Series, control: Control) -> tuple[pl.Series, pl.Series]:
@@ -56,7 +70,7 @@ def _widen(lists: pl.Series, labels: pl.Series) -> tuple[pl.Series, pl.Series]:
 
 def count_labels(lists: pl.Series, source: Counter, control: Control) -> pl.Series:
     """The count of each list of items; 0 if one of them is unknown."""
-    ids, is_known = to_ids(lists, source.items["item"], control)
+    ids, is_known = named_ids(lists, source, control)
     return (source.count_ids(ids, control) * is_known.cast(pl.Int64)).alias("count")
 
 

@@ -16,6 +16,7 @@ from basketry.data.text.values import narrowed
 from basketry.errors import InputError
 
 Item = str | int
+Items = Item | Iterable[Item]
 
 
 def label_dtype(dtype: pl.DataType, what: str) -> pl.DataType:

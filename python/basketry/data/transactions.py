@@ -13,7 +13,7 @@ from basketry.data import line_values
 from basketry.data.clock import Span
 from basketry.data.encoded import Encoded
 from basketry.data.frames import comparable
-from basketry.data.ids import count_labels, id_dtype, item_table, to_ids
+from basketry.data.ids import count_labels, id_dtype, item_table, named_ids
 from basketry.data.labels import Item, as_item_list, as_label_lists
 from basketry.data.levels import at_level
 from basketry.data.sessions import in_sessions
@@ -180,7 +180,7 @@ class Transactions(Encoded):
     def matching(self, itemset: Item | Iterable[Item], **limits: Unpack[Limits]) -> pl.Series:
         """Return the ids of the transactions that contain every item of `itemset`."""
         with Control(**limits) as control:
-            ids, is_known = to_ids(as_item_list(itemset, "itemset").implode(), self._labels, control)
+            ids, is_known = named_ids(as_item_list(itemset, "itemset").implode(), self, control)
             rows = self._data.matching(ids[0].to_list(), control)
             return self.ids_of(rows if is_known[0] else rows.clear())
 

@@ -3,13 +3,15 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import TypeVar
 
 import polars as pl
 
 from basketry.control import Control, flag
 from basketry.data import Counter, in_memory, require_in_memory
 from basketry.data.bins import check_same_bins
-from basketry.data.labels import Item, as_item_list
+from basketry.data.codes import labels_named
+from basketry.data.labels import Item, Items, as_item_list
 from basketry.data.levels import ancestors, level_named, with_levels
 from basketry.data.sources import is_table
 from basketry.data.subsets import without_items
@@ -20,7 +22,7 @@ from basketry.plugin.generators import RuleQuery
 from basketry.plugin.taxonomy import Taxonomy
 from basketry.results.nulls import flags_with_gaps, known_rows
 
-Items = Item | Iterable[Item]
+Q = TypeVar("Q", bound=RuleQuery)
 # Suggest only from the most common items: comparing against millions would take seconds.
 _SUGGESTED_FROM = 20_000
 
@@ -77,12 +79,12 @@ class Selection:
     def required(self, items: Items) -> tuple[int, ...] | None:
         """The ids of the items in `contains`; None if no transaction has one of them."""
         labels = self._mined("contains", self.labels("contains", items, columns=False))
-        for item in labels & self._excluded:
-            raise InputError(f"{item!r} is in both contains and exclude.")
+        if both := sorted(labels & self._excluded):
+            raise InputError(f"{both[0]!r} is in both contains and exclude.")
         ids = _ids(labels, self.source)
         return ids if len(ids) == len(labels) else None
 
-    def sides(self, query: RuleQuery, antecedent: Items | None, *, negative: bool) -> RuleQuery:
+    def sides(self, query: Q, antecedent: Items | None, *, negative: bool) -> Q:
         """`query` with the items that are allowed on each side."""
         left, right = self._sides(antecedent, query.taxonomy)
         negatable = self._negatable(right) if flag("negative", negative) else None
@@ -106,10 +108,10 @@ class Selection:
 
     def _mined(self, argument: str, labels: set[Item]) -> set[Item]:
         """Return `labels`, or raise if one of them belongs to a column that is adjusted for."""
-        for column in sorted({self._adjusted[item] for item in labels & self._adjusted.keys()}):
+        if columns := sorted({self._adjusted[item] for item in labels & self._adjusted.keys()}):
             raise InputError(
                 "{!r} is in both {} and {}. A column that is adjusted for is not mined.",
-                column,
+                columns[0],
                 Name(argument),
                 Name("adjust_for"),
             )
@@ -117,13 +119,15 @@ class Selection:
 
     def strangers(self, items: Iterable[Item]) -> list[object]:
         """The `items` that were never in the data."""
-        return [item for item in items if item not in self._known and item not in self._mined_groups]
+        return [item for item in self._named(items) if item not in self._known and item not in self._mined_groups]
 
     def suggestion(self, item: object) -> str:
         """A sentence that suggests the closest item or column, if there is a close match."""
         if isinstance(item, str) and item in self._columns:
             return f" {item!r} is a whole column; name its items, such as {self._columns[item][0]!r}."
-        return did_you_mean(item, [*self._whole.items.top_k(_SUGGESTED_FROM, by="count")["item"], *self._sets])
+        common = self._whole.items.sort("count", descending=True, maintain_order=True).head(_SUGGESTED_FROM)
+        codes = common.get_column("code", default=pl.Series()).drop_nulls()
+        return did_you_mean(item, [*common["item"], *self._sets, *codes])
 
     @cached_property
     def _known(self) -> frozenset[Item]:
@@ -151,7 +155,7 @@ class Selection:
     def labels(self, argument: str, items: Items, *, columns: bool = True) -> set[Item]:
         """The named items. A table column, or a group that is not mined, expands to all of its items."""
         labels: set[Item] = set()
-        for item in () if isinstance(items, tuple) and not items else as_item_list(items, argument):
+        for item in () if isinstance(items, tuple) and not items else self._named(as_item_list(items, argument)):
             if item in self._known or item in self._mined_groups:
                 labels.add(item)
             elif item not in self._sets:
@@ -168,6 +172,13 @@ class Selection:
                     f"{argument} takes items, such as {self._sets[item][0]!r}, and {item!r} is a whole {whole}."
                 )
         return labels
+
+    def _named(self, names: Iterable[Item]) -> list[Item]:
+        """The labels that some labels or codes stand for. A column or a group keeps its name."""
+        names = list(names)
+        unknown = [name for name in names if name not in self._known and name not in self._sets]
+        meant = dict(zip(unknown, labels_named(unknown, self._whole.items), strict=True))
+        return [meant.get(name, name) for name in names]
 
     def _outcome_columns(self) -> list[str]:
         """The columns that `consequent` names, or else the single column that all its items belong to."""
@@ -213,10 +224,11 @@ def _ids(labels: set[Item], source: Counter) -> tuple[int, ...]:
 
 def named_items(items: Items, argument: str, source: Counter, control: Control) -> pl.DataFrame:
     """The `id` and `item` of each distinct item, in the given order. At least one is required, and all must occur."""
-    labels, table = as_item_list(items, argument).unique(maintain_order=True), source.items
-    if labels.is_empty():
+    names, table = as_item_list(items, argument), source.items
+    if names.is_empty():
         raise InputError(f"{argument} names no item.")
-    check_same_bins(labels, source)
+    check_same_bins(names, source)
+    labels = list(dict.fromkeys(labels_named(names, table)))
     ids = dict(table["item", "id"].rows())
     if absent := [label for label in labels if label not in ids]:
         # This raises unless the item was in the data before filtering.

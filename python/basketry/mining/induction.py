@@ -14,10 +14,10 @@ from basketry.errors import InputError, some_of, warn
 from basketry.hints import Argument, Function, Name
 from basketry.mining.thresholds import optional_size
 from basketry.plugin import engine
+from basketry.plugin.completion import complete_rules, with_labels
 from basketry.plugin.generators import RuleQuery
 from basketry.plugin.schema import SHARES, SIDES
 from basketry.results.measuring import Measures, resolve_measures, with_measures
-from basketry.results.schema import complete, with_labels
 from basketry.results.validation import as_patterns, checked_counts, checked_items
 
 # What basketry, mlxtend and Spark call the columns.
@@ -78,7 +78,7 @@ def rules_from_itemsets(
         table = _Table.of(lists, counts, scale, control)
         found = with_labels(engine.split_itemsets(table, table.itemsets, query, control), table, control)
         _check_consistent(found, scale)
-        rules = with_measures(complete(found, scale, control), wanted, None, control)
+        rules = with_measures(complete_rules(found, scale, control), wanted, None, control)
     if rules.is_empty():
         warn(f"No rule was found. No split of these {frame.height:,} itemsets is confident enough.")
     return rules if is_exact else rules.select(*SIDES, *SHARES["rules"])

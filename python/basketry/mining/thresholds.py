@@ -62,3 +62,15 @@ def resolve_threshold(min_support: object, min_count: object, total: int, *, of:
 def optional_size(name: str, value: object) -> int | None:
     """Validate an optional limit on the number of items or rows."""
     return None if value is None else whole_number(name, value)
+
+
+def needs_threshold(noun: str) -> InputError:
+    """The error for a `top_k` with no threshold, when the patterns to keep may be anywhere in the canonical order."""
+    names = Name("min_support"), Name("min_count"), Name("top_k")
+    return InputError("To filter or rank the {}, give {} or {} as well as {}.", noun, *names)
+
+
+def check_sizes(min_size: int, max_size: int | None) -> None:
+    """Raise `InputError` if no size is within both limits."""
+    if max_size is not None and max_size < min_size:
+        raise InputError("{} is below {}.", Arguments(max_size=max_size), Arguments(min_size=min_size))

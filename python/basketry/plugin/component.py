@@ -15,21 +15,19 @@ from basketry.plugin.reference import summary_of
 
 @dataclass(frozen=True, kw_only=True)
 class Component:
-    """A named function, with the first paragraph of its docstring as its description."""
+    """Something that a plugin provides, and that users ask for by name."""
 
     role: ClassVar[str]
-    function: Callable[..., Any]
     name: str = ""
     description: str = ""
 
-    def __post_init__(self) -> None:
-        if not callable(self.function):
-            raise PluginError(f"A {self.role} is made from a function; got {self.function!r}.")
-        object.__setattr__(self, "name", self.name or getattr(self.function, "__name__", ""))
-        object.__setattr__(self, "description", self.description or summary_of(self.function))
-
     def __str__(self) -> str:
-        return f"{self.role} {self.name!r} (from {getattr(self.function, '__module__', 'a plugin')})"
+        return f"{self.role} {self.name!r}"
+
+    @classmethod
+    def hook(cls) -> str:
+        """The name of the hook that provides such components."""
+        return f"basketry_{cls.role.replace(' ', '_')}s"
 
     @property
     def kind(self) -> str:
@@ -51,7 +49,34 @@ class Component:
             raise self.breach(f"failed with {type(error).__name__}: {error}") from error
 
 
-C = TypeVar("C", bound=Component)
+@dataclass(frozen=True, kw_only=True)
+class FunctionComponent(Component):
+    """A component that is a function, with the first paragraph of its docstring as its description."""
+
+    function: Callable[..., Any]
+
+    def __post_init__(self) -> None:
+        if not callable(self.function):
+            raise PluginError(f"A {self.role} is made from a function; got {self.function!r}.")
+        object.__setattr__(self, "name", self.name or getattr(self.function, "__name__", ""))
+        object.__setattr__(self, "description", self.description or summary_of(self.function))
+
+    def __str__(self) -> str:
+        return f"{self.role} {self.name!r} (from {getattr(self.function, '__module__', 'a plugin')})"
+
+
+def singular(plural: str) -> str:
+    """One row of a kind of result.
+
+    >>> singular("rules"), singular("utilities")
+    ('rule', 'utility')
+    """
+    if plural == "strata":
+        return "stratum"
+    return f"{plural[:-3]}y" if plural.endswith("ies") else plural.removesuffix("s")
+
+
+C = TypeVar("C", bound=FunctionComponent)
 
 
 @dataclass(frozen=True)
@@ -78,7 +103,7 @@ class Decorator(Generic[C]):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Algorithm(Component):
+class Algorithm(FunctionComponent):
     """A miner or a rule generator.
 
     Attributes:
@@ -97,9 +122,14 @@ class Algorithm(Component):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if unknown := sorted(set(self.applies) - set(self.constraints)):
-            known = some_of(self.constraints, 9)
+        if unknown := sorted(set(self.applies) - set(self.all_constraints)):
+            known = some_of(self.all_constraints, 9)
             raise self.breach(f"declares that it applies {unknown[0]!r}, which is not one of {known}")
+
+    @property
+    def all_constraints(self) -> tuple[str, ...]:
+        """The constraints that it may apply."""
+        return self.constraints
 
     def validated_options(self, given: Mapping[str, object] | None) -> Any:
         """An instance of `options` with the `given` values; None if there are no options."""

@@ -10,15 +10,27 @@ import polars as pl
 from basketry import _core
 from basketry.control import Control, fraction, require_polars_threads, whole_number
 from basketry.data import Counter, Transactions, in_memory, require_in_memory
+from basketry.data.conditions import rows_meeting
+from basketry.data.histories import Histories
 from basketry.data.projections import Projector, unpacked
 from basketry.data.sources import ID_LISTS
 from basketry.errors import PluginError
+from basketry.plugin.completion import complete_itemsets, complete_rules, complete_sequences
 from basketry.plugin.generators import RuleQuery
 from basketry.plugin.miners import ItemsetQuery
 from basketry.plugin.ordering import confidences, sort_rules
 from basketry.plugin.rule_counts import count_rules
 from basketry.plugin.schema import ITEM_COLUMNS, ITEMSET_IDS, RULE_COLUMNS, STANDARD, TABLE_COLUMNS
+from basketry.plugin.sequences import (
+    count_sequences,
+    count_sequential_rules,
+    cover_sequences,
+    cover_sequential_rules,
+    search_sequences,
+)
+from basketry.plugin.subgroups import measure_subgroups, subgroups_as_rules
 from basketry.plugin.taxonomy import Taxonomy
+from basketry.plugin.utilities import search_utilities
 
 __all__ = [
     "ID_LISTS",
@@ -28,10 +40,11 @@ __all__ = [
     "NO_COUNTS",
     "RULE_COLUMNS",
     "STANDARD",
+    "Condensation",
     "Cost",
     "Design",
     "DiscoveryQuery",
-    "Kind",
+    "Histories",
     "Projector",
     "Taxonomy",
     "against_generalisations",
@@ -39,24 +52,36 @@ __all__ = [
     "attributes",
     "census",
     "chi_squared_tail",
+    "complete_itemsets",
+    "complete_rules",
+    "complete_sequences",
     "confidences",
     "cost",
     "count_rules",
+    "count_sequences",
+    "count_sequential_rules",
     "counts_from_closed",
+    "cover_sequences",
+    "cover_sequential_rules",
     "cut_points",
     "discover",
     "fisher_log_p",
     "fraction",
     "in_memory",
     "map_ids",
+    "measure_subgroups",
     "native",
     "nest",
     "price",
     "require_polars_threads",
+    "rows_meeting",
     "search",
+    "search_sequences",
+    "search_utilities",
     "sort_itemsets",
     "sort_rules",
     "split_itemsets",
+    "subgroups_as_rules",
     "test_rules",
     "unite",
     "unpacked",
@@ -64,7 +89,7 @@ __all__ = [
     "whole_number",
 ]
 
-Kind = Literal["frequent", "closed", "maximal", "free"]
+Condensation = Literal["frequent", "closed", "maximal", "free"]
 Cost = Literal["misses", "expected"]
 LONGEST_DISCOVERY = 62
 NO_COUNTS = pl.DataFrame(
@@ -82,8 +107,11 @@ _LABEL_BYTES = {pl.Int8: 1, pl.UInt8: 1, pl.Int16: 2, pl.UInt16: 2, pl.Int32: 4,
 
 def price(source: Counter, of: Literal["itemsets", "rules"]) -> tuple[int, int]:
     """Return the peak memory of a result, in bytes per row and bytes per item in a row."""
-    # While labels are being attached, each item is stored as both an id and a label.
-    return _ROW_BYTES[of], 4 + _LABEL_BYTES.get(source.items.schema["item"].base_type(), 8)
+    # While labels are being attached, each item is stored as an id, a label and any code.
+    schema = source.items.schema
+    names = [schema[name] for name in ("item", "code") if name in schema]
+    code_lists = 8 * (len(names) - 1) * (2 if of == "rules" else 1)
+    return _ROW_BYTES[of] + code_lists, 4 + sum(_LABEL_BYTES.get(dtype.base_type(), 8) for dtype in names)
 
 
 def cost(found: pl.DataFrame, source: Counter, of: Literal["itemsets", "rules"] = "itemsets") -> int:
@@ -94,14 +122,21 @@ def cost(found: pl.DataFrame, source: Counter, of: Literal["itemsets", "rules"] 
 
 
 def search(
-    source: Transactions, query: ItemsetQuery, control: Control, kind: Kind = "frequent", *, as_labels: bool = False
+    source: Transactions,
+    query: ItemsetQuery,
+    control: Control,
+    kind: Condensation = "frequent",
+    *,
+    as_labels: bool = False,
 ) -> pl.DataFrame:
     """Find itemsets by depth-first search, in canonical order. Applies the whole query, except `top_k` if maximal."""
     labels = source.labels if as_labels else None
     return _itemsets(*_core.search(source.native, kind, query, labels, price(source, "itemsets"), control))
 
 
-def census(source: Transactions, query: ItemsetQuery, control: Control, kind: Kind = "frequent") -> tuple[int, int]:
+def census(
+    source: Transactions, query: ItemsetQuery, control: Control, kind: Condensation = "frequent"
+) -> tuple[int, int]:
     """Count exactly the itemsets that `search` finds without `top_k`, and the items in them."""
     itemsets = items = 0
     for (base, optional), families in _core.census(source.native, kind, query, control):

@@ -8,7 +8,7 @@ import polars as pl
 
 from basketry.control import Control
 from basketry.plugin.component import Algorithm, Decorator
-from basketry.plugin.miners import ItemsetQuery, Miner, at_most, holds_all, holds_only
+from basketry.plugin.miners import ItemsetQuery, Miner, at_most, holds_all, holds_only, those_set
 from basketry.plugin.taxonomy import Taxonomy
 
 
@@ -65,7 +65,7 @@ class RuleQuery:
             "consequent": holds_only(consequent, self.consequent),
             "contains": holds_all(pl.concat_list(antecedent, consequent), self.contains),
         }
-        return {name: test for name, test in tests.items() if test is not None}
+        return those_set(tests)
 
 
 class Mine(Protocol):

@@ -1,5 +1,7 @@
 """The hooks. A plugin implements any of them with `@basketry.hookimpl`."""
 
+from typing import TYPE_CHECKING
+
 import pluggy
 
 from basketry.plugin.generators import RuleGenerator
@@ -9,13 +11,16 @@ from basketry.plugin.readers import Reader
 from basketry.plugin.steps import Step
 from basketry.plugin.writers import Writer
 
+if TYPE_CHECKING:
+    from basketry.results.kinds import Kind
+
 hookspec = pluggy.HookspecMarker("basketry")
 hookimpl = pluggy.HookimplMarker("basketry")
 
 
 @hookspec
 def basketry_miners() -> list[Miner]:  # type: ignore[empty-body]
-    """Return the itemset miners that this plugin adds."""
+    """Return the miners that this plugin adds."""
 
 
 @hookspec
@@ -25,7 +30,7 @@ def basketry_rule_generators() -> list[RuleGenerator]:  # type: ignore[empty-bod
 
 @hookspec
 def basketry_measures() -> list[Measure]:  # type: ignore[empty-body]
-    """Return the rule and itemset measures that this plugin adds."""
+    """Return the measures that this plugin adds."""
 
 
 @hookspec
@@ -41,3 +46,8 @@ def basketry_steps() -> list[Step]:  # type: ignore[empty-body]
 @hookspec
 def basketry_writers() -> list[Writer]:  # type: ignore[empty-body]
     """Return the output formats that this plugin adds."""
+
+
+@hookspec
+def basketry_kinds() -> list["Kind"]:  # type: ignore[empty-body]
+    """Return the kinds of result that this plugin adds."""

@@ -8,52 +8,87 @@ import polars as pl
 
 from basketry.control import Control, require_polars_threads
 from basketry.data import Counter
-from basketry.data.ids import to_labels
-from basketry.data.labels import inner_dtype
+from basketry.data.codes import flattened, nested_like
+from basketry.data.histories import Histories
 from basketry.data.sources import ID_LISTS
 from basketry.errors import InputError, some_of
 from basketry.hints import Arguments, Name
 from basketry.plugin import engine
+from basketry.plugin.completion import with_labels
 from basketry.plugin.component import Algorithm, check_source
 from basketry.plugin.generators import Mine, RuleGenerator, RuleQuery
-from basketry.plugin.miners import ItemsetQuery, Miner
+from basketry.plugin.miners import ItemsetQuery, Miner, Query, SequenceQuery, UtilityQuery
 from basketry.plugin.registry import get_miner
-from basketry.plugin.schema import ITEMSET_IDS, RULE_COUNTS, SIDES, rule_ids
+from basketry.plugin.schema import RULE_COUNTS, SIDES, rule_ids
 from basketry.plugin.taxonomy import Taxonomy
 
 
 def run_miner(
-    miner: Miner, source: Counter, query: ItemsetQuery, control: Control, *, as_labels: bool = False
+    miner: Miner, data: Counter | Histories, query: Query, control: Control, *, as_labels: bool = False
 ) -> pl.DataFrame:
-    """The itemsets of `query`, as ids or as labels, in canonical order."""
-    source = check_source(miner, miner.needs, source)
-    if query.taxonomy is not None and not miner.keeps_apart:
-        if query.taxonomy.ancestors is not None:
-            raise InputError(
-                "The miner {!r} cannot mine {}. Use {}.", miner.name, Name("levels"), Arguments(miner="frequent")
-            )
-        query = replace(query, taxonomy=None)
+    """The patterns of `query` in canonical order: as ids, or as labels with any codes."""
+    source = data.tx if isinstance(data, Histories) else check_source(miner, miner.needs, data)
+    query, column = _as_supported(query, miner), query.schema.names()[0]
     left = _left_to_host(miner, query)
     is_final = miner.ordered and not left
     if not is_final:
         require_polars_threads(f"The {miner}")
     # A miner's k best are of no use if the host then drops some of them.
     top_k = query.top_k if "top_k" in miner.applies and not left else None
-    asked = replace(query, top_k=top_k, as_labels=as_labels and is_final and miner.writes_labels)
+    writes_labels = as_labels and is_final and miner.writes_labels and "code" not in source.items.columns
     with miner.blamed():
-        found = miner.function(source, asked, control)
-    lists = pl.List(source.items.schema["item"]) if asked.as_labels else ID_LISTS
-    found = _conform(found, pl.Schema({**ITEMSET_IDS, "itemset": lists}), miner, source, "itemsets", control)
+        asked = replace(query, top_k=top_k, as_labels=writes_labels)
+        found = miner.function(data if isinstance(data, Histories) else source, asked, control)
+    lists = _of_labels(query.schema[column], source.items.schema["item"]) if writes_labels else query.schema[column]
+    found = _conform(found, pl.Schema({**query.schema, column: lists}), miner, source, "itemsets", control)
+    if isinstance(query, UtilityQuery) and not found.schema.get("value", pl.String()).is_numeric():
+        raise miner.breach("returned no column 'value' of numbers")
     if not miner.ordered:
-        _check_lists(found, ["itemset"], miner, source, control)
-        _check(found, pl.col("count").is_between(0, source.total), "a count outside 0 to the total", miner)
+        found = _checked_patterns(found, query, miner, source, data.total, control)
     found = found.filter(left) if left else found
-    if not miner.ordered:
-        found = engine.sort_itemsets(found, source, control)
-        _check(found, pl.col("itemset").is_first_distinct(), "the same itemset twice", miner)
     found = found if query.top_k is None else found.head(min(query.top_k, found.height))
-    if as_labels and not asked.as_labels:
-        return pl.DataFrame(found.to_dict() | {"itemset": to_labels(found["itemset"], source, control)})
+    return with_labels(found, source, control, [column]) if as_labels and not writes_labels else found
+
+
+def _as_supported(query: Query, miner: Miner) -> Query:
+    """`query` without the hints that `miner` has no use for. What the host cannot do in its place is an error."""
+    if isinstance(query, SequenceQuery):
+        asked = {"closed": query.closed, "max_gap": query.max_gap is not None, "within": query.within is not None}
+        if unsupported := [name for name, is_set in asked.items() if is_set and name not in miner.applies]:
+            template = "The miner {!r} cannot apply {}. Use {}."
+            raise InputError(template, miner.name, Name(unsupported[0]), Arguments(miner="frequent"))
+    if not isinstance(query, ItemsetQuery) or query.taxonomy is None or miner.keeps_apart:
+        return query
+    if query.taxonomy.ancestors is not None:
+        template = "The miner {!r} cannot mine {}. Use {}."
+        raise InputError(template, miner.name, Name("levels"), Arguments(miner="frequent"))
+    return replace(query, taxonomy=None)
+
+
+def _of_labels(ids: pl.DataType, label: pl.DataType) -> pl.DataType:
+    return pl.List(label if ids == ID_LISTS else pl.List(label))
+
+
+def _checked_patterns(
+    found: pl.DataFrame, query: Query, miner: Miner, source: Counter, total: int, control: Control
+) -> pl.DataFrame:
+    """`found` in canonical order, if its ids and counts make distinct patterns."""
+    column, is_sequence = query.schema.names()[0], isinstance(query, SequenceQuery)
+    # Each element of a sequence must be a valid itemset.
+    sets = (
+        found.explode(column, empty_as_null=True).with_columns(pl.col(column).fill_null([])) if is_sequence else found
+    )
+    _check_lists(sets, [column], miner, source, control)
+    _check(found, pl.col("count").is_between(0, total), "a count outside 0 to the total", miner)
+    if isinstance(query, ItemsetQuery):
+        found = engine.sort_itemsets(found, source, control)
+    else:
+        found = found.with_columns(nested_like(flattened(engine.unite([sets[column]], control)), found[column]))
+        size = (
+            pl.col(column).list.eval(pl.element().list.len()).list.sum() if is_sequence else pl.col(column).list.len()
+        )
+        found = found.sort("count" if is_sequence else "value", size, column, descending=[True, False, False])
+    _check(found, pl.struct(column).is_first_distinct(), f"the same {column} twice", miner)
     return found
 
 
@@ -112,8 +147,8 @@ class Mining:
         return self.itemsets
 
 
-def _left_to_host(algorithm: Algorithm, query: ItemsetQuery | RuleQuery) -> list[pl.Expr]:
-    left = set(algorithm.constraints).difference(algorithm.applies)
+def _left_to_host(algorithm: Algorithm, query: Query | RuleQuery) -> list[pl.Expr]:
+    left = set(algorithm.all_constraints).difference(algorithm.applies)
     return [test for name, test in query.tests().items() if name in left] if left else []
 
 
@@ -133,7 +168,7 @@ def _conform(
         raise algorithm.breach(f"returned no column {some_of(missing)}; it must return {some_of(schema)}")
     if found.schema != schema:
         for name, dtype in schema.items():
-            if found.height and not _can_be(found[name], dtype):
+            if found.height and not _can_be(found.schema[name], dtype):
                 wanted = "lists of item ids (not labels)" if dtype == ID_LISTS else dtype
                 raise algorithm.breach(f"returned {name!r} as {found.schema[name]}, which must be {wanted}")
         extra = [column for column in found if column.name not in schema]
@@ -146,13 +181,11 @@ def _conform(
     return found
 
 
-def _can_be(column: pl.Series, dtype: pl.DataType) -> bool:
+def _can_be(given: pl.DataType, dtype: pl.DataType) -> bool:
     """Whether a column has the contract's `dtype`, or differs from it only in the width of its integers."""
-    if column.dtype == dtype or dtype == pl.Boolean:
-        return column.dtype == dtype
-    is_list = isinstance(column.dtype, pl.List)
-    values = inner_dtype(column) if is_list else column.dtype
-    return is_list == (dtype == ID_LISTS) and (values.is_integer() or values == pl.Null)
+    if isinstance(given, pl.List) and isinstance(dtype, pl.List):
+        return _can_be(given.inner, dtype.inner)  # type: ignore[arg-type]
+    return given == dtype or (dtype.is_integer() and (given.is_integer() or given == pl.Null))
 
 
 def _check_lists(

@@ -12,8 +12,7 @@ import polars as pl
 from basketry.control import Control
 from basketry.data import Counter
 from basketry.errors import InputError, did_you_mean
-from basketry.plugin.component import Component, Decorator
-from basketry.plugin.schema import PatternKind
+from basketry.plugin.component import Decorator, FunctionComponent, singular
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +20,13 @@ class _Batch:
     """What a measure's function is given. It remembers the measures computed on it, so that others can share them."""
 
     _values: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
+
+    def value_of(self, function: "MeasureFunction") -> Any:
+        """Call a measure's function on this batch, or return what it gave before."""
+        # By identity, since a callable object need not be hashable. The entry keeps the function alive.
+        if id(function) not in self._values:
+            self._values[id(function)] = (function, function(self))
+        return self._values[id(function)][1]
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,27 +152,42 @@ class Patterns(_Batch):
         return _evaluate(self.frame, expression)
 
 
+@dataclass(frozen=True, eq=False)
+class ResultRows(_Batch):
+    """The rows of a result that is neither rules nor itemsets. A measure names their columns with `pl.col`.
+
+    Attributes:
+        frame: The result.
+    """
+
+    frame: pl.DataFrame
+
+    def evaluate(self, expression: pl.Expr) -> pl.Series:
+        """Evaluate an expression for each row."""
+        return _evaluate(self.frame, expression)
+
+
 def _evaluate(frame: pl.DataFrame, expression: pl.Expr) -> pl.Series:
     # Use `with_columns` rather than `select`, so that a constant is repeated for each row.
     return frame.with_columns(expression.alias(" "))[" "]
 
 
-Batch = Contingency | Expectation | ItemsetCounts | Patterns
+Batch = Contingency | Expectation | ItemsetCounts | Patterns | ResultRows
 MeasureFunction = Callable[..., pl.Expr | pl.Series]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Measure(Component):
-    """A number for each rule or itemset.
+class Measure(FunctionComponent):
+    """A number for each rule, itemset or other pattern.
 
     Its function takes a `Contingency` (or, if it is `of` itemsets, an `ItemsetCounts`) and returns a
     Polars expression, or a series with a value for each pattern. If it is `adjusted` it takes an
-    `Expectation`, and if it `needs_data` it takes `Patterns`.
+    `Expectation`, and if it `needs_data` it takes `Patterns`. One of any other kind takes `ResultRows`.
     A struct becomes a column for each field, named `measure_field`. Further keyword arguments are its
     parameters.
 
     Attributes:
-        of: What it measures. Names are per kind: there is a `lift` of each.
+        of: The kind of result that it measures. Names are per kind: there is a `lift` of each.
         needs_data: Whether it counts other itemsets.
         needs_value: Whether the data must have a `value`.
         adjusted: Whether it compares a rule's count with the count expected among similar transactions. This needs the
@@ -191,7 +212,7 @@ class Measure(Component):
 
     role: ClassVar[str] = "measure"
     function: MeasureFunction
-    of: PatternKind = "rules"
+    of: str = "rules"
     needs_data: bool = False
     needs_value: bool = False
     adjusted: bool = False
@@ -206,16 +227,16 @@ class Measure(Component):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.of not in ("rules", "itemsets") or self.direction not in ("higher", "lower"):
-            raise self.breach("must be of 'rules' or 'itemsets', in the direction 'higher' or 'lower'")
+        if not isinstance(self.of, str) or not self.of or self.direction not in ("higher", "lower"):
+            raise self.breach("must be of a kind such as 'rules' or 'itemsets', in the direction 'higher' or 'lower'")
         if self.adjusted and self.of != "rules":
             raise self.breach("is adjusted, and so must be of 'rules'")
         object.__setattr__(self, "needs_data", self.needs_data or self.adjusted or self.needs_value)
 
     @property
     def kind(self) -> str:
-        """`rule measure` or `itemset measure`."""
-        return f"{self.of[:-1]} measure"
+        """`rule measure`, `itemset measure`, and so on."""
+        return f"{singular(self.of)} measure"
 
     @property
     def of_counts(self) -> bool:
@@ -224,12 +245,7 @@ class Measure(Component):
 
     def __call__(self, batch: Batch) -> Any:
         """Call the function, so that one measure can be built from another. The result is cached for each batch."""
-        if self.parameters:
-            return self.function(batch, **self.parameters)
-        # By identity, since a callable object need not be hashable. The entry keeps the function alive.
-        if id(self.function) not in batch._values:
-            batch._values[id(self.function)] = (self.function, self.function(batch))
-        return batch._values[id(self.function)][1]
+        return self.function(batch, **self.parameters) if self.parameters else batch.value_of(self.function)
 
     def columns(self, batch: Batch) -> list[pl.Series]:
         """Compute the measure's column for `batch`, or one column per field if it is a struct."""
@@ -251,8 +267,9 @@ class Measure(Component):
     def with_parameters(self, **parameters: object) -> Self:
         """Return a copy of the measure with some of its parameters set."""
         known = self.parameter_names
-        for name in parameters.keys() - known:
-            raise InputError(f"The measure {self.name!r} has no parameter {name!r}.{did_you_mean(name, known)}")
+        if unknown := [name for name in parameters if name not in known]:
+            suggestion = did_you_mean(unknown[0], known)
+            raise InputError(f"The measure {self.name!r} has no parameter {unknown[0]!r}.{suggestion}")
         return replace(self, parameters={**self.parameters, **parameters})
 
 

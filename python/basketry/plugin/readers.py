@@ -20,7 +20,7 @@ from basketry.data.notes import RowError
 from basketry.data.text.encoding import decoded, detect
 from basketry.errors import InputError, warn
 from basketry.hints import Argument, Arguments, Message
-from basketry.plugin.component import Component, Decorator
+from basketry.plugin.component import Decorator, FunctionComponent
 
 Layout = Literal["baskets", "long", "onehot", "table"]
 Opener = Callable[[], IO[bytes]]
@@ -224,7 +224,7 @@ ReaderFunction = Callable[[InputFile], Found | Iterator[Found]]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Reader(Component):
+class Reader(FunctionComponent):
     """A file format. Its function takes an `InputFile`, and returns a frame (Polars or Arrow) or `Contents`.
 
     A reader *streams* if it returns a lazy frame, or yields frames or `Contents` for consecutive batches of rows.

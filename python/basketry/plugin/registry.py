@@ -20,23 +20,15 @@ from basketry import _core
 from basketry.errors import InputError, PluginError, did_you_mean, some_of, warn
 from basketry.hints import Function
 from basketry.plugin import hooks
-from basketry.plugin.component import Component
+from basketry.plugin.component import Component, singular
 from basketry.plugin.generators import RuleGenerator
 from basketry.plugin.measures import Measure, MeasureFunction
-from basketry.plugin.miners import Miner
+from basketry.plugin.miners import Miner, miner_kind
 from basketry.plugin.readers import Reader
-from basketry.plugin.schema import PatternKind
 from basketry.plugin.steps import Step
 from basketry.plugin.writers import Writer
 
-_HOOKS: dict[type[Component], str] = {
-    Miner: "basketry_miners",
-    RuleGenerator: "basketry_rule_generators",
-    Measure: "basketry_measures",
-    Reader: "basketry_readers",
-    Step: "basketry_steps",
-    Writer: "basketry_writers",
-}
+_HOOKS = [name for name in vars(hooks) if name.startswith("basketry_")]
 C = TypeVar("C", bound=Component)
 # A component's kind, such as `rule measure`, and its name.
 _Key = tuple[str, str]
@@ -56,12 +48,13 @@ def _is_wrapper(implementation: pluggy.HookImpl) -> bool:
     return implementation.wrapper or implementation.hookwrapper
 
 
-def _checked(provided: object, kind: type[Component], plugin: str) -> list[Component]:
-    if not isinstance(provided, list | tuple) or not all(isinstance(one, kind) for one in provided):
-        raise PluginError(
-            f"{_HOOKS[kind]} of the plugin {plugin!r} must return a list of {kind.__name__} objects; got {provided!r}."
-        )
-    return list(provided)
+def _checked(provided: object, hook: str, plugin: str) -> list[Component]:
+    if isinstance(provided, list | tuple) and all(
+        isinstance(one, Component) and one.hook() == hook for one in provided
+    ):
+        return list(provided)
+    contract = hook.removeprefix("basketry_").removesuffix("s").title().replace("_", "")
+    raise PluginError(f"{hook} of the plugin {plugin!r} must return a list of {contract} objects; got {provided!r}.")
 
 
 class _Registry:
@@ -74,37 +67,35 @@ class _Registry:
         # Names that two installed plugins both provide. Neither takes precedence.
         self.disputes: dict[_Key, str] = {}
         self.has_autoloaded = False
-        self._offers: dict[tuple[str, type[Component]], list[Component]] = {}
-        self._entries: dict[type[Component], dict[_Key, _Entry]] = {}
+        self._offers: dict[tuple[str, str], list[Component]] = {}
+        self._entries: dict[str, dict[_Key, _Entry]] = {}
 
-    def entries(self, kind: type[Component]) -> dict[_Key, _Entry]:
+    def entries(self, hook: str) -> dict[_Key, _Entry]:
         """What one hook provides. It is not called until that is needed, which keeps importing basketry quick."""
-        if kind not in self._entries:
-            hook: pluggy.HookCaller = getattr(self.manager.hook, _HOOKS[kind])
+        if hook not in self._entries:
+            caller: pluggy.HookCaller = getattr(self.manager.hook, hook)
             # In the order of their registration, whatever order pluggy calls them in.
             order = list(self.versions)
-            implementations = sorted(hook.get_hookimpls(), key=lambda one: order.index(one.plugin_name))
-            offered = (self._offer(one, kind) for one in implementations if not _is_wrapper(one))
+            implementations = sorted(caller.get_hookimpls(), key=lambda one: order.index(one.plugin_name))
+            offered = (self._offer(one, hook) for one in implementations if not _is_wrapper(one))
             entries = self._without_clash(entry for offer in offered for entry in offer)
             if wrappers := [one.plugin_name for one in implementations if _is_wrapper(one)]:
-                entries = self._wrapped(hook, kind, entries, wrappers[-1])
-            self._entries[kind] = entries
-        return self._entries[kind]
+                entries = self._wrapped(caller, entries, wrappers[-1])
+            self._entries[hook] = entries
+        return self._entries[hook]
 
-    def _offer(self, implementation: pluggy.HookImpl, kind: type[Component]) -> list[_Entry]:
+    def _offer(self, implementation: pluggy.HookImpl, hook: str) -> list[_Entry]:
         plugin = implementation.plugin_name
-        if (plugin, kind) not in self._offers:
-            self._offers[plugin, kind] = _checked(implementation.function(), kind, plugin)
-        return [_Entry(component, plugin) for component in self._offers[plugin, kind]]
+        if (plugin, hook) not in self._offers:
+            self._offers[plugin, hook] = _checked(implementation.function(), hook, plugin)
+        return [_Entry(component, plugin) for component in self._offers[plugin, hook]]
 
-    def _wrapped(
-        self, hook: pluggy.HookCaller, kind: type[Component], offered: dict[_Key, _Entry], wrapper: str
-    ) -> dict[_Key, _Entry]:
+    def _wrapped(self, hook: pluggy.HookCaller, offered: dict[_Key, _Entry], wrapper: str) -> dict[_Key, _Entry]:
         """What is left of the `offered` entries, and what is added, once the wrappers have seen every plugin's list."""
         lists = hook()
         if not isinstance(lists, list):
             raise PluginError(f"The wrapper of {hook.name} in {wrapper!r} must return a list of lists; got {lists!r}.")
-        components = [one for provided in reversed(lists) for one in _checked(provided, kind, wrapper)]
+        components = [one for provided in reversed(lists) for one in _checked(provided, hook.name, wrapper)]
         providers = {key: entry.plugin for key, entry in offered.items()}
         return self._without_clash(_Entry(one, providers.get(_key(one), wrapper)) for one in components)
 
@@ -137,9 +128,9 @@ class _Registry:
             implemented = {hook.name for hook in self.manager.get_hookcallers(plugin) or ()}
             if not implemented:
                 raise PluginError(f"The plugin {name!r} has no function that is marked with @basketry.hookimpl.")
-            for kind in (kind for kind, hook in _HOOKS.items() if hook in implemented):
-                self._entries.pop(kind, None)
-                self.entries(kind)
+            for hook in (hook for hook in _HOOKS if hook in implemented):
+                self._entries.pop(hook, None)
+                self.entries(hook)
         except Exception as error:
             self.remove(name)
             if isinstance(error, PluginError):
@@ -192,9 +183,9 @@ def _registry(*, whole: bool = True) -> _Registry:
         return _current
 
 
-def _entries(kind: type[Component], *, whole: bool = True) -> dict[_Key, _Entry]:
+def _entries(component_type: type[Component], *, whole: bool = True) -> dict[_Key, _Entry]:
     with _lock:
-        return _registry(whole=whole).entries(kind)
+        return _registry(whole=whole).entries(component_type.hook())
 
 
 def _reset_lock() -> None:
@@ -218,7 +209,7 @@ def unregister_plugin(name: str) -> None:
         registry = _registry()
         if name == "basketry" or not registry.manager.has_plugin(name):
             raise InputError(f"No plugin {name!r} can be removed.")
-        own = {key for kind in _HOOKS for key, entry in registry.entries(kind).items() if entry.plugin == name}
+        own = {key for hook in _HOOKS for key, entry in registry.entries(hook).items() if entry.plugin == name}
         registry.remove(name)
         registry.disputes = {key: dispute for key, dispute in registry.disputes.items() if key not in own}
 
@@ -229,7 +220,8 @@ def list_plugins() -> pl.DataFrame:
     A plugin that could not be loaded has one row, of kind `failed`, with the reason as description.
     """
     registry = _registry()
-    entries = [entry for kind in _HOOKS for entry in _entries(kind).values()]
+    with _lock:
+        entries = [entry for hook in _HOOKS for entry in registry.entries(hook).values()]
     rows: list[tuple[Any, ...]] = [
         (plugin, version, *_key(entry.component), entry.component.description)
         for plugin, version in registry.versions.items()
@@ -248,11 +240,12 @@ def registered(component_type: type[C], *, whole: bool = True) -> list[C]:
     return [one for one in components if isinstance(one, component_type)]
 
 
-def _find(kind: str, wanted: object, component_type: type[C]) -> C:
+def find(kind: str, wanted: object, component_type: type[C]) -> C:
+    """The component that is `wanted`, by name or as itself. `kind` is as in `Component.kind`."""
     if isinstance(wanted, component_type):
         return wanted
     if not isinstance(wanted, str):
-        advice = f" Put @bk.{kind.replace(' ', '_')} above the function." if callable(wanted) else ""
+        advice = f" Put @bk.{component_type.role.replace(' ', '_')} above the function." if callable(wanted) else ""
         raise InputError(f"A {kind} must be given by name, or as a {component_type.__name__}; got {wanted!r}.{advice}")
     key = (kind, wanted)
     entry = _entries(component_type, whole=False).get(key) or _entries(component_type).get(key)
@@ -269,29 +262,32 @@ def _find(kind: str, wanted: object, component_type: type[C]) -> C:
     )
 
 
-def get_miner(miner: str | Miner) -> Miner:
-    """Return the registered miner with this name."""
-    return _find("miner", miner, Miner)
+def get_miner(miner: str | Miner, of: str = "itemsets") -> Miner:
+    """Return the registered miner with this name, of `itemsets`, `sequences` or `utilities`."""
+    found = find(miner_kind(of), miner, Miner)
+    if found.of != of:
+        raise InputError(f"{found.name!r} is a miner of {found.of}, and this needs one of {of}.")
+    return found
 
 
 def get_rule_generator(generator: str | RuleGenerator) -> RuleGenerator:
     """Return the registered rule generator with this name."""
-    return _find("rule generator", generator, RuleGenerator)
+    return find("rule generator", generator, RuleGenerator)
 
 
 def get_reader(reader: str | Reader) -> Reader:
     """Return the registered reader with this name."""
-    return _find("reader", reader, Reader)
+    return find("reader", reader, Reader)
 
 
 def get_step(step: str | Step) -> Step:
     """Return the registered step with this name, which may be spelt with dashes like its command."""
-    return _find("step", step.replace("-", "_") if isinstance(step, str) else step, Step)
+    return find("step", step.replace("-", "_") if isinstance(step, str) else step, Step)
 
 
 def get_writer(writer: str | Writer) -> Writer:
     """Return the registered writer with this name."""
-    return _find("writer", writer, Writer)
+    return find("writer", writer, Writer)
 
 
 def writer_for(path: Path) -> Writer:
@@ -307,15 +303,19 @@ def writer_for(path: Path) -> Writer:
     )
 
 
-def get_measure(measure: str | Measure | MeasureFunction, of: PatternKind = "rules") -> Measure:
-    """Return the registered rule or itemset measure with this name."""
+def has_measure(name: str, of: str) -> bool:
+    """Whether this kind of result has a registered measure of that name."""
+    return any((f"{singular(of)} measure", name) in _entries(Measure, whole=whole) for whole in (False, True))
+
+
+def get_measure(measure: str | Measure | MeasureFunction, of: str = "rules") -> Measure:
+    """Return the registered measure with this name, of `rules`, `itemsets` or another kind of result."""
     if callable(measure) and not isinstance(measure, Measure):
         return Measure(function=measure, of=of)
-    kind, other_kind = f"{of[:-1]} measure", "itemset measure" if of == "rules" else "rule measure"
-    if isinstance(measure, str) and (kind, measure) not in _entries(Measure, whole=False):
-        entries = _entries(Measure)
-        kind = other_kind if (kind, measure) not in entries and (other_kind, measure) in entries else kind
-    found = _find(kind, measure, Measure)
+    if isinstance(measure, str) and not has_measure(measure, of):
+        # A measure of another kind gets a better message than an unknown name.
+        measure = next((one for one in registered(Measure) if one.name == measure), measure)
+    found = find(f"{singular(of)} measure", measure, Measure)
     if found.of != of:
         raise InputError(
             "{!r} is a measure of {}, and these are {}. {} shows which is which.",

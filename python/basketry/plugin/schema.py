@@ -1,12 +1,8 @@
 """The standard columns of itemsets and rules, which the contracts refer to."""
 
-from typing import Literal
-
 import polars as pl
 
 from basketry.data.sources import ID_LISTS
-
-PatternKind = Literal["rules", "itemsets"]
 
 SIDES = ("antecedent", "consequent")
 ITEM_COLUMNS = ("itemset", *SIDES)

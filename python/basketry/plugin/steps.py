@@ -11,12 +11,13 @@ import polars as pl
 
 from basketry.control import Control, Limits
 from basketry.data import Counter, Transactions, as_source
-from basketry.errors import InputError, did_you_mean
-from basketry.plugin.component import Component, Decorator, check_source
+from basketry.errors import InputError, did_you_mean, some_of
+from basketry.plugin.component import Decorator, FunctionComponent, check_source
 from basketry.plugin.readers import Layout
 from basketry.plugin.reference import entry
+from basketry.plugin.sections import Section
 
-Takes = Literal["transactions", "patterns", "rules", "results"]
+Takes = Literal["transactions", "rules", "associations", "patterns", "results"]
 # The sections and the commands that are the host's own.
 _RESERVED = frozenset(
     {"data", "limits", "output", "version", "manifest"}
@@ -24,26 +25,8 @@ _RESERVED = frozenset(
 )
 
 
-@dataclass(frozen=True)
-class Section:
-    """A step's part of the report. All text is escaped, even if it looks like markup.
-
-    Attributes:
-        title: The heading.
-        text: Paragraphs, with a blank line between them.
-        table: A frame, whose first 100 rows are shown.
-        chart: An Altair chart, or a function that makes one for a width in pixels. It is drawn if the extra
-            `plot` is installed.
-    """
-
-    title: str
-    text: str = ""
-    table: pl.DataFrame | None = None
-    chart: Any = None
-
-
 @dataclass(frozen=True, kw_only=True)
-class Step(Component):
+class Step(FunctionComponent):
     """An analysis. Its function takes transactions, or a result, and returns a Polars frame.
 
     Its other parameters are the keys of its section and the flags of its command, with their types, their
@@ -51,14 +34,15 @@ class Step(Component):
     or a parameter `control`. Instead of a frame it may return something to print that has `to_frame()`.
 
     Attributes:
-        takes: `"transactions"`; or `"patterns"`, `"rules"` or any `"results"`, for a step that `then` can chain.
-        gives: What its rows are called. With `"rules"` or `"itemsets"` it gets the keys `min`, `max`, `rank_by` and
-            `top_k`, and its rows can be reported. `"verdicts"` are rows like those of `simpson`.
+        takes: `"transactions"`, or else a result, for a step that `then` can chain: `"rules"`; `"associations"`, which
+            are any patterns with a 2×2 table; `"patterns"`, of any kind that can be counted; or any `"results"`.
+        gives: What its rows are called, usually the name of a `Kind`. If they are patterns, it gets the keys `min`,
+            `max`, `rank_by` and `top_k`.
         data: For a step that takes a result, the parameter that gets the transactions, if it has that parameter.
         attributes: The parameters that name attributes, or conditions on them. Those columns are kept when the data is
             read.
         report: Makes its `Section` of the report from its table, and from the data if it has a parameter `tx`.
-        key_columns: The columns that a narrow terminal drops last. They also identify its stored tables.
+        key_columns: For a table that has no `Kind`, the columns that identify it and that a narrow terminal drops last.
         priority: If several sections found rules, the report covers the one with the highest priority.
         switches: Other steps that it offers as Boolean keys. They run before `min`, `max` and `top_k`.
         layout: The layout that its command assumes, with a warning, for a file whose layout is unclear.
@@ -92,12 +76,12 @@ class Step(Component):
         if not re.fullmatch(r"[a-z][a-z0-9_]*", self.name) or self.name in _RESERVED:
             raise self.breach("needs a name in lower case that is not a built-in section or command")
         if self.takes not in get_args(Takes):
-            raise self.breach(f"must take 'transactions', 'patterns', 'rules' or 'results'; got takes={self.takes!r}")
+            raise self.breach(f"must take one of {some_of(get_args(Takes))}; got takes={self.takes!r}")
         first = next(iter(self.signature.parameters.values()), None)
         if first is None or first.kind not in (first.POSITIONAL_ONLY, first.POSITIONAL_OR_KEYWORD):
             raise self.breach(f"must take the {self.takes} as its first argument")
-        for name in set(self.attributes) - set(self.signature.parameters):
-            raise self.breach(f"says that {name!r} names attributes, but has no such parameter")
+        if unknown := sorted(set(self.attributes) - set(self.signature.parameters)):
+            raise self.breach(f"says that {unknown[0]!r} names attributes, but has no such parameter")
         # So that `help` shows the function.
         vars(self).update(__doc__=self.function.__doc__, __signature__=self.signature)
 
@@ -151,8 +135,9 @@ class Step(Component):
         """Call the function as the host does, and enforce its contract."""
         parameters, keywords = self.signature.parameters, dict(arguments)
         is_open = any(one.kind is one.VAR_KEYWORD for one in parameters.values())
-        for name in keywords.keys() - parameters.keys():
-            raise InputError(f"The step {self.name!r} has no argument {name!r}.{did_you_mean(name, parameters)}")
+        if unknown := [name for name in keywords if name not in parameters]:
+            suggestion = did_you_mean(unknown[0], parameters)
+            raise InputError(f"The step {self.name!r} has no argument {unknown[0]!r}.{suggestion}")
         keywords |= {name: value for name, value in limits.items() if is_open or name in parameters}
         if tx is not None and self.data_parameter is not None:
             tx = check_source(self, self.needs, tx)

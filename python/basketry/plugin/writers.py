@@ -7,14 +7,14 @@ from typing import ClassVar
 
 import polars as pl
 
-from basketry.plugin.component import Component, Decorator
+from basketry.plugin.component import Decorator, FunctionComponent
 from basketry.plugin.readers import InputFile
 
 WriterFunction = Callable[[pl.DataFrame, Path], object]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Writer(Component):
+class Writer(FunctionComponent):
     """An output format. Its function takes a frame and the path of an empty file to write to.
 
     The host then moves that file into place, so the result is written atomically. A writer raises `InputError` for a

@@ -1,1 +1,1 @@
-"""Pattern results: their columns, validation, counting, null handling and ordering."""
+"""What every result can do, given its `Kind`: be scored, applied, selected, ranked, shown and saved."""

@@ -9,6 +9,10 @@ from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
+from basketry.control import approximately, in_bytes
+from basketry.plugin.component import singular
+from basketry.plugin.sections import Column
+
 # Some scripts and emoji cannot be written without the joiners.
 _JOINERS = "\u200c\u200d"
 _SECONDS_IN = {"days": 86_400, "hours": 3_600, "minutes": 60}
@@ -55,7 +59,7 @@ def counted(number: int, plural: str) -> str:
     >>> counted(1, "rules"), counted(14946, "rules")
     ('1 rule', '14,946 rules')
     """
-    return f"{number:,} {plural.removesuffix('s') if number == 1 else plural}"
+    return f"{number:,} {singular(plural) if number == 1 else plural}"
 
 
 def number_text(value: float) -> str:
@@ -93,3 +97,36 @@ def percent_text(share: float, decimals: int = 0) -> str:
         zeros = -math.floor(math.log10(float(f"{share:.2g}")))
         decimals = max(decimals, zeros - 1, -math.floor(math.log10(1 - share)) - 2)
     return f"{share:.{decimals if 0 < share < 1 else 0}%}"
+
+
+def cell_text(value: object, column: Column, *, aligned: bool = False) -> str:
+    """One cell of a table. `aligned` numbers have the same decimals down a column, and shares stay fractions.
+
+    >>> cell_text(0.5, Column(format="percent")), cell_text(0.5, Column(format="percent"), aligned=True)
+    ('50%', '0.500')
+    """
+    if value is None:
+        return ""
+    if isinstance(value, list):
+        return " and ".join(map(printable, value)) if column.format == "conditions" else set_text(value)
+    if isinstance(value, timedelta):
+        return duration_text(value)
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if not isinstance(value, int | float) or column.format == "id":
+        return printable(value)
+    if column.format == "bytes":
+        return in_bytes(value)
+    return approximately(value) if isinstance(value, int) else _float_text(value, column, aligned)
+
+
+def _float_text(value: float, column: Column, aligned: bool) -> str:
+    # The logarithm of a p-value is below 0.
+    if column.format == "p" and value >= 0:
+        return p_text(value)
+    if not aligned:
+        return percent_text(value, 1).replace(".0%", "%") if column.format == "percent" else number_text(value)
+    # Fixed decimals must not hide a small number, or on which side of 1 a ratio lies.
+    fixed = f"{value:.{column.decimals}f}"
+    is_clear = abs(value) < 1000 and len(fixed.lstrip("-0.")) > 1 and float(fixed) != 1
+    return fixed if is_clear or value in (0, 1) else number_text(value)

@@ -1,6 +1,6 @@
 """Evaluating measures on a table of patterns."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
 import polars as pl
@@ -11,12 +11,13 @@ from basketry.data import Counter, in_memory, require_in_memory
 from basketry.data.adjustment import Adjustment
 from basketry.errors import InputError
 from basketry.hints import Argument
-from basketry.plugin.measures import Contingency, ItemsetCounts, Measure, MeasureFunction, Patterns
-from basketry.plugin.registry import get_measure, registered
-from basketry.plugin.schema import SHARES, STANDARD, TABLE_COLUMNS, PatternKind
+from basketry.plugin.measures import Contingency, ItemsetCounts, Measure, MeasureFunction, Patterns, ResultRows
+from basketry.plugin.registry import get_measure, has_measure, registered
+from basketry.plugin.schema import SHARES, STANDARD, TABLE_COLUMNS
 from basketry.results.counting import Located, locate
 from basketry.results.expectation import expectation_of
-from basketry.results.validation import refuse_sequential
+from basketry.results.kinds import Kind, kind_of
+from basketry.results.validation import checked_rules
 
 MeasureLike = str | Measure | MeasureFunction
 Measures = MeasureLike | Iterable[MeasureLike]
@@ -24,30 +25,38 @@ _BY_SIZE = Adjustment()
 _RESERVED = STANDARD.keys() - SHARES["rules"]
 
 
-def resolve_measures(measures: Measures | None, of: PatternKind) -> list[Measure]:
+def measure_of(measure: MeasureLike, of: str | Kind) -> Measure:
+    """A measure for one kind of result: one of its own, or a measure of rules if it has a 2×2 table."""
+    if isinstance(of, str):
+        return get_measure(measure, of)
+    is_own = has_measure(measure, of.name) if isinstance(measure, str) else getattr(measure, "of", None) == of.name
+    return get_measure(measure, "rules" if of.table and not is_own else of.name)
+
+
+def resolve_measures(measures: Measures | None, of: str | Kind) -> list[Measure]:
     """Resolve and deduplicate the measures. Call this before any work, so that a misspelt name fails fast."""
     if measures is None:
         return []
     listed = measures if isinstance(measures, Iterable) and not isinstance(measures, str) else [measures]
     by_name: dict[str, Measure] = {}
-    for measure in (get_measure(one, of) for one in listed):
+    for measure in (measure_of(one, of) for one in listed):
         if by_name.setdefault(measure.name, measure) != measure or measure.name in _RESERVED:
             raise _clash(measure.name)
     return list(by_name.values())
 
 
-def measure_for(column: MeasureLike, of: PatternKind) -> Measure:
+def measure_for(column: MeasureLike, of: str | Kind) -> Measure:
     """The measure that gives a column, as `confidence_interval` gives `confidence_interval_low`."""
     try:
-        return get_measure(column, of)
+        return measure_of(column, of)
     except InputError:
         stem, _, field = str(column).rpartition("_")
         if field not in ("low", "high"):
             raise
-    return get_measure(stem, of)
+    return measure_of(stem, of)
 
 
-def measure_giving(column: str, chosen: Iterable[Measure], of: PatternKind) -> Measure | None:
+def measure_giving(column: str, chosen: Iterable[Measure], of: str | Kind) -> Measure | None:
     """The measure that gives a column, if any does: one of those `chosen`, or else a registered one."""
     for measure in chosen:
         if column in (measure.name, f"{measure.name}_low", f"{measure.name}_high"):
@@ -62,9 +71,9 @@ def measure_names() -> Iterator[str]:
     yield from (measure.name for measure in registered(Measure))
 
 
-def tables_of(rules: pl.DataFrame, control: Control) -> Contingency:
-    """The 2×2 tables of rules that have the standard counts."""
-    count, x, y, n = (rules[name] for name in TABLE_COLUMNS)
+def tables_of(rules: pl.DataFrame, control: Control, names: Sequence[str] = TABLE_COLUMNS) -> Contingency:
+    """The 2×2 tables of rules that have the standard counts, or of any rows with those counts under other `names`."""
+    count, x, y, n = (rules[name] for name in names)
     return Contingency.from_counts(count, x, y, n, control)
 
 
@@ -79,14 +88,19 @@ def with_measures(
     if not measures:
         return patterns
     require_polars_threads("A measure")
-    columns: dict[str, list[pl.Series]] = {}
+    kind, rows = kind_of(patterns), ResultRows(patterns)
+    of_rows = [one for one in measures if one.of not in ("rules", "itemsets") and not one.needs_data]
+    columns = {measure.name: measure.columns(rows) for measure in of_rows}
     if of_tables := [measure for measure in measures if measure.of == "rules" and not measure.needs_data]:
-        tables = tables_of(patterns, control)
+        if missing := [name for name in kind.table if name not in patterns.columns]:
+            raise InputError(f"{of_tables[0].name!r} needs a 2×2 table, and these {kind.name} have no {missing[0]!r}.")
+        tables = tables_of(patterns, control, kind.table or TABLE_COLUMNS)
         for measure in of_tables:
             control.check()
             columns[measure.name] = measure.columns(tables)
     if of_data := [measure for measure in measures if measure.name not in columns]:
-        refuse_sequential(patterns)
+        if any(measure.of == "rules" for measure in of_data):
+            checked_rules(patterns.head(1), f"The measure {of_data[0].name!r}")
         if data is None:
             raise InputError(
                 "The measure {!r} counts other itemsets, so it needs the data: pass {}.",
@@ -116,28 +130,23 @@ def has_values(source: Counter | None) -> bool:
     return (tx := in_memory(source)) is not None and "value" in tx.carries
 
 
-def check_values(measures: Iterable[Measure], source: Counter) -> None:
-    """Raise `InputError` if one of the measures needs values that `source` lacks."""
-    for measure in (one for one in measures if one.needs_value and not has_values(source)):
-        user = f"The measure {measure.name!r}"
+def require_values(source: Counter, user: object) -> None:
+    """Raise an `InputError` that names `user`, unless `source` has values."""
+    if not has_values(source):
         require_in_memory(source, user).amounts(user)
 
 
-def share_interval(shares: pl.Series, sizes: pl.Series, control: Control) -> list[pl.Series]:
-    """The bounds of the 95% interval of each share, given its effective number of independent trials."""
-    sizes = sizes.round().clip(1)
-    hits = (shares.fill_nan(0) * sizes).round()
-    low, high = get_measure("confidence_interval").columns(Contingency.from_counts(hits, sizes, hits, sizes, control))
-    # Rounding the trials must not put a share outside its own interval.
-    return [low.zip_with(low <= shares.fill_nan(-1), shares), high.zip_with(high >= shares, shares)]
+def check_values(measures: Iterable[Measure], source: Counter) -> None:
+    """Raise `InputError` if one of the measures needs values that `source` lacks."""
+    for measure in (one for one in measures if one.needs_value):
+        require_values(source, f"The measure {measure.name!r}")
 
 
 def with_columns(frame: pl.DataFrame, columns: list[pl.Series]) -> pl.DataFrame:
     """`frame` with the columns of measures, which replace any of the same name."""
     names = [column.name for column in columns]
-    for name in names:
-        if name in _RESERVED or names.count(name) > 1:
-            raise _clash(name)
+    if clashes := [name for name in names if name in _RESERVED or names.count(name) > 1]:
+        raise _clash(clashes[0])
     return pl.DataFrame(frame.to_dict() | dict(zip(names, columns, strict=True)))
 
 

@@ -34,7 +34,8 @@ def populations(patterns: pl.DataFrame, source: Counter, missing: Missing, contr
     check_missing(missing)
     whole = locate(patterns, source, control)
     gaps = {}
-    if missing != "keep" and "consequent" in whole.labels.columns and "column" in source.items.columns:
+    source = whole.source
+    if missing != "keep" and whole.kind.has_sides and not whole.kind.is_ordered and is_table(source):
         gaps = columns_with_gaps(whole.labels["consequent"].explode(empty_as_null=False), source)
     if not gaps:
         yield whole

@@ -5,51 +5,67 @@ from typing import Any
 
 import polars as pl
 
+from basketry import _core
 from basketry.control import require_polars_threads
-from basketry.data.frames import AnyFrame, as_frame, is_pandas
-from basketry.data.labels import as_label_lists, inner_dtype
+from basketry.data.frames import as_frame, is_frame
+from basketry.data.labels import as_label_lists, as_labels, inner_dtype
 from basketry.errors import InputError, some_of
 from basketry.hints import Argument, Function
-from basketry.plugin.schema import TABLE_COLUMNS
-from basketry.results.schema import is_sequential, item_columns, kind_of
+from basketry.plugin.schema import SIDES, TABLE_COLUMNS
+from basketry.results.kinds import Holds, Kind, kind_of
 
-
-def is_frame(value: object) -> bool:
-    """Whether `value` is a Polars, pandas or Arrow frame, rather than a single column."""
-    is_arrow = hasattr(value, "__arrow_c_stream__") and not (hasattr(value, "dtype") or hasattr(value, "type"))
-    return isinstance(value, AnyFrame) or is_pandas(value) or is_arrow
+_NO_SEQUENCES = pl.Series(dtype=pl.List(pl.List(pl.String)))
 
 
 def as_patterns(patterns: Any) -> pl.DataFrame:
-    """Rules or itemsets from any kind of frame."""
+    """A result from any kind of frame."""
     if not is_frame(patterns):
-        raise InputError(f"Expected a frame of rules or itemsets first; got a {type(patterns).__name__}.")
+        raise InputError(f"Expected a frame of rules or other patterns first; got a {type(patterns).__name__}.")
     return as_frame(patterns)
 
 
-def checked_rules(rules: pl.DataFrame, function: str) -> pl.DataFrame:
-    """Like `checked_items`, but accepts any kind of frame and rejects itemsets."""
+def pattern_kind(patterns: pl.DataFrame) -> Kind:
+    """The kind of a frame that must have items."""
+    if not (kind := kind_of(patterns)).item_columns:
+        raise InputError(
+            "Expected rules (with columns 'antecedent' and 'consequent'), itemsets (with a column 'itemset') or other "
+            f"patterns; the columns are {some_of(patterns.columns, 12)}."
+        )
+    return kind
+
+
+def checked_rules(rules: pl.DataFrame, function: str, *, ordered: bool = False) -> pl.DataFrame:
+    """Like `checked_items`, for any frame with the sides of rules. They may be sequential only if `ordered`."""
     rules = as_patterns(rules)
-    if kind_of(rules) != "rules":
-        raise InputError(f"{function} takes rules, with the columns 'antecedent' and 'consequent'; these are itemsets.")
+    if not (kind := pattern_kind(rules)).has_sides:
+        raise InputError(
+            f"{function} takes rules, with the columns 'antecedent' and 'consequent'; these are {kind.name}."
+        )
+    if not ordered:
+        refuse_sequential(rules)
     return checked_items(rules)
 
 
 def checked_items(patterns: pl.DataFrame) -> pl.DataFrame:
-    """`patterns`, with its item columns as lists of strings or of integers, if they make valid patterns."""
+    """`patterns`, with its items as strings or as integers, if they make valid patterns."""
     require_polars_threads("Judging patterns")
-    lists = [_item_lists(patterns[name]) for name in item_columns(patterns)]
-    if kind_of(patterns) == "itemsets":
-        _refuse(lists[0].list.n_unique() < lists[0].list.len(), "has an item twice in its itemset")
-        return patterns.drop("negated", strict=False).with_columns(lists)
-    antecedent, consequent = lists
+    kind = pattern_kind(patterns)
+    columns = {name: _checked_column(patterns[name], kind.key[name]) for name in kind.item_columns}
+    for name in (name for name, holds in kind.key.items() if holds == "mark"):
+        if not patterns[name].fill_null(False).all():
+            raise InputError(f"These rows differ in {name!r}. Take each kind on its own.")
+    if not kind.has_sides:
+        for name in (name for name in columns if kind.key[name] == "items"):
+            _refuse(columns[name].list.n_unique() < columns[name].list.len(), f"has an item twice in its {name}")
+        return patterns.with_columns(columns.values())
+    antecedent, consequent = (columns[side] for side in SIDES)
     if inner_dtype(antecedent).is_integer() != inner_dtype(consequent).is_integer():
         raise InputError(
             f"The antecedents are {antecedent.dtype} and the consequents {consequent.dtype}. Cast one of them."
         )
     _refuse(_overlap(antecedent, consequent), "has an item on both sides of its rule")
     _refuse(negation(patterns).is_null(), "has a null in 'negated'; fill it with False for an ordinary rule")
-    return patterns.with_columns(lists)
+    return patterns.with_columns(columns.values())
 
 
 def negation(rules: pl.DataFrame) -> pl.Series:
@@ -62,24 +78,27 @@ def negation(rules: pl.DataFrame) -> pl.Series:
 
 
 def check_tables(rules: pl.DataFrame) -> None:
-    """Raise `InputError` unless the counts of each rule make a 2×2 table."""
-    if missing := [name for name in TABLE_COLUMNS if name not in rules.columns]:
+    """Raise `InputError` unless the counts of each row make a 2×2 table."""
+    kind = kind_of(rules)
+    names = kind.table or TABLE_COLUMNS
+    if missing := [name for name in names if name not in rules.columns]:
         raise InputError(
-            "These rules have no column {}. Pass {} to {}, which counts them.",
+            "These {} have no column {}. Pass {} to {}, which counts them.",
+            kind.name,
             some_of(missing),
             Argument("transactions"),
             Function("score"),
         )
-    count, x, y, n = checked_counts(rules, TABLE_COLUMNS)
+    count, x, y, n = checked_counts(rules, names)
     _refuse((count > x) | (count > y), "has a count above the count of one of its sides")
     # A customer who has the sides of a sequential rule in the wrong order is counted in both of them.
-    is_impossible = (x > n) | (y > n) if is_sequential(rules) else y - count > n - x
+    is_impossible = (x > n) | (y > n) if kind.is_ordered else y - count > n - x
     _refuse(is_impossible, "has more transactions with either side than its total")
 
 
 def refuse_sequential(patterns: pl.DataFrame) -> None:
     """Raise `InputError` for rules whose order would be lost if they were counted within single transactions."""
-    if is_sequential(patterns):
+    if kind_of(patterns).is_ordered:
         raise InputError(
             "These rules are sequential: X comes before Y, in different transactions. This would count them as sets "
             "and lose their order. {} counts them on other data, and measures of the 2×2 table need no data.",
@@ -104,18 +123,43 @@ def checked_counts(frame: pl.DataFrame, names: Sequence[str]) -> list[pl.Series]
     return columns
 
 
-def _item_lists(column: pl.Series) -> pl.Series:
+def _checked_column(column: pl.Series, holds: Holds) -> pl.Series:
     name = column.name
+    if holds == "item":
+        _refuse(column.is_null(), f"has no item in {name!r}")
+        return as_labels(column, f"the column {name!r}")
     if not isinstance(column.dtype, pl.List | pl.Array) and not column.is_empty():
         raise InputError(
             f"The column {name!r} must contain lists of items, but it is {column.dtype}. Make lists of single items "
             f"with pl.concat_list({name!r}), or of joined ones with pl.col({name!r}).str.split(…)."
         )
+    if holds == "sequence":
+        return _sequences(column)
     lists = as_label_lists(column, f"the column {name!r}").alias(name)
-    _refuse(lists.list.len().fill_null(0) == 0, f"has no item in {name!r}")
+    # With no conditions, a subgroup is all the rows.
+    _refuse(
+        lists.is_null() if holds == "conditions" else lists.list.len().fill_null(0) == 0, f"has no item in {name!r}"
+    )
     if lists.explode(empty_as_null=False).has_nulls():
         _refuse(lists.list.contains(None), f"has a null item in {name!r}")
     return lists
+
+
+def _sequences(column: pl.Series) -> pl.Series:
+    """Lists of lists of items. As in `from_sequences`, a lone item is an element of its own."""
+    if column.is_empty():
+        return (
+            column if column.dtype == pl.List and inner_dtype(column) == pl.List else _NO_SEQUENCES.alias(column.name)
+        )
+    column = column.arr.to_list() if column.dtype == pl.Array else column
+    sizes = column.list.len().fill_null(0)
+    _refuse(sizes == 0, f"has no item in {column.name!r}")
+    elements = column.explode(empty_as_null=False)
+    elements = elements if elements.dtype.is_nested() else _core.nest(elements, [1] * len(elements))
+    elements = as_label_lists(elements, f"the column {column.name!r}")
+    is_bad = (elements.list.len().fill_null(0) == 0) | elements.list.contains(None)
+    _refuse(_core.nest(is_bad, sizes.to_list()).list.any(), f"has an empty element or a null in {column.name!r}")
+    return _core.nest(elements, sizes.to_list()).alias(column.name)
 
 
 def _overlap(antecedent: pl.Series, consequent: pl.Series) -> pl.Series:

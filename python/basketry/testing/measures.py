@@ -14,12 +14,12 @@ from basketry.control import Control
 from basketry.data import Counter, RowSource, Transactions
 from basketry.data.sources import ID_LISTS
 from basketry.plugin import engine
+from basketry.plugin.completion import complete_itemsets, complete_rules, with_labels
 from basketry.plugin.measures import Measure, MeasureFunction
 from basketry.plugin.monotony import is_monotone
 from basketry.plugin.registry import get_measure
-from basketry.plugin.schema import PatternKind
+from basketry.plugin.schema import SIDES
 from basketry.results.measuring import with_measures
-from basketry.results.schema import complete, with_labels
 from basketry.testing.samples import Sample, samples
 
 _TOLERANCE = 1e-9
@@ -33,7 +33,7 @@ _Batch = tuple[list[tuple[Any, ...]], pl.DataFrame, Counter | None]
 def check_measure(
     measure: str | Measure | MeasureFunction,
     *,
-    of: PatternKind = "rules",
+    of: str = "rules",
     expected: Callable[..., float] | None = None,
     relative: bool = False,
     seed: int = 0,
@@ -93,7 +93,13 @@ def _patterns(measure: Measure, chance: random.Random) -> Iterator[_Batch]:
         rows = [[*map(list, sides), *_counts(sample, sides)] for sides in drawn]
         schema = {name: pl.Int64() if name.endswith("count") else ID_LISTS for name in names}
         source = sample.source(Transactions if measure.needs_value else RowSource if measure.adjusted else Counter)
-        labelled = with_labels(pl.DataFrame(rows, schema=schema, orient="row"), source, control)
+        labelled = with_labels(
+            pl.DataFrame(rows, schema=schema, orient="row"),
+            source,
+            control,
+            SIDES if measure.of == "rules" else ["itemset"],
+        )
+        complete = complete_rules if measure.of == "rules" else complete_itemsets
         yield [(sample, *sides) for sides in drawn], complete(labelled, sample.total, control), source
 
 

@@ -14,7 +14,7 @@ from basketry.mining.itemsets import mine_itemsets
 from basketry.mining.rules import mine_rules
 from basketry.plugin.registry import get_step
 from basketry.plugin.steps import Step
-from basketry.results.schema import are_patterns, kind_of
+from basketry.results.kinds import kind_called, kind_of
 from basketry.testing.samples import Sample, samples
 
 
@@ -51,7 +51,7 @@ def check_step(
                     if not table.equals(wanted):
                         raise chosen.breach(f"returned {table.rows()}, where {wanted.rows()} is expected")
                 except BasketryError as error:
-                    given = "" if patterns is None else f"\n  given: {patterns.height} {kind_of(patterns)}"
+                    given = "" if patterns is None else f"\n  given: {patterns.height} {kind_of(patterns).name}"
                     raise PluginError(f"{error}{given}\n  data: {sample}") from error
 
 
@@ -76,7 +76,7 @@ def _checked_table(
         raise step.breach("gave a different result on a second run, with more threads")
     if given is not None and patterns is not None and not given.equals(patterns):
         raise step.breach("changed the frame that it was given")
-    if step.gives in ("rules", "itemsets") and not (are_patterns(table) and kind_of(table) == step.gives):
+    if (promised := kind_called(step.gives)) is not None and kind_of(table) is not promised:
         raise step.breach(f"says that it gives {step.gives}, but returned the columns {table.columns}")
     step.section(table, sample.transactions)
     return table

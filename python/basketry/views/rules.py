@@ -8,8 +8,8 @@ from basketry.analysis.families import families
 from basketry.control import Control, Limits
 from basketry.errors import InputError
 from basketry.plugin.schema import SHARES, TABLE_COLUMNS
+from basketry.results.kinds import kind_of
 from basketry.results.measuring import resolve_measures, with_measures
-from basketry.results.schema import is_sequential
 from basketry.results.validation import check_tables, checked_rules
 
 KEYS = ["antecedent", "consequent", "negated"]
@@ -19,8 +19,8 @@ _RULES_IN_FAMILIES = 200
 
 def prepared(rules: pl.DataFrame, function: str, control: Control) -> pl.DataFrame:
     """The valid `rules`, with `negated`, and with a support, confidence and lift that agree with their counts."""
-    rules = checked_rules(rules, function)
-    if is_sequential(rules):
+    rules = checked_rules(rules, function, ordered=True)
+    if kind_of(rules).is_ordered:
         raise InputError(f"{function} does not show the order of sequential rules. Use plot.flows.")
     check_tables(rules)
     counted = (

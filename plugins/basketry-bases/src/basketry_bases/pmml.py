@@ -56,6 +56,8 @@ def pmml(rules: pl.DataFrame, path: Path) -> None:
 
 
 def _check(rules: pl.DataFrame) -> None:
+    if bk.kind_of(rules).is_ordered:
+        raise bk.InputError("PMML's association rules have no order, and these would lose theirs. Use another format.")
     if missing := [name for name in _NEEDED if name not in rules.columns]:
         raise bk.InputError(f"PMML stores rules with their measures, and this table has no column {missing[0]!r}.")
     if "negated" in rules.columns and rules["negated"].any():

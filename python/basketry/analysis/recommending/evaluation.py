@@ -7,7 +7,7 @@ import polars as pl
 from basketry.control import Control
 from basketry.data import Transactions
 from basketry.errors import InputError
-from basketry.results.measuring import share_interval
+from basketry.plugin.intervals import share_interval
 
 
 def hide_one(tx: Transactions, ids: pl.Series, seed: int) -> pl.DataFrame:

@@ -5,18 +5,19 @@ from typing import Unpack
 import polars as pl
 
 from basketry import _core
-from basketry.analysis.merit import merit
 from basketry.control import Control, Limits, limited, whole_number
 from basketry.data import Baskets, Transactions, as_source, require_in_memory
 from basketry.data.bins import check_same_bins
+from basketry.data.codes import as_labelled_in, code_column, codes_of
 from basketry.data.ids import to_ids
 from basketry.data.levels import with_levels_of
 from basketry.errors import InputError, did_you_mean, warn
 from basketry.hints import Function
 from basketry.plugin.ordering import best_first, by_evidence
-from basketry.plugin.schema import TABLE_COLUMNS
+from basketry.plugin.schema import SIDES, TABLE_COLUMNS
+from basketry.results.kinds import kind_of
 from basketry.results.measuring import MeasureLike
-from basketry.results.schema import is_sequential, items_in
+from basketry.results.ranking import merit
 from basketry.results.validation import check_tables, checked_rules
 
 
@@ -50,20 +51,24 @@ def recommend(
     >>> recommend(rules, [["gin"], ["jam", "rum"]])["transaction", "item", "score"].rows()
     [(1, 'tea', 1.0)]
     """
-    rules, n = checked_rules(rules, "recommend"), whole_number("n", n)
+    rules, n = checked_rules(rules, "recommend", ordered=True), whole_number("n", n)
     with Control(**limits) as control:
         tx = _as_transactions(baskets, control)
         useful = _by_merit(rules, rank_by, control)
-        labels = items_in(useful)
+        items = kind_of(useful).items(useful)
+        labels = items["item"].unique(maintain_order=True)
         tx = with_levels_of(tx, labels, control)
         antecedents, consequents = (to_ids(useful[side], labels, control)[0] for side in ("antecedent", "consequent"))
-        held = _as_ids(tx, labels, control)
+        held = _as_ids(tx, items, labels, control)
         basket, rank, item, rule = _core.recommend(
             antecedents, consequents, held, len(labels), min(n, len(labels)), control
         )
         control.require(len(rule) * useful.estimated_size() / max(useful.height, 1), len(rule))
         offers = {"transaction": tx.ids_of(basket), "rank": rank.cast(pl.Int64), "item": labels.gather(item)}
-        return pl.DataFrame(offers | {column.name: column.gather(rule) for column in useful})
+        offers |= {column.name: column.gather(rule) for column in useful}
+        if "code" in items.columns:
+            offers[code_column("item")] = items.unique("item", keep="first", maintain_order=True)["code"].gather(item)
+        return pl.DataFrame(offers)
 
 
 def _as_transactions(baskets: Transactions | Baskets, control: Control) -> Transactions:
@@ -77,7 +82,7 @@ def _by_merit(rules: pl.DataFrame, rank_by: MeasureLike, control: Control) -> pl
     score, is_descending = merit(rules, rank_by, control)
     # In integers: a lift that is just above 1 may round to 1.
     helps = count.cast(pl.Int128) * total.cast(pl.Int128) > x.cast(pl.Int128) * y.cast(pl.Int128)
-    if is_sequential(rules):
+    if kind_of(rules).is_ordered:
         # Sequential lift compares "later" with "at any time", so it is often below 1 even for a certain follow-up.
         helps |= count > 0
     if "negated" in rules.columns:
@@ -91,14 +96,15 @@ def _by_merit(rules: pl.DataFrame, rank_by: MeasureLike, control: Control) -> pl
         "confidence": _core.quotients(count, x, control),
         "lift": _core.lifts(count, x, y, total, control),
     }
+    reasons |= {name: rules[name] for name in map(code_column, SIDES) if name in rules.columns}
     useful = pl.DataFrame(reasons).filter(helps)
     return best_first(useful, useful["score"], *by_evidence(), higher=is_descending)
 
 
-def _as_ids(tx: Transactions, labels: pl.Series, control: Control) -> pl.Series:
+def _as_ids(tx: Transactions, items: pl.DataFrame, labels: pl.Series, control: Control) -> pl.Series:
     """Each basket as positions in `labels`, without the items that no rule has."""
     check_same_bins(labels, tx)
-    theirs = tx.items["item"]
+    theirs = as_labelled_in(items, tx.labels, codes_of(tx.items))
     if len(labels) and len(theirs) and labels.dtype.is_integer() != theirs.dtype.is_integer():
         raise InputError(
             f"The rules' items are {labels.dtype}, such as {labels[0]!r}, but the baskets' are {theirs.dtype}, such as "

@@ -11,7 +11,7 @@ import polars as pl
 from basketry.app.cli.flags import Command
 from basketry.app.cli.messages import say
 from basketry.app.cli.streams import DATA_PANELS, FILE, STANDARD_STREAM, check_output, data_in, piped_in, show
-from basketry.app.cli.tables import key_columns
+from basketry.app.cli.tables import named_columns
 from basketry.app.parameters import REQUIRED, Parameter
 from basketry.app.settings import Settings
 from basketry.errors import InputError
@@ -19,14 +19,13 @@ from basketry.hints import Argument
 from basketry.plugin.registry import get_step
 from basketry.results.cells import counted, printable
 from basketry.results.drafts import replacing, writing
-from basketry.results.schema import are_patterns, kind_of
+from basketry.results.kinds import get_kind, kind_of
 from basketry.results.store import as_path
 
 if TYPE_CHECKING:
     from basketry.app.runner import Run
 
 _DEFAULT_CONFIG = "analysis.toml"
-_RULE = ("antecedent", "consequent", "negated")
 _DOUBTS = ("reversed", "reversed_on_average", "vanishes", "mostly_explained")
 _BEST_ROWS = 20
 _DOUBTFUL_ROWS = 6
@@ -68,16 +67,17 @@ def _run(settings: Settings) -> None:
 
 def _print_best(done: "Run") -> None:
     best = done[done.best]
-    noun = kind_of(best) if are_patterns(best) else get_step(done.best).gives
+    noun = kind.name if (kind := kind_of(best)).is_pattern else get_step(done.best).gives
     heading = f"{counted(best.height, noun)} from [{done.best}], in {counted(done.transactions.total, 'transactions')}"
     if among := done.manifest["settings"][done.best].get("among"):
         heading += f", among those where {printable(among)}"
-    _print_first(heading, best, _BEST_ROWS, key_columns(best, done.manifest["settings"][done.best]))
-    for checks in (table for name, table in done.tables.items() if name != done.best and "verdict" in table.columns):
-        doubtful, wanted = checks.filter(pl.col("verdict").is_in(_DOUBTS)), key_columns(checks, {})
+    _print_first(heading, best, _BEST_ROWS, named_columns(done.manifest["settings"][done.best]))
+    kind = get_kind("verdicts")
+    for checks in (table for name, table in done.tables.items() if name != done.best and kind_of(table) is kind):
+        doubtful = checks.filter(pl.col("verdict").is_in(_DOUBTS))
         heading = f"Weak or gone within the strata, in {doubtful.height:,} of {counted(checks.height, 'checks')}"
-        columns = [name for name in checks.columns if name in (*_RULE, *wanted) and name != "count"]
-        _print_first(heading, doubtful[columns], _DOUBTFUL_ROWS, wanted)
+        columns = [name for name in checks.columns if kind.column(name).heading]
+        _print_first(heading, doubtful[columns], _DOUBTFUL_ROWS, ())
 
 
 def _print_first(heading: str, frame: pl.DataFrame, rows: int, wanted: Sequence[str]) -> None:

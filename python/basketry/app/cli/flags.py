@@ -15,6 +15,7 @@ from basketry.app.settings import Settings
 from basketry.app.syntax import dashed
 from basketry.errors import InputError
 from basketry.plugin.measures import Measure
+from basketry.results.kinds import Kind
 
 _SHORT = {"output": "-o", "n": "-n"}
 _WORD = "_word"
@@ -28,7 +29,7 @@ class Command:
     Attributes:
         arguments: The positional arguments.
         panels: The flags, grouped by help heading.
-        of: Whether its measures are of rules or of itemsets.
+        of: The kind that its measures are of, if not rules.
     """
 
     name: str
@@ -36,7 +37,7 @@ class Command:
     arguments: tuple[Parameter, ...]
     panels: Mapping[str, Mapping[str, Parameter]]
     help: str = ""
-    of: str = "rules"
+    of: Kind | None = None
 
     @property
     def flags(self) -> dict[str, Parameter]:
@@ -132,7 +133,7 @@ def _argument(argument: Parameter) -> inspect.Parameter:
     return _keyword(argument, Annotated[kind, described])
 
 
-def _option(flag: Parameter, panel: str, of: str) -> inspect.Parameter:
+def _option(flag: Parameter, panel: str, of: Kind | None) -> inspect.Parameter:
     name = dashed(flag.name)
     has_default = flag.default not in (None, REQUIRED, []) and not _is_switch(flag)
     help = f"{flag.help} Default: {flag.default}." if has_default else flag.help

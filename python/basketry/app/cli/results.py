@@ -20,24 +20,21 @@ from basketry.app.cli.streams import (
     stored_frame,
     transactions,
 )
-from basketry.app.cli.tables import key_columns
+from basketry.app.cli.tables import named_columns
 from basketry.app.parameters import Parameter, parameters_of
-from basketry.app.refinement import refine
-from basketry.app.selection import select
 from basketry.app.settings import WORDING, Settings, as_measures, flattened, keeping, limits_in
 from basketry.app.tasks import REFINEMENTS, THEN, Outcome, chained, following, refinement_in
-from basketry.control import Control
 from basketry.errors import InputError
 from basketry.hints import Arguments, Message
-from basketry.mining.score import score
 from basketry.reading.guess.sample import Reading
 from basketry.reading.guess.suggestions import UndecidedError
 from basketry.results.cells import counted, printable
-from basketry.results.schema import are_patterns, kind_of
+from basketry.results.kinds import kind_of
+from basketry.results.select import select
 from basketry.results.store import load
 from basketry.views.report import report
 
-_SELECTING = {name: one for name, one in parameters_of(select).items() if name != "frame"}
+_SELECTING = {name: one for name, one in parameters_of(select).items() if name != "patterns"}
 
 
 def _describe(settings: Settings) -> None:
@@ -76,27 +73,24 @@ def _advice(settings: Settings, readings: Sequence[Reading]) -> list[str]:
 
 
 def _show(settings: Settings) -> None:
-    """View, filter or convert stored rules or itemsets.
+    """View, filter or convert a stored result of any kind.
 
     For example: basketry show rules.sqlite --consequent beer --min lift=2
     """
     calls = following(settings)
     check_output(settings, [path for task, given in calls for path in task.stored_inputs(given)])
-    frame = select(stored_frame(settings), **{name: settings[name] for name in _SELECTING if name in settings})
-    if "measures" in settings:
-        measures = as_measures(settings["measures"], kind_of(frame))
-        for measure in (one for one in measures if one.needs_data or one.of == "itemsets"):
-            raise InputError(
-                f"The measure {measure.name!r} needs the data. Add it when mining, or with `basketry score`."
-            )
-        frame = score(frame, measures)
-    frame = refine(frame, Control(), **refinement_in(settings))
-    outcome = chained(Outcome(frame, frame, kind_of(frame) if are_patterns(frame) else "rows"), calls, None)
-    deliver(outcome.table, outcome.noun, settings, key_columns(outcome.table, settings))
+    frame = stored_frame(settings)
+    kind = kind_of(frame)
+    arguments = {name: settings[name] for name in _SELECTING.keys() - REFINEMENTS.keys() if name in settings}
+    if "measures" in arguments:
+        arguments["measures"] = as_measures(settings["measures"], kind)
+    frame = select(frame, **arguments, **refinement_in(settings))
+    outcome = chained(Outcome(frame, frame, kind.name), calls, None)
+    deliver(outcome.table, outcome.noun, settings, named_columns(settings))
 
 
 def _report(settings: Settings) -> None:
-    """Write stored rules or itemsets as a single HTML page that works offline and is easy to share.
+    """Write a stored result as a single HTML page that works offline and is easy to share.
 
     If the data is given too, the page says what was read, and flags rules that do not hold within its attributes.
     """
@@ -121,8 +115,7 @@ _REPORTING = {
     "simpson": Parameter("simpson", (str,), None, "Stored verdicts for these rules, instead of `--by`."),
     "output": _PAGE,
 }
-_MEASURES = replace(parameters_of(score)["measures"], help="Measures to add. They must need only a rule's counts.")
-_SHOWING = _SELECTING | {"measures": _MEASURES} | REFINEMENTS | {THEN.name: THEN} | OUTPUT
+_SHOWING = _SELECTING | {THEN.name: THEN} | OUTPUT
 COMMANDS = [
     Command("describe", _describe, (FILE,), {"Options": OUTPUT, **DATA_PANELS}),
     Command("show", _show, (STORED,), {"Options": _SHOWING}),

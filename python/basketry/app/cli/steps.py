@@ -21,7 +21,7 @@ from basketry.app.cli.streams import (
     wants_report,
     write_report,
 )
-from basketry.app.cli.tables import key_columns
+from basketry.app.cli.tables import named_columns
 from basketry.app.parameters import REQUIRED
 from basketry.app.settings import LIMITS, Settings, keeping, limits_in
 from basketry.app.syntax import dashed
@@ -85,6 +85,6 @@ def _run(task: Task, given: Settings) -> None:
     if wants_report(given):
         write_report(outcome, given, tx, patterns)
     elif isinstance(outcome.result, pl.DataFrame) or "output" in given:
-        deliver(outcome.table, outcome.noun, given, key_columns(outcome.table, settings))
+        deliver(outcome.table, outcome.noun, given, named_columns(settings))
     else:
         print(outcome.result)

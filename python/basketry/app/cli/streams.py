@@ -20,15 +20,16 @@ from basketry.errors import InputError
 from basketry.hints import Argument
 from basketry.plugin.readers import InputFile
 from basketry.plugin.registry import get_writer, registered
-from basketry.plugin.steps import Section
+from basketry.plugin.sections import Section
 from basketry.plugin.writers import Writer
 from basketry.reading.read import read
 from basketry.reading.source import locate, reading
 from basketry.results.cells import counted
 from basketry.results.drafts import writing
-from basketry.results.schema import are_patterns
+from basketry.results.kinds import kind_of
+from basketry.results.sections import section_of
 from basketry.results.store import as_path, check_replaceable, load, save
-from basketry.views.report.page import PAGE_EXTENSIONS, own_sections, write_page
+from basketry.views.report.page import PAGE_EXTENSIONS, is_reported_as_patterns, write_page
 
 STANDARD_STREAM = "-"
 FILE = Parameter("file", (list[str],), REQUIRED, "The data: files or globs, or - for standard input.")
@@ -120,7 +121,9 @@ def write_report(
     """Write the report of a command's result. `given` is the stored result that it worked on."""
     are_verdicts = outcome.noun == "verdicts" and given is not None
     best, verdicts = (given, outcome.table) if given is not None and are_verdicts else (outcome.table, None)
-    sections = sections_of(outcome, tx) or own_sections(best, tx)
+    sections = sections_of(outcome, tx)
+    if not sections and not is_reported_as_patterns(best) and (own := section_of(best, tx)):
+        sections = [own]
     page = page_of(best, tx, verdicts, sections, [Section(outcome.noun.capitalize(), "", best)], settings)
     write_page(page, as_path(settings["output"]))
     say(f"Wrote the report of {counted(outcome.table.height, outcome.noun)} to {settings['output']}")
@@ -137,7 +140,7 @@ def deliver(frame: pl.DataFrame, noun: str, settings: Settings, wanted: Sequence
         save(frame, str(output))
         say(f"{total} saved to {output}")
     elif output is None and sys.stdout.isatty():
-        is_short = frame.height <= _SHORT_TABLE and not are_patterns(frame)
+        is_short = frame.height <= _SHORT_TABLE and not kind_of(frame).is_pattern
         left_out = show(frame, frame.height if is_short or "top_k" in settings else None, wanted)
         say(f"{total}{left_out}")
     else:

@@ -9,12 +9,13 @@ from basketry.builtin.measures import (
     itemsets,
     money,
     significance,
+    subgroups,
     table,
 )
 
 MEASURES = [
     value
-    for module in [table, information, significance, intervals, adjusted, generalisations, itemsets, money]
+    for module in [table, information, significance, intervals, adjusted, generalisations, itemsets, money, subgroups]
     for value in vars(module).values()
     if isinstance(value, Measure)
 ]

@@ -17,7 +17,7 @@ from basketry.builtin.partitioned import candidates, projected
 _PAIRED_ITEMS = 1414
 
 
-def search(source: Partitioned, query: ItemsetQuery, control: Control, kind: engine.Kind) -> pl.DataFrame:
+def search(source: Partitioned, query: ItemsetQuery, control: Control, kind: engine.Condensation) -> pl.DataFrame:
     """What `engine.search` would find if all of `source` were in memory."""
     if source.parts <= 1:
         return source.fold(partial(_search_part, query, kind), pl.DataFrame.vstack, control)
@@ -41,7 +41,7 @@ def pairs_if_many(source: Partitioned, min_count: int, control: Control) -> pl.D
     return pairs.sort(pl.col("itemset").list.first(), pl.col("itemset").list.last())
 
 
-def _search_all(source: Partitioned, query: ItemsetQuery, kind: engine.Kind, control: Control) -> pl.DataFrame:
+def _search_all(source: Partitioned, query: ItemsetQuery, kind: engine.Condensation, control: Control) -> pl.DataFrame:
     if candidates.suits(source, query):
         # Dense data can have far more frequent itemsets than closed ones, and a skewed part far more than the whole.
         with suppress(LimitError):
@@ -50,11 +50,11 @@ def _search_all(source: Partitioned, query: ItemsetQuery, kind: engine.Kind, con
     return projected.search(source, query, kind, control)
 
 
-def _search_part(query: ItemsetQuery, kind: engine.Kind, part: Transactions, control: Control) -> pl.DataFrame:
+def _search_part(query: ItemsetQuery, kind: engine.Condensation, part: Transactions, control: Control) -> pl.DataFrame:
     return engine.search(part, query, control, kind)
 
 
-def _floor_of_top(source: Partitioned, query: ItemsetQuery, kind: engine.Kind, control: Control) -> int:
+def _floor_of_top(source: Partitioned, query: ItemsetQuery, kind: engine.Condensation, control: Control) -> int:
     """A count that all the `top_k` itemsets reach. An itemset that is closed or free in a part is so overall."""
     assert query.top_k is not None
     best = source.fold(partial(_search_part, replace(query, min_count=1), kind), _united, control)

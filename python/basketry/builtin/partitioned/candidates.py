@@ -41,7 +41,7 @@ def suits(source: Partitioned, query: ItemsetQuery) -> bool:
     return query.min_count >= _LEAST_COUNT * source.parts
 
 
-def search(source: Partitioned, query: ItemsetQuery, kind: engine.Kind, control: Control) -> pl.DataFrame:
+def search(source: Partitioned, query: ItemsetQuery, kind: engine.Condensation, control: Control) -> pl.DataFrame:
     """The itemsets, unordered and ignoring `top_k`. Raises `LimitError` if the parts are unsuitable."""
     if kind in ("closed", "maximal"):
         wider = replace(query, within=None, max_size=query.max_size and query.max_size + 1)

@@ -5,7 +5,7 @@ import polars as pl
 from basketry import Control, Counter, engine
 
 
-def without_subsumed(frequent: pl.DataFrame, kind: engine.Kind, control: Control) -> pl.DataFrame:
+def without_subsumed(frequent: pl.DataFrame, kind: engine.Condensation, control: Control) -> pl.DataFrame:
     """The itemsets that are closed, or maximal, judging by `frequent` alone."""
     on = ["itemset", "count"] if kind == "closed" else ["itemset"]
     kept = frequent
@@ -16,7 +16,7 @@ def without_subsumed(frequent: pl.DataFrame, kind: engine.Kind, control: Control
 
 
 def not_inside(
-    found: pl.DataFrame, others: pl.DataFrame, kind: engine.Kind, source: Counter, control: Control
+    found: pl.DataFrame, others: pl.DataFrame, kind: engine.Condensation, source: Counter, control: Control
 ) -> pl.DataFrame:
     """The itemsets that are still closed, or maximal, given `others`."""
     above = engine.counts_from_closed(others, found["itemset"], source, control)

@@ -24,7 +24,7 @@ _PARTS_PER_GROUP = 3
 NO_ITEMSETS = pl.DataFrame(schema=engine.ITEMSET_IDS)
 
 
-def search(source: Partitioned, query: ItemsetQuery, kind: engine.Kind, control: Control) -> pl.DataFrame:
+def search(source: Partitioned, query: ItemsetQuery, kind: engine.Condensation, control: Control) -> pl.DataFrame:
     """The itemsets, in no order, and perhaps more than `top_k`. Every item of `source` is frequent."""
     by_supersets = kind in ("closed", "maximal")
     # Whether an itemset is free depends on rows that do not contain all of it.
@@ -93,7 +93,7 @@ class _Task:
     """The search of one group's projection. The series are by id."""
 
     query: ItemsetQuery
-    kind: engine.Kind
+    kind: engine.Condensation
     groups: pl.Series
     is_ranked: pl.Series
     labels: pl.Series

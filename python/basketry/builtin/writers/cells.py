@@ -14,7 +14,7 @@ from itertools import repeat
 
 import polars as pl
 
-from basketry import InputError, InputFile, engine, parsing
+from basketry import InputError, InputFile, engine, kind_of, parsing
 from basketry.builtin.writers.stamp import PREFIX, read_stamp
 
 # In locales where the separator is a semicolon, a spreadsheet starts a new cell after each one.
@@ -215,14 +215,21 @@ def _dtypes(cells: list[pl.Series], declared: Mapping[str, pl.DataType] | None) 
 
 
 def _item_dtypes(cells: list[pl.Series]) -> dict[str, pl.DataType]:
-    """Infer the dtypes of the item columns in a file with no stamp. Strings that look like integers are quoted."""
-    filled = [column for column in cells if column.count()]
-    sides = [column for column in filled if column.name in engine.ITEM_COLUMNS]
-    sequences = [column for column in filled if column.name == "sequence" and column.str.contains(_SEQUENCE).all()]
-    lists = pl.List(pl.Int64 if all(one.str.contains(_INTEGERS).all() for one in sides + sequences) else pl.String)
-    dtypes = {side.name: lists if side.str.starts_with("{").any() else pl.String() for side in sides}
-    gaps = [column for column in filled if column.name == "median_gap" and column.str.contains(_DURATION).all()]
-    return dtypes | {one.name: pl.List(lists) for one in sequences} | {one.name: pl.Duration("us") for one in gaps}
+    """Infer the dtypes of the items in a file with no stamp. Strings that look like integers are quoted."""
+    filled = {column.name: column for column in cells if column.count()}
+    # Whatever is in braces is taken for a list, so that the kind is the one that the frame will have.
+    shapes = {name: pl.List(pl.Null) if one.str.starts_with("{").any() else pl.String for name, one in filled.items()}
+    kind = kind_of(pl.DataFrame(schema={column.name: shapes.get(column.name, pl.List(pl.Null)) for column in cells}))
+    dtypes: dict[str, pl.DataType] = {
+        name: pl.String() for name in engine.ITEM_COLUMNS if shapes.get(name) == pl.String
+    }
+    for suffix in ("", "_code"):
+        lists = {name + suffix: kind.key[name] for name in kind.item_columns if shapes.get(name + suffix) == pl.List}
+        lists |= {name: "items" for name in engine.ITEM_COLUMNS if not suffix and shapes.get(name) == pl.List}
+        items = pl.Int64 if all(filled[name].str.contains(_INTEGERS).all() for name in lists) else pl.String
+        dtypes |= {name: pl.List(pl.List(items) if holds == "sequence" else items) for name, holds in lists.items()}
+    spans = [name for name, column in filled.items() if name.endswith("_gap") and column.str.contains(_DURATION).all()]
+    return dtypes | {name: pl.Duration("us") for name in spans if name not in kind.settings}
 
 
 def _likeliest(cells: pl.Series, may_be_whole: bool) -> pl.DataType:
@@ -248,3 +255,9 @@ def stored_text(file: InputFile) -> bytes:
         raise InputError(
             'It was cut short, or its encoding is not Unicode. Save it again as UTF-8, which Excel calls "CSV UTF-8".'
         ) from None
+
+
+def row_noun(frame: pl.DataFrame) -> str:
+    """What a stored file calls a row of this frame: a `rule`, an `itemset` or a `result`."""
+    kind = kind_of(frame)
+    return "rule" if kind.has_sides else "itemset" if kind.name == "itemsets" else "result"

@@ -10,7 +10,15 @@ import polars as pl
 
 from basketry import Control, InputError, parsing
 from basketry.builtin.workbooks.process import ask
-from basketry.builtin.writers.cells import from_table, from_text, side_by_side, to_text, unnamed, unusual_dtypes
+from basketry.builtin.writers.cells import (
+    from_table,
+    from_text,
+    row_noun,
+    side_by_side,
+    to_text,
+    unnamed,
+    unusual_dtypes,
+)
 from basketry.builtin.writers.stamp import read_stamp, write_stamp
 
 MAX_ROWS = 1_048_575
@@ -78,7 +86,7 @@ def write(frame: pl.DataFrame, path: Path) -> None:
 
 
 def _fill(book: Any, frame: pl.DataFrame, texts: list[pl.Series]) -> None:
-    title = "rules" if "antecedent" in frame.columns else "itemsets" if "itemset" in frame.columns else "results"
+    title = f"{row_noun(frame)}s"
     sheet, bold, right = book.add_worksheet(title), book.add_format({"bold": True}), book.add_format({"align": "right"})
     for place, (column, name) in enumerate(zip(frame, to_text(pl.Series(frame.columns)), strict=True)):
         longest = 9 if column.dtype.is_float() else max(texts[place].head(1000).str.len_chars().fill_null(0), default=0)

@@ -15,8 +15,8 @@ from urllib.parse import quote
 
 import polars as pl
 
-from basketry import InputError, engine, parsing
-from basketry.builtin.writers.cells import as_string, from_text, is_sequence, parsed, to_text, unnamed
+from basketry import InputError, kind_of, parsing
+from basketry.builtin.writers.cells import as_string, from_text, is_sequence, parsed, row_noun, to_text, unnamed
 from basketry.builtin.writers.stamp import VERSION, check_version, read_stamp, write_stamp
 
 _APPLICATION_ID = int.from_bytes(b"BSKT")
@@ -54,7 +54,7 @@ def check_replaceable(path: Path) -> None:
 def write(frame: pl.DataFrame, path: Path) -> None:
     """A SQLite database, for SQL."""
     stamp = write_stamp(frame.schema)
-    noun = "rule" if "antecedent" in frame.columns else "itemset" if "itemset" in frame.columns else "result"
+    noun = row_noun(frame)
     ids = pl.int_range(1, frame.height + 1, eager=True).alias(f"{noun}_id")
     if ids.name in frame.columns:
         raise InputError(f"The SQLite table has its own column {ids.name!r}. Rename that column in this frame.")
@@ -74,10 +74,14 @@ def write(frame: pl.DataFrame, path: Path) -> None:
         _create(database, "nans", pl.concat([pl.DataFrame(schema=_NANS), *nans]))
         if rounded := [_rounded(name, column, ids) for name, column in columns.items() if _is_wide(column)]:
             _create(database, "exact", pl.concat(rounded))
-        listed = (name for name in (*engine.ITEM_COLUMNS, "sequence") if frame.schema.get(name) == pl.List)
+        listed = (name for name in kind_of(frame).item_columns if frame.schema[name] == pl.List)
         if sides := [_items(frame, ids, name) for name in listed]:
-            items = pl.concat(sides, how="vertical_relaxed").sort(ids.name, maintain_order=True)
-            _create(database, f"{noun}_items", items.with_columns(item=_storable(items["item"], is_label=True)))
+            items = pl.concat(sides, how="diagonal_relaxed").sort(ids.name, maintain_order=True)
+            _create(
+                database,
+                f"{noun}_items",
+                items.with_columns(_storable(one, is_label=True).alias(one.name) for one in items[:, 2:]),
+            )
             database.execute(f"CREATE INDEX items_by_item ON {noun}_items (item, side, {ids.name})")
             database.execute(f"CREATE INDEX items_by_{noun} ON {noun}_items ({ids.name})")
         for name in ("support", "confidence", "lift"):
@@ -94,7 +98,11 @@ def _items(frame: pl.DataFrame, ids: pl.Series, name: str) -> pl.DataFrame:
     if is_sequence(frame.schema[name]):
         elements = items.explode("item", empty_as_null=False, keep_nulls=False)
         items = elements.with_columns(side=pl.format("element {}", pl.int_range(1, pl.len() + 1).over(ids.name)))
-    return items.explode("item", empty_as_null=False, keep_nulls=False)
+    items = items.explode("item", empty_as_null=False, keep_nulls=False)
+    codes = frame.get_column(f"{name}_code", default=None)
+    while codes is not None and codes.dtype == pl.List:
+        codes = codes.explode(empty_as_null=False, keep_nulls=False)
+    return items if codes is None or len(codes) != items.height else items.with_columns(code=codes)
 
 
 def _is_wide(column: pl.Series) -> bool:

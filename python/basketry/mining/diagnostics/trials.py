@@ -3,16 +3,21 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
 
 from basketry.control import Control
 from basketry.errors import LimitError
-from basketry.hints import Message
+from basketry.hints import Arguments, Message
 from basketry.mining.diagnostics.excess import advice
+from basketry.results.cells import counted
 
-Price = tuple[float, float]
-Trial = Callable[[int, Price, Control], int]
-"""Runs a search at a threshold, given the memory cost per row and per item, and returns the row count."""
+Find = Callable[[Any, Control], pl.DataFrame]
+"""Runs a search for a query, which is a dataclass with a `price`."""
 
+_BRIEF_SECONDS = 0.5
 _SECONDS = 1.0
 _LARGEST_RESULT = 50e6
 _FALL = 0.7
@@ -20,23 +25,39 @@ _FALL = 0.7
 
 def explain_threshold(
     error: LimitError,
-    trial: Trial,
+    find: Find,
+    query: Any,
     thresholds: range,
-    setting: Callable[[int], object],
-    price: Price,
+    setting: Callable[[int], Arguments],
     others: Sequence[str],
     control: Control,
 ) -> LimitError:
-    """Add advice to `error`: the `setting` for the lowest of `thresholds` that fitted, and the `others`."""
+    """Add advice to `error`: the query's `setting` for the lowest of `thresholds` that fitted, and the `others`."""
     # Inflating the cost per row stops a trial while its result is small, without reducing its working memory.
     factor = max(control.max_memory / _LARGEST_RESULT, 2)
+    costly = replace(query, price=tuple(factor * size for size in query.price))
     brief = control.brief(min(max(_SECONDS, control.seconds_spent), control.timeout / 2))
     offers: list[str] = []
     with suppress(LimitError):
-        for threshold in _falling(thresholds):
-            if rows := trial(threshold, (factor * price[0], factor * price[1]), brief):
-                offers = [Message("{} ({:,} {})", setting(threshold), rows, "row" if rows == 1 else "rows")]
+        for arguments in map(setting, _falling(thresholds)):
+            if rows := find(replace(costly, **arguments.values), brief).height:
+                offers = [Message("{} ({})", arguments, counted(rows, "rows"))]
     return advice([Message("{}", error)], [*offers, *others], control)
+
+
+def explain_count(
+    error: LimitError, find: Find, query: Any, total: int, others: Sequence[str], control: Control
+) -> LimitError:
+    """`explain_threshold` for a query whose threshold is its `min_count`."""
+    higher = range(query.min_count + 1, total + 1)
+    return explain_threshold(error, find, query, higher, lambda count: Arguments(min_count=count), others, control)
+
+
+def best_of(find: Find, query: Any, control: Control) -> pl.DataFrame | None:
+    """The first pattern of a query, if there is one; None if it cannot be found at once."""
+    with suppress(LimitError):
+        return find(replace(query, top_k=1), control.brief(_BRIEF_SECONDS))
+    return None
 
 
 def _falling(thresholds: range) -> Iterator[int]:

@@ -8,14 +8,15 @@ import polars as pl
 
 from basketry.control import Control
 from basketry.data import Counter
+from basketry.data.frames import is_frame
 from basketry.data.ids import to_ids
-from basketry.data.labels import as_label_lists
+from basketry.data.labels import Items, as_label_lists
 from basketry.data.sources import ID_LISTS
 from basketry.errors import InputError, some_of, warn
-from basketry.mining.constraints import Items, Selection
+from basketry.mining.constraints import Selection
 from basketry.plugin import engine
 from basketry.plugin.schema import SIDES
-from basketry.results.validation import as_patterns, is_frame, negation
+from basketry.results.validation import as_patterns, negation
 
 Known = pl.DataFrame | Iterable[tuple[Items, Items]]
 

@@ -12,9 +12,10 @@ import polars as pl
 from basketry.control import Control, Limits, flag, fraction, limited, require_polars_threads, whole_number
 from basketry.data import Baskets, Counter, Transactions, as_source, require_in_memory
 from basketry.data.adjustment import Adjustment
+from basketry.data.labels import Items
 from basketry.errors import InputError, LimitError, warn
 from basketry.hints import Argument, Arguments, Function, Message, Name
-from basketry.mining.constraints import Items, Selection
+from basketry.mining.constraints import Selection
 from basketry.mining.discovery.hypotheses import Hypotheses, Negative
 from basketry.mining.discovery.known import Known, resolve_known, to_leave_out, unexpected
 from basketry.mining.discovery.ranking import Ranking

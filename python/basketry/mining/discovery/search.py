@@ -13,6 +13,7 @@ from basketry.data.sources import is_table
 from basketry.mining.discovery.hypotheses import Hypotheses
 from basketry.mining.discovery.ranking import Ranking
 from basketry.plugin import engine
+from basketry.plugin.completion import complete_rules, with_labels
 from basketry.plugin.measures import Measure
 from basketry.plugin.schema import rule_ids
 from basketry.plugin.taxonomy import Taxonomy
@@ -21,7 +22,6 @@ from basketry.results.evidence import holm
 from basketry.results.filters import Filter
 from basketry.results.measuring import measure_giving, measure_names, with_columns, with_measures
 from basketry.results.nulls import flags_with_gaps, populations
-from basketry.results.schema import complete, with_labels
 
 # With a holdout, test this many candidates per requested rule.
 _CANDIDATES = 10
@@ -172,7 +172,7 @@ class Search:
     def measured(self, found: pl.DataFrame, measures: Sequence[Measure]) -> pl.DataFrame:
         """The rules with their labels, the standard columns and a column for each of `measures`."""
         labelled = with_labels(found.select(*rule_ids(negated=True)), self.source, self.control)
-        rules = complete(
+        rules = complete_rules(
             labelled if self.hypotheses.negative else labelled.drop("negated"), found["total"], self.control
         )
         for measure in measures:

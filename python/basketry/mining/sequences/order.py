@@ -7,17 +7,23 @@ from typing import Unpack
 import polars as pl
 
 from basketry import _core
-from basketry.control import Control, Limits, flag, fraction, limited
+from basketry.control import Control, Limits, flag, limited
 from basketry.data import Transactions, as_source
-from basketry.data.clock import Span, span_text
+from basketry.data.clock import Span
 from basketry.data.histories import Histories
-from basketry.errors import warn
+from basketry.data.labels import Items
+from basketry.errors import LimitError
 from basketry.hints import Arguments, Function, Message, Name
-from basketry.mining.constraints import Items, Selection
-from basketry.mining.thresholds import optional_size
+from basketry.mining.constraints import Selection
+from basketry.mining.driver import Search, drive
+from basketry.mining.sequences.patterns import with_spans
 from basketry.plugin import engine
+from basketry.plugin.completion import with_labels
 from basketry.plugin.schema import SIDES
-from basketry.results.schema import VOTES, with_labels
+from basketry.results.filters import Bounds
+from basketry.results.kinds import get_kind
+from basketry.results.measuring import MeasureLike, Measures
+from basketry.results.ranking import Refinement
 
 _NUMERIC_PERIODS = 52
 
@@ -45,6 +51,10 @@ def discover_sequences(
     antecedent: Items | None = None,
     consequent: Items | None = None,
     exclude: Items = (),
+    measures: Measures = (),
+    min: Bounds | None = None,
+    max: Bounds | None = None,
+    rank_by: MeasureLike | None = None,
     **limits: Unpack[Limits],
 ) -> pl.DataFrame:
     """Find the orders a → b that chance, repeat buying and the calendar do not explain, and their typical delay.
@@ -64,42 +74,53 @@ def discover_sequences(
         within: The longest time between a and b: a duration such as `"30d"`, or a number.
         adjust_time: Whether to leave out the orders that seasons and launches account for. By default this is done,
             by week, if the times are dates. True also cuts other times into 52 periods of equally many transactions.
-        alpha: The maximum probability of returning any false order.
         antecedent: The items allowed as a.
         consequent: The items allowed as b.
-        exclude: Items to remove from the data first.
-        **limits: See `Limits`.
 
     >>> tx = Transactions.from_sequences([["milk", "printer", "ink", "milk"]] * 30)
     >>> discover_sequences(tx)["antecedent", "consequent", "forward", "backward", "median_gap"].rows()
     [(['printer'], ['ink'], 30, 0, 1.0)]
     """
-    top_k, alpha = optional_size("top_k", top_k), fraction("alpha", alpha, ends=False)
+    refinement = Refinement.of(get_kind("orders"), measures, min, max, rank_by, top_k)
     adjust_time = None if adjust_time is None else flag("adjust_time", adjust_time)
     with Control(**limits) as control:
         selection = Selection(as_source(tx, control), exclude, control, consequent=consequent, by_column=True)
         histories = Histories.of(selection.source, "discover_sequences", control)
         left, right = selection.side_ids(antecedent)
-        pairs = max(len(left) * len(right) - int(right.is_in(left.implode()).sum()), 1)
+        pairs = _pairs(left, right)
         query = _OrderQuery(
             antecedent=left,
             consequent=right,
             within=histories.clock.span("within", within),
             log_critical=math.log(alpha / pairs),
             period_starts=_period_starts(histories, adjust_time),
-            top_k=top_k,
+            top_k=None if refinement.needs_all else top_k,
         )
-        price = engine.price(histories.tx, "rules")
-        (*columns, gaps, log_p), *rejected = _core.discover_orders(histories, histories.owners, query, price, control)
-        orders = with_labels(pl.DataFrame(dict(zip((*SIDES, *VOTES), columns, strict=True))), selection.source, control)
-        if orders.is_empty():
-            warn("No order was discovered: {}.", _why_none(histories, alpha, pairs, *rejected))
-        return orders.with_columns(
-            median_gap=histories.clock.lengths(gaps),
-            p_value=log_p.exp(),
-            adjusted_p_value=(log_p + math.log(pairs)).exp().clip(0, 1),
-            **({} if within is None else {"within": pl.lit(span_text(within))}),
+        rejected: list[int] = []
+
+        def run() -> pl.DataFrame:
+            price = engine.price(histories.tx, "rules")
+            columns, *rejected[:] = _core.discover_orders(histories, histories.owners, query, price, control)
+            found = dict(zip((*SIDES, "forward", "backward", "median_gap", "p_value"), columns, strict=True))
+            orders = pl.DataFrame(found).with_columns(
+                median_gap=histories.clock.lengths(found["median_gap"]),
+                p_value=found["p_value"].exp(),
+                adjusted_p_value=(found["p_value"] + math.log(pairs)).exp().clip(0, 1),
+            )
+            return with_spans(with_labels(orders, selection.source, control), within=within)
+
+        search = Search(
+            selection.source,
+            run,
+            advise=lambda error: LimitError("{} Lower {}, or narrow {}.", error, Name("top_k"), Name("antecedent")),
+            why_none=lambda: _why_none(histories, alpha, pairs, *rejected),
         )
+        return drive(search, refinement, control)
+
+
+def _pairs(left: pl.Series, right: pl.Series) -> int:
+    """How many ordered pairs of different items are tested."""
+    return max(len(left) * len(right) - int(right.is_in(left.implode()).sum()), 1)
 
 
 def _period_starts(histories: Histories, adjust_time: bool | None) -> list[int] | None:
@@ -120,7 +141,7 @@ def _period_starts(histories: Histories, adjust_time: bool | None) -> list[int] 
 def _why_none(histories: Histories, alpha: float, pairs: int, due_to_customers: int, due_to_calendar: int) -> str:
     if due_to_calendar:
         return Message(
-            "the calendar accounts for {}, as when one item sells in spring and the other in autumn. {} lists {}",
+            "The calendar accounts for {}, as when one item sells in spring and the other in autumn. {} lists {}.",
             f"all {due_to_calendar:,} that chance does not" if due_to_calendar > 1 else "the one that chance does not",
             Arguments(adjust_time=False),
             "them" if due_to_calendar > 1 else "it",
@@ -128,13 +149,13 @@ def _why_none(histories: Histories, alpha: float, pairs: int, due_to_customers: 
     if due_to_customers:
         return (
             f"{due_to_customers:,} would be significant if sessions were independent, but the sessions that show "
-            "that come from too few customers"
+            "that come from too few customers."
         )
     if histories.total < (needed := math.ceil(math.log2(pairs / alpha))):
-        return f"it takes at least {needed} {histories.noun} to show one, and there are {histories.total:,}"
+        return f"It takes at least {needed} {histories.noun} to show one, and there are {histories.total:,}."
     return Message(
-        "none of the {:,} pairs of items is significant at {}. A short {} can show orders that are close in time, and "
-        "{} lists the frequent ones without testing them",
+        "None of the {:,} pairs of items is significant at {}. A short {} can show orders that are close in time, and "
+        "{} lists the frequent ones without testing them.",
         pairs,
         Arguments(alpha=alpha),
         Name("within"),

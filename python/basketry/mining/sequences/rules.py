@@ -1,26 +1,39 @@
-"""Mine sequential rules, and count existing ones on new data."""
+"""Mining sequential rules."""
 
-from dataclasses import replace
+from dataclasses import dataclass
+from functools import partial
 from typing import Unpack
 
 import polars as pl
 
 from basketry import _core
-from basketry.control import Control, Limits, fraction, limited
-from basketry.data import Counter, Transactions, as_source
-from basketry.data.clock import Span, span_text
+from basketry.control import Control, Limits, limited
+from basketry.data import Transactions, as_source
+from basketry.data.clock import Span
 from basketry.data.histories import Histories
-from basketry.data.ids import to_ids
-from basketry.errors import InputError, LimitError, warn
-from basketry.hints import Arguments, Function, Message, Name
-from basketry.mining.constraints import Items, Selection
-from basketry.mining.diagnostics.trials import Price, explain_threshold
-from basketry.mining.thresholds import optional_size, resolve_threshold
+from basketry.data.labels import Items
+from basketry.hints import Arguments, Function, Message
+from basketry.mining.constraints import Selection
+from basketry.mining.diagnostics.trials import explain_count
+from basketry.mining.driver import Cutoff, Search, drive
+from basketry.mining.sequences.patterns import with_spans
 from basketry.plugin import engine
+from basketry.plugin.completion import complete_rules, with_labels
 from basketry.plugin.generators import RuleQuery
-from basketry.plugin.schema import RULE_COLUMNS, RULE_COUNTS, SIDES
-from basketry.results.measuring import Measures, resolve_measures, with_measures
-from basketry.results.schema import SEQUENTIAL, complete, with_labels
+from basketry.plugin.miners import Price
+from basketry.plugin.schema import RULE_COLUMNS
+from basketry.results.filters import Bounds
+from basketry.results.kinds import get_kind
+from basketry.results.measuring import MeasureLike, Measures
+from basketry.results.ranking import Refinement
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Query(RuleQuery):
+    """A `RuleQuery`, with the limit on time in ticks and the bytes of each row and item."""
+
+    within: int | None
+    price: Price
 
 
 @limited
@@ -38,6 +51,10 @@ def mine_sequential_rules(
     contains: Items = (),
     exclude: Items = (),
     measures: Measures = (),
+    min: Bounds | None = None,
+    max: Bounds | None = None,
+    rank_by: MeasureLike | None = None,
+    top_k: int | None = None,
     **limits: Unpack[Limits],
 ) -> pl.DataFrame:
     """Find the rules X → Y where customers who have all of X later have all of Y.
@@ -49,97 +66,65 @@ def mine_sequential_rules(
 
     Args:
         tx: Transactions with `customer` and `time`.
-        min_support: The minimum share of customers who have X and then Y.
-        min_count: The minimum number of customers who have X and then Y. An alternative to `min_support`.
-        min_confidence: The minimum share of the customers with X who then have Y.
-        within: The longest time from the first item of X to the last of Y: a duration such as `"30d"`, or a number.
-        max_antecedent_size: The maximum number of items in X.
-        max_consequent_size: The maximum number of items in Y.
         antecedent: The items allowed in X.
         consequent: The items allowed in Y.
-        contains: Items that every rule must contain, on either side.
-        exclude: Items to remove from the data first.
         measures: Measures of the 2×2 table to add.
-        **limits: See `Limits`.
 
     >>> tx = Transactions.from_sequences([["tent", "stove"], ["tent", "map", "stove"], ["stove"]])
     >>> mine_sequential_rules(tx, min_count=2)["antecedent", "consequent", "confidence"].rows()
     [(['tent'], ['stove'], 1.0)]
     """
-    wanted = resolve_measures(measures, "rules")
+    refinement = Refinement.of(get_kind("sequential rules"), measures, min, max, rank_by, top_k)
     with Control(**limits) as control:
         selection = Selection(as_source(tx, control), exclude, control, consequent=consequent, by_column=True)
         histories = Histories.of(selection.source, "mine_sequential_rules", control)
-        threshold = resolve_threshold(min_support, min_count, histories.total, of=histories.noun)
-        required = selection.required(contains)
-        query = RuleQuery(
-            # If a required item does not occur, nothing can be frequent.
-            min_count=histories.total + 1 if required is None else threshold,
-            min_confidence=fraction("min_confidence", min_confidence),
-            max_antecedent_size=optional_size("max_antecedent_size", max_antecedent_size),
-            max_consequent_size=optional_size("max_consequent_size", max_consequent_size),
-            contains=required or (),
+        among = histories.total, histories.noun
+        cutoff = Cutoff.of(selection, contains, refinement, min_support, min_count, among=among, has_top_k=False)
+        per_row, per_item = engine.price(histories.tx, "rules")
+        query = _Query(
+            min_count=cutoff.min_count,
+            min_confidence=min_confidence,
+            max_antecedent_size=max_antecedent_size,
+            max_consequent_size=max_consequent_size,
+            contains=cutoff.contains,
+            within=histories.clock.span("within", within),
+            # Doubled, because sorting makes a copy.
+            price=(2 * per_row, 2 * per_item),
         )
-        query = selection.sides(query, antecedent, negative=False)
-        found = _explained(histories, query, histories.clock.span("within", within), control)
-        if found.is_empty():
-            warn(
-                "No sequential rule holds for {:,} of the {:,} {} with a confidence of {:g}. Lower a threshold, or "
-                "use {}, which needs none.",
-                threshold,
-                histories.total,
-                histories.noun,
-                query.min_confidence,
-                Function("discover_sequences"),
-            )
-        labelled = with_labels(engine.sort_rules(found, control), selection.source, control)
-        rules = _marked(complete(labelled, histories.total, control), None if within is None else span_text(within))
-        return with_measures(rules, wanted, None, control)
+        query, find = selection.sides(query, antecedent, negative=False), partial(_find, histories)
+
+        def run() -> pl.DataFrame:
+            found = with_labels(engine.sort_rules(find(query, control), control), selection.source, control)
+            rules = complete_rules(found, histories.total, control).with_columns(sequential=pl.lit(True))
+            return with_spans(rules, within=within)
+
+        search = Search(
+            selection.source,
+            run,
+            advise=lambda error: explain_count(error, find, query, histories.total, _remedies(), control),
+            why_none=lambda: _why_none(query, histories),
+        )
+        return drive(search, refinement, control, cutoff)
 
 
-def _marked(rules: pl.DataFrame, within: str | None) -> pl.DataFrame:
-    marks = {SEQUENTIAL: pl.lit(True)} | ({} if within is None else {"within": pl.lit(within)})
-    return rules.with_columns(**marks)
+def _find(histories: Histories, query: _Query, control: Control) -> pl.DataFrame:
+    columns = _core.mine_sequential_rules(histories, query, query.within, query.price, control)
+    return pl.DataFrame(dict(zip(RULE_COLUMNS, columns, strict=True)))
 
 
-def _explained(histories: Histories, query: RuleQuery, within: int | None, control: Control) -> pl.DataFrame:
-    """The rules as ids, or advice if there are too many."""
-
-    def search(min_count: int, price: Price, limits: Control) -> pl.DataFrame:
-        columns = _core.mine_sequential_rules(histories, replace(query, min_count=min_count), within, price, limits)
-        return pl.DataFrame(dict(zip(RULE_COLUMNS, columns, strict=True)))
-
-    # Doubled, because sorting makes a copy.
-    per_row, per_item = engine.price(histories.tx, "rules")
-    price = 2 * per_row, 2 * per_item
-    try:
-        return search(query.min_count, price, control)
-    except LimitError as error:
-        others = [
-            Message("a limit such as {}", Arguments(max_antecedent_size=2, max_consequent_size=1)),
-            Message("{}, which keeps only statistically significant orders", Function("discover_sequences()")),
-        ]
-        higher = range(query.min_count + 1, histories.total + 1)
-        raise explain_threshold(
-            error,
-            lambda *given: search(*given).height,
-            higher,
-            lambda count: Arguments(min_count=count),
-            price,
-            others,
-            control,
-        ) from None
+def _remedies() -> list[str]:
+    return [
+        Message("a limit such as {}", Arguments(max_antecedent_size=2, max_consequent_size=1)),
+        Message("{}, which keeps only statistically significant orders", Function("discover_sequences()")),
+    ]
 
 
-def recounted(rules: pl.DataFrame, source: Counter, control: Control) -> pl.DataFrame:
-    """Count sequential rules with valid items in `source`, returning only the standard columns."""
-    withins = rules.get_column("within", default=pl.Series([None])).unique()
-    if len(withins) > 1 or not rules.get_column(SEQUENTIAL, default=pl.Series([True])).fill_null(False).all():
-        raise InputError("These rules differ in {!r} or in {}. Score each kind on its own.", SEQUENTIAL, Name("within"))
-    histories, within = Histories.of(source, "score", control), withins.first()
-    (x, has_x), (y, has_y) = (to_ids(rules[side], source.items["item"], control) for side in SIDES)
-    ticks = histories.clock.span("within", within)  # type: ignore[arg-type]
-    both, with_x, with_y = _core.count_sequential_rules(histories, x, y, ticks, control)
-    counts = dict(zip(RULE_COUNTS, (both * (has_x & has_y), with_x * has_x, with_y * has_y), strict=True))
-    counted = complete(rules.select(SIDES).with_columns(**counts), histories.total, control)
-    return _marked(counted, None if within is None else str(within))
+def _why_none(query: _Query, histories: Histories) -> str:
+    return Message(
+        "None holds for {:,} of the {:,} {} with a confidence of {:g}. Lower a threshold, or use {}, which needs none.",
+        query.min_count,
+        histories.total,
+        histories.noun,
+        query.min_confidence,
+        Function("discover_sequences"),
+    )

@@ -8,7 +8,7 @@ import polars as pl
 
 from basketry.control import Control, Limits, limited, whole_number
 from basketry.errors import InputError
-from basketry.results.schema import is_sequential
+from basketry.results.kinds import kind_of
 from basketry.results.validation import as_patterns
 from basketry.views.plot import look
 from basketry.views.plot.text import LINE_BREAK, fitted, inert
@@ -25,7 +25,7 @@ _COLOURS = [look.BLUE, look.ORANGE, "#3a9a78", "#8a63b8", "#c2506a", "#5fa9c9", 
 def flows(
     patterns: pl.DataFrame, *, top_k: int = 20, width: int = look.WIDTH, **limits: Unpack[Limits]
 ) -> alt.LayerChart:
-    """Draw the first steps from one item to the next, as bands whose width is the number of customers.
+    """Draw the first steps from one item to a later one, as bands whose width is the number of customers.
 
     Args:
         patterns: The result of `mine_sequences`, `mine_sequential_rules` or `discover_sequences`, best first.
@@ -72,25 +72,30 @@ def flows(
             bands += [mark | {"x": side * edge * share} for share in (1, 0.5)]
     notes = [
         look.share_of(len(drawn), steps.height, "steps"),
-        "A wider band is followed by more customers or sessions." if drawn else "",
+        "A wider band has more customers or sessions. Other things may come in between." if drawn else "",
     ]
-    return look.finished(_layers(bands, nodes, width, height), "What comes next", notes, width, height)
+    return look.finished(_layers(bands, nodes, width, height), "What comes later", notes, width, height)
 
 
 def _steps(patterns: pl.DataFrame) -> pl.DataFrame:
-    """Each distinct step from one list of items to the next, with the count of the first pattern that has it."""
-    if is_sequential(patterns):
-        return patterns.select("antecedent", "consequent", "count" if "count" in patterns.columns else "forward")
-    if patterns.schema.get("sequence") != pl.List or "count" not in patterns.columns:
+    """Each distinct step from one list of items to a later one, with the count of the first pattern that has it."""
+    kind = kind_of(patterns)
+    # The first whole number of a result in which order matters is the number of those who have that order.
+    counts = [
+        name
+        for name in kind.columns
+        if kind.columns[name].heading and patterns.schema.get(name, pl.Null()).is_integer()
+    ]
+    if not kind.is_ordered or not counts:
         raise InputError("plot.flows takes the result of mine_sequences, mine_sequential_rules or discover_sequences.")
-    sequence = pl.col("sequence")
+    if kind.has_sides:
+        return patterns.select("antecedent", "consequent", counts[0])
+    sequence = pl.col(kind.item_columns[0])
     pairs = patterns.filter(sequence.list.len() > 1).select(
-        "count", antecedent=sequence.list.head(sequence.list.len() - 1), consequent=sequence.list.slice(1)
+        antecedent=sequence.list.head(sequence.list.len() - 1), consequent=sequence.list.slice(1), count=counts[0]
     )
     pairs = pairs.explode("antecedent", "consequent", empty_as_null=False)
-    return pairs.unique(["antecedent", "consequent"], keep="first", maintain_order=True)[
-        "antecedent", "consequent", "count"
-    ]
+    return pairs.unique(["antecedent", "consequent"], keep="first", maintain_order=True)
 
 
 def _joined(items: tuple[Hashable, ...]) -> str:

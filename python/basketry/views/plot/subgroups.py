@@ -56,7 +56,7 @@ def subgroups(
         look.chart_of(marks[:1]).mark_rule(color=look.ORANGE, strokeDash=[4, 3], aria=False).encode(x="overall_mean:Q"),
     ]
     overall = (
-        f"Each line is a 95% interval. The dashed line is all rows, at {text(table['overall_mean'][0])}."
+        f"Each line is a 95% interval. The dashed line is all rows measured, at {text(table['overall_mean'][0])}."
         if marks
         else ""
     )

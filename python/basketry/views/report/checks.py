@@ -10,10 +10,10 @@ from basketry.analysis.simpson import simpson
 from basketry.analysis.strata import FEW_VALUES
 from basketry.control import Control
 from basketry.data import Counter
-from basketry.data.frames import as_frame
+from basketry.data.frames import as_frame, is_frame
 from basketry.data.strata import BASKET_SIZE, by_attribute, has_attributes, has_sizes
 from basketry.errors import InputError, some_of
-from basketry.results.validation import checked_rules, is_frame
+from basketry.results.validation import checked_rules
 from basketry.views.rules import KEYS, identity, limits_left, with_negated
 
 # Basket attributes were kept on purpose, and there are often more than `FEW_VALUES` stores or countries.

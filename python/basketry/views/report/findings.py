@@ -21,9 +21,9 @@ from basketry.data import Counter
 from basketry.data.sources import is_table
 from basketry.data.strata import BASKET_SIZE
 from basketry.errors import InputError
-from basketry.mining.score import score
 from basketry.plugin.schema import TABLE_COLUMNS
 from basketry.results.cells import p_text
+from basketry.results.score import score
 from basketry.views.report.checks import OUTCOMES, Checks
 from basketry.views.rules import KEYS, limits_left, unmirrored
 

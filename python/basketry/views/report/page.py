@@ -17,31 +17,33 @@ import polars as pl
 
 from basketry import _core
 from basketry.control import Control, Limits, limited
-from basketry.data import Baskets, Counter, as_source, in_memory
+from basketry.data import Baskets, Counter, in_memory
+from basketry.data.codes import as_labelled_in
 from basketry.data.sources import is_table
 from basketry.errors import InputError
-from basketry.mining.score import score
-from basketry.mining.subgroups.features import as_transactions
-from basketry.plugin.registry import registered
-from basketry.plugin.schema import ITEMSET_IDS
-from basketry.plugin.steps import Section, Step
+from basketry.plugin.schema import ITEMSET_IDS, TABLE_COLUMNS
+from basketry.plugin.sections import Section
 from basketry.results import cells
-from basketry.results.counting import with_groups_of
+from basketry.results.counting import data_for, with_groups_of
 from basketry.results.drafts import replacing, writing
-from basketry.results.schema import COUNTS, are_patterns, is_sequential, items_in, kind_of
+from basketry.results.kinds import kind_of
+from basketry.results.score import score
+from basketry.results.sections import section_of
 from basketry.results.store import as_path
-from basketry.results.validation import as_patterns, checked_counts, checked_items
+from basketry.results.validation import as_patterns, checked_counts, checked_items, pattern_kind
 from basketry.views.report.checks import checks_of
 from basketry.views.report.figures import Figures
 from basketry.views.report.findings import findings_of
 from basketry.views.report.sections import laid_out
 from basketry.views.report.summary import summary_of, total_value
 from basketry.views.report.table import itemset_table, rule_table
-from basketry.views.rules import identity, limits_left, prepared
+from basketry.views.rules import limits_left, prepared
 
 MOST_ROWS = 20_000
 PAGE_EXTENSIONS = (".html", ".htm")
 _TITLES = {"rules": "Association rules", "itemsets": "Frequent itemsets", "tables": "An analysis"}
+# The kinds that have a template of their own, and the counts that it needs.
+_PAGES = {"rules": TABLE_COLUMNS, "itemsets": ("count", "total")}
 _COMMONEST = 10
 _QUOTED = re.compile(r"""(['"])(.*?)\1""")
 
@@ -67,7 +69,7 @@ def report(
 
     Args:
         patterns: The rules, best first, or itemsets. With `transactions`, their item columns are enough. Sequences
-            and other results get the section of the step that made them.
+            and other results get the section of their kind.
         path: The file to write. It must end in `.html`.
         transactions: The data that the rules came from. The page then says what was read and dropped, and draws the
             strata.
@@ -84,11 +86,9 @@ def report(
     if target.suffix.lower() not in PAGE_EXTENSIONS:
         raise InputError(f"The path of a report must end in .html; got {str(path)!r}.")
     with Control(**limits) as control:
-        if "conditions" in patterns.columns and transactions is not None:
-            transactions = as_transactions(transactions, "report", control)
-        source = None if transactions is None else as_source(transactions, control)
-        own = own_sections(patterns, source)
-        found, sections = None if own else patterns, [*own, *sections]
+        source = None if transactions is None else data_for(patterns, transactions, control)
+        own = None if is_reported_as_patterns(patterns) else section_of(_counted(patterns, source, control), source)
+        found, sections = (patterns, sections) if own is None else (None, [own, *sections])
         page = render(found, source, simpson, sections, control, title=title, description=description, unit=unit)
     write_page(page, target)
     return target
@@ -101,16 +101,8 @@ def write_page(page: str, path: Path) -> None:
 
 
 def is_reported_as_patterns(table: pl.DataFrame) -> bool:
-    """Whether `render` takes this as its `patterns`. Any other result needs a section from its step."""
-    return are_patterns(table) and not is_sequential(table)
-
-
-def own_sections(table: pl.DataFrame, source: Counter | None) -> list[Section]:
-    """For a result that is neither rules nor itemsets, the section of the step that makes such tables, if any."""
-    for step in () if is_reported_as_patterns(table) else registered(Step):
-        if step.report is not None and step.key_columns and set(step.key_columns) <= set(table.columns):
-            return list(filter(None, [step.section(table, source)]))
-    return []
+    """Whether this kind of result has a whole page, so that `render` takes it. Any other gets a section."""
+    return kind_of(table).name in _PAGES
 
 
 def render(
@@ -128,7 +120,7 @@ def render(
     for name, text in wording.items():
         if not isinstance(text, str | None):
             raise InputError(f"{name} must be a string; got {text!r}.")
-    kind = "tables" if patterns is None else kind_of(patterns)
+    kind = "tables" if patterns is None else pattern_kind(patterns).name
     is_of_table = source is not None and is_table(source)
     unit = cells.printable(wording.get("unit") or ("cases" if is_of_table else "transactions"))
     patterns = (
@@ -160,19 +152,25 @@ def render(
 
 def _counted(patterns: pl.DataFrame, source: Counter | None, control: Control) -> pl.DataFrame:
     """`patterns` with their counts, if they have none and there is data."""
-    if source is None:
+    kind = kind_of(patterns)
+    if source is None or not kind.is_pattern:
         return patterns
-    _check_related(checked_items(patterns.head(MOST_ROWS)), with_groups_of(patterns.head(MOST_ROWS), source, control))
-    has_counts = set(COUNTS[kind_of(patterns)]) <= set(patterns.columns)
-    return patterns if has_counts else score(patterns, transactions=source, **limits_left(control))
+    if kind.name in _PAGES:
+        _check_related(checked_items(patterns.head(MOST_ROWS)), source, control)
+        has_counts = set(_PAGES[kind.name]) <= set(patterns.columns)
+    else:
+        has_counts = patterns.width > kind.identity(patterns).width
+    return patterns if has_counts else score(patterns, source, **limits_left(control))
 
 
-def _check_related(patterns: pl.DataFrame, source: Counter) -> None:
-    items = items_in(patterns).cast(pl.String)
-    if len(items) and not items.is_in(source.items["item"].cast(pl.String).implode()).any():
+def _check_related(patterns: pl.DataFrame, source: Counter, control: Control) -> None:
+    kind, known = kind_of(patterns), with_groups_of(patterns, source, control).items
+    items = kind.items(patterns)
+    spelt = as_labelled_in(known, items["item"], items.get_column("code", default=None)).cast(pl.String)
+    if len(spelt) and not spelt.is_in(known["item"].cast(pl.String).implode()).any():
         raise InputError(
-            f"The data has none of the items of these {kind_of(patterns)}, such as {items[0]!r}. Give the data that "
-            "they came from, read in the same way."
+            f"The data has none of the items of these {kind.name}, such as {str(items['item'][0])!r}. Give the data "
+            "that they came from, read in the same way."
         )
 
 
@@ -181,11 +179,6 @@ def _about_rules(
 ) -> dict[str, Any]:
     rules = prepared(rules, "report", control)
     listed = rules.head(MOST_ROWS)
-    if "attribute" in listed.columns and listed.select(identity()).is_duplicated().any():
-        raise InputError(
-            "This has a row for each rule and group, as simpson and stratify give. Report the rules themselves, and "
-            "pass their verdicts as simpson=."
-        )
     checks = checks_of(listed, judged, source, control)
     findings = findings_of(listed, checks, source, unit, control)
     summary, table = summary_of(listed, checks, source, control), rule_table(listed, checks, control)
@@ -193,9 +186,9 @@ def _about_rules(
 
 
 def _about_itemsets(itemsets: pl.DataFrame, control: Control) -> dict[str, Any]:
-    if not set(COUNTS["itemsets"]) <= set(itemsets.columns):
+    if not set(_PAGES["itemsets"]) <= set(itemsets.columns):
         raise InputError("These itemsets have no count and total. Pass transactions= to count them.")
-    count, total = checked_counts(itemsets, COUNTS["itemsets"])
+    count, total = checked_counts(itemsets, _PAGES["itemsets"])
     itemsets = checked_items(itemsets).with_columns(count, total, support=_core.quotients(count, total, control))
     several = itemsets.filter(pl.col("itemset").list.len() > 1).head(_COMMONEST)
     return {"patterns": itemsets, "several": several.to_dicts(), "table": itemset_table(itemsets.head(MOST_ROWS))}

@@ -1,14 +1,15 @@
 """The report sections that steps provide, as plain strings for the template to escape."""
 
 from dataclasses import dataclass
-from datetime import timedelta
-from typing import Any
 
+import polars as pl
 from markupsafe import Markup
 
 from basketry.errors import InputError
-from basketry.plugin.steps import Section
-from basketry.results.cells import duration_text, number_text, printable, set_text
+from basketry.plugin.sections import Column, Section
+from basketry.results.cells import cell_text, printable
+from basketry.results.kinds import ROWS
+from basketry.results.sections import upper_bound
 from basketry.views.report.figures import Figures
 
 _ROWS = 100
@@ -34,18 +35,17 @@ def laid_out(section: Section, figures: Figures) -> LaidOut:
     table, drawings = section.table, {} if section.chart is None else figures.of_chart(section.chart)
     if table is None:
         return LaidOut(printable(section.title), paragraphs, [], [], 0, drawings)
-    columns = [(printable(column.name), column.dtype.is_numeric()) for column in table]
-    rows = [list(map(_cell, row)) for row in table.head(_ROWS).rows()]
+    looks = {name: section.columns.get(name) or ROWS.column(name) for name in table.columns}
+    cells = {one.name: [cell_text(value, looks[one.name]) for value in one.head(_ROWS).to_list()] for one in table}
+    for name in section.columns:
+        if name in cells and (high := upper_bound(name)) in cells:
+            tops = [cell_text(value, looks[name]) for value in table[str(high)].head(_ROWS)]
+            cells[name] = [f"{low} to {top}" for low, top in zip(cells[name], tops, strict=True)]
+            del cells[str(high)]
+    columns = [(printable(looks[name].heading or name), _is_figure(table[name], looks[name])) for name in cells]
+    rows = [list(row) for row in zip(*cells.values(), strict=True)]
     return LaidOut(printable(section.title), paragraphs, columns, rows, table.height - len(rows), drawings)
 
 
-def _cell(value: Any) -> str:
-    if isinstance(value, list):
-        return set_text(value)
-    if isinstance(value, timedelta):
-        return duration_text(value)
-    if isinstance(value, int) and not isinstance(value, bool):
-        return f"{value:,}"
-    if isinstance(value, float):
-        return number_text(value)
-    return "" if value is None else printable(value)
+def _is_figure(values: pl.Series, column: Column) -> bool:
+    return values.dtype.is_numeric() and column.format != "id"

@@ -7,9 +7,9 @@ import polars as pl
 from basketry.analysis.prose import Row
 from basketry.control import Control
 from basketry.data import Counter, in_memory
-from basketry.mining.score import score
 from basketry.plugin.schema import TABLE_COLUMNS
 from basketry.results.measuring import has_values
+from basketry.results.score import score
 from basketry.views.colours import family_colour
 from basketry.views.report.checks import OUTCOMES, Checks
 from basketry.views.rules import KEYS, limits_left, with_families

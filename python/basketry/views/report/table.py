@@ -1,6 +1,7 @@
 """The data behind the report's table, as `report.js` reads it: each label once, and a column at a time."""
 
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -8,31 +9,32 @@ import polars as pl
 from basketry.control import Control
 from basketry.errors import InputError
 from basketry.plugin.schema import TABLE_COLUMNS
+from basketry.plugin.sections import Column
 from basketry.results.cells import printable
+from basketry.results.kinds import Kind, kind_of
 from basketry.results.measuring import measure_for
-from basketry.results.schema import is_p_value, item_columns, items_in, kind_of
 from basketry.views.report.checks import Checks
 from basketry.views.rules import with_families
 
-_SIDES = {"antecedent": "If", "consequent": "Then", "itemset": "Items"}
+_TEXTS = (pl.String, pl.Boolean, pl.Categorical, pl.Enum, pl.Date)
 # These follow from the columns that are shown.
 _IMPLIED = ("negated", "support", "adjusted_leverage", *TABLE_COLUMNS)
-# The heading, the term beneath it, and how the script writes the values.
-_STANDARD = {
-    "size": ("Size", "", "count"),
-    "family": ("Family", "", "count"),
-    "count": ("Seen", "count", "count"),
-    "expected_count": ("Expected", "by chance", "number"),
-    "adjusted_lift": ("Times expected", "adjusted lift", "number"),
-    "excess_value": ("Extra value", "excess value", "number"),
-    "value": ("Value", "", "number"),
-    "customers": ("Customers", "", "count"),
-    "confidence": ("How often", "confidence", "percent"),
-    "usual": ("Usually", "overall", "percent"),
-    "lift": ("Times as often", "lift", "number"),
-    "support": ("Share of all", "support", "percent"),
-    "outcome": ("Within groups", "", "outcome"),
-    "adjusted_p_value": ("Chance", "adjusted p", "p"),
+# The columns that the page works out itself, or shows though the kind does not.
+_OWN = {"size": Column("Size"), "usual": Column("Usually", "percent"), "outcome": Column("Within groups")}
+# The standard columns in their order, each with the term that stands beneath its heading.
+_TERMS = {
+    **dict.fromkeys(["size", "family"], ""),
+    "count": "count",
+    "expected_count": "by chance",
+    "adjusted_lift": "adjusted lift",
+    "excess_value": "excess value",
+    **dict.fromkeys(["value", "customers"], ""),
+    "confidence": "confidence",
+    "usual": "overall",
+    "lift": "lift",
+    "support": "support",
+    "outcome": "",
+    "adjusted_p_value": "adjusted p",
 }
 
 
@@ -72,35 +74,43 @@ def _numbers(patterns: pl.DataFrame, *names: str) -> list[pl.Series]:
 
 def _table(others: pl.DataFrame, made: pl.DataFrame) -> dict[str, Any]:
     """`made` has the standard columns, and `others` the items and whatever else the user added."""
-    labels = items_in(others).cast(pl.String)
-    sides = others.select(item_columns(others)).cast(pl.List(pl.String)).cast(pl.List(pl.Enum(labels)))
-    standard = [_column(made[name], *looks) for name, looks in _STANDARD.items() if name in made.columns]
-    added = {one.name: _column(one, printable(one.name), "", kind) for one in others if (kind := _kind(one))}
+    kind = kind_of(others)
+    labels = kind.items(others.select(kind.item_columns))["item"].cast(pl.String)
+    sides = others.select(kind.item_columns).cast(pl.List(pl.String)).cast(pl.List(pl.Enum(labels)))
+    looks = {name: _OWN.get(name) or kind.column(name) for name in _TERMS if name in made.columns}
+    standard = [_column(made[name], column, _TERMS[name]) for name, column in looks.items()]
+    shown = [one for one in others if one.dtype.is_numeric() or one.dtype in _TEXTS]
+    added = {one.name: _column(one, replace(kind.column(one.name), heading=printable(one.name))) for one in shown}
     return {
-        "noun": kind_of(others),
+        "noun": kind.name,
         "height": others.height,
         "labels": [printable(label) for label in labels],
-        "sides": [{"heading": _SIDES[one.name], "term": one.name, "ids": one.to_physical().to_list()} for one in sides],
+        "sides": [
+            {"heading": kind.column(one.name).heading, "term": one.name, "ids": one.to_physical().to_list()}
+            for one in sides
+        ],
         "columns": [*standard, *added.values()],
-        "meanings": {name: meaning for name in added if (meaning := _meaning(name, others))},
+        "meanings": {name: meaning for name in added if (meaning := _meaning(name, kind))},
     }
 
 
-def _meaning(column: str, patterns: pl.DataFrame) -> str | None:
+def _meaning(column: str, kind: Kind) -> str | None:
     with suppress(InputError):
-        return measure_for(column, kind_of(patterns)).description
+        return measure_for(column, kind).description
     return None
 
 
-def _kind(column: pl.Series) -> str | None:
-    if column.dtype.is_integer():
-        return "count"
-    if column.dtype.is_numeric():
-        return "p" if is_p_value(column.name) and not (column < 0).any() else "number"
-    return "text" if column.dtype in (pl.String, pl.Boolean, pl.Categorical, pl.Enum, pl.Date) else None
+def _script_format(values: pl.Series, column: Column) -> str:
+    """How `report.js` is to write the values."""
+    if not values.dtype.is_numeric():
+        return "outcome" if column is _OWN["outcome"] else "text"
+    if column.format == "percent" or (column.format == "p" and values.dtype.is_float() and not (values < 0).any()):
+        return column.format
+    return "count" if values.dtype.is_integer() else "number"
 
 
-def _column(values: pl.Series, heading: str, term: str, kind: str) -> dict[str, Any]:
+def _column(values: pl.Series, column: Column, term: str = "") -> dict[str, Any]:
+    kind = _script_format(values, column)
     if kind in ("text", "outcome"):
         texts = values.cast(pl.String)
         distinct = texts.drop_nulls().unique()
@@ -108,4 +118,4 @@ def _column(values: pl.Series, heading: str, term: str, kind: str) -> dict[str, 
     else:
         # JSON has no ∞ and no NaN, so numbers are sent as strings that JavaScript's Number parses.
         texts = values.cast(pl.String).str.replace("inf", "Infinity", literal=True)
-    return {"heading": heading, "term": term, "kind": kind, "values": texts.to_list()}
+    return {"heading": column.heading, "term": term, "kind": kind, "values": texts.to_list()}

@@ -6,12 +6,12 @@ from typing import Self
 import polars as pl
 
 from basketry.data import Transactions
+from basketry.data.features import dates_in, numbers_for, numbers_in
+from basketry.data.ranges import Range, column_in, equality_in
 from basketry.data.text.columns import find_column, folded
 from basketry.data.text.values import NO, YES
 from basketry.errors import InputError, did_you_mean, some_of
 from basketry.hints import Argument, Arguments, Name
-from basketry.mining.subgroups.features import dates_in, numbers_for, numbers_in
-from basketry.results.conditions import Range, column_in
 
 
 @dataclass(frozen=True)
@@ -34,12 +34,11 @@ class Target:
             )
         if folded(text) in map(folded, present):
             return cls(column := find_column(text, present), _whole_column(tx, column))
-        owner = max((name for name in present if text.startswith(f"{name}=")), key=len, default=None)
-        if owner is None and (bounds := Range.parse(text)):
+        equality = equality_in(text, present)
+        if equality is None and (bounds := Range.parse(text, present)):
             bounds = replace(bounds, column=find_column(bounds.column, present))
             return cls(bounds.column, _is_within(numbers_for(tx, bounds), bounds))
-        column = owner or find_column(column_in(text), present)
-        value = text[len(owner) + 1 :] if owner else text.partition("=")[2]
+        column, value = equality or (find_column(column_in(text), present), text.partition("=")[2])
         return cls(column, _is_equal(tx, column, value.strip()))
 
     @property

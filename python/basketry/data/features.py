@@ -12,20 +12,19 @@ import polars as pl
 from basketry import _core
 from basketry.control import Control, Limits
 from basketry.data import Transactions, as_source, require_in_memory
-from basketry.data.bins import FEW_VALUES, check_same_bins
+from basketry.data.bins import FEW_VALUES
+from basketry.data.frames import is_frame
+from basketry.data.ranges import Range
 from basketry.data.sources import is_table
 from basketry.data.text.conditions import on_whole, typed
-from basketry.data.text.spelling import tidy
 from basketry.data.text.types import Notation, kind_of_text
 from basketry.data.text.types import parsed as parsed_as
-from basketry.errors import InputError, did_you_mean
+from basketry.errors import InputError
 from basketry.hints import Function
-from basketry.results.conditions import Range, column_in
-from basketry.results.validation import is_frame
 
 _LIKE_A_DATE = re.compile(r"\d{1,4}[-/.]\w{1,3}[-/.]\d{2,4}")
 _DATED = ("time", "instant")
-_SCHEMA = {"owner": pl.UInt32, "feature": pl.UInt32, "above": pl.Float64, "at_most": pl.Float64}
+DESCRIPTION_SCHEMA = {"owner": pl.UInt32, "feature": pl.UInt32, "above": pl.Float64, "at_most": pl.Float64}
 
 
 def as_transactions(data: Any, function: str, control: Control, **table_options: Any) -> Transactions:
@@ -95,18 +94,25 @@ class Descriptions:
     @classmethod
     def of(cls, columns: Iterable[pl.Series]) -> Self:
         """Build from the columns that the search returned."""
-        frame = pl.DataFrame(dict(zip(_SCHEMA, columns, strict=True)))
+        frame = pl.DataFrame(dict(zip(DESCRIPTION_SCHEMA, columns, strict=True)))
         return cls(frame, frame["owner"].n_unique())
+
+    @classmethod
+    def of_ids(cls, lists: pl.Series) -> Self:
+        """Describe each list of item ids."""
+        frame = lists.to_frame("feature").with_row_index("owner").explode("feature", empty_as_null=False)
+        return cls(frame.with_columns(above=-math.inf, at_most=math.inf), len(lists))
 
     @property
     def columns(self) -> list[pl.Series]:
         """The columns of `frame`, for the Rust module."""
-        return self.frame.select(*_SCHEMA).get_columns()
+        return self.frame.select(*DESCRIPTION_SCHEMA).get_columns()
 
     def filter(self, is_kept: pl.Series) -> Self:
         """Keep some of the lists and renumber them."""
         frame = self.frame.filter(is_kept.gather(self.frame["owner"]))
-        return type(self)(frame.with_columns(owner=pl.col("owner").rank("dense") - 1), int(is_kept.sum()))
+        owners = is_kept.cum_sum().gather(frame["owner"]) - 1
+        return type(self)(frame.with_columns(owner=owners), int(is_kept.sum()))
 
 
 @dataclass(frozen=True)
@@ -143,45 +149,3 @@ class Features:
             distinct.with_columns(conditions=pl.Series(texts, dtype=pl.String)), on=keys, maintain_order="left"
         )
         return named.group_by("owner", maintain_order=True).agg("conditions")["conditions"]
-
-
-def parsed(lists: pl.Series, tx: Transactions) -> tuple[Features, Descriptions, pl.Series]:
-    """Parse lists of conditions against `tx`, and say which can be met. A list with an unknown item cannot."""
-    frame = lists.cast(pl.List(pl.String)).to_frame("text").with_row_index("owner").explode("text", empty_as_null=False)
-    ids = {str(label): id for id, label in enumerate(tx.labels)}
-    texts = frame["text"].unique(maintain_order=True)
-    ranges = {text: found for text in texts if text not in ids and (found := _as_range(text, tx))}
-    check_same_bins(texts.filter(~texts.is_in(list(ranges))), tx)
-    names = list(dict.fromkeys(one.column for one in ranges.values()))
-    meanings = [
-        (len(ids) + names.index(one.column), one.above, one.at_most)
-        if (one := ranges.get(text))
-        else (ids.get(text, ids.get(tidy(text))), -math.inf, math.inf)
-        for text in texts
-    ]
-    known = pl.DataFrame(meanings, dict(list(_SCHEMA.items())[1:]), orient="row").with_columns(text=texts)
-    frame = frame.join(known, on="text", maintain_order="left")
-    is_possible = pl.repeat(True, len(lists), eager=True).scatter(
-        frame.filter(pl.col("feature").is_null())["owner"], False
-    )
-    return Features.of(tx, names), Descriptions(frame, len(lists)).filter(is_possible), is_possible
-
-
-def _as_range(text: str, tx: Transactions) -> Range | None:
-    """Parse a condition that is not an item of `tx` as a range; None if it is just an item that `tx` lacks."""
-    present, found = tx.attributes.columns, Range.parse(text)
-    if found and found.column in present:
-        numbers_for(tx, found)
-        return found
-    column = next((name for name in present if text == name or text.startswith(f"{name}=")), None)
-    if column is None and is_table(tx):
-        missing = column_in(text)
-        raise InputError(
-            f"The data has no column {missing!r}, which {text!r} refers to.{did_you_mean(missing, present)}"
-        )
-    if column is None:
-        return None
-    dtype, value = tx.attributes[column].dtype, text.removeprefix(f"{column}=")
-    # The same column may come as 0 and 1 in one table, and as false and true in another.
-    has_numbers = column in tx.unbinned.columns or dtype.is_numeric() or dtype == pl.Boolean
-    return Range.of_one(column, {"false": "0", "true": "1"}.get(value.lower(), value)) if has_numbers else None

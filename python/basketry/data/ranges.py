@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Self
@@ -11,7 +12,6 @@ from basketry.data.text.values import number_text
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _DATE = r"\d{4}-\d\d-\d\d"
 _BOUND = rf"'?({_DATE}|{_NUMBER})'?"
-_RANGE = re.compile(rf"(?:{_BOUND} *(<=?) *)?(.+?) *(<=?|>=?) *{_BOUND}", re.DOTALL)
 _EPOCH = date(1970, 1, 1)
 
 
@@ -37,13 +37,18 @@ class Range:
         return f"{start}{self.column} <= {text(self.at_most)}"
 
     @classmethod
-    def parse(cls, text: str) -> Self | None:
+    def parse(cls, text: str, columns: Iterable[str] = ()) -> Self | None:
         """Parse `text` as a range, or return None. `<` and `>=` are accepted too.
+
+        A name may itself look like a comparison, so the names of the known `columns` are tried first.
 
         >>> Range.parse("30 < age <= 60"), Range.parse("sex=Male")
         (Range(column='age', above=30.0, at_most=60.0, of_dates=False), None)
         """
-        if not (match := _RANGE.fullmatch(text.strip())):
+        names = sorted((name for name in columns if name in text), key=len, reverse=True)
+        patterns = (rf"(?:{_BOUND} *(<=?) *)?({name}) *(<=?|>=?) *{_BOUND}" for name in [*map(re.escape, names), ".+?"])
+        match = next(filter(None, (re.fullmatch(pattern, text.strip(), re.DOTALL) for pattern in patterns)), None)
+        if match is None:
             return None
         start, first_sign, column, sign, end = match.groups()
         of_dates = bool(re.fullmatch(_DATE, end))
@@ -68,6 +73,20 @@ def _days(text: str) -> float:
 
 def _below(number: float, is_lowered: bool) -> float:
     return math.nextafter(number, -math.inf) if is_lowered else number
+
+
+def equality_in(text: str, columns: Iterable[str]) -> tuple[str, str] | None:
+    """The column and the value of `column=value`, if it is about one of these columns. It may be spelt as in SQL.
+
+    >>> equality_in("sex=f", ["sex"]), equality_in("sex = 'f'", ["sex"]), equality_in("sex", ["sex"])
+    (('sex', 'f'), ('sex', 'f'), None)
+    """
+    for column in sorted((name for name in columns if text.startswith(name)), key=len, reverse=True):
+        if text.startswith(f"{column}="):
+            return column, text.removeprefix(f"{column}=").strip()
+        if match := re.fullmatch(r" += *(?:'(.*)'|(.*))", text.removeprefix(column).rstrip(), re.DOTALL):
+            return column, match[2] if match[1] is None else match[1].replace("''", "'")
+    return None
 
 
 def column_in(text: str) -> str:

@@ -1,1 +1,0 @@
-"""Subgroup discovery, and finding the rows that a pattern applies to."""

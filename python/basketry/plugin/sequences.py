@@ -1,0 +1,53 @@
+"""The native algorithms for sequences, which plugins reach through `engine`."""
+
+import polars as pl
+
+from basketry import _core
+from basketry.control import Control
+from basketry.data.conditions import COVERED_ROW_BYTES, as_pairs
+from basketry.data.histories import Histories
+from basketry.plugin.miners import SequenceQuery
+from basketry.plugin.schema import SIDES
+
+
+def search_sequences(histories: Histories, query: SequenceQuery, control: Control) -> pl.DataFrame:
+    """Find sequences by depth-first search, in canonical order, with their `size`. Applies the whole query."""
+    names = histories.tx.labels if query.as_labels else histories.tx.items["id"]
+    columns = _core.mine_sequences(histories, query, names, query.price, control)
+    return pl.DataFrame(dict(zip(("sequence", "size", "count"), columns, strict=True)))
+
+
+def count_sequences(
+    histories: Histories, sequences: pl.Series, max_gap: int | None, within: int | None, control: Control
+) -> pl.Series:
+    """Count the customers who have each sequence, which is a list of lists of ids. The limits are in ticks."""
+    return _core.count_sequences(histories, sequences, max_gap, within, control)
+
+
+def cover_sequences(
+    histories: Histories, sequences: pl.Series, max_gap: int | None, within: int | None, control: Control
+) -> pl.DataFrame:
+    """List those customers: each `pattern` by its position, with the row of each one's first `transaction`."""
+    return _pairs(histories, _core.cover_sequences(histories, sequences, max_gap, within, COVERED_ROW_BYTES, control))
+
+
+def count_sequential_rules(
+    histories: Histories, rules: pl.DataFrame, within: int | None, control: Control
+) -> list[pl.Series]:
+    """For each rule (as ids), count the customers who have X and then Y, those who have X, and those who have Y."""
+    return _core.count_sequential_rules(histories, rules[SIDES[0]], rules[SIDES[1]], within, control)
+
+
+def cover_sequential_rules(
+    histories: Histories, rules: pl.DataFrame, within: int | None, control: Control
+) -> list[pl.DataFrame]:
+    """List the customers who have X, and those who have X and then Y, as `cover_sequences` does."""
+    found = _core.cover_sequential_rules(
+        histories, rules[SIDES[0]], rules[SIDES[1]], within, COVERED_ROW_BYTES, control
+    )
+    return [_pairs(histories, rows) for rows in found]
+
+
+def _pairs(histories: Histories, rows: pl.Series) -> pl.DataFrame:
+    pairs = as_pairs(pl.int_range(len(rows), dtype=pl.UInt32, eager=True), rows)
+    return pairs.with_columns(histories.positions(pairs["transaction"]))

@@ -7,13 +7,16 @@ import polars as pl
 from basketry import _core
 from basketry.control import Control, Limits, limited
 from basketry.data import Baskets, Counter, as_source
+from basketry.data.codes import as_labelled_in, code_column
 from basketry.data.frames import is_frame
-from basketry.data.ids import to_ids, to_labels
+from basketry.data.ids import to_ids
 from basketry.data.labels import as_label_lists
 from basketry.errors import InputError
-from basketry.mining.thresholds import optional_size, resolve_threshold
+from basketry.mining.thresholds import resolve_threshold
 from basketry.plugin import engine
+from basketry.plugin.completion import with_labels
 from basketry.plugin.miners import ItemsetQuery
+from basketry.results.kinds import kind_of
 from basketry.results.validation import as_patterns, checked_counts
 
 
@@ -32,29 +35,21 @@ def apriori_trace(
     null count) if it has an infrequent subset and so is never counted.
 
     Args:
-        tx: The transactions, or a list of baskets.
-        min_support: The minimum share of transactions that contain a frequent itemset.
-        min_count: The minimum number of transactions. An alternative to `min_support`.
         max_size: The maximum number of items in a candidate, which is the last level.
-        **limits: See `Limits`.
 
     >>> apriori_trace([["a", "b"], ["a", "c"], ["a", "b"], ["a", "c"]], min_count=2).tail(2).rows()
     [(2, ['b', 'c'], 0, 'infrequent'), (3, ['a', 'b', 'c'], None, 'pruned')]
     """
     with Control(**limits) as control:
         source = as_source(tx, control)
-        query = ItemsetQuery(
-            resolve_threshold(min_support, min_count, source.total), max_size=optional_size("max_size", max_size)
-        )
+        query = ItemsetQuery(resolve_threshold(min_support, min_count, source.total), max_size=max_size)
         ids, counts = _core.apriori_trace(
             engine.native(source, control), query, engine.price(source, "itemsets"), control
         )
-        trace = pl.DataFrame(
-            {"level": _core.list_sizes(ids, control), "itemset": to_labels(ids, source, control), "count": counts}
-        )
-    count = pl.col("count")
-    fate = pl.when(count.is_null()).then(pl.lit("pruned")).when(count >= query.min_count).then(pl.lit("frequent"))
-    return trace.with_columns(fate=fate.otherwise(pl.lit("infrequent")))
+        trace = pl.DataFrame({"level": _core.list_sizes(ids, control), "itemset": ids, "count": counts})
+        count = pl.col("count")
+        fate = pl.when(count.is_null()).then(pl.lit("pruned")).when(count >= query.min_count).then(pl.lit("frequent"))
+        return with_labels(trace.with_columns(fate=fate.otherwise(pl.lit("infrequent"))), source, control, ["itemset"])
 
 
 @limited
@@ -64,7 +59,6 @@ def support_from_closed(closed: pl.DataFrame, itemsets: Baskets | pl.DataFrame, 
     Args:
         closed: All the closed itemsets at some threshold, from `mine_itemsets(miner="closed")`.
         itemsets: Lists of items, or a frame with an `itemset` column. An infrequent itemset gets a null.
-        **limits: See `Limits`.
 
     >>> closed = pl.DataFrame({"itemset": [["a"], ["a", "b"]], "count": [3, 2]})
     >>> support_from_closed(closed, [["b"], ["a"], ["c"]]).to_list()
@@ -73,12 +67,13 @@ def support_from_closed(closed: pl.DataFrame, itemsets: Baskets | pl.DataFrame, 
     closed = as_patterns(closed)
     if not {"itemset", "count"} <= set(closed.columns):
         raise InputError("closed must be a frame with the columns 'itemset' and 'count', as mine_itemsets gives.")
-    if is_frame(itemsets) and "itemset" in (frame := as_patterns(itemsets)).columns:
-        itemsets = frame["itemset"]
+    codes = None
+    if is_frame(itemsets) and kind_of(frame := as_patterns(itemsets)).name == "itemsets":
+        itemsets, codes = frame["itemset"], frame.get_column(code_column("itemset"), default=None)
     highest, *totals = checked_counts(closed, [name for name in ("count", "total") if name in closed.columns])
     with Control(**limits) as control:
         data, labels = _core.Data.from_baskets(as_label_lists(closed["itemset"], "closed"), None, control)
-        lists = as_label_lists(itemsets, "itemsets")
+        lists = as_labelled_in(kind_of(closed).items(closed), as_label_lists(itemsets, "itemsets"), codes)
         ids, is_known = to_ids(lists, labels, control)
         counts = _core.counts_from_closed(data.slice(0, len(data))[0], highest, ids, len(labels), control)
     # The empty set is in every transaction, but is never among the closed itemsets of a result.

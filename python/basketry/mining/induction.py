@@ -1,23 +1,26 @@
 """Rules from a table of itemsets and their supports, without the transactions."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any, Unpack
 
 import polars as pl
 
 from basketry import _core
-from basketry.control import Control, Limits, fraction, limited, whole_number
+from basketry.control import Control, Limits, limited, whole_number
+from basketry.data.codes import code_column, coded_items
 from basketry.data.ids import item_table
 from basketry.errors import InputError, some_of, warn
 from basketry.hints import Argument, Function, Name
-from basketry.mining.thresholds import optional_size
 from basketry.plugin import engine
 from basketry.plugin.completion import complete_rules, with_labels
 from basketry.plugin.generators import RuleQuery
 from basketry.plugin.schema import SHARES, SIDES
-from basketry.results.measuring import Measures, resolve_measures, with_measures
+from basketry.results.filters import Bounds
+from basketry.results.kinds import get_kind
+from basketry.results.measuring import MeasureLike, Measures
+from basketry.results.ranking import Refinement
 from basketry.results.validation import as_patterns, checked_counts, checked_items
 
 # What basketry, mlxtend and Spark call the columns.
@@ -40,6 +43,10 @@ def rules_from_itemsets(
     max_antecedent_size: int | None = None,
     max_consequent_size: int | None = None,
     measures: Measures = (),
+    min: Bounds | None = None,
+    max: Bounds | None = None,
+    rank_by: MeasureLike | None = None,
+    top_k: int | None = None,
     **limits: Unpack[Limits],
 ) -> pl.DataFrame:
     """Generate rules from frequent itemsets and their supports, such as mlxtend's, without the transactions.
@@ -51,36 +58,31 @@ def rules_from_itemsets(
         itemsets: A frame with the items in `itemset`, `itemsets` or `items`, and either a `count` or `freq`, or a
             `support`. It must have every subset of each itemset.
         total: The number of transactions, unless the frame has it as a column.
-        min_confidence: The minimum share of the transactions with X that also have Y.
-        max_antecedent_size: The maximum number of items in X.
-        max_consequent_size: The maximum number of items in Y.
         measures: Measures to add as columns. They must need only a rule's counts.
-        **limits: See `Limits`.
 
     >>> table = {"itemsets": [["jam"], ["tea"], ["jam", "tea"]], "support": [0.5, 0.75, 0.5]}
     >>> rules_from_itemsets(pl.DataFrame(table), min_confidence=0.9).row(0)
     (['jam'], ['tea'], 0.5, 1.0, 1.3333333333333333)
     """
-    frame, wanted = as_patterns(itemsets), resolve_measures(measures, "rules")
-    query = RuleQuery(
-        min_count=1,
-        min_confidence=fraction("min_confidence", min_confidence),
-        max_antecedent_size=optional_size("max_antecedent_size", max_antecedent_size),
-        max_consequent_size=optional_size("max_consequent_size", max_consequent_size),
-    )
+    frame, refinement = as_patterns(itemsets), Refinement.of(get_kind("rules"), measures, min, max, rank_by, top_k)
+    wanted = refinement.measures
+    query = RuleQuery(1, min_confidence, max_antecedent_size, max_consequent_size)
     if needy := [measure.name for measure in wanted if measure.needs_data]:
         raise InputError("The measure {!r} needs the transactions. Use {} on them.", needy[0], Function("mine_rules"))
     lists = _item_lists(frame)
     counts, scale, is_exact = _counts(frame, _total(frame, total))
-    if wanted and not is_exact:
+    if not is_exact and (wanted or not set(refinement.compared) <= set(SHARES["rules"])):
         raise InputError("{} needs the number of transactions. Pass {}.", Name("measures"), Argument("total"))
     with Control(**limits) as control:
         table = _Table.of(lists, counts, scale, control)
+        if code_column("itemset") in frame.columns:
+            coded = coded_items([lists], [frame[code_column("itemset")]]).unique("item")
+            table = replace(table, items=table.items.join(coded, on="item", how="left", maintain_order="left"))
         found = with_labels(engine.split_itemsets(table, table.itemsets, query, control), table, control)
         _check_consistent(found, scale)
-        rules = with_measures(complete_rules(found, scale, control), wanted, None, control)
-    if rules.is_empty():
-        warn(f"No rule was found. No split of these {frame.height:,} itemsets is confident enough.")
+        if found.is_empty():
+            warn(f"No rule was found. No split of these {frame.height:,} itemsets is confident enough.")
+        rules = refinement.applied(complete_rules(found, scale, control), None, control)
     return rules if is_exact else rules.select(*SIDES, *SHARES["rules"])
 
 
@@ -99,20 +101,22 @@ class _Table:
         known = pl.DataFrame({"itemset": data.slice(0, len(data))[0], "count": counts.filter(is_used)})
         if known["itemset"].n_unique() < known.height:
             known = known.unique(maintain_order=True)
-            for ids in known["itemset"].filter(known["itemset"].is_duplicated()):
-                raise InputError(f"The itemset {labels.gather(ids).to_list()} is listed with two different supports.")
+            if len(repeated := known["itemset"].filter(known["itemset"].is_duplicated())):
+                raise InputError(
+                    f"The itemset {labels.gather(repeated[0]).to_list()} is listed with two different supports."
+                )
         singles = known.filter(pl.col("itemset").list.len() == 1).select(pl.col("itemset").list.first(), "count")
         item_counts = pl.zeros(len(labels), pl.Int64, eager=True).scatter(*singles)
-        for item in labels.filter(item_counts == 0):
-            raise InputError("The itemset {} is missing. " + _NOT_ALL, [item], Function("mine_rules"))
+        if len(uncounted := labels.filter(item_counts == 0)):
+            raise InputError("The itemset {} is missing. " + _NOT_ALL, [uncounted[0]], Function("mine_rules"))
         unsorted = cls(total, item_table(labels, item_counts, total, control), known)
         return cls(total, unsorted.items, engine.sort_itemsets(known, unsorted, control))
 
     def count_ids(self, itemsets: pl.Series, control: Control) -> pl.Series:
         """See `Counter`."""
         found = itemsets.to_frame("itemset").join(self.itemsets, on="itemset", how="left", maintain_order="left")
-        for ids in itemsets.filter(found["count"].is_null()):
-            missing = self.items["item"].gather(ids).to_list()
+        if len(unknown := itemsets.filter(found["count"].is_null())):
+            missing = self.items["item"].gather(unknown[0]).to_list()
             raise InputError("The itemset {} is missing. " + _NOT_ALL, missing, Function("mine_rules"))
         return found["count"]
 
@@ -163,11 +167,11 @@ def _counts(frame: pl.DataFrame, total: int | None) -> tuple[pl.Series, int, boo
     supports = _supports(frame)
     scale = total or _common_denominator(supports)
     counts = (supports * scale).round()
-    for support in supports.filter((supports * scale - counts).abs() > _ROUNDING) if total else ():
+    if total and len(odd := supports.filter((supports * scale - counts).abs() > _ROUNDING)):
         raise InputError(
             "The support {} is not a whole number of {:,} transactions. Check {}, or leave it out if the supports "
             "were rounded.",
-            support,
+            odd[0],
             scale,
             Name("total"),
         )
@@ -176,8 +180,8 @@ def _counts(frame: pl.DataFrame, total: int | None) -> tuple[pl.Series, int, boo
 
 def _supports(frame: pl.DataFrame) -> pl.Series:
     supports = frame["support"].cast(pl.Float64, strict=False)
-    for support in frame["support"].filter(~supports.is_between(0, 1).fill_null(False)):
-        raise InputError(f"A support is a fraction from 0 to 1; got {support!r}. Put counts in a column 'count'.")
+    if len(odd := frame["support"].filter(~supports.is_between(0, 1).fill_null(False))):
+        raise InputError(f"A support is a fraction from 0 to 1; got {odd[0]!r}. Put counts in a column 'count'.")
     return supports
 
 
@@ -195,7 +199,8 @@ def _common_denominator(supports: pl.Series) -> int:
 def _check_consistent(rules: pl.DataFrame, total: int) -> None:
     count, x, y = pl.col("count"), pl.col("antecedent_count"), pl.col("consequent_count")
     # Supports that were rounded may be off by one in their last place.
-    for rule in rules.filter((count > x) | (count > y) | (x + y - count > total + 1)).head(1).to_dicts():
+    if (impossible := rules.filter((count > x) | (count > y) | (x + y - count > total + 1))).height:
+        rule = impossible.row(0, named=True)
         raise InputError(
             f"The supports of {rule['antecedent']}, of {rule['consequent']} and of both together cannot all be right "
             "for the same transactions."

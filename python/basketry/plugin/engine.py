@@ -22,6 +22,7 @@ from basketry.plugin.ordering import confidences, sort_rules
 from basketry.plugin.rule_counts import count_rules
 from basketry.plugin.schema import ITEM_COLUMNS, ITEMSET_IDS, RULE_COLUMNS, STANDARD, TABLE_COLUMNS
 from basketry.plugin.sequences import (
+    by_customer,
     count_sequences,
     count_sequential_rules,
     cover_sequences,
@@ -50,6 +51,7 @@ __all__ = [
     "against_generalisations",
     "apriori",
     "attributes",
+    "by_customer",
     "census",
     "chi_squared_tail",
     "complete_itemsets",

@@ -4,6 +4,7 @@ import polars as pl
 
 from basketry import _core
 from basketry.control import Control
+from basketry.data import Transactions
 from basketry.data.conditions import COVERED_ROW_BYTES, as_pairs
 from basketry.data.histories import Histories
 from basketry.plugin.miners import SequenceQuery
@@ -51,3 +52,38 @@ def cover_sequential_rules(
 def _pairs(histories: Histories, rows: pl.Series) -> pl.DataFrame:
     pairs = as_pairs(pl.int_range(len(rows), dtype=pl.UInt32, eager=True), rows)
     return pairs.with_columns(histories.positions(pairs["transaction"]))
+
+
+def by_customer(histories: Histories, holders: pl.DataFrame, control: Control) -> Transactions:
+    """Return a transaction for each customer, with the attributes of their earliest one.
+
+    Its items are the numbers of their patterns in `holders`, which is like the result of `cover_sequences`.
+    """
+    tx, names = histories.tx, [name for name in histories.tx.attributes.columns if name != histories.tx.time]
+    rows = pl.int_range(len(histories.customers), dtype=pl.UInt32, eager=True)
+    # Each anonymous transaction is a customer of its own, as often as it occurred.
+    is_anonymous, frequencies = histories.customers.is_null(), tx.native.slice(0, len(rows))[1]
+    cases = pl.DataFrame(
+        {
+            " case": histories.customers.fill_null(rows + len(rows)),
+            " row": histories.positions(rows),
+            " tick": histories.ticks,
+            " frequency": frequencies.set(~is_anonymous, 1),
+        }
+    )
+    held = holders.join(cases, left_on="transaction", right_on=" row").select(" case", **{" item": "pattern"})
+    earliest = (
+        cases.hstack(tx.attributes.select(names)).sort(" tick", maintain_order=True).unique(" case", keep="first")
+    )
+    lines = earliest.sort(" case").join(held, on=" case", how="left", maintain_order="left")
+    owner = tx.customer if histories.owners is not None else None
+    return Transactions.from_long(
+        lines,
+        transaction=" case",
+        item=" item",
+        frequency=" frequency",
+        attributes=[name for name in names if name != tx.customer],
+        customer=owner,
+        threads=control.threads,
+        progress=False,
+    )

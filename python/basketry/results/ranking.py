@@ -62,12 +62,17 @@ class Refinement:
         """Whether the patterns that are kept may be anywhere in the canonical order, and not only at its start."""
         return bool(self.filters) or self.rank_by is not None
 
+    @property
+    def compared(self) -> list[str]:
+        """The columns that the ranking and the filters name."""
+        return [*([self.rank_by] if isinstance(self.rank_by, str) else []), *(one.column for one in self.filters)]
+
     def applied(self, patterns: pl.DataFrame, source: Counter | None, control: Control) -> pl.DataFrame:
         """`patterns`, which were counted in `source` if that is given, with their measures, filtered and ranked."""
         if not self.needs_all:
             return self._first(_measured(patterns, self.measures, source, control))
         require_polars_threads("A filter or a ranking")
-        patterns = _measured(patterns, [*self.measures, *self._compared(patterns)], source, control)
+        patterns = _measured(patterns, [*self.measures, *self._further(patterns)], source, control)
         kept = passing(patterns, self.filters)
         if patterns.height and not kept.height:
             warn(f"None of the {patterns.height:,} {self.kind.name} passes the filters.")
@@ -80,11 +85,10 @@ class Refinement:
     def _first(self, patterns: pl.DataFrame) -> pl.DataFrame:
         return patterns if self.top_k is None else patterns.head(min(self.top_k, patterns.height))
 
-    def _compared(self, patterns: pl.DataFrame) -> list[Measure]:
+    def _further(self, patterns: pl.DataFrame) -> list[Measure]:
         """The further measures that the filters and the ranking need."""
-        names = [*([self.rank_by] if isinstance(self.rank_by, str) else []), *(one.column for one in self.filters)]
         found: list[Measure] = []
-        for name in (name for name in names if name not in patterns.columns):
+        for name in (name for name in self.compared if name not in patterns.columns):
             measure = measure_giving(name, self.measures, self.kind) or _to_compute(patterns, name, self.kind)
             if measure not in (*self.measures, *found):
                 found.append(measure)

@@ -13,23 +13,29 @@ from typing import Any
 import polars as pl
 
 from basketry.control import Control
+from basketry.data.histories import Histories
 from basketry.errors import BasketryError, PluginError
 from basketry.plugin.component import Algorithm
 from basketry.plugin.generators import RuleGenerator, RuleQuery
 from basketry.plugin.host import Mining, run_generator, run_miner
-from basketry.plugin.miners import ItemsetQuery, Miner
+from basketry.plugin.miners import ItemsetQuery, Miner, Query, SequenceQuery, UtilityQuery
 from basketry.plugin.registry import get_miner, get_rule_generator
 from basketry.testing.samples import Ids, Sample, samples
 
 # An antecedent, a consequent, and whether it is negated.
 _Rule = tuple[Ids, Ids, bool]
+# An itemset, or a sequence of them.
+_Pattern = tuple[Any, ...]
+_QUERIES: dict[str, type[Query]] = {"itemsets": ItemsetQuery, "sequences": SequenceQuery, "utilities": UtilityQuery}
+_LONGEST_SEQUENCE = 3
 
 
 def check_miner(
     miner: str | Miner,
     *,
+    of: str = "itemsets",
     options: Mapping[str, object] | None = None,
-    expected: Callable[[Sample, int], Iterable[Iterable[int]]] | None = None,
+    expected: Callable[[Sample, int], Iterable[Iterable[Any]]] | None = None,
     seed: int = 0,
 ) -> None:
     """Raise `PluginError` unless a miner follows its contract.
@@ -39,23 +45,28 @@ def check_miner(
 
     Args:
         miner: The miner, or its name.
+        of: Whether a name is that of a miner of `itemsets`, `sequences` or `utilities`.
         options: Options specific to the miner.
-        expected: A reference implementation that returns the expected itemsets, given a `Sample` and the minimum count.
+        expected: A reference implementation that returns the expected patterns, given a `Sample` and the minimum count.
+            Only sequences of up to three items are asked for and compared.
         seed: The random seed for the data and the constraints.
     """
-    chosen, chance = get_miner(miner), random.Random(seed)
+    chosen, chance = miner if isinstance(miner, Miner) else get_miner(miner, of), random.Random(seed)
     own = chosen.validated_options(options)
     for sample, min_count in _cases(chance):
-        plain = ItemsetQuery(min_count, options=own)
+        plain = _QUERIES[chosen.of](min_count, options=own)
+        if isinstance(plain, SequenceQuery):
+            plain = replace(plain, min_count=min(min_count, 1 + len(sample.histories) // 3), max_size=_LONGEST_SEQUENCE)
         with _showing(sample, plain):
-            everything = _itemsets(chosen, sample, plain)
-            _check_repeatable(chosen, everything, _itemsets(chosen, sample, plain, threads=3))
+            everything = _patterns(chosen, sample, plain)
+            _check_repeatable(chosen, everything, _patterns(chosen, sample, plain, threads=3))
             if expected is not None:
-                _check_equal(chosen, everything, [tuple(sorted(ids)) for ids in expected(sample, min_count)])
-        for query in _itemset_queries(plain, sample, chance):
+                defined = (_as_pattern(one) for one in expected(sample, plain.min_count))
+                _check_equal(chosen, everything, [one for one in defined if _admits(plain, one, sample)])
+        for query in _miner_queries(plain, chosen, sample, chance):
             with _showing(sample, query):
-                found = [ids for ids in _itemsets(chosen, sample, query) if _is_hinted(ids, query)]
-                wanted = [ids for ids in everything if _is_hinted(ids, query) and _admits_itemset(query, ids, sample)]
+                found = [one for one in _patterns(chosen, sample, query) if _is_hinted(one, query)]
+                wanted = [one for one in everything if _is_hinted(one, query) and _admits(query, one, sample)]
                 _check_equal(chosen, found, wanted[: query.top_k])
 
 
@@ -110,12 +121,16 @@ def _some(sample: Sample, most: int, chance: random.Random) -> Ids:
     return tuple(sorted(chance.sample(sample.items, chance.randint(1, min(most, len(sample.items))))))
 
 
-def _itemset_queries(plain: ItemsetQuery, sample: Sample, chance: random.Random) -> list[ItemsetQuery]:
+def _miner_queries(plain: Query, miner: Miner, sample: Sample, chance: random.Random) -> list[Query]:
     least = chance.randint(1, 3)
     limits: dict[str, Any] = {"min_size": least, "max_size": chance.randint(least, 3), "top_k": chance.randint(1, 6)}
     limits["contains"] = _some(sample, 2, chance)
-    hints: dict[str, Any] = {"within": _some(sample, 5, chance), "any_of": _some(sample, 2, chance)}
-    return [*(replace(plain, **{name: value}) for name, value in (limits | hints).items()), replace(plain, **limits)]
+    own: dict[str, Any] = {"within": _some(sample, 5, chance), "any_of": _some(sample, 2, chance)}
+    if isinstance(plain, SequenceQuery):
+        own = {name: 1 for name in ("max_gap", "within") if name in miner.applies}
+    elif isinstance(plain, UtilityQuery):
+        own = {"min_value": sample.value(chance.choice(sample.itemsets(1)))}
+    return [*(replace(plain, **{name: value}) for name, value in (limits | own).items()), replace(plain, **limits)]
 
 
 def _rule_queries(plain: RuleQuery, sample: Sample, chance: random.Random) -> list[RuleQuery]:
@@ -133,13 +148,33 @@ def _rule_queries(plain: RuleQuery, sample: Sample, chance: random.Random) -> li
     return [replace(one, negatable=one.consequent) if one.negatable and one.consequent else one for one in queries]
 
 
-def _is_hinted(ids: Ids, query: ItemsetQuery) -> bool:
+def _as_pattern(items: Iterable[Any]) -> _Pattern:
+    listed = list(items)
+    return tuple(sorted(listed)) if isinstance(listed[0], int) else tuple(map(_as_pattern, listed))
+
+
+def _is_hinted(ids: _Pattern, query: Query) -> bool:
+    if not isinstance(query, ItemsetQuery):
+        return True
     return set(ids) <= set(query.within or ids) and not set(ids).isdisjoint(query.any_of or ids)
 
 
-def _admits_itemset(query: ItemsetQuery, ids: Ids, sample: Sample) -> bool:
+def _figures(query: Query, pattern: _Pattern, sample: Sample) -> dict[str, int]:
+    """What a miner must say of a pattern."""
+    if isinstance(query, SequenceQuery):
+        return {"count": sample.count_sequence(pattern, query.max_gap, query.within)}
+    return {"count": sample.count(pattern)} | (
+        {"value": sample.value(pattern)} if isinstance(query, UtilityQuery) else {}
+    )
+
+
+def _admits(query: Query, pattern: _Pattern, sample: Sample) -> bool:
+    ids = [id for element in pattern for id in element] if isinstance(query, SequenceQuery) else pattern
+    figures = _figures(query, pattern, sample)
+    if isinstance(query, UtilityQuery) and figures["value"] < (query.min_value or 0):
+        return False
     is_sized = query.min_size <= len(ids) <= (query.max_size or len(ids))
-    return is_sized and set(query.contains) <= set(ids) and sample.count(ids) >= query.min_count
+    return is_sized and set(query.contains) <= set(ids) and figures["count"] >= query.min_count
 
 
 def _admits_rule(query: RuleQuery, rule: _Rule, sample: Sample) -> bool:
@@ -161,22 +196,27 @@ def _table(rule: _Rule, sample: Sample) -> tuple[int, int, int]:
     return (x - both, x, sample.total - y) if negated else (both, x, y)
 
 
-def _itemsets(miner: Miner, sample: Sample, query: ItemsetQuery, threads: int = 1) -> list[Ids]:
+def _patterns(miner: Miner, sample: Sample, query: Query, threads: int = 1) -> list[_Pattern]:
     """The miner's result as the host processes it, after checking it against the sample and the query."""
-    source, control = sample.source(miner.needs), Control(threads=threads)
+    control = Control(threads=threads)
+    is_sequential = isinstance(query, SequenceQuery)
+    source = Histories.of(sample.log(), "check_miner", control) if is_sequential else sample.source(miner.needs)
     checked = run_miner(replace(miner, ordered=False), source, query, control)
-    if miner.ordered and not run_miner(miner, source, query, control).equals(checked):
+    if miner.ordered and not run_miner(miner, source, query, control).select(checked.columns).equals(checked):
         raise miner.breach("declares ordered=True, but did not return the canonical order")
-    for ids, count in checked["itemset", "count"].iter_rows():
-        if count != sample.count(ids):
-            raise miner.breach(f"counted {ids} as {count} instead of {sample.count(ids)}")
-        if not _admits_itemset(query, ids, sample):
-            raise miner.breach(f"returned {ids}, which breaks a constraint that it says it applies")
-    return list(map(tuple, checked["itemset"].to_list()))
+    patterns = [_as_pattern(ids) for ids in checked.to_series().to_list()]
+    for pattern, row in zip(patterns, checked.iter_rows(named=True), strict=True):
+        for name, figure in _figures(query, pattern, sample).items():
+            if row[name] != figure:
+                verb = "counted" if name == "count" else "valued"
+                raise miner.breach(f"{verb} {_shown(pattern)} as {row[name]} instead of {figure}")
+        if not _admits(query, pattern, sample):
+            raise miner.breach(f"returned {_shown(pattern)}, which breaks a constraint that it says it applies")
+    return patterns
 
 
 def _rules(generator: RuleGenerator, sample: Sample, query: RuleQuery, threads: int = 1) -> list[_Rule]:
-    """Like `_itemsets`, for rules. An `ordered` generator may use its own order."""
+    """Like `_patterns`, for rules. An `ordered` generator may use its own order."""
     source, control = sample.source(generator.needs), Control(threads=threads)
     # The generator does not declare what the miners need.
     mine = Mining(get_miner("frequent"), None, sample.source(object), control)
@@ -213,11 +253,13 @@ def _check_equal(algorithm: Algorithm, found: list[Any], wanted: list[Any]) -> N
 def _shown(pattern: Any) -> str:
     if isinstance(pattern[0], int):
         return str(list(pattern))
+    if not isinstance(pattern[-1], bool):
+        return " → ".join(map(_shown, pattern))
     return f"{list(pattern[0])} → {'not ' * pattern[2]}{list(pattern[1])}"
 
 
 @contextmanager
-def _showing(sample: Sample, query: ItemsetQuery | RuleQuery) -> Iterator[None]:
+def _showing(sample: Sample, query: Query | RuleQuery) -> Iterator[None]:
     """Add the case to an error."""
     try:
         yield

@@ -2,17 +2,19 @@
 
 import math
 import random
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from fractions import Fraction
 from itertools import product
-from typing import Any
+from typing import Any, get_args
 
 import polars as pl
 
 from basketry.control import Control
 from basketry.data import Counter, RowSource, Transactions
 from basketry.data.sources import ID_LISTS
+from basketry.errors import InputError
+from basketry.mining.subgroups import Direction, discover_subgroups
 from basketry.plugin import engine
 from basketry.plugin.completion import complete_itemsets, complete_rules, with_labels
 from basketry.plugin.measures import Measure, MeasureFunction
@@ -34,6 +36,7 @@ def check_measure(
     measure: str | Measure | MeasureFunction,
     *,
     of: str = "rules",
+    on: Iterable[pl.DataFrame] = (),
     expected: Callable[..., float] | None = None,
     relative: bool = False,
     seed: int = 0,
@@ -46,16 +49,22 @@ def check_measure(
 
     Args:
         measure: The measure, or its name.
-        of: Whether a name or a plain function is a measure of `rules` or of `itemsets`.
+        of: The kind of result that a name or a plain function is a measure of.
+        on: Results to try it on, if it is of a kind other than rules, itemsets and subgroups.
         expected: A reference implementation. For a measure of 2×2 tables it takes f11, f10, f01 and f00 as integers;
-            for any other it takes a `Sample` and either the itemset or the antecedent and consequent. Where it divides
+            for another of rules or itemsets, a `Sample` and either the itemset or the antecedent and consequent; and
+            for any other kind, a row as a dict. Where it divides
             by 0 or takes the logarithm of an empty cell, any value passes.
         relative: Whether a pattern's value may depend on the other patterns, as a rank does.
         seed: The random seed for the data.
     """
     chosen, chance = measure if isinstance(measure, Measure) else get_measure(measure, of), random.Random(seed)
     is_of_tables = chosen.of == "rules" and not chosen.needs_data
-    for cases, patterns, source in [_tables(_some_tables(chance))] if is_of_tables else _patterns(chosen, chance):
+    if chosen.of in ("rules", "itemsets"):
+        batches = [_tables(_some_tables(chance))] if is_of_tables else _patterns(chosen, chance)
+    else:
+        batches = _rows(chosen, list(on) or _subgroups(chosen, chance))
+    for cases, patterns, source in batches:
         columns = _values(chosen, patterns, source)
         _values(chosen, patterns.clear(), source)
         for column in columns:
@@ -101,6 +110,23 @@ def _patterns(measure: Measure, chance: random.Random) -> Iterator[_Batch]:
         )
         complete = complete_rules if measure.of == "rules" else complete_itemsets
         yield [(sample, *sides) for sides in drawn], complete(labelled, sample.total, control), source
+
+
+def _subgroups(measure: Measure, chance: random.Random) -> list[pl.DataFrame]:
+    """Subgroups of a yes-or-no target and of a number, in both directions."""
+    if measure.of != "subgroups":
+        raise InputError(f"To check a measure of {measure.of}, pass some as on=.")
+    sample = list(samples(chance))[-1]
+    return [
+        discover_subgroups(sample.transactions, target, direction=direction, holdout=None, diverse=False)
+        for target in ("week > 3", "week")
+        for direction in get_args(Direction)
+    ]
+
+
+def _rows(measure: Measure, results: list[pl.DataFrame]) -> Iterator[_Batch]:
+    for result in (one.drop(measure.name, strict=False) for one in results):
+        yield [(row,) for row in result.iter_rows(named=True)], result, None
 
 
 def _counts(sample: Sample, sides: tuple[tuple[int, ...], ...]) -> list[int]:

@@ -4,7 +4,7 @@ import random
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, pairwise
 from typing import Any
 
 import polars as pl
@@ -14,6 +14,7 @@ from basketry.control import Control
 
 Ids = tuple[int, ...]
 _RANDOM_SAMPLES = 6
+_VISITS = 3
 _STORES = ("north", "south", "north", "south", "north", None, "south")
 
 
@@ -37,6 +38,7 @@ class Sample:
         places = range(len(rows))
         stores = pl.Series([_STORES[place % len(_STORES)] for place in places], dtype=pl.String)
         self.attributes = pl.DataFrame({"store": stores, "week": [1 + place // 4 for place in places]})
+        self._sequences: dict[tuple[frozenset[int], ...], list[list[tuple[int, ...]]]] = {}
         self._counts: Counter[Ids] = Counter()
         for basket, frequency in zip(self.baskets, self.frequencies, strict=True):
             for size in range(len(basket) + 1):
@@ -59,6 +61,41 @@ class Sample:
             for left in combinations(itemset, size)
         ]
 
+    def value(self, itemset: Iterable[int]) -> int:
+        """Sum the values of these items, which are their ids plus 1, over the transactions that have them all."""
+        return self.count(ids := tuple(itemset)) * sum(id + 1 for id in ids)
+
+    @cached_property
+    def histories(self) -> list[list[Ids]]:
+        """The baskets of each customer in `log`, in order. They are at the times 0, 1 and 2."""
+        return [self.baskets[start : start + _VISITS] for start in range(0, len(self.baskets), _VISITS)]
+
+    def count_sequence(
+        self, sequence: Sequence[Iterable[int]], max_gap: int | None = None, within: int | None = None
+    ) -> int:
+        """Count the customers who have these itemsets in this order, within the limits on time."""
+        return sum(
+            any(
+                (max_gap is None or all(later - earlier <= max_gap for earlier, later in pairwise(times)))
+                and (within is None or times[-1] - times[0] <= within)
+                for times in occurrences
+            )
+            for occurrences in self._occurrences(tuple(map(frozenset, sequence)))
+        )
+
+    def _occurrences(self, sequence: tuple[frozenset[int], ...]) -> list[list[tuple[int, ...]]]:
+        """For each customer, every choice of times at which they have the elements of a sequence."""
+        if sequence not in self._sequences:
+            self._sequences[sequence] = [
+                [
+                    times
+                    for times in combinations(range(len(history)), len(sequence))
+                    if all(ids.issubset(history[time]) for ids, time in zip(sequence, times, strict=True))
+                ]
+                for history in self.histories
+            ]
+        return self._sequences[sequence]
+
     def source(self, needs: object) -> Any:
         """Return the data with only the interface that a plugin says it `needs`."""
         if needs is data.Counter:
@@ -68,12 +105,26 @@ class Sample:
     @cached_property
     def transactions(self) -> data.Transactions:
         """The data, with its `attributes`. Labels are ids plus 100, so that a mix-up shows. Values are ids plus 1."""
+        return self._read(self._lines)
+
+    def log(self, name: str | None = None) -> data.Transactions:
+        """Return the same with customers and times. With `name`, the labels are codes, and `name` formats them."""
+        lines = self._lines.with_columns(customer=pl.col("id") // _VISITS, time=pl.col("id") % _VISITS)
+        if name is None:
+            return self._read(lines, customer="customer", time="time")
+        return self._read(
+            lines.with_columns(name=pl.format(name, "items")), customer="customer", time="time", label="name"
+        )
+
+    @cached_property
+    def _lines(self) -> pl.DataFrame:
         labelled = pl.Series([[100 + item for item in basket] for basket in self.baskets], dtype=pl.List(pl.Int64))
         rows = self.attributes.with_row_index("id").with_columns(items=labelled, times=pl.Series(self.frequencies))
-        lines = rows.explode("items", empty_as_null=True).with_columns(value=pl.col("items").fill_null(99) - 99)
-        return data.Transactions.from_long(
-            lines, transaction="id", item="items", frequency="times", value="value", attributes=self.attributes.columns
-        )
+        return rows.explode("items", empty_as_null=True).with_columns(value=pl.col("items").fill_null(99) - 99)
+
+    def _read(self, lines: pl.DataFrame, **roles: Any) -> data.Transactions:
+        roles |= {"frequency": "times", "value": "value", "attributes": self.attributes.columns}
+        return data.Transactions.from_long(lines, transaction="id", item="items", **roles)
 
     def __repr__(self) -> str:
         frequencies = f", frequencies={self.frequencies}" if self.total != len(self.baskets) else ""

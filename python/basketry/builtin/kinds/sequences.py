@@ -36,7 +36,25 @@ def _count_rules(rules: Located, control: Control) -> pl.DataFrame:
 
 
 def _cover_rules(rules: Located, control: Control) -> pl.DataFrame:
-    histories = engine.Histories.of(rules.source, "covers", control)
+    return _covered(rules, engine.Histories.of(rules.source, "covers", control), control)
+
+
+def _as_rules(rules: Located, control: Control) -> tuple[pl.DataFrame, Counter]:
+    """A case for each customer. The outcome of one who has X is Y afterwards, and of any other Y at any time."""
+    histories, height = engine.Histories.of(rules.source, "simpson", control), len(rules.rows)
+    with_x = _covered(rules, histories, control)
+    mirrored = rules.ids.select(antecedent="consequent", consequent="antecedent")
+    with_y = engine.cover_sequential_rules(histories, mirrored, None, control)[0]
+    with_y = with_y.filter(rules.found["consequent"].gather(with_y["pattern"]))
+    outcomes = pl.concat([with_x.filter("holds").drop("holds"), with_y.join(with_x, on=with_y.columns, how="anti")])
+    # Each rule gets two items of its own: its position for X, and that plus the number of rules for the outcome.
+    holders = pl.concat([with_x.drop("holds"), outcomes.with_columns(pl.col("pattern") + height)])
+    place = pl.int_range(height, dtype=pl.UInt32)
+    sides = pl.select(antecedent=pl.concat_list(place), consequent=pl.concat_list(place + height))
+    return sides, engine.by_customer(histories, holders, control)
+
+
+def _covered(rules: Located, histories: engine.Histories, control: Control) -> pl.DataFrame:
     applying, holding = engine.cover_sequential_rules(histories, rules.ids, _spans(rules, histories)[1], control)
     return with_holds(
         applying.filter(rules.found["antecedent"].gather(applying["pattern"])),
@@ -131,6 +149,7 @@ KINDS = [
         count=_count_rules,
         covers=_cover_rules,
         table=TABLE,
+        as_rules=_as_rules,
         section=_rules,
         **_ORDERED,
     ),

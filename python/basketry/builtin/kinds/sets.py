@@ -25,7 +25,9 @@ def _count_rules(rules: Located, control: Control) -> pl.DataFrame:
 def _refuse_single_events(rules: Located) -> None:
     """With one event at a time every rule would count 0, so these must be sequential and have lost the mark."""
     tx = engine.in_memory(rules.source)
-    if tx is not None and tx.time is not None and rules.is_known.any() and tx.longest(1)["size"].max() == 1:
+    if tx is None or tx.time is None or "negated" in rules.labels.columns:
+        return
+    if rules.is_known.any() and tx.longest(1)["size"].max() == 1:
         raise InputError(
             "No transaction has two items, so no rule can hold within one. If these rules mean that X comes before Y, "
             "give them a column 'sequential' that is true."

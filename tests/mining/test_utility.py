@@ -74,6 +74,36 @@ def test_the_search_equals_brute_force(seed):
     assert found["itemset", "count", "value"].rows() == expected[:top_k]
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_ties_at_the_last_place_are_broken_as_by_brute_force(seed):
+    rng = random.Random(seed)
+    for _ in range(15):
+        values = rng.choice([[1], [1, 2], [0, 0, 3], [-1, 1, 1]])
+        prices = {item: rng.choice(values) for item in "abcdefghi"}
+        rows = [{item: price for item, price in prices.items() if rng.random() < 0.9} for _ in range(rng.randint(1, 3))]
+        top_k, min_size, frequency = rng.choice([1, 3, 10]), rng.choice([1, 3]), [1] * len(rows)
+        max_size = rng.choice([3, 4, 6, 9])
+        expected = [one for one in every_itemset(rows, frequency) if one[2] > 0 and min_size <= len(one[0]) <= max_size]
+        options = {"top_k": top_k, "min_size": min_size, "max_size": max_size, "threads": rng.choice([1, 3])}
+        found = bk.mine_high_utility(transactions(rows, frequency), min_count=1, **options)
+        assert [(tuple(items), *rest) for items, *rest in found["itemset", "count", "value"].rows()] == expected[:top_k]
+
+
+@pytest.mark.parametrize(
+    ("values", "sizes", "best"),
+    [
+        ([1] * 100, {"max_size": 6}, [0, 1, 2, 3, 4, 5]),
+        (range(100), {"max_size": 6}, [94, 95, 96, 97, 98, 99]),
+        ([1, 2] * 50, {"max_size": 20}, list(range(1, 40, 2))),
+        ([0] * 99 + [5], {"min_size": 7}, [0, 1, 2, 3, 4, 5, 99]),
+    ],
+)
+def test_the_best_subsets_of_two_long_baskets_are_found_without_visiting_all(values, sizes, best):
+    tx = bk.Transactions.from_baskets([range(100)] * 2, value=[list(values)] * 2)
+    found = bk.mine_high_utility(tx, top_k=10, timeout=60, **sizes)
+    assert (found.height, found["itemset"][0].to_list()) == (10, best)
+
+
 @pytest.mark.parametrize("seed", range(10))
 def test_the_measure_is_the_same_sum(seed):
     rows, frequency = random_shop(seed)

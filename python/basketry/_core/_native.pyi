@@ -70,6 +70,18 @@ class Data:
 _Source = Data | tuple[int, list[int], Callable[[Series], Series]]
 _Price = tuple[float, float]
 
+@final
+class HeldMemory: ...
+
+@final
+class Memory:
+    """The bytes that one call has in use, over all its steps."""
+
+    @property
+    def in_use(self) -> int: ...
+    def hold(self, bytes: int) -> HeldMemory:
+        """Count so many more bytes, for as long as the result lives."""
+
 def kernels() -> list[str]: ...
 def available_cores() -> int: ...
 def number_rows(keys: Sequence[Series], limits: Control) -> tuple[Series, Series]:

@@ -1,13 +1,17 @@
 """Polars after a fork.
 
-A forked child inherits Polars' thread pool but not its threads, so if the parent had started the
-pool, the child hangs at its first real query. Encoding and mining avoid such queries.
-Code that needs one checks here first, and gets an error instead of a hang.
+A forked child inherits Polars' thread pool but not its threads, so if the parent had started the pool, the child hangs
+at its first real query. Encoding and plain mining avoid such queries. Every other call of a public function is refused
+there, by `guard_call`, so a new function or argument is safe without a thought. Only where the data and not the call
+decides, as for a lazy frame, does the code ask for itself.
 """
 
+import inspect
 import os
 import threading
+from collections.abc import Callable, Mapping
 from functools import cache
+from typing import Any
 
 import polars as pl
 
@@ -15,6 +19,29 @@ from basketry.errors import BasketryError
 
 _PATIENCE_SECONDS = 3.0
 _IMPORTING_PROCESS = os.getpid()
+
+# These functions run no query if they are given only these arguments.
+_PLAIN_FUNCTIONS = {"from_baskets", "from_long", "count", "forecast", "mine_itemsets", "mine_rules"}
+_PLAIN_ARGUMENTS = {
+    *("cls", "self", "tx", "baskets", "frame", "itemsets", "limits"),
+    *("transaction", "item", "frequency", "attributes", "customer", "merge_case"),
+    *("min_support", "min_count", "min_confidence", "top_k", "miner", "generator"),
+    *("min_size", "max_size", "max_antecedent_size", "max_consequent_size"),
+    *("antecedent", "consequent", "contains", "exclude"),
+}
+
+
+def guard_call(function: Callable[..., Any], arguments: tuple[Any, ...], keywords: Mapping[str, Any]) -> None:
+    """Raise if this call could hang because the process was forked."""
+    if os.getpid() == _IMPORTING_PROCESS:
+        return
+    if function.__name__ not in _PLAIN_FUNCTIONS:
+        require_polars_threads(function.__name__)
+        return
+    signature = inspect.signature(function)
+    for name, value in signature.bind(*arguments, **keywords).arguments.items():
+        if name not in _PLAIN_ARGUMENTS and value is not signature.parameters[name].default:
+            require_polars_threads(f"{function.__name__} with {name}=")
 
 
 def require_polars_threads(what: str) -> None:

@@ -5,12 +5,15 @@ import math
 import re
 import time
 from collections.abc import Callable
+from contextvars import ContextVar
 from functools import wraps
 from numbers import Real
 from typing import TYPE_CHECKING, Any, ParamSpec, Self, TypedDict, TypeVar, Unpack
 
+from basketry import _core
 from basketry.control import machine
 from basketry.control.arguments import unknown_argument, whole_number
+from basketry.control.fork import guard_call
 from basketry.control.signatures import checks_of, with_shared_help
 from basketry.errors import InputError, LimitError
 from basketry.hints import Arguments, Name
@@ -23,6 +26,8 @@ R = TypeVar("R")
 _QUIET_SECONDS = 1.0
 _REDRAW_SECONDS = 0.1
 _MAX_THREADS = 1024
+# How long after its timeout a call may go on trying settings to suggest.
+_ADVICE_SECONDS = 0.25
 
 
 class Resources(TypedDict, total=False):
@@ -48,29 +53,50 @@ class Limits(Resources, total=False):
 
 
 class Control:
-    """The limits of one run. Miners and generators receive one, and call `check` periodically."""
+    """The limits of one run. Miners and generators receive one, and call `check` periodically.
+
+    A run has one deadline and one memory budget for all its steps. A `with Control()` block inside another is such a
+    step: it has what the outer one has left, or less if it asks for less.
+    """
 
     def __init__(self, **limits: Unpack[Limits]) -> None:
-        for name in limits.keys() - Limits.__optional_keys__:
-            raise unknown_argument(name, Limits.__optional_keys__)
+        if unknown := sorted(limits.keys() - Limits.__optional_keys__):
+            raise unknown_argument(unknown[0], Limits.__optional_keys__)
         max_memory, timeout, threads = limits.get("max_memory"), limits.get("timeout"), limits.get("threads")
         self.max_memory = machine.usable_memory() // 2 if max_memory is None else _byte_size(max_memory)
         self.timeout = math.inf if timeout is None else _seconds(timeout)
         self.threads = machine.cores() if threads is None else whole_number("threads", threads)
         if self.threads > _MAX_THREADS:
             raise InputError(f"threads can be at most {_MAX_THREADS}; got {threads}.")
-        self._wants_bar = limits.get("progress") is not False
+        self.memory = _core.Memory()
+        self._limits = limits
+        self._held: list[_core.HeldMemory] = []
+        self._outer: Control | None = None
         self._started = time.monotonic()
         self._next_redraw = math.inf
         self._bar: Bar | None = None
 
     def __enter__(self) -> Self:
-        """Allow a progress bar until the block ends."""
-        if self._wants_bar:
+        """Join the run that is under way, if there is one. Otherwise allow a progress bar until the block ends."""
+        self._outer = _running.get()
+        if self._outer is not None:
+            self._join(self._outer)
+        elif self._limits.get("progress") is not False:
             self._next_redraw = self._started + _QUIET_SECONDS
+        _running.set(self)
         return self
 
+    def _join(self, outer: "Control") -> None:
+        if self._limits.get("max_memory") is None or self.max_memory >= outer.memory_left:
+            self.max_memory, self.memory = outer.max_memory, outer.memory
+        if self.seconds_left >= outer.seconds_left:
+            self.timeout, self._started = outer.timeout, outer._started
+        if self._limits.get("threads") is None:
+            self.threads = outer.threads
+
     def __exit__(self, *_: object) -> None:
+        _running.set(self._outer)
+        self._held.clear()
         if self._bar is not None:
             self._bar.close()
 
@@ -84,16 +110,24 @@ class Control:
         """The time since the run began."""
         return time.monotonic() - self._started
 
+    @property
+    def memory_left(self) -> int:
+        """The bytes of `max_memory` that earlier steps do not still hold."""
+        return max(self.max_memory - self.memory.in_use, 0)
+
     def brief(self, seconds: float) -> "Control":
-        """Return a `Control` with the same memory and threads, no progress bar, and a timeout of `seconds`."""
-        return Control(max_memory=max(self.max_memory, 1), threads=self.threads, timeout=max(seconds, 1e-9))
+        """Return a `Control` for a trial of at most `seconds`, with the memory that is left and no progress bar."""
+        seconds = min(seconds, self.seconds_left + _ADVICE_SECONDS)
+        return Control(max_memory=max(self.memory_left, 1), threads=self.threads, timeout=max(seconds, 1e-9))
 
     def check(self, done: int = 0, steps: int = 0) -> None:
         """Raise `LimitError` if the time is up, and report `done` of `steps` to the progress bar."""
         now = time.monotonic()
         if now - self._started > self.timeout:
             raise LimitError("The run exceeded {} s.", Arguments(timeout=self.timeout))
-        if now >= self._next_redraw:
+        if self._outer is not None:
+            self._outer.check(done, steps)
+        elif now >= self._next_redraw:
             from basketry.control.progress import Bar
 
             self._bar = self._bar or Bar(self._started)
@@ -101,9 +135,14 @@ class Control:
             self._next_redraw = now + _REDRAW_SECONDS
 
     def require(self, size: float, rows: float | None = None) -> None:
-        """Raise `LimitError` if `size` bytes exceed `max_memory`. `rows` is the size of the result, if known."""
-        if size > self.max_memory:
-            raise self.memory_error(size, rows)
+        """Raise `LimitError` unless `size` more bytes fit in `max_memory`. `rows` is the result's length, if known."""
+        if size > self.memory_left:
+            raise self.memory_error(size + self.memory.in_use, rows)
+
+    def hold(self, size: float) -> None:
+        """Like `require`, for bytes that then stay in use until the `with` block ends."""
+        self.require(size)
+        self._held.append(self.memory.hold(int(size)))
 
     def memory_error(self, size: float, rows: float | None = None) -> LimitError:
         """The error for a run that needs at least `size` bytes."""
@@ -123,10 +162,13 @@ class Control:
         )
 
 
+_running: ContextVar[Control | None] = ContextVar("running", default=None)
+
+
 def limited(function: Callable[P, R]) -> Callable[P, R]:
     """Decorate a public function that takes `**limits`. Its `SHARED` arguments get their checks and their help.
 
-    A misspelt keyword raises, and suggests the closest name.
+    A misspelt keyword raises, and suggests the closest name. So does a call that would hang in a forked child.
     """
     names, checks = list(inspect.signature(function).parameters), checks_of(function)
     known = {*names, *Limits.__optional_keys__} - {"limits"}
@@ -135,6 +177,7 @@ def limited(function: Callable[P, R]) -> Callable[P, R]:
     def checked(*arguments: Any, **keywords: Any) -> R:
         if unknown := sorted(keywords.keys() - known):
             raise unknown_argument(unknown[0], known)
+        guard_call(function, arguments, keywords)
         given = list(arguments)
         for name, check in checks.items():
             if name in keywords:

@@ -39,7 +39,7 @@ mod _native {
     #[pymodule_export]
     use crate::recommender::{Recommender, fit_recommender};
     #[pymodule_export]
-    use crate::run::{available_cores, kernels};
+    use crate::run::{HeldMemory, Memory, available_cores, kernels};
     #[pymodule_export]
     use crate::sequences::{
         count_sequences, count_sequential_rules, cover_sequences, cover_sequential_rules, discover_orders,

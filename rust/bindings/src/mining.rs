@@ -10,7 +10,7 @@ use pyo3::prelude::*;
 
 use crate::arrow::{Cells, IdLists, Series, check_ids, core_offsets};
 use crate::data::Data;
-use crate::run::{InputError, run};
+use crate::run::{InputError, run, run_search};
 use crate::source::Source;
 use crate::taxonomy::{TaxonomyFields, optional_taxonomy};
 
@@ -92,12 +92,12 @@ pub fn search(
     let items = data.0.item_counts().len();
     let query = fields.query(kind, items)?;
     labels.iter().try_for_each(|labels| labels.check_len(items))?;
-    run(limits, |job| {
+    run_search(limits, |job| {
         let mut found = match fields.top_k.filter(|_| query.kind != Kind::Maximal) {
             Some(k) => results::mine_top(&data.0, &query, k.max(1), price_of(price), job.control),
             None => results::mine(&data.0, &query, price_of(price), job.control),
         }?;
-        let Some(labels) = labels else { return found.into_itemsets().map(series_of) };
+        let Some(labels) = &labels else { return found.into_itemsets().map(series_of) };
         let items = labels.picked(&mut found)?;
         let (offsets, counts) = found.offsets_and_counts()?;
         Ok((Series::list(core_offsets(offsets), items), counts.into()))
@@ -112,7 +112,7 @@ pub fn census(
     limits: &Bound<'_, PyAny>,
 ) -> PyResult<Vec<((usize, usize), u64)>> {
     let query = fields.query(kind, data.0.item_counts().len())?;
-    Ok(run(limits, |job| results::census(&data.0, &query, job.control))?.0.into_iter().collect())
+    Ok(run_search(limits, |job| results::census(&data.0, &query, job.control))?.0.into_iter().collect())
 }
 
 /// Apriori would find a hopeless request out only after taking the memory, so where the rows are at

@@ -10,7 +10,7 @@ use pyo3::prelude::*;
 
 use crate::arrow::{IdLists, Series, check_ids, core_offsets};
 use crate::data::{Data, optional_ids};
-use crate::run::{InputError, run};
+use crate::run::{InputError, run, run_search};
 
 /// So few offers take less time than handing the work to other threads.
 const FEW_OFFERS: usize = 256;
@@ -18,7 +18,7 @@ const FEW_OFFERS: usize = 256;
 #[pyfunction]
 pub fn fit_recommender(data: &Data, customers: Option<Series>, limits: &Bound<'_, PyAny>) -> PyResult<[Series; 5]> {
     let customers = data.numbers_by_row(customers.as_ref())?;
-    let fitted = run(limits, |job| Associates::of(&data.0, &customers, job.control))?;
+    let fitted = run_search(limits, |job| Associates::of(&data.0, &customers, job.control))?;
     let nested = |cells: Series| Series::list(core_offsets(fitted.lists.offsets.to_vec()), cells.0);
     let (counts, strengths) = (nested(fitted.counts.into()), nested(fitted.strengths.into()));
     Ok([fitted.totals.into(), fitted.popularities.into(), fitted.lists.into(), counts, strengths])

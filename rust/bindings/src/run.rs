@@ -8,7 +8,7 @@ use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
 use std::time::Duration;
 
 use basketry_core::bitmap::Kernel;
-use basketry_core::{Control, Error, Lists};
+use basketry_core::{Control, Error, Held, Lists, MemoryInUse};
 use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
@@ -86,30 +86,57 @@ pub fn no_threads(threads: usize, error: impl std::fmt::Display) -> PyErr {
 }
 
 /// Something that the work needs done on the calling thread, with the GIL.
-type Errand = Box<dyn FnOnce(Python<'_>) -> PyResult<()> + Send>;
+type Task = Box<dyn FnOnce(Python<'_>) -> PyResult<()> + Send>;
 
 /// What the work is given.
 pub struct Job<'a> {
     pub control: &'a Control,
-    errands: Sender<Errand>,
+    tasks: Sender<Task>,
 }
 
 impl Job<'_> {
-    /// Has the calling thread run `errand`, since a Python source may be bound to its thread.
+    /// Has the calling thread run `task`, since a Python source may be bound to its thread.
     /// If that raises, the run ends with the exception.
     pub fn ask<T: Send + 'static>(
         &self,
-        errand: impl FnOnce(Python<'_>) -> PyResult<T> + Send + 'static,
+        task: impl FnOnce(Python<'_>) -> PyResult<T> + Send + 'static,
     ) -> basketry_core::Result<T> {
         let (reply, answer) = channel();
-        let sent = self.errands.send(Box::new(move |py| errand(py).map(|value| drop(reply.send(value)))));
+        let sent = self.tasks.send(Box::new(move |py| task(py).map(|value| drop(reply.send(value)))));
         sent.ok().and_then(|()| answer.recv().ok()).ok_or(Error::Stopped)
     }
 
-    /// A copy of `lists` that can be sent on an errand.
+    /// A copy of `lists` that can be sent on a task.
     pub fn copy(&self, lists: &Lists) -> basketry_core::Result<Lists<'static>> {
         self.control.claim::<u32>(2 * (lists.items.len() + 2 * lists.len()))?;
         Ok(Lists::new(lists.offsets.to_vec(), lists.items.to_vec()))
+    }
+}
+
+/// The memory that one call has in use, over all its steps.
+#[pyclass(frozen, module = "basketry._core")]
+pub struct Memory(MemoryInUse);
+
+/// Counts against a [`Memory`] for as long as it lives.
+#[pyclass(frozen, module = "basketry._core")]
+pub struct HeldMemory {
+    _held: Held,
+}
+
+#[pymethods]
+impl Memory {
+    #[new]
+    fn new() -> Self {
+        Self(MemoryInUse::default())
+    }
+
+    #[getter]
+    fn in_use(&self) -> u64 {
+        self.0.bytes()
+    }
+
+    fn hold(&self, bytes: u64) -> HeldMemory {
+        HeldMemory { _held: self.0.hold(bytes) }
     }
 }
 
@@ -118,17 +145,41 @@ pub fn run<T: Send>(
     limits: &Bound<'_, PyAny>,
     work: impl FnOnce(&Job) -> basketry_core::Result<T> + Send,
 ) -> PyResult<T> {
+    attempt(limits, limits.getattr("threads")?.extract()?, work)?.map_err(|error| to_python(error, limits))
+}
+
+/// The same for work in which each thread has buffers of its own. If those do not fit, it starts again with fewer.
+pub fn run_search<T: Send>(
+    limits: &Bound<'_, PyAny>,
+    work: impl Fn(&Job) -> basketry_core::Result<T> + Sync,
+) -> PyResult<T> {
+    let mut threads: usize = limits.getattr("threads")?.extract()?;
+    loop {
+        match attempt(limits, threads, &work)? {
+            Err(Error::WorkingMemory { .. }) if threads > 1 => threads = threads.div_ceil(4),
+            outcome => return outcome.map_err(|error| to_python(error, limits)),
+        }
+    }
+}
+
+/// The outer error is an exception that was raised meanwhile, such as for Ctrl-C.
+fn attempt<T: Send>(
+    limits: &Bound<'_, PyAny>,
+    threads: usize,
+    work: impl FnOnce(&Job) -> basketry_core::Result<T> + Send,
+) -> PyResult<basketry_core::Result<T>> {
     limits.call_method0("check")?;
-    let control = Control::new(limits.getattr("max_memory")?.extract()?, chosen_kernel()?);
-    let pool = take_pool(limits.getattr("threads")?.extract()?)?;
+    let in_use = limits.getattr("memory")?.cast::<Memory>()?.get().0.clone();
+    let control = Control::new(limits.getattr("max_memory")?.extract()?, in_use, chosen_kernel()?);
+    let pool = take_pool(threads)?;
     let (shared_limits, mut outcome, mut raised) = (limits.as_unbound(), None, None);
     limits.py().detach(|| {
-        let (errands, inbox) = channel::<Errand>();
+        let (tasks, inbox) = channel::<Task>();
         pool.in_place_scope(|scope| {
-            scope.spawn(|_| outcome = Some(work(&Job { control: &control, errands })));
+            scope.spawn(|_| outcome = Some(work(&Job { control: &control, tasks })));
             // The channel closes when the work ends and drops its job.
             loop {
-                let errand = match inbox.recv_timeout(POLL) {
+                let task = match inbox.recv_timeout(POLL) {
                     Err(RecvTimeoutError::Disconnected) => break,
                     _ if raised.is_some() => continue,
                     received => received.ok(),
@@ -136,7 +187,7 @@ pub fn run<T: Send>(
                 raised = Python::attach(|py| {
                     py.check_signals()?;
                     shared_limits.call_method1(py, "check", control.progress())?;
-                    errand.map_or(Ok(()), |errand| errand(py))
+                    task.map_or(Ok(()), |task| task(py))
                 })
                 .err();
                 if raised.is_some() {
@@ -149,7 +200,7 @@ pub fn run<T: Send>(
     if let Some(exception) = raised {
         return Err(exception);
     }
-    outcome.expect("the scope waits for the work").map_err(|error| to_python(control.cause(error), limits))
+    Ok(outcome.expect("the scope waits for the work").map_err(|error| control.cause(error)))
 }
 
 /// The one place where an error of the core becomes an exception.

@@ -10,7 +10,7 @@ use pyo3::prelude::*;
 use crate::arrow::{Cells, IdLists, Series, check_ids, core_offsets};
 use crate::data::Data;
 use crate::mining::{RuleFields, price_of, rule_columns};
-use crate::run::{InputError, Job, run};
+use crate::run::{InputError, Job, run_search};
 
 /// The fields of Python's `Histories`.
 #[derive(FromPyObject)]
@@ -28,20 +28,20 @@ impl Histories {
     fn run<T: Send>(
         &self,
         limits: &Bound<'_, PyAny>,
-        work: impl FnOnce(&Events, &Job) -> basketry_core::Result<T> + Send,
+        work: impl Fn(&Events, &Job) -> basketry_core::Result<T> + Sync,
     ) -> PyResult<T> {
         let (data, times) = (self.data.get(), self.ticks.integers()?);
         let customers = data.numbers_by_row(Some(&self.customers))?;
         if times.len() != customers.len() {
             return Err(InputError::new_err("expected a time for each row"));
         }
-        run(limits, |job| work(&Events::new(&data.0, &customers, times, job.control)?, job))
+        run_search(limits, |job| work(&Events::new(&data.0, &customers, times, job.control)?, job))
     }
 
     fn matching<T: Send>(
         &self,
         limits: &Bound<'_, PyAny>,
-        work: impl FnOnce(&Matcher, &Events) -> basketry_core::Result<T> + Send,
+        work: impl Fn(&Matcher, &Events) -> basketry_core::Result<T> + Sync,
     ) -> PyResult<T> {
         self.run(limits, |events, job| work(&Matcher::new(&events.sequences(job.control)?, job.control)?, events))
     }

@@ -5,7 +5,7 @@ use pyo3::prelude::*;
 
 use crate::arrow::Series;
 use crate::data::Data;
-use crate::run::{InputError, Job, run};
+use crate::run::{InputError, Job, run_search};
 
 const MOST_DESCRIPTIONS: usize = 1 << 28;
 
@@ -75,11 +75,11 @@ impl Features {
     fn run<T: Send>(
         &self,
         limits: &Bound<'_, PyAny>,
-        work: impl FnOnce(Table, &Job) -> basketry_core::Result<T> + Send,
+        work: impl Fn(Table, &Job) -> basketry_core::Result<T> + Sync,
     ) -> PyResult<T> {
         let numbers: Vec<&[f64]> = self.columns.iter().map(|column| self.by_row(column)).collect::<PyResult<_>>()?;
         let table = Table { data: &self.data.get().0, numbers: &numbers };
-        run(limits, |job| work(table, job))
+        run_search(limits, |job| work(table, job))
     }
 }
 
@@ -97,7 +97,7 @@ impl Rows {
     fn run<T: Send>(
         &self,
         limits: &Bound<'_, PyAny>,
-        work: impl FnOnce(Table, Target, &Job) -> basketry_core::Result<T> + Send,
+        work: impl Fn(Table, Target, &Job) -> basketry_core::Result<T> + Sync,
     ) -> PyResult<T> {
         let (values, is_binary, exponent) = (self.features.by_row(&self.values)?, self.is_binary, self.exponent);
         let is_valid = |&value: &f64| if is_binary { value == 0.0 || value == 1.0 } else { value.abs() <= 1e100 };

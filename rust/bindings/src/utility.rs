@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 use crate::arrow::{Cells, IdLists, Series, check_ids, core_offsets};
 use crate::data::Data;
 use crate::mining::price_of;
-use crate::run::{InputError, run};
+use crate::run::{InputError, run, run_search};
 
 /// The fields of Python's `UtilityQuery`.
 #[derive(FromPyObject)]
@@ -42,7 +42,7 @@ pub fn mine_high_utility(
     contains.dedup();
     let (sizes, top_k) = (min_size.max(1)..=max_size.unwrap_or(usize::MAX), top_k.map(|k| k.max(1)));
     let query = Query { min_value: min_value.max(1), top_k, min_count, sizes, contains };
-    run(limits, |job| {
+    run_search(limits, |job| {
         let found = utility::mine(Priced::new(&data.0, values)?, &query, price_of(price), job.control)?;
         let itemsets = Series::list(core_offsets(found.offsets()), labels.picked(&found)?);
         Ok([itemsets, found.counts().into(), found.scores().into()])

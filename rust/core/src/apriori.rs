@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use crate::counting::{Counter, Lookup, fingerprint};
 use crate::lists::blocks;
 use crate::results::put_in_order;
-use crate::{Claim, Control, Itemsets, Lists, Price, Result};
+use crate::{Claim, Control, Itemsets, Lists, Price, Result, ResultSize};
 
 /// So few siblings are quicker to try than to look for a shorter list.
 const FEW: usize = 8;
@@ -28,7 +28,7 @@ pub fn mine(
 ) -> Result<Itemsets<'static>> {
     let mut claim = control.empty_claim();
     let mut levels: Vec<Itemsets> = Vec::new();
-    let (mut rows, mut items) = (0.0, 0.0);
+    let size = ResultSize::new(price, control);
     while levels.len() < max_size && levels.last().is_none_or(|level| level.lists.len() > 1) {
         let level = match &levels[..] {
             [] => {
@@ -44,8 +44,7 @@ pub fn mine(
                 Itemsets::keep_frequent(&candidates, &count(counter, &candidates, control)?, min_count)
             }
         };
-        (rows, items) = (rows + level.lists.len() as f64, items + level.lists.items.len() as f64);
-        control.afford(rows, price.of(rows, items))?;
+        size.add(level.lists.len() as f64, level.lists.items.len() as f64)?;
         claim.add::<u8>(level.lists.bytes() + size_of_val(&*level.counts))?;
         levels.push(level);
     }

@@ -1,9 +1,10 @@
 //! What bounds a run: a memory budget, a stop flag and a progress counter.
 //!
-//! Memory is claimed *before* it is allocated, so a run that cannot fit fails while it is small.
+//! Memory is claimed *before* it is allocated, so a run that cannot fit fails while it is small. The budget is that
+//! of the whole call, so a run has only what the earlier ones have left.
 
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 
 use crate::bitmap::Kernel;
 
@@ -28,16 +29,31 @@ pub enum Error {
     Capacity { what: &'static str, limit: u64 },
 }
 
-/// What a pattern will cost in the caller's final result, in bytes.
-#[derive(Clone, Copy, Debug)]
-pub struct Price {
-    pub per_row: f64,
-    pub per_item: f64,
+/// The bytes that are in use on behalf of one call of the library, which may be made of many runs.
+#[derive(Clone, Debug, Default)]
+pub struct MemoryInUse(Arc<AtomicU64>);
+
+impl MemoryInUse {
+    pub fn bytes(&self) -> u64 {
+        self.0.load(Relaxed)
+    }
+
+    /// Counts memory that exists already, until the result is dropped. It may outlive the run, and the call.
+    pub fn hold(&self, bytes: u64) -> Held {
+        self.0.fetch_add(bytes, Relaxed);
+        Held { in_use: self.clone(), bytes }
+    }
 }
 
-impl Price {
-    pub fn of(self, rows: f64, items: f64) -> f64 {
-        rows * self.per_row + items * self.per_item
+#[derive(Debug)]
+pub struct Held {
+    in_use: MemoryInUse,
+    bytes: u64,
+}
+
+impl Drop for Held {
+    fn drop(&mut self) {
+        self.in_use.0.fetch_sub(self.bytes, Relaxed);
     }
 }
 
@@ -46,7 +62,9 @@ impl Price {
 pub struct Control {
     pub kernel: Kernel,
     max_memory: u64,
-    claimed: AtomicU64,
+    in_use: MemoryInUse,
+    /// The bytes that were in use when the run began.
+    used_before: u64,
     stopped: AtomicBool,
     cause: OnceLock<Error>,
     steps_done: AtomicU64,
@@ -54,11 +72,12 @@ pub struct Control {
 }
 
 impl Control {
-    pub fn new(max_memory: u64, kernel: Kernel) -> Self {
+    pub fn new(max_memory: u64, in_use: MemoryInUse, kernel: Kernel) -> Self {
         Self {
             kernel,
             max_memory,
-            claimed: AtomicU64::new(0),
+            used_before: in_use.bytes(),
+            in_use,
             stopped: AtomicBool::new(false),
             cause: OnceLock::new(),
             steps_done: AtomicU64::new(0),
@@ -67,7 +86,7 @@ impl Control {
     }
 
     pub fn unlimited() -> Self {
-        Self::new(u64::MAX, Kernel::best())
+        Self::new(u64::MAX, MemoryInUse::default(), Kernel::best())
     }
 
     /// Makes every thread's next [`check`](Self::check) fail.
@@ -103,13 +122,24 @@ impl Control {
         Claim { control: self, bytes: 0 }
     }
 
+    /// Counts memory that will outlive the run, until the result is dropped.
+    pub(crate) fn hold(&self, bytes: usize) -> Held {
+        self.in_use.hold(bytes as u64)
+    }
+
     /// Fails unless a result of this size fits the budget.
     pub(crate) fn afford(&self, rows: f64, bytes: f64) -> Result<()> {
+        let bytes = bytes + self.used_before as f64;
         if bytes <= self.max_memory as f64 { Ok(()) } else { Err(self.fail(Error::ResultSize { rows, bytes })) }
     }
 
     pub(crate) fn max_memory(&self) -> u64 {
-        self.max_memory
+        self.available()
+    }
+
+    /// The bytes that were left for this run.
+    pub(crate) fn available(&self) -> u64 {
+        self.max_memory.saturating_sub(self.used_before)
     }
 
     pub(crate) fn begin_steps(&self, steps: usize) {
@@ -138,14 +168,21 @@ impl Claim<'_> {
     /// Extends the claim by `len` values of type `T`.
     pub fn add<T>(&mut self, len: usize) -> Result<()> {
         let bytes = (len as u64).saturating_mul(size_of::<T>() as u64);
-        let Control { claimed, max_memory, .. } = self.control;
-        match claimed.fetch_update(Relaxed, Relaxed, |held| held.checked_add(bytes).filter(|sum| sum <= max_memory)) {
-            Ok(_) => {
-                self.bytes += bytes;
-                Ok(())
-            }
-            Err(held) => Err(self.control.fail(Error::WorkingMemory { bytes: held as f64 + bytes as f64 })),
-        }
+        self.try_add(bytes).map_err(|bytes| self.control.fail(Error::WorkingMemory { bytes }))
+    }
+
+    /// Extends the claim, or says how many bytes would then be in use.
+    pub(crate) fn try_add(&mut self, bytes: u64) -> std::result::Result<(), f64> {
+        let Control { in_use, max_memory, .. } = self.control;
+        let grown = |used: u64| used.checked_add(bytes).filter(|sum| sum <= max_memory);
+        in_use.0.fetch_update(Relaxed, Relaxed, grown).map_err(|used| used as f64 + bytes as f64)?;
+        self.bytes += bytes;
+        Ok(())
+    }
+
+    /// Keeps counting this memory after the run, until the result is dropped.
+    pub(crate) fn into_held(mut self) -> Held {
+        Held { in_use: self.control.in_use.clone(), bytes: std::mem::take(&mut self.bytes) }
     }
 
     /// A zeroed vector that counts against this claim.
@@ -180,6 +217,6 @@ impl Claim<'_> {
 
 impl Drop for Claim<'_> {
     fn drop(&mut self) {
-        self.control.claimed.fetch_sub(self.bytes, Relaxed);
+        self.control.in_use.0.fetch_sub(self.bytes, Relaxed);
     }
 }

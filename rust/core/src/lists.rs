@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use rayon::prelude::*;
 
-use crate::{Claim, Control, Result};
+use crate::{Claim, Control, Price, Result, ResultSize};
 
 /// The lists that one thread writes at a time.
 const BLOCK: usize = 1 << 13;
@@ -99,8 +99,7 @@ impl Lists<'_> {
         control: &Control,
     ) -> Result<Self> {
         let sizes: Vec<usize> = (0..len).into_par_iter().map(|place| Ok(list(place)?.len())).collect::<Result<_>>()?;
-        let cells = sizes.iter().sum::<usize>() as f64;
-        control.afford(cells, cells * bytes)?;
+        ResultSize::new(Price::per_row(bytes), control).require(sizes.iter().sum::<usize>() as f64, 0.0)?;
         // This fails only if the run was stopped, which `build` reports.
         let write = |place: usize, cells: &mut [u32]| {
             if let Ok(list) = list(place) {

@@ -51,7 +51,7 @@ def search(source: Partitioned, query: ItemsetQuery, kind: engine.Condensation, 
 
 
 def _frequent(source: Partitioned, query: ItemsetQuery, control: Control) -> pl.DataFrame:
-    allowance = min(control.max_memory, _ALLOWANCE + _PER_LINE * source.largest_part)
+    allowance = min(control.memory_left, _ALLOWANCE + _PER_LINE * source.largest_part)
     work = partial(_of_part, replace(query, top_k=None), source.total, allowance)
     candidates: _Candidates = source.fold(work, partial(_merged, allowance), control)
     if candidates.slack >= query.min_count:

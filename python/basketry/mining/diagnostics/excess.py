@@ -65,7 +65,7 @@ def explain_rules(
     ]
     per_row, per_item = engine.price(source, "rules")
     rules, items = float(sizes.sum()), float((sizes * sizes).sum())
-    if query.max_consequent_size != 1 and rules * per_row + items * per_item <= control.max_memory:
+    if query.max_consequent_size != 1 and rules * per_row + items * per_item <= control.memory_left:
         offers.insert(0, Message("{} (at most {} rules)", Arguments(max_consequent_size=1), approximately(rules)))
     return advice([*lines, *_causes(source)], offers, control)
 
@@ -117,7 +117,7 @@ class _Trials:
 
     def _fits(self, size: Size | None) -> bool:
         # Leave headroom, and reject results that were quick to count but would be slow to build.
-        return size is not None and size.memory <= min(self.control.max_memory / 2, 2e8 * self.control.timeout)
+        return size is not None and size.memory <= min(self.control.memory_left / 2, 2e8 * self.control.timeout)
 
     def _offer(self, setting: object, size: Size | None) -> list[str]:
         if size is None or not size.itemsets or not self._fits(size):

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::Transactions;
 use crate::bitmap::{digits, ones_within};
 use crate::sort::deal;
-use crate::{Control, Lists, Result};
+use crate::{Control, Held, Lists, Result};
 
 /// An item gets a bitmap if one row in this many holds it; that at most doubles its list's bytes.
 const DENSE: usize = 64;
@@ -26,6 +26,7 @@ pub(crate) struct Index {
     bitmaps: Vec<Box<[u64]>>,
     /// By row, the [`signature`] of its items, which rules out most rows without a look at them.
     signatures: Vec<u64>,
+    _held: Held,
 }
 
 /// A bit for each item, shared with many others.
@@ -48,7 +49,7 @@ impl Index {
         let mut sizes: Vec<usize> =
             holders.iter().map(<[u32]>::len).filter(|size| size * SPARSE >= rows.len()).collect();
         sizes.sort_unstable_by_key(|&size| Reverse(size));
-        let spare_words = SPARE_BYTES.min(control.max_memory() / 16) as usize / size_of::<u64>();
+        let spare_words = SPARE_BYTES.min(control.available() / 16) as usize / size_of::<u64>();
         let too_rare = sizes.get(spare_words / words.max(1)).map_or(rows.len() / SPARSE, |&size| size);
         let gets_bitmap = |list: &[u32]| list.len() > too_rare.min(rows.len() / DENSE);
         claim.add::<u64>(words * holders.iter().filter(|list| gets_bitmap(list)).count())?;
@@ -62,7 +63,7 @@ impl Index {
         };
         let bitmaps = holders.par_iter().map(bitmap_of).collect();
         control.check()?;
-        Ok(Self { rows: holders, bitmaps, signatures })
+        Ok(Self { rows: holders, bitmaps, signatures, _held: claim.into_held() })
     }
 
     pub fn rows(&self, item: u32) -> &[u32] {

@@ -1,7 +1,6 @@
 //! A seeded random split of transactions into two parts.
 
 use rand_distr::{Binomial, Distribution};
-use rand_pcg::Pcg64Mcg;
 
 use super::Transactions;
 use crate::{Control, Result};
@@ -13,11 +12,9 @@ impl Transactions {
     /// `customers` is as in [`Design`](super::Design). A customer's rows stay together, and the occurrences
     /// of any other row fall independently.
     pub fn split(&self, share: f64, seed: u64, customers: &[u32], control: &Control) -> Result<[(Self, Vec<u32>); 2]> {
-        // The state is made odd, and small ones start badly, so the seed is spread over all its bits.
-        let mut generator =
-            Pcg64Mcg::new((2 * u128::from(seed) + 1).wrapping_mul(0x9E37_79B9_7F4A_7C15_F39C_C060_5CED_C835));
+        let mut generator = crate::random::generator(seed.into());
         let mut draw = |times| Binomial::new(times, share).expect("the share is a probability").sample(&mut generator);
-        let _claim = control.claim::<u8>(2 * self.rows().bytes())?;
+        let _claim = control.claim::<[u32; 5]>(self.rows().len())?;
         let mut is_held_out: Vec<Option<bool>> = vec![None; customers.len()];
         let mut parts = [(); 2].map(|()| (Vec::new(), Vec::new()));
         for row in 0..self.rows().len() {

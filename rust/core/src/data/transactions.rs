@@ -1,7 +1,6 @@
 //! Transactions as rows of item ids, each row ascending and without repeats.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 use std::sync::OnceLock;
 
 use rayon::prelude::*;
@@ -9,7 +8,7 @@ use rayon::prelude::*;
 use super::{Index, NONE};
 use crate::lists::carve;
 use crate::sort::sort_short;
-use crate::{Control, Error, Lists, Result};
+use crate::{Control, Error, Held, Lists, Result, TopK};
 
 /// The most rows, and the most items over all rows. Together they index with 32 bits.
 pub const MAX_LINES: u64 = (1 << 31) - 1;
@@ -31,6 +30,7 @@ pub struct Transactions {
     item_counts: Vec<u64>,
     total: u64,
     index: OnceLock<Index>,
+    _held: Held,
 }
 
 impl Transactions {
@@ -48,8 +48,9 @@ impl Transactions {
         check_capacity("transactions, frequencies included", total, MAX_TOTAL)?;
 
         let rows = normalise(rows, control)?;
+        let _held = control.hold(rows.bytes() + size_of::<u64>() * (frequencies.len() + items));
         let mut data =
-            Self { rows, frequencies, item_counts: vec![0; items], total: total as u64, index: OnceLock::new() };
+            Self { rows, frequencies, item_counts: vec![0; items], total: total as u64, index: OnceLock::new(), _held };
         data.item_counts = data.count_items(control)?;
         Ok(data)
     }
@@ -64,7 +65,8 @@ impl Transactions {
     pub fn project(&self, rows: &[u32], excluded: &[u32], control: &Control) -> Result<Lists<'static>> {
         let mut is_kept = vec![true; self.item_counts.len()];
         excluded.iter().for_each(|&item| is_kept[item as usize] = false);
-        let mut items = vec![0; rows.iter().map(|&row| self.rows.get(row as usize).len()).sum()];
+        let mut claim = control.claim::<usize>(rows.len())?;
+        let mut items = claim.zeroed(rows.iter().map(|&row| self.rows.get(row as usize).len()).sum())?;
         let (mut offsets, mut len) = (Vec::with_capacity(rows.len() + 1), 0);
         for &row in rows {
             control.check()?;
@@ -83,6 +85,7 @@ impl Transactions {
 
     /// The same rows with each id replaced by its entry in `new_ids`: an id below `items`, or [`NONE`].
     pub fn relabel(&self, new_ids: &[u32], items: usize, control: &Control) -> Result<Self> {
+        control.claim::<u8>(self.rows.bytes())?;
         let ids = self.rows.items.par_iter().with_min_len(BLOCK).map(|&item| new_ids[item as usize]).collect();
         Self::new(Lists::new(self.rows.offsets.to_vec(), ids), items, self.frequencies.clone(), control)
     }
@@ -115,16 +118,11 @@ impl Transactions {
 
     /// The `n` longest rows, longest first, and in their own order where equally long.
     pub fn longest(&self, n: usize) -> Vec<u32> {
-        let mut best = BinaryHeap::new();
+        let mut best = TopK::new(n.max(1), n);
         for (row, items) in (0..).zip(self.rows.iter()) {
-            let key = (Reverse(items.len()), row);
-            if best.len() < n {
-                best.push(key);
-            } else if let Some(mut shortest) = best.peek_mut().filter(|shortest| key < **shortest) {
-                *shortest = key;
-            }
+            best.offer((Reverse(items.len()), row));
         }
-        best.into_sorted_vec().into_iter().map(|(_, row)| row).collect()
+        best.into_sorted().into_iter().take(n).map(|(_, row)| row).collect()
     }
 
     /// The rows that hold every item of `itemset`, ascending.

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use super::Associates;
 use crate::data::NONE;
 use crate::lists::blocks;
-use crate::{Control, Lists, Result};
+use crate::{Control, Lists, Result, TopK};
 
 /// The baskets that one thread serves at a time.
 const BLOCK: usize = 256;
@@ -56,16 +56,16 @@ struct Evidence {
     rule_cell: u32,
     habit_cell: u32,
     is_listed: bool,
-    is_barred: bool,
+    is_excluded: bool,
 }
 
 /// The evidence by id, which is blank between baskets, and the items that have any.
-struct Ballot {
+struct EvidenceTable {
     evidence: Vec<Evidence>,
     listed: Vec<u32>,
 }
 
-impl Ballot {
+impl EvidenceTable {
     #[inline(always)]
     fn on(&mut self, item: u32) -> &mut Evidence {
         let evidence = &mut self.evidence[item as usize];
@@ -89,21 +89,13 @@ impl Ballot {
             if open == n {
                 break;
             }
-            open += usize::from(!self.on(item).is_barred);
+            open += usize::from(!self.on(item).is_excluded);
         }
-        let (mut best, mut bar) = (Vec::with_capacity(2 * n + 1), 0);
-        for &item in &self.listed {
-            let score = self.parts(item, popularity).iter().sum::<f32>().to_bits();
-            if score >= bar && !self.evidence[item as usize].is_barred {
-                best.push((Reverse(score), item));
-                if best.len() > 2 * n {
-                    bar = best.select_nth_unstable(n).1.0.0;
-                    best.truncate(n);
-                }
-            }
+        let mut best = TopK::new(n.max(1), n);
+        for &item in self.listed.iter().filter(|&&item| !self.evidence[item as usize].is_excluded) {
+            best.offer((Reverse(self.parts(item, popularity).iter().sum::<f32>().to_bits()), item));
         }
-        best.sort_unstable();
-        best.into_iter().take(n).map(|(_, item)| item).collect()
+        best.into_sorted().into_iter().take(n).map(|(_, item)| item).collect()
     }
 }
 
@@ -127,8 +119,8 @@ pub struct Model {
     /// That of the model, and that of the baseline.
     popularities: [Popularity; 2],
     total: u64,
-    /// Ballots that are not in use. A new one costs more than serving a basket.
-    idle: Mutex<Vec<Ballot>>,
+    /// Tables that are not in use. A new one costs more than serving a basket.
+    idle: Mutex<Vec<EvidenceTable>>,
 }
 
 impl Model {
@@ -163,23 +155,23 @@ impl Model {
         let popularity = &self.popularities[usize::from(policy.is_baseline)];
         let serve_block = |block: std::ops::Range<usize>| {
             let idle = || self.idle.lock().expect("no thread panics here");
-            let blank = || Ballot { evidence: vec![Evidence::default(); self.items()], listed: Vec::new() };
+            let blank = || EvidenceTable { evidence: vec![Evidence::default(); self.items()], listed: Vec::new() };
             let kept = idle().pop();
-            let (mut ballot, mut offers) = (kept.unwrap_or_else(blank), Vec::with_capacity(block.len() * n));
+            let (mut table, mut offers) = (kept.unwrap_or_else(blank), Vec::with_capacity(block.len() * n));
             for basket in block.clone() {
                 control.check()?;
                 let customer = customers.get(basket).filter(|&&customer| customer != NONE);
                 let source = customer.map(|&customer| self.items() + customer as usize);
-                self.gather(baskets.get(basket), source, policy, &mut ballot);
-                for (item, rank) in ballot.best(n, popularity).into_iter().zip(1..) {
-                    let parts = ballot.parts(item, popularity);
-                    let (reason, count, total) = self.reason(item, parts, source, &ballot.evidence[item as usize]);
+                self.gather(baskets.get(basket), source, policy, &mut table);
+                for (item, rank) in table.best(n, popularity).into_iter().zip(1..) {
+                    let parts = table.parts(item, popularity);
+                    let (reason, count, total) = self.reason(item, parts, source, &table.evidence[item as usize]);
                     let score = parts.iter().sum::<f32>().into();
                     offers.push(Offer { basket: basket as u32, rank, item, score, reason, count, total });
                 }
-                ballot.listed.drain(..).for_each(|item| ballot.evidence[item as usize] = Evidence::default());
+                table.listed.drain(..).for_each(|item| table.evidence[item as usize] = Evidence::default());
             }
-            idle().push(ballot);
+            idle().push(table);
             control.finish_steps(block.len());
             Ok(offers)
         };
@@ -196,11 +188,11 @@ impl Model {
     }
 
     /// `basket` is ascending and may have [`NONE`]s. `customer` is a source.
-    fn gather(&self, basket: &[u32], customer: Option<usize>, policy: Policy, ballot: &mut Ballot) {
+    fn gather(&self, basket: &[u32], customer: Option<usize>, policy: Policy, table: &mut EvidenceTable) {
         for &held in basket.iter().filter(|&&held| held != NONE) {
-            ballot.on(held).is_barred = true;
+            table.on(held).is_excluded = true;
             for (item, strength, cell) in self.cells(held as usize).take_while(|_| !policy.is_baseline) {
-                let evidence = ballot.on(item);
+                let evidence = table.on(item);
                 evidence.squares += strength * strength;
                 evidence.rule_cell = if strength > evidence.strongest { cell } else { evidence.rule_cell };
                 evidence.strongest = evidence.strongest.max(strength);
@@ -208,9 +200,9 @@ impl Model {
         }
         for (item, habit, cell) in customer.into_iter().flat_map(|customer| self.cells(customer)) {
             let habit = if policy.is_baseline { self.associates.counts[cell as usize] as f32 } else { habit };
-            let evidence = ballot.on(item);
+            let evidence = table.on(item);
             (evidence.habit, evidence.habit_cell) = (habit, cell);
-            evidence.is_barred |= policy.new_only;
+            evidence.is_excluded |= policy.new_only;
         }
     }
 

@@ -7,7 +7,7 @@
 //!
 //! Take the rows {0, 1, 2}, {0, 1, 2}, {0, 1} and {0}, at a minimum count of 2.
 //!
-//! 1. [`store`] has the [`ledger`] price each family as it is reported, and [`families`] packs it. Item 0 is in
+//! 1. [`store`] counts each family in [`storage`] as it is reported, and [`families`] packs it. Item 0 is in
 //!    every row, and item 1 in every row that has item 2, so three families stand for seven itemsets:
 //!
 //!    | count | base | optional | members |
@@ -41,17 +41,17 @@
 mod census;
 mod families;
 mod keys;
-mod ledger;
 mod order;
 mod plan;
 mod ranked;
+mod storage;
 mod store;
 mod top;
 
 pub use census::{Census, census};
 pub(crate) use families::binomial;
 pub use order::{Found, put_in_order};
-pub(crate) use ranked::{Bin, Collector, Contest, Stock};
+pub(crate) use ranked::{Collected, Collector, LocalCollector, Selection};
 pub use ranked::{LONGEST, Ranked};
 pub use store::{check_fits, mine};
 pub use top::mine_top;

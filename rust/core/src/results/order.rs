@@ -1,6 +1,6 @@
 //! Expanding families into itemsets, in canonical order, in parallel.
 //!
-//! Itemsets are dealt into the buckets of a [`Plan`]; then each bucket, small and in cache, is sorted
+//! Itemsets are written into the buckets of a [`Plan`]; then each bucket, small and in cache, is sorted
 //! alone. With at most 128 items an itemset travels as a bit mask until the last step, which can
 //! write anything in place of an id: most of the cost of a large result is in touching its memory.
 
@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::families::Families;
 use super::keys::{BLOCK, Key, sort_rows};
-use super::plan::{Bucket, Outlets, Plan};
+use super::plan::{Bucket, Destinations, Plan};
 use crate::bitmap::digits;
 use crate::lists::{carve, offsets_of};
 use crate::search::Family;
@@ -53,9 +53,9 @@ impl<'c> Found<'c> {
     pub(super) fn new(families: Vec<Families>, items: Vec<u32>, control: &'c Control) -> Result<Self> {
         let (mut plan, mut claim) = (Plan::new(&families, control)?, control.empty_claim());
         let rows = match items.len() {
-            0..=64 => Rows::Masks(deal_masks(families, &mut plan, &items, &mut claim, control)?),
-            65..=128 => Rows::WideMasks(deal_masks(families, &mut plan, &items, &mut claim, control)?),
-            _ => Rows::Ids(deal_ids(families, &mut plan, &items, &mut claim, control)?),
+            0..=64 => Rows::Masks(place_masks(families, &mut plan, &items, &mut claim, control)?),
+            65..=128 => Rows::WideMasks(place_masks(families, &mut plan, &items, &mut claim, control)?),
+            _ => Rows::Ids(place_ids(families, &mut plan, &items, &mut claim, control)?),
         };
         Ok(Self { buckets: plan.buckets, rows, items, claim, control })
     }
@@ -134,7 +134,7 @@ fn sort_masks<K: Key>(masks: &mut [K], control: &Control) -> Result<()> {
     sort_by(masks, &|a, b| b.cmp(a), control)
 }
 
-fn deal_masks<K: Key>(
+fn place_masks<K: Key>(
     families: Vec<Families>,
     plan: &mut Plan,
     items: &[u32],
@@ -144,9 +144,9 @@ fn deal_masks<K: Key>(
     let mut bit_of = vec![K::default(); items.last().map_or(0, |&item| item as usize + 1)];
     (0..).zip(items.iter().rev()).for_each(|(position, &item)| bit_of[item as usize] = K::from(1) << position);
     let mut masks: Vec<K> = claim.zeroed(plan.buckets.iter().map(|bucket| bucket.rows).sum())?;
-    let write = |family: Family, outlets: &mut Outlets<K>| {
+    let write = |family: Family, destinations: &mut Destinations<K>| {
         let mut mask = family.base.iter().fold(K::default(), |mask, &item| mask | bit_of[item as usize]);
-        outlets.next(0, 1)[0] = mask;
+        destinations.next(0, 1)[0] = mask;
         // In Gray-code order each member differs from the last by one item.
         let (mut chosen, mut extra) = (0_u32, 0);
         for step in 1_u32..1 << family.optional.len() {
@@ -154,14 +154,14 @@ fn deal_masks<K: Key>(
             chosen ^= 1 << changed;
             extra = extra + 2 * (chosen >> changed & 1) as usize - 1;
             mask = mask ^ bit_of[family.optional[changed as usize] as usize];
-            outlets.next(extra, 1)[0] = mask;
+            destinations.next(extra, 1)[0] = mask;
         }
     };
     plan.scatter(families, &mut masks, |_| 1, write, control)?;
     Ok(masks)
 }
 
-fn deal_ids(
+fn place_ids(
     families: Vec<Families>,
     plan: &mut Plan,
     items: &[u32],
@@ -180,9 +180,9 @@ fn deal_ids(
 }
 
 /// Writes each member of `family`, sorted, into the bucket of its size.
-fn write_rows(Family { base, optional, .. }: Family, outlets: &mut Outlets<u32>) {
+fn write_rows(Family { base, optional, .. }: Family, destinations: &mut Destinations<u32>) {
     let largest = base.len() + optional.len();
-    let mut next_row = |extra: usize| outlets.next(extra, base.len() + extra);
+    let mut next_row = |extra: usize| destinations.next(extra, base.len() + extra);
     if optional.is_empty() && largest <= FEW {
         let row = next_row(0);
         return base.iter().for_each(|&item| row[base.iter().filter(|&&other| other < item).count()] = item);

@@ -34,7 +34,7 @@ struct Part {
     number: u32,
 }
 
-/// Where everything goes. The families are dealt into one *share* for each thread.
+/// Where everything goes. The families are divided into one *share* for each thread.
 pub(super) struct Plan<'c> {
     pub buckets: Vec<Bucket>,
     /// In the order of the buckets.
@@ -90,7 +90,7 @@ impl<'c> Plan<'c> {
     ) -> Result<()>
     where
         T: Send,
-        W: Fn(Family, &mut Outlets<T>) + Sync,
+        W: Fn(Family, &mut Destinations<T>) + Sync,
     {
         let (routes, parts) = (std::mem::take(&mut self.routes), std::mem::take(&mut self.parts));
         let mut pieces: Vec<Vec<&mut [T]>> = routes.iter().map(|_| Vec::new()).collect();
@@ -101,12 +101,12 @@ impl<'c> Plan<'c> {
             pieces[part.share as usize][part.number as usize] = piece;
         }
         (pieces, &routes).into_par_iter().enumerate().try_for_each(|(share, (unfilled, (route, _)))| {
-            let mut outlets = Outlets { unfilled, route };
+            let mut destinations = Destinations { unfilled, route };
             for run in share_of(&families, share, routes.len()) {
                 control.check()?;
                 for family in run {
-                    write(family, &mut outlets);
-                    outlets.route = &outlets.route[family.optional.len() + 1..];
+                    write(family, &mut destinations);
+                    destinations.route = &destinations.route[family.optional.len() + 1..];
                 }
             }
             Ok(())
@@ -115,13 +115,13 @@ impl<'c> Plan<'c> {
 }
 
 /// Where the members of the current family go.
-pub(super) struct Outlets<'a, T> {
+pub(super) struct Destinations<'a, T> {
     /// By the number of the part.
     unfilled: Vec<&'a mut [T]>,
     route: &'a [u32],
 }
 
-impl<'a, T> Outlets<'a, T> {
+impl<'a, T> Destinations<'a, T> {
     /// The cells for one member with `extra` optional items.
     #[inline(always)]
     pub fn next(&mut self, extra: usize, width: usize) -> &'a mut [T] {

@@ -12,10 +12,10 @@ use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 use rayon::prelude::*;
 
 use super::keys::BLOCK;
-use super::ledger::{Account, Ledger};
+use super::storage::{LocalStorage, Storage};
 use crate::lists::{carve, concat_slices};
 use crate::sort::sort_by;
-use crate::{Claim, Control, Error, Lists, Price, Result};
+use crate::{Claim, Control, Error, Lists, Price, Result, ResultSize, TopK};
 
 /// The most tokens in a pattern. It also bounds the depth of a search.
 pub const LONGEST: usize = (1 << SIZE_BITS) - 1;
@@ -56,7 +56,7 @@ impl Entry {
 
 /// Which patterns are wanted.
 #[derive(Clone, Copy)]
-pub(crate) struct Contest {
+pub(crate) struct Selection {
     pub min_score: i64,
     /// No pattern scores more.
     pub max_score: i64,
@@ -64,45 +64,44 @@ pub(crate) struct Contest {
     pub price: Price,
 }
 
-impl Contest {
-    /// The winners. `search` is called for each run, and returns what its workers' bins held.
+impl Selection {
+    /// Those patterns. `search` is called for each run, and returns what its workers collected.
     pub fn run<'c>(
         self,
-        search: impl Fn(&Collector<'_, 'c>) -> Result<Vec<Stock<'c>>>,
+        search: impl Fn(&Collector<'_, 'c>) -> Result<Vec<Collected<'c>>>,
         control: &'c Control,
     ) -> Result<Ranked<'c>> {
-        let run =
-            |floor: i64, ledger: &Ledger| search(&Collector { contest: self, floor: floor.into(), ledger, control });
-        let ledger = Ledger::new(self.price, Ledger::usual_trust(control), control);
+        let run = |floor: i64, storage: &Storage| {
+            search(&Collector { top_k: self.top_k, floor: floor.into(), storage, control })
+        };
+        let storage = Storage::new(self.price, Storage::usual_limit(control), control);
         let Some(k) = self.top_k else {
-            return Ranked::new(ledger.keep(|ledger| run(self.min_score, ledger))?, usize::MAX, control);
+            return Ranked::new(storage.complete(|storage| run(self.min_score, storage))?, self, control);
         };
         let (mut floor, mut fall, mut found) = (self.max_score, FALLS.1, 0.0);
         loop {
             let lower = ((floor as f64 / fall) as i64).min(floor - 1);
             floor = if lower > self.min_score.max(0) { lower } else { self.min_score };
-            let stocks = run(floor, &ledger)?;
-            let before = std::mem::replace(&mut found, stocks.iter().map(|stock| stock.entries.len() as f64).sum());
+            let parts = run(floor, &storage)?;
+            let before =
+                std::mem::replace(&mut found, parts.iter().map(|part| part.entries.values().len() as f64).sum());
             // A threshold that is far too low is costly, so the next aims at 1.5 k, as if rows grew by a power law.
             let power = (found / before).ln() / fall.ln();
             let aim = (1.5 * k as f64 / found).powf(1.0 / power);
             fall = if power > 0.0 && power.is_finite() { aim.clamp(FALLS.0, FALLS.1) } else { FALLS.1 };
             if floor == self.min_score || found >= k as f64 {
-                let ranked = Ranked::new(stocks, k, control)?;
-                let rows = ranked.entries.len() as f64;
-                let tokens: usize = ranked.entries.iter().map(Entry::size).sum();
-                return control.afford(rows, self.price.of(rows, tokens as f64)).map(|()| ranked);
+                return Ranked::new(parts, self, control);
             }
         }
     }
 }
 
 /// What the workers of one run share.
-pub(crate) struct Collector<'l, 'c> {
-    contest: Contest,
+pub(crate) struct Collector<'s, 'c> {
+    top_k: Option<usize>,
     /// The least score that is still wanted.
     floor: AtomicI64,
-    ledger: &'l Ledger<'l>,
+    storage: &'s Storage<'s>,
     control: &'c Control,
 }
 
@@ -112,57 +111,72 @@ impl<'c> Collector<'_, 'c> {
         self.floor.load(Relaxed)
     }
 
-    /// The price of what has been found so far, if all of it is to be kept; otherwise 0.
+    /// The size of what has been found so far, if all of it is to be kept; otherwise 0.
     #[inline]
-    pub fn bytes(&self) -> u64 {
-        self.ledger.bytes()
+    pub fn size(&self) -> &ResultSize<'_> {
+        &self.storage.size
     }
 
-    /// A bin for tokens of at most so many bits.
-    pub fn bin(&self, token_bits: u32) -> Bin<'_, 'c> {
-        let stock = Stock { entries: Vec::new(), tokens: [Vec::new()], claim: self.control.empty_claim() };
-        Bin { collector: self, account: self.ledger.open(), token_bits, bar: (i64::MIN, usize::MAX), stock }
+    /// For one worker, whose tokens have at most so many bits.
+    pub fn local(&self, token_bits: u32) -> LocalCollector<'_, 'c> {
+        let (k, claims) = (self.top_k.unwrap_or(usize::MAX), [(); 2].map(|()| self.control.empty_claim()));
+        let collected = Collected { entries: TopK::new(k, k / 2), tokens: [Vec::new()], claims };
+        LocalCollector {
+            shared: self,
+            storage: self.storage.local(),
+            token_bits,
+            last: (i64::MIN, usize::MAX),
+            collected,
+        }
     }
 }
 
 /// The patterns that one worker found.
-pub(crate) struct Stock<'c> {
-    entries: Vec<Entry>,
+pub(crate) struct Collected<'c> {
+    entries: TopK<Entry>,
     tokens: [Vec<u32>; 1],
-    claim: Claim<'c>,
+    /// For the entries, and for the tokens.
+    claims: [Claim<'c>; 2],
 }
 
-impl Stock<'_> {
+impl Collected<'_> {
     fn bytes(&self) -> usize {
-        size_of_val(&*self.entries) + size_of_val(&*self.tokens[0])
+        size_of_val(self.entries.values()) + size_of_val(&*self.tokens[0])
     }
 }
 
 /// Where one worker puts its patterns.
-pub(crate) struct Bin<'l, 'c> {
-    collector: &'l Collector<'l, 'c>,
-    account: Account<'l>,
+pub(crate) struct LocalCollector<'s, 'c> {
+    shared: &'s Collector<'s, 'c>,
+    storage: LocalStorage<'s>,
     token_bits: u32,
     /// The score and the size of its own `k`-th best.
-    bar: (i64, usize),
-    stock: Stock<'c>,
+    last: (i64, usize),
+    collected: Collected<'c>,
 }
 
-impl<'c> Bin<'_, 'c> {
+impl<'c> LocalCollector<'_, 'c> {
     /// Could a pattern of at most this score, and at least this size, be in the result?
     #[inline]
     pub fn wants(&self, score: i64, size: usize) -> bool {
-        score >= self.collector.floor() && (score > self.bar.0 || size <= self.bar.1)
+        score >= self.shared.floor() && (score > self.last.0 || size <= self.last.1)
+    }
+
+    /// The worker's `k`-th best, if it has this score. Only a shorter pattern, or one with lower tokens, is then wanted.
+    #[inline]
+    pub fn tied_at(&self, score: i64) -> Option<&[u32]> {
+        let Collected { entries, tokens, .. } = &self.collected;
+        if score == self.last.0 { entries.last().map(|last| last.tokens(tokens)) } else { None }
     }
 
     #[inline]
     pub fn take(&mut self, score: i64, count: u64, tokens: &[u32]) -> Result<()> {
         if tokens.len() > LONGEST {
-            return Err(self.collector.control.fail(Error::Length { limit: LONGEST }));
+            return Err(self.shared.control.fail(Error::Length { limit: LONGEST }));
         }
-        let top_k = self.collector.contest.top_k;
+        let keeps_all = self.shared.top_k.is_none();
         if !self.wants(score, tokens.len())
-            || (top_k.is_none() && !self.account.charge(1.0, tokens.len() as f64, self.stock.bytes())?)
+            || (keeps_all && !self.storage.add(1.0, tokens.len() as f64, self.collected.bytes())?)
         {
             return Ok(());
         }
@@ -170,40 +184,43 @@ impl<'c> Bin<'_, 'c> {
         for &token in tokens.iter().take((room / self.token_bits) as usize) {
             (head, room) = (head << self.token_bits | u64::from(token), room - self.token_bits);
         }
-        let Stock { entries, tokens: [all], claim } = &mut self.stock;
-        claim.reserve(entries, 1)?;
-        claim.reserve(all, tokens.len())?;
+        let Collected { entries, tokens: [all], claims } = &mut self.collected;
+        entries.reserve(&mut claims[0])?;
+        claims[1].reserve(all, tokens.len())?;
         entries.push(Entry { score, head: head << room, count, place: all.len() as u64 });
         all.extend_from_slice(tokens);
-        top_k.map_or(Ok(()), |k| self.keep_best(k))
+        if keeps_all { Ok(()) } else { self.keep_best() }
     }
 
-    /// Once there are half as many again as `k`, drops all but the best and raises the bar.
-    fn keep_best(&mut self, k: usize) -> Result<()> {
-        let Stock { entries, tokens, .. } = &mut self.stock;
-        if entries.len() % BLOCK == 0 {
-            let certain = entries.len().min(k) as f64;
-            self.collector.control.afford(certain, self.collector.contest.price.of(certain, certain))?;
+    /// When it is due, drops all but the best and raises the threshold.
+    fn keep_best(&mut self) -> Result<()> {
+        let Collected { entries, tokens, .. } = &mut self.collected;
+        if entries.values().len() % BLOCK == 0 {
+            self.shared.size().require(entries.certain() as f64, entries.certain() as f64)?;
         }
-        if entries.len() <= k.saturating_add(k / 2) {
+        if !entries.is_due() {
             return Ok(());
         }
-        let last = *entries.select_nth_unstable_by(k - 1, |a, b| a.by_rank(b, tokens)).1;
-        entries.truncate(k);
-        let mut kept = Vec::with_capacity(tokens[0].capacity());
-        for entry in entries {
+        entries.trim(|a, b| a.by_rank(b, tokens));
+        let (mut claim, mut kept) = (self.shared.control.empty_claim(), Vec::new());
+        claim.reserve(&mut kept, entries.values().iter().map(Entry::size).sum())?;
+        for entry in entries.values_mut() {
             let start = kept.len() as u64;
             kept.extend_from_slice(entry.tokens(tokens));
             entry.place = start;
         }
-        (tokens[0], self.bar) = (kept, (last.score, last.size()));
-        self.collector.floor.fetch_max(last.score, Relaxed);
+        tokens[0].clear();
+        tokens[0].extend_from_slice(&kept);
+        if let Some(last) = entries.last() {
+            self.last = (last.score, last.size());
+            self.shared.floor.fetch_max(last.score, Relaxed);
+        }
         Ok(())
     }
 
-    pub fn close(mut self) -> Result<Stock<'c>> {
-        self.account.settle(if self.collector.contest.top_k.is_none() { self.stock.bytes() } else { 0 })?;
-        Ok(self.stock)
+    pub fn close(mut self) -> Result<Collected<'c>> {
+        self.storage.report(if self.shared.top_k.is_none() { self.collected.bytes() } else { 0 })?;
+        Ok(self.collected)
     }
 }
 
@@ -216,15 +233,20 @@ pub struct Ranked<'c> {
 }
 
 impl<'c> Ranked<'c> {
-    fn new(mut stocks: Vec<Stock<'c>>, most: usize, control: &'c Control) -> Result<Self> {
-        stocks.par_iter_mut().zip(0..u16::MAX).for_each(|(stock, worker)| {
-            stock.entries.iter_mut().for_each(|entry| entry.place |= u64::from(worker) << START_BITS);
+    fn new(mut collected: Vec<Collected<'c>>, selection: Selection, control: &'c Control) -> Result<Self> {
+        collected.par_iter_mut().zip(0..u16::MAX).for_each(|(part, worker)| {
+            part.entries.values_mut().iter_mut().for_each(|entry| entry.place |= u64::from(worker) << START_BITS);
         });
-        let mut entries = concat_slices(stocks.iter().map(|stock| &stock.entries[..]), &mut control.empty_claim())?;
-        let (parts, claims): (Vec<_>, _) =
-            stocks.into_iter().map(|Stock { tokens: [all], claim, .. }| (all, claim)).unzip();
+        let mut entries =
+            concat_slices(collected.iter().map(|part| part.entries.values()), &mut control.empty_claim())?;
+        let (parts, mut claims): (Vec<_>, Vec<_>) =
+            collected.into_iter().map(|Collected { tokens: [all], claims: [_, claim], .. }| (all, claim)).unzip();
         sort_by(&mut entries, &|a, b| a.by_rank(b, &parts), control)?;
-        entries.truncate(most);
+        entries.truncate(selection.top_k.unwrap_or(usize::MAX));
+        entries.shrink_to_fit();
+        // The price of a row includes its entry.
+        let tokens: usize = entries.par_iter().with_min_len(BLOCK).map(Entry::size).sum();
+        claims.push(ResultSize::new(selection.price, control).claim(entries.len() as f64, tokens as f64)?);
         Ok(Self { entries, parts, _claims: claims, control })
     }
 
@@ -245,7 +267,7 @@ impl<'c> Ranked<'c> {
     pub fn tokens<T: Copy + Default + Send>(&self, name: impl Fn(u32) -> T + Sync) -> Result<Vec<T>> {
         let blocks = || self.entries.par_chunks(BLOCK);
         let lengths: Vec<usize> = blocks().map(|block| block.iter().map(Entry::size).sum()).collect();
-        // The result itself has been priced, and so needs no claim.
+        // Room for the result was claimed along with the entries.
         let mut cells = vec![T::default(); lengths.iter().sum()];
         blocks().zip(carve(&mut cells, lengths)).try_for_each(|(block, mut cells)| {
             for tokens in block.iter().map(|entry| entry.tokens(&self.parts)) {

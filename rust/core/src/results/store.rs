@@ -1,41 +1,46 @@
 //! Mining all the itemsets of a query, within a memory budget.
 
 use super::families::{Families, measure};
-use super::ledger::{Account, Ledger};
 use super::order::Found;
+use super::storage::{LocalStorage, Storage};
 use crate::data::Transactions;
 use crate::search::{Family, Query, Sink, search};
 use crate::{Control, Price, Result};
 
 /// All the itemsets that `query` asks for, in canonical order.
 pub fn mine<'c>(data: &Transactions, query: &Query, price: Price, control: &'c Control) -> Result<Found<'c>> {
-    mine_trusting(data, query, price, Ledger::usual_trust(control), control)
+    mine_storing(data, query, price, Storage::usual_limit(control), control)
 }
 
 /// Fails if the result of `query` would not fit the budget. Stores nothing.
 pub fn check_fits(data: &Transactions, query: &Query, price: Price, control: &Control) -> Result<()> {
-    collect(data, query, &Ledger::new(price, 0, control), control).map(drop)
+    collect(data, query, &Storage::new(price, 0, control), control).map(drop)
 }
 
-fn mine_trusting<'c>(
+fn mine_storing<'c>(
     data: &Transactions,
     query: &Query,
     price: Price,
-    trust: u64,
+    limit: u64,
     control: &'c Control,
 ) -> Result<Found<'c>> {
-    let families = Ledger::new(price, trust, control).keep(|ledger| collect(data, query, ledger, control))?;
+    let families = Storage::new(price, limit, control).complete(|storage| collect(data, query, storage, control))?;
     Found::new(families, data.frequent_items(query.min_count), control)
 }
 
-fn collect<'c>(data: &Transactions, query: &Query, ledger: &Ledger, control: &'c Control) -> Result<Vec<Families<'c>>> {
-    let new_store = || Store { account: ledger.open(), families: Families::new(control), query, control };
+fn collect<'c>(
+    data: &Transactions,
+    query: &Query,
+    storage: &Storage,
+    control: &'c Control,
+) -> Result<Vec<Families<'c>>> {
+    let new_store = || Store { local: storage.local(), families: Families::new(control), query, control };
     let stores = search(data, query, &new_store, control)?.into_iter();
-    stores.map(|mut store| store.account.settle(store.families.bytes()).map(|()| store.families)).collect()
+    stores.map(|mut store| store.local.report(store.families.bytes()).map(|()| store.families)).collect()
 }
 
 struct Store<'l, 'c> {
-    account: Account<'l>,
+    local: LocalStorage<'l>,
     families: Families<'c>,
     query: &'l Query,
     control: &'c Control,
@@ -45,7 +50,7 @@ impl Sink for Store<'_, '_> {
     #[inline]
     fn take(&mut self, family: Family) -> Result<()> {
         let (rows, items) = measure(family, &self.query.sizes);
-        if self.account.charge(rows, items, self.families.bytes())? {
+        if self.local.add(rows, items, self.families.bytes())? {
             self.families.push_within(family, &self.query.sizes, self.control)?;
         }
         Ok(())
@@ -58,12 +63,12 @@ mod tests {
     use crate::search::Kind;
 
     #[test]
-    fn a_result_past_what_is_taken_on_trust_is_still_whole() {
+    fn a_result_past_the_limit_on_storage_is_still_whole() {
         let control = Control::unlimited();
         let rows = (0..14).map(|gap| (0..14).filter(|&item| item != gap).collect::<Vec<u32>>()).collect();
         let data = Transactions::new(rows, 14, Vec::new(), &control).unwrap();
         let price = Price { per_row: 100.0, per_item: 4.0 };
-        let found = mine_trusting(&data, &Query::new(Kind::Frequent, 1), price, 100, &control).unwrap();
+        let found = mine_storing(&data, &Query::new(Kind::Frequent, 1), price, 100, &control).unwrap();
         assert_eq!(found.into_itemsets().unwrap().lists.len(), (1 << 14) - 2);
     }
 }

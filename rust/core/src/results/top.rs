@@ -4,14 +4,14 @@
 //! ties apart. A second collects what lies above that count, and as many of the ties as are needed.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BinaryHeap};
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::families::{Families, measure};
 use super::order::Found;
 use crate::data::Transactions;
 use crate::search::{Family, Query, Sink, search};
-use crate::{Claim, Control, Price, Result};
+use crate::{Claim, Control, Price, Result, ResultSize, TopK};
 
 pub fn mine_top<'c>(
     data: &Transactions,
@@ -20,8 +20,8 @@ pub fn mine_top<'c>(
     price: Price,
     control: &'c Control,
 ) -> Result<Found<'c>> {
-    let (floor, wanted) = (AtomicU64::new(0), k as f64);
-    let mut all = Histogram { rows_by_count: BTreeMap::new(), rows: 0.0, wanted, floor: &floor, query, price, control };
+    let (floor, wanted, size) = (AtomicU64::new(0), k as f64, &ResultSize::new(price, control));
+    let mut all = Histogram { rows_by_count: BTreeMap::new(), rows: 0.0, wanted, floor: &floor, query, size };
     let blank = all.clone();
     for part in search(data, query, &|| blank.clone(), control)? {
         part.rows_by_count.into_iter().try_for_each(|(Reverse(count), rows)| all.add(count, rows))?;
@@ -35,20 +35,19 @@ pub fn mine_top<'c>(
     let query = Query { min_count: last_count, ..query.clone() };
     let new_sink = || Best {
         above: Families::new(control),
-        tied: BinaryHeap::new(),
-        ties,
+        tied: TopK::new(ties, ties / 8),
         query: &query,
         claim: control.empty_claim(),
         control,
     };
-    let mut sinks = search(data, &query, &new_sink, control)?;
-    let mut tied: Vec<_> = sinks.iter_mut().flat_map(|sink| sink.tied.drain()).collect();
-    if tied.len() > ties {
-        tied.select_nth_unstable(ties);
+    let (mut families, mut tied) = (Vec::new(), TopK::new(ties, usize::MAX));
+    for sink in search(data, &query, &new_sink, control)? {
+        families.push(sink.above);
+        sink.tied.into_best().into_iter().for_each(|itemset| tied.push(itemset));
     }
     let mut last = Families::new(control);
-    tied.iter().take(ties).try_for_each(|(_, base)| last.push(Family { count: last_count, base, optional: &[] }))?;
-    let families = sinks.into_iter().map(|sink| sink.above).chain([last]).collect();
+    tied.into_best().iter().try_for_each(|(_, base)| last.push(Family { count: last_count, base, optional: &[] }))?;
+    families.push(last);
     Found::new(families, data.frequent_items(last_count), control)
 }
 
@@ -61,8 +60,7 @@ struct Histogram<'c> {
     /// The lowest count that could still be the `k`-th, shared by the workers.
     floor: &'c AtomicU64,
     query: &'c Query,
-    price: Price,
-    control: &'c Control,
+    size: &'c ResultSize<'c>,
 }
 
 impl Histogram<'_> {
@@ -78,7 +76,7 @@ impl Histogram<'_> {
             self.rows -= last.remove();
         }
         let certain = self.rows.min(self.wanted);
-        self.control.afford(certain, self.price.of(certain, certain))
+        self.size.require(certain, certain * *self.query.sizes.start() as f64)
     }
 }
 
@@ -93,12 +91,11 @@ impl Sink for Histogram<'_> {
     }
 }
 
-/// Everything above the last count, and the first `ties` itemsets at it.
+/// Everything above the last count, and the first few itemsets at it.
 struct Best<'c> {
     above: Families<'c>,
-    /// Sizes and sorted itemsets, the worst on top.
-    tied: BinaryHeap<(usize, Vec<u32>)>,
-    ties: usize,
+    /// Sizes and sorted itemsets.
+    tied: TopK<(usize, Vec<u32>)>,
     query: &'c Query,
     claim: Claim<'c>,
     control: &'c Control,
@@ -109,13 +106,10 @@ impl Best<'_> {
     fn offer(&mut self, mut itemset: Vec<u32>) -> Result<bool> {
         self.control.check()?;
         itemset.sort_unstable();
-        let entry = (itemset.len(), itemset);
-        if self.tied.len() < self.ties {
-            self.claim.add::<u32>(entry.0 + 12)?;
-            self.tied.push(entry);
-            return Ok(true);
+        if self.tied.last().is_none() {
+            self.claim.add::<u32>(itemset.len() + 12)?;
         }
-        Ok(self.tied.peek_mut().filter(|worst| entry < **worst).map(|mut worst| *worst = entry).is_some())
+        Ok(self.tied.offer((itemset.len(), itemset)))
     }
 }
 

@@ -7,7 +7,7 @@ use super::sides::{Roles, Sides};
 use super::{RuleQuery, confidence};
 use crate::counting::Counter;
 use crate::results::binomial;
-use crate::{Control, Itemsets, Lists, Price, Result};
+use crate::{Control, Itemsets, Lists, Result, ResultSize};
 
 /// Only this many of the longest itemsets are examined, and none shorter than [`SHORTEST`].
 const EXAMINED: usize = 20_000;
@@ -19,18 +19,21 @@ pub(super) fn refuse_explosion(
     counter: &dyn Counter,
     query: &RuleQuery,
     sides: &Sides,
-    price: Price,
+    result: &ResultSize,
     control: &Control,
 ) -> Result<()> {
     let size = |position: usize| itemsets.lists.get(position).len();
-    let cost = |position: usize, rules: f64| price.of(rules, rules * size(position) as f64);
+    let add = |[rows, items]: [f64; 2], (position, rules): (usize, f64)| {
+        [rows + rules, items + rules * size(position) as f64]
+    };
     let mut long: Vec<usize> = (0..itemsets.lists.len()).filter(|&position| size(position) >= SHORTEST).collect();
     if long.len() > EXAMINED {
         long.select_nth_unstable_by_key(EXAMINED, |&position| std::cmp::Reverse(size(position)));
         long.truncate(EXAMINED);
     }
     let most_rules = |position| choices(size(position), 1..=sides.largest_consequent(size(position)));
-    if long.iter().map(|&position| cost(position, most_rules(position))).sum::<f64>() <= control.max_memory() as f64 {
+    let [rows, items] = long.iter().map(|&position| (position, most_rules(position))).fold([0.0; 2], add);
+    if result.share_of_budget(rows, items) <= 1.0 {
         return Ok(());
     }
 
@@ -51,10 +54,8 @@ pub(super) fn refuse_explosion(
         .map(|(trial, _)| trial)
         .collect();
     passed.dedup_by_key(|trial| trial.0);
-    control.afford(
-        passed.iter().map(|trial| trial.1).sum(),
-        passed.iter().map(|&(position, rules)| cost(position, rules)).sum(),
-    )
+    let [rows, items] = passed.into_iter().fold([0.0; 2], add);
+    result.require(rows, items)
 }
 
 /// The ways to choose any number in `sizes` of `items`.

@@ -1,7 +1,6 @@
 //! The rounds of rule generation. Each round tries consequents one item longer than the last.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
@@ -12,7 +11,7 @@ use super::{LONG, RuleQuery, Rules, Split, confidence};
 use crate::counting::{Counter, Lookup, fingerprint};
 use crate::data::{MAX_LINES, check_capacity};
 use crate::lists::{blocks, carve, next_combination};
-use crate::{Claim, Control, Itemsets, Lists, Price, Result};
+use crate::{Claim, Control, Itemsets, Lists, Price, Result, ResultSize};
 
 /// The itemsets whose rules one task makes.
 const BLOCK: usize = 1 << 10;
@@ -30,13 +29,13 @@ pub fn generate(
     control: &Control,
 ) -> Result<Rules> {
     let sides = Sides::new(query, counter.item_counts().len());
+    let size = ResultSize::new(price, control);
     if query.taxonomy.is_none() {
-        refuse_explosion(itemsets, counter, query, &sides, price, control)?;
+        refuse_explosion(itemsets, counter, query, &sides, &size, control)?;
     }
     let _claim = control.claim::<u8>(itemsets.lists.bytes() + size_of_val(&*itemsets.counts))?;
     let lookup = Lookup::new(&itemsets.lists, control)?;
-    let generator =
-        Generator { itemsets, lookup, counter, query, sides, price, control, rows: 0.into(), items: 0.into() };
+    let generator = Generator { itemsets, lookup, counter, query, sides, size, control };
 
     let seeds: Vec<_> = blocks(itemsets.lists.len(), BLOCK).collect();
     let mut batches = generator.round(&seeds, Trial::seed)?;
@@ -81,11 +80,8 @@ struct Generator<'c> {
     counter: &'c dyn Counter,
     query: &'c RuleQuery,
     sides: Sides<'c>,
-    price: Price,
+    size: ResultSize<'c>,
     control: &'c Control,
-    /// The size of the result so far.
-    rows: AtomicU64,
-    items: AtomicU64,
 }
 
 /// The rules that one task found in one round, by itemset and then by consequent.
@@ -124,7 +120,8 @@ impl<'c> Generator<'c> {
             };
             propose(&mut trial, source)?;
             if trial.batch.missing.is_empty() {
-                self.charge(trial.rows, trial.items)?;
+                self.control.finish_steps(1);
+                self.size.add(trial.rows as f64, trial.items as f64)?;
             }
             Ok(trial.batch)
         };
@@ -140,13 +137,6 @@ impl<'c> Generator<'c> {
         }
         batches.retain(|batch| !batch.splits.is_empty());
         Ok(batches)
-    }
-
-    fn charge(&self, rows: u64, items: u64) -> Result<()> {
-        self.control.finish_steps(1);
-        let rows = (self.rows.fetch_add(rows, Relaxed) + rows) as f64;
-        let items = (self.items.fetch_add(items, Relaxed) + items) as f64;
-        self.control.afford(rows, self.price.of(rows, items))
     }
 
     #[inline]

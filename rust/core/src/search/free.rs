@@ -64,7 +64,7 @@ impl<'a> Witnesses<'a> {
 }
 
 /// A candidate, by its position, with a bit for each item of the base that has no witness yet.
-struct Doubt {
+struct Undecided {
     candidate: usize,
     unseen: u64,
 }
@@ -72,11 +72,17 @@ struct Doubt {
 /// The candidates that leave one of the first `untested` items of a base without a witness.
 ///
 /// One scan serves every candidate and every item, since a witness is a row that lacks just one item of the
-/// base. It ends when nothing is in doubt, which on dense data is mostly after one block.
+/// base. It ends when every candidate is decided, which on dense data is mostly after one block.
 #[inline(always)]
-fn find_failures(base: &[&[Block]], untested: usize, candidates: &[&[Block]], control: &Control) -> Result<Vec<Doubt>> {
+fn find_failures(
+    base: &[&[Block]],
+    untested: usize,
+    candidates: &[&[Block]],
+    control: &Control,
+) -> Result<Vec<Undecided>> {
     let unseen = u64::MAX >> (64 - untested);
-    let mut doubts: Vec<Doubt> = (0..candidates.len()).map(|candidate| Doubt { candidate, unseen }).collect();
+    let mut undecided: Vec<Undecided> =
+        (0..candidates.len()).map(|candidate| Undecided { candidate, unseen }).collect();
     for block in 0..base[0].len() {
         control.check()?;
         // The rows that hold all of the base, and those that lack at most one item.
@@ -87,22 +93,22 @@ fn find_failures(base: &[&[Block]], untested: usize, candidates: &[&[Block]], co
                 *all &= held;
             }
         }
-        // A doubt that is settled is overwritten by the next.
+        // A candidate that is decided is overwritten by the next.
         let mut open = 0;
-        for position in 0..doubts.len() {
-            let Doubt { candidate, mut unseen } = doubts[position];
+        for position in 0..undecided.len() {
+            let Undecided { candidate, mut unseen } = undecided[position];
             let rows: Block = std::array::from_fn(|word| nearly_all[word] & candidates[candidate][block][word]);
             for item in digits(unseen) {
                 let witnesses = rows.iter().zip(base[item][block]).fold(0, |any, (rows, held)| any | rows & !held);
                 unseen ^= u64::from(witnesses != 0) << item;
             }
-            doubts[open] = Doubt { candidate, unseen };
+            undecided[open] = Undecided { candidate, unseen };
             open += usize::from(unseen != 0);
         }
-        doubts.truncate(open);
-        if doubts.is_empty() {
+        undecided.truncate(open);
+        if undecided.is_empty() {
             break;
         }
     }
-    Ok(doubts)
+    Ok(undecided)
 }

@@ -11,9 +11,9 @@ use super::rows::{DROPPED, Flat, RowTable, Shard};
 use super::walk::{Extent, Walk};
 use super::worker::{Path, Worker};
 use super::{Column, Columns, Kind, Query, Sink};
-use crate::crew::Crew;
 use crate::data::Transactions;
 use crate::lists::{blocks, carve};
+use crate::workers::Workers;
 use crate::{Claim, Control, Result};
 
 /// The cells in a shard of the root, roughly: few enough to be sorted within the cache.
@@ -28,7 +28,7 @@ pub(crate) fn search<S: Sink>(
 ) -> Result<Vec<S>> {
     let index = (query.kind == Kind::Free).then(|| data.index(control)).transpose()?;
     let witnesses = index.map(|index| Witnesses { data, index });
-    let walk = Walk { witnesses, query, control, crew: Crew::new(|| Worker::new(new_sink(), control)) };
+    let walk = Walk { witnesses, query, control, workers: Workers::new(|| Worker::new(new_sink(), control)) };
     // The required items are a node like any other, and the search starts from there.
     let narrowed;
     let rows = if query.contains.is_empty() {
@@ -42,9 +42,9 @@ pub(crate) fn search<S: Sink>(
     let is_allowed = query.taxonomy.as_ref().is_none_or(|taxonomy| taxonomy.allows_itemset(&query.contains));
     if rows.total() >= query.min_count && is_allowed && witnesses.is_none_or(may_start) {
         let path = Path { base: query.contains.clone(), optional: Vec::new() };
-        walk.crew.employ(&path, |worker| visit_root(&walk, worker, rows))?;
+        walk.workers.with_worker(&path, |worker| visit_root(&walk, worker, rows))?;
     }
-    Ok(walk.crew.into_workers().map(|worker| worker.sink).collect())
+    Ok(walk.workers.into_all().map(|worker| worker.sink).collect())
 }
 
 fn visit_root<'c, S: Sink>(walk: &Walk<'c, S>, worker: &mut Worker<'c, S>, data: &Transactions) -> Result<()> {

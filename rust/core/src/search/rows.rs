@@ -195,7 +195,7 @@ impl<'c> Shard<'c> {
             cells[..source.len()].copy_from_slice(source);
             spans.iter_mut().for_each(|span| *span = [row_starts[span[0] as usize], row_starts[span[0] as usize + 1]]);
         } else {
-            // Dealing the slots back in ascending order sorts every row.
+            // Writing the slots back in ascending order sorts every row.
             let mut unfilled = row_starts.clone();
             for (slot, ends) in (0..).zip(starts.windows(2)) {
                 control.check()?;
@@ -259,8 +259,8 @@ impl Projector {
         )?;
         // Only later slots occur unless whole rows were gathered.
         let first = if table.has_whole_rows { 0 } else { pivot.slot as usize };
-        let is_crowded = marker - first < 2 * self.flat.shape.cells;
-        let frequent = if is_crowded {
+        let is_dense = marker - first < 2 * self.flat.shape.cells;
+        let frequent = if is_dense {
             self.count_then_scan(first, min_count, control)
         } else {
             self.count_and_note(min_count, control)
@@ -273,7 +273,7 @@ impl Projector {
             let side = if slot < pivot.slot { &mut found.guards } else { &mut found.candidates };
             side.push(Column { count: self.counts[slot as usize], ..*column });
         }
-        if is_crowded {
+        if is_dense {
             self.counts[first..=marker].fill(0);
         } else {
             self.flat.used().iter().for_each(|&cell| self.counts[cell as usize] = 0);

@@ -5,7 +5,7 @@ use super::free::Witnesses;
 use super::rows::{RowTable, Shard};
 use super::worker::Worker;
 use super::{Column, Columns, Kind, Query, Sink, Storage, costs};
-use crate::crew::Crew;
+use crate::workers::Workers;
 use crate::{Control, Result};
 
 pub(super) struct Walk<'c, S> {
@@ -13,7 +13,7 @@ pub(super) struct Walk<'c, S> {
     pub witnesses: Option<Witnesses<'c>>,
     pub query: &'c Query,
     pub control: &'c Control,
-    pub crew: Crew<'c, Worker<'c, S>>,
+    pub workers: Workers<'c, Worker<'c, S>>,
 }
 
 /// How much of a node to expand.
@@ -104,11 +104,11 @@ impl<'c, S: Sink> Walk<'c, S> {
     where
         V: Fn(&mut Worker<'c, S>, usize) -> Result<()> + Sync,
     {
-        let Extent::Root(limit) = extent else { return self.crew.branches(worker, len, heavy, &visit) };
+        let Extent::Root(limit) = extent else { return self.workers.branches(worker, len, heavy, &visit) };
         self.control.begin_steps(len.min(limit));
         let step =
             |worker: &mut Worker<'c, S>, branch| visit(worker, branch).inspect(|()| self.control.finish_steps(1));
-        self.crew.branches(worker, len.min(limit), heavy, &step)
+        self.workers.branches(worker, len.min(limit), heavy, &step)
     }
 
     pub fn expand_rows(&self, worker: &mut Worker<'c, S>, table: &RowTable, extent: Extent) -> Result<()> {

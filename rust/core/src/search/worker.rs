@@ -3,7 +3,7 @@
 use super::repack::Repacker;
 use super::rows::Projector;
 use super::{Family, Sink, Storage};
-use crate::{Claim, Control, Result, crew};
+use crate::{Claim, Control, Result, workers};
 
 /// The itemset of the current node.
 #[derive(Clone, Default)]
@@ -22,7 +22,7 @@ pub(super) struct Worker<'c, S> {
     spare: Vec<Box<Storage>>,
 }
 
-impl<S: Sink> crew::Worker for Worker<'_, S> {
+impl<S: Sink> workers::Worker for Worker<'_, S> {
     type Path = Path;
 
     fn path(&mut self) -> &mut Path {

@@ -201,6 +201,7 @@ impl<'c> Sequences<'c> {
 
     /// A row for each sequence, with all that it has at any time.
     pub(super) fn merged(&self, control: &Control) -> Result<Transactions> {
+        control.claim::<u32>(self.elements.items.len() + 4 * self.len())?;
         let offsets = self.starts.iter().map(|&element| self.elements.offsets[element]).collect();
         Transactions::new(Lists::new(offsets, self.elements.items.to_vec()), self.items, self.weights.clone(), control)
     }

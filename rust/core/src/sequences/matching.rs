@@ -6,7 +6,7 @@ use super::Sequences;
 use super::windows::has_rule;
 use crate::counting::Counter;
 use crate::data::Transactions;
-use crate::{Claim, Control, Lists, Result};
+use crate::{Control, Lists, Result};
 
 /// A pattern, a rule, or a side of a rule.
 #[derive(Clone, Debug)]
@@ -24,15 +24,13 @@ pub struct Matcher<'m> {
     /// A row for each sequence. Only those that have all the items need their order looked at.
     merged: Transactions,
     control: &'m Control,
-    _claim: Claim<'m>,
 }
 
 impl<'m> Matcher<'m> {
     pub fn new(data: &'m Sequences, control: &'m Control) -> Result<Self> {
-        let _claim = control.claim::<u8>(2 * data.elements.bytes())?;
         let merged = data.merged(control)?;
         merged.index(control)?;
-        Ok(Self { data, merged, control, _claim })
+        Ok(Self { data, merged, control })
     }
 
     /// The number of customers who have each of `wanted(0)` to `wanted(len - 1)`.

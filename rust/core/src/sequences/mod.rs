@@ -9,8 +9,8 @@
 //! and as bits once that is cheaper ([`bitmaps`]). [`closed`] tells whether a pattern is closed, and [`sample`]
 //! whether a result is hopeless.
 //!
-//! [`rules`] finds sequential rules with the same search, and [`order`] tests which of two items comes first.
-//! [`matching`] finds the sequences that have given patterns or rules.
+//! [`rules`] finds sequential rules with the same search, unless their [`rule_estimate`] is hopeless. [`order`] tests
+//! which of two items comes first, and [`matching`] finds the sequences that have given patterns or rules.
 
 mod bitmaps;
 mod cells;
@@ -19,6 +19,7 @@ mod data;
 pub mod matching;
 mod occurrences;
 pub mod order;
+mod rule_estimate;
 pub mod rules;
 mod sample;
 mod walk;
@@ -29,7 +30,7 @@ use std::ops::RangeInclusive;
 pub use data::{Events, Sequences};
 
 use crate::lists::offsets_of;
-use crate::results::{Contest, Ranked};
+use crate::results::{Ranked, Selection};
 use crate::{Control, Lists, Price, Result};
 
 /// Which patterns to find. Sizes and `contains` do not change what is closed.
@@ -158,12 +159,12 @@ fn search<'c>(
         chosen.sort_by_key(|&sequence| data.cells(sequence).len());
     }
     let max_score = chosen.iter().map(|&sequence| data.weight(sequence)).sum::<u64>() as i64;
-    let contest = Contest { min_score: query.min_count as i64, max_score, top_k: query.top_k, price };
+    let selection = Selection { min_score: query.min_count as i64, max_score, top_k: query.top_k, price };
     let tokens = Tokens::for_items(data.items);
-    let ranked = contest.run(
+    let ranked = selection.run(
         |collector| {
             let (frequent, ids) = data.reduced(&chosen, collector.floor() as u64, control)?;
-            let job = walk::Job { data: &frequent, ids: &ids, output: tokens, query, price, show_progress, control };
+            let job = walk::Job { data: &frequent, ids: &ids, output: tokens, query, show_progress, control };
             job.run(collector)
         },
         control,

@@ -4,18 +4,17 @@
 //! A longer consequent is never more confident, so those are sought only among the items that an antecedent
 //! predicts alone, in its own windows.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-
 use rayon::prelude::*;
 
 use super::matching::holders;
+use super::rule_estimate::Estimator;
 use super::windows::Windows;
 use super::{Query, Sequences, search};
 use crate::counting::Counter;
 use crate::data::Transactions;
 use crate::rules::{RuleQuery, Rules, confidence};
 use crate::sort::sort_by;
-use crate::{Control, Itemsets, Price, Result};
+use crate::{Control, Itemsets, Price, Result, ResultSize};
 
 #[derive(Clone, Debug)]
 pub struct SequentialQuery {
@@ -32,19 +31,30 @@ pub struct SequentialQuery {
 pub fn mine(all: &Sequences, query: &SequentialQuery, price: Price, control: &Control) -> Result<Rules> {
     let (data, ids) = all.reduced(&Vec::from_iter(0..all.len()), query.min_count, control)?;
     let new_id = |item: &u32| ids.binary_search(item).ok().map(|id| id as u32);
-    let Some(contains) = query.contains.iter().map(new_id).collect() else { return Ok(Rules::default()) };
+    let Some(contains) = query.contains.iter().map(new_id).collect::<Option<Vec<_>>>() else {
+        return Ok(Rules::default());
+    };
     let allowed = |side: &Option<Vec<u32>>| {
         let mut is_allowed = vec![side.is_none(); ids.len()];
         side.iter().flatten().filter_map(new_id).for_each(|item| is_allowed[item as usize] = true);
         is_allowed
     };
-    let _claim = control.claim::<u8>(2 * data.elements.bytes())?;
-    let merged = data.merged(control)?;
+    let (left, right) = (allowed(&query.rules.antecedent), allowed(&query.rules.consequent));
+    let (merged, reversed) = (data.merged(control)?, data.reversed(control)?);
     merged.index(control)?;
-    let miner =
-        Miner { data: &data, merged: &merged, query, contains, price, control, rows: 0.into(), items: 0.into() };
+    let size = ResultSize::new(price, control);
+    Estimator {
+        data: [&data, &reversed],
+        merged: &merged,
+        query,
+        is_allowed: [&left, &right],
+        contains: &contains,
+        control,
+    }
+    .refuse_if_hopeless(&size)?;
+    let miner = Miner { data: &data, merged: &merged, query, contains, size, control };
 
-    let mut parts = miner.short_rules(&allowed(&query.rules.antecedent), &allowed(&query.rules.consequent))?;
+    let mut parts = miner.short_rules(reversed, &left, &right)?;
     if query.rules.max_consequent_size > 1 {
         parts.extend(miner.long_rules(&parts)?);
     }
@@ -60,17 +70,13 @@ struct Miner<'m> {
     merged: &'m Transactions,
     query: &'m SequentialQuery,
     contains: Vec<u32>,
-    price: Price,
+    size: ResultSize<'m>,
     control: &'m Control,
-    /// The size of the result so far.
-    rows: AtomicU64,
-    items: AtomicU64,
 }
 
 impl Miner<'_> {
     /// The rules with one item in the consequent, whether or not they have the required items.
-    fn short_rules(&self, left: &[bool], right: &[bool]) -> Result<Vec<Rules>> {
-        let reversed = self.data.reversed(self.control)?;
+    fn short_rules(&self, reversed: Sequences, left: &[bool], right: &[bool]) -> Result<Vec<Rules>> {
         let mut targets: Vec<u32> =
             (0..).zip(right).filter_map(|(item, &is_allowed)| is_allowed.then_some(item)).collect();
         // The commonest have most rules, and so are the first to show that a request is hopeless.
@@ -89,7 +95,7 @@ impl Miner<'_> {
                     rules.push(antecedent, &[target], count, antecedent_count);
                 }
             }
-            self.charge(rules)
+            self.counted(rules)
         };
         let state = || (Windows::new(&reversed, self.query.within), left.to_vec());
         targets.par_iter().with_max_len(8).map_init(state, rules_of).collect()
@@ -97,7 +103,7 @@ impl Miner<'_> {
 
     /// The rules with several items in the consequent.
     fn long_rules(&self, short: &[Rules]) -> Result<Vec<Rules>> {
-        let _claim = self.control.claim::<[u64; 4]>(self.rows.load(Relaxed) as usize)?;
+        let _claim = self.control.claim::<[u64; 4]>(self.size.rows() as usize)?;
         fn listed(rules: &Rules) -> impl Iterator<Item = (&[u32], u32, u64)> {
             let rest = rules.consequents.items.iter().zip(&rules.antecedent_counts);
             rules.antecedents.iter().zip(rest).map(|(antecedent, (&target, &count))| (antecedent, target, count))
@@ -117,7 +123,7 @@ impl Miner<'_> {
             for (consequent, &count) in found.lists.iter().zip(&*found.counts) {
                 rules.push(antecedent, consequent, count, antecedent_count);
             }
-            self.charge(rules)
+            self.counted(rules)
         };
         let state = || (Windows::new(self.data, self.query.within), vec![false; self.data.items]);
         groups.par_iter().with_max_len(8).map_init(state, rules_of).collect()
@@ -143,17 +149,15 @@ impl Miner<'_> {
         sizes: std::ops::RangeInclusive<usize>,
     ) -> Result<Itemsets<'static>> {
         let query = Query { sizes, is_one_itemset: true, ..Query::new(min_count) };
-        let found = search(windows, &query, self.price, false, self.control)?;
+        let found = search(windows, &query, self.size.price, false, self.control)?;
         Ok(Itemsets { lists: found.items()?, counts: found.counts().into() })
     }
 
-    fn charge(&self, rules: Rules) -> Result<Rules> {
+    /// `rules`, once they are counted toward the size of the result.
+    fn counted(&self, rules: Rules) -> Result<Rules> {
         self.control.finish_steps(1);
-        let (rows, items) =
-            (rules.counts.len() as u64, (rules.antecedents.items.len() + rules.consequents.items.len()) as u64);
-        let rows = (self.rows.fetch_add(rows, Relaxed) + rows) as f64;
-        let items = (self.items.fetch_add(items, Relaxed) + items) as f64;
-        self.control.afford(rows, self.price.of(rows, items)).map(|()| rules)
+        let items = rules.antecedents.items.len() + rules.consequents.items.len();
+        self.size.add(rules.counts.len() as f64, items as f64).map(|()| rules)
     }
 
     /// Those of all the rules that have the required items.

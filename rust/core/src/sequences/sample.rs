@@ -8,6 +8,7 @@ use rand_distr::{Distribution, StandardUniform};
 use rand_pcg::Pcg64Mcg;
 
 use super::Extension;
+use crate::random::generator;
 
 const PROBES: f64 = 256.0;
 
@@ -28,8 +29,7 @@ pub(super) struct Sample {
 
 impl Sample {
     pub fn new(seed: u128) -> Self {
-        let generator = Pcg64Mcg::new((2 * seed + 1).wrapping_mul(0x9E37_79B9_7F4A_7C15_F39C_C060_5CED_C835));
-        Self { share: Share { probes: PROBES, weight: 1.0 }, rows: 0.0, items: 0.0, generator }
+        Self { share: Share { probes: PROBES, weight: 1.0 }, rows: 0.0, items: 0.0, generator: generator(seed) }
     }
 
     pub fn add(&mut self, size: usize) {

@@ -8,12 +8,12 @@ use super::cells::{Cell, End, Projection, Tally, Timeline};
 use super::closed::Closure;
 use super::sample::Sample;
 use super::{Extension, Query, Sequences, Tokens};
-use crate::crew::{self, Crew};
-use crate::results::{Bin, Collector, LONGEST, Stock};
-use crate::{Claim, Control, Error, Price, Result};
+use crate::results::{Collected, Collector, LONGEST, LocalCollector};
+use crate::workers::{self, Workers};
+use crate::{Claim, Control, Error, Result};
 
 /// A result that passes this many bytes has its whole size estimated.
-const ESTIMATED_FROM: u64 = 100 << 20;
+const ESTIMATED_FROM: f64 = (100 << 20) as f64;
 /// It is refused if so many estimates are all so many times the budget.
 const ESTIMATES: u128 = 2;
 const MARGIN: f64 = 3.0;
@@ -34,13 +34,12 @@ pub(super) struct Job<'j> {
     pub ids: &'j [u32],
     pub output: Tokens,
     pub query: &'j Query,
-    pub price: Price,
     pub show_progress: bool,
     pub control: &'j Control,
 }
 
 impl Job<'_> {
-    pub fn run<'c>(&self, collector: &Collector<'_, 'c>) -> Result<Vec<Stock<'c>>> {
+    pub fn run<'c>(&self, collector: &Collector<'_, 'c>) -> Result<Vec<Collected<'c>>> {
         let (query, control) = (self.query, self.control);
         let required = query.contains.iter().map(|item| self.ids.binary_search(item).ok().map(|id| id as u32));
         let Some(required) = required.collect::<Option<Vec<u32>>>() else { return Ok(Vec::new()) };
@@ -52,13 +51,13 @@ impl Job<'_> {
             timeline: &timeline,
             root: &root,
             collector,
-            crew: Crew::new(|| Worker::new(collector.bin(self.output.bits()), timeline.tokens, control)),
+            workers: Workers::new(|| Worker::new(collector.local(self.output.bits()), timeline.tokens, control)),
             may_use_bitmaps: query.max_gap.is_none() && query.within.is_none() && !self.data.is_weighted(),
             has_baskets: self.data.elements.items.len() > self.data.elements.len(),
             is_estimated: false.into(),
         };
-        walk.crew.employ(&Vec::new(), |worker| walk.visit_root(worker))?;
-        walk.crew.into_workers().map(|worker| worker.bin.close()).collect()
+        walk.workers.with_worker(&Vec::new(), |worker| walk.visit_root(worker))?;
+        walk.workers.into_all().map(|worker| worker.local.close()).collect()
     }
 }
 
@@ -75,7 +74,7 @@ struct Worker<'w, 'c> {
     pattern: Vec<u32>,
     /// The pattern in the tokens of the result.
     output: Vec<u32>,
-    bin: Bin<'w, 'c>,
+    local: LocalCollector<'w, 'c>,
     /// If this is set, the worker estimates the size of the result and adds nothing to it.
     sample: Option<Sample>,
     tally: Tally,
@@ -87,7 +86,7 @@ struct Worker<'w, 'c> {
     claim: Claim<'w>,
 }
 
-impl crew::Worker for Worker<'_, '_> {
+impl workers::Worker for Worker<'_, '_> {
     type Path = Vec<u32>;
 
     fn path(&mut self) -> &mut Vec<u32> {
@@ -96,10 +95,10 @@ impl crew::Worker for Worker<'_, '_> {
 }
 
 impl<'w, 'c> Worker<'w, 'c> {
-    fn new(bin: Bin<'w, 'c>, tokens: Tokens, control: &'w Control) -> Self {
+    fn new(local: LocalCollector<'w, 'c>, tokens: Tokens, control: &'w Control) -> Self {
         let (pattern, output, sample, scratch, closure, supporters, spare) = Default::default();
         let (tally, claim) = (Tally::new(tokens), control.empty_claim());
-        Self { pattern, output, bin, sample, tally, scratch, closure, supporters, spare, claim }
+        Self { pattern, output, local, sample, tally, scratch, closure, supporters, spare, claim }
     }
 
     #[inline(always)]
@@ -116,7 +115,7 @@ struct Walk<'w, 'c> {
     timeline: &'w Timeline<'w>,
     root: &'w (Projection, Vec<Extension>),
     collector: &'w Collector<'w, 'c>,
-    crew: Crew<'w, Worker<'w, 'c>>,
+    workers: Workers<'w, Worker<'w, 'c>>,
     may_use_bitmaps: bool,
     has_baskets: bool,
     is_estimated: AtomicBool,
@@ -211,33 +210,51 @@ impl<'w, 'c> Walk<'w, 'c> {
         V: Fn(&mut Worker<'w, 'c>, Extension) -> Result<()> + Sync,
     {
         let control = self.job.control;
-        // A closed pattern is reported in its own branch, and any other already has been.
-        let least_size = worker.pattern.len() + if self.job.query.closed { 1 } else { 2 };
         if worker.pattern.len() >= LONGEST {
             return Err(control.fail(Error::Length { limit: LONGEST }));
         }
-        if self.collector.bytes() >= ESTIMATED_FROM
-            && !self.is_estimated.load(Relaxed)
+        if !self.is_estimated.load(Relaxed)
+            && self.collector.size().bytes() >= ESTIMATED_FROM
             && !self.is_estimated.swap(true, Relaxed)
         {
             self.refuse_if_hopeless()?;
         }
         let grow = |worker: &mut Worker<'w, 'c>, branch: usize| {
             control.check()?;
-            if worker.bin.wants(extensions[branch].count as i64, least_size) {
-                worker.pattern.push(extensions[branch].token);
-                visit(worker, extensions[branch])?;
-                worker.pattern.pop();
+            let extension = extensions[branch];
+            worker.pattern.push(extension.token);
+            if self.may_lead_to_wanted(worker, extension.count as i64) {
+                visit(worker, extension)?;
             }
+            worker.pattern.pop();
             Ok(())
         };
         let Some(sample) = &mut worker.sample else {
-            return self.crew.branches(worker, extensions.len(), if is_heavy { extensions.len() } else { 0 }, &grow);
+            return self.workers.branches(worker, extensions.len(), if is_heavy { extensions.len() } else { 0 }, &grow);
         };
         sample.choose(extensions, self.min_count()).into_iter().try_for_each(|(branch, share)| {
             worker.sample.iter_mut().for_each(|sample| sample.share = share);
             grow(worker, branch)
         })
+    }
+
+    /// Could anything be wanted in the branch of the current pattern, which has this `count`?
+    #[inline(always)]
+    fn may_lead_to_wanted(&self, worker: &mut Worker<'w, 'c>, count: i64) -> bool {
+        // A closed pattern is reported in its own branch, and any other already has been.
+        let size = worker.pattern.len() + usize::from(!self.job.query.closed);
+        worker.local.wants(count, size)
+            && (worker.local.tied_at(count).is_none() || self.may_win_tie(worker, count, size))
+    }
+
+    /// The same where the branch can at best tie with the `k`-th pattern, as countless patterns may.
+    #[cold]
+    fn may_win_tie(&self, worker: &mut Worker<'w, 'c>, count: i64, size: usize) -> bool {
+        let with_required = worker.pattern.len() + self.timeline.lacking(&worker.pattern).count();
+        let least_size = size.max(with_required).max(*self.job.query.sizes.start());
+        self.translate(worker);
+        // All the patterns of the branch start with this one.
+        worker.local.tied_at(count).is_none_or(|last| (least_size, &worker.output[..]) < (last.len(), last))
     }
 
     /// Reports the extensions of the current pattern, unless they must be closed. Returns whether to visit them.
@@ -285,29 +302,32 @@ impl<'w, 'c> Walk<'w, 'c> {
             sample.add(worker.pattern.len());
             return Ok(());
         }
+        self.translate(worker);
+        worker.local.take(count as i64, count, &worker.output)
+    }
+
+    /// Writes the current pattern in the tokens of the result.
+    #[inline]
+    fn translate(&self, worker: &mut Worker<'w, 'c>) {
         let (tokens, Job { ids, output, .. }) = (self.timeline.tokens, self.job);
         let translated =
             |&token: &u32| ids[tokens.item(token) as usize] | (u32::from(tokens.is_joining(token)) * output.joins);
         worker.output.clear();
         worker.output.extend(worker.pattern.iter().map(translated));
-        worker.bin.take(count as i64, count, &worker.output)
     }
 
     /// Fails if samples of the search say that the result is far past the budget. The other threads go on meanwhile.
     #[cold]
     fn refuse_if_hopeless(&self) -> Result<()> {
-        let Job { price, control, .. } = self.job;
-        let mut worker = Worker::new(self.collector.bin(1), self.timeline.tokens, control);
-        let (mut rows, mut bytes) = (f64::INFINITY, f64::INFINITY);
-        for seed in 0..ESTIMATES {
-            worker.sample = Some(Sample::new(seed));
-            self.visit_root(&mut worker)?;
-            let sample = worker.sample.take().expect("it was just set");
-            (rows, bytes) = (rows.min(sample.rows), bytes.min(price.of(sample.rows, sample.items)));
-            if bytes < MARGIN * control.max_memory() as f64 {
-                return Ok(());
-            }
-        }
-        Err(control.fail(Error::Estimate { rows, bytes }))
+        let mut worker = Worker::new(self.collector.local(1), self.timeline.tokens, self.job.control);
+        self.collector.size().refuse_if_hopeless(
+            MARGIN,
+            (0..ESTIMATES).map(|seed| {
+                worker.sample = Some(Sample::new(seed));
+                self.visit_root(&mut worker)?;
+                let sample = worker.sample.take().expect("it was just set");
+                Ok([sample.rows, sample.items])
+            }),
+        )
     }
 }

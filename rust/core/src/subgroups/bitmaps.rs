@@ -105,19 +105,19 @@ impl<'b> Bitmaps<'b> {
         }
     }
 
-    /// The highest `merit`, from an excess and a count, of `inner` with the first few words of `outer`.
+    /// The highest `score`, from an excess and a count, of `inner` with the first few words of `outer`.
     #[inline(always)]
-    fn best_prefix(&self, outer: &[u64], inner: &[u64], merit: impl Fn(f64, f64) -> f64) -> f64 {
+    fn best_prefix(&self, outer: &[u64], inner: &[u64], score: impl Fn(f64, f64) -> f64) -> f64 {
         let (mut excess, mut count) = (weighted(inner, &self.gains), weighted(inner, &self.weights));
         // Along the rows of one word the quality first falls and then rises, so it is highest at the end of a word.
-        let mut best = merit(excess, count).max(0.0);
+        let mut best = score(excess, count).max(0.0);
         for ((outer, inner), (gain, weight)) in
             outer[..self.gainful].iter().zip(inner).zip(self.gains.iter().zip(&self.weights))
         {
             let rows = f64::from((outer & !inner).count_ones());
             (excess, count) = (excess + rows * gain, count + rows * weight);
-            let merit = merit(excess, count);
-            best = if merit > best { merit } else { best };
+            let current = score(excess, count);
+            best = if current > best { current } else { best };
         }
         best
     }

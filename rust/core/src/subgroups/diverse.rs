@@ -88,21 +88,17 @@ impl Beam<'_> {
         }
         keep_best(&mut seen);
         let Some(Candidate { spans, .. }) = seen.into_iter().next() else { return Ok(None) };
-        let polished = self.polished(spans.clone())?;
-        let whole = self.cover(&polished).into_iter().fold(Tally::default(), |sum, row| sum.plus(1.0, self.own(row)));
-        Ok(Some(if !polished.is_empty() && self.is_high(whole) && !taken.contains(&polished) {
-            polished
-        } else {
-            spans
-        }))
+        let refined = self.refined(spans.clone())?;
+        let whole = self.cover(&refined).into_iter().fold(Tally::default(), |sum, row| sum.plus(1.0, self.own(row)));
+        Ok(Some(if !refined.is_empty() && self.is_high(whole) && !taken.contains(&refined) { refined } else { spans }))
     }
 
-    /// With each condition in turn replaced by the best one given the others, or dropped if none earns its place.
-    fn polished(&self, mut spans: Vec<Span>) -> Result<Vec<Span>> {
+    /// With each condition in turn replaced by the best one given the others, or dropped if none makes a clear difference.
+    fn refined(&self, mut spans: Vec<Span>) -> Result<Vec<Span>> {
         for turn in 0..if spans.len() > 1 { 2 * spans.len() } else { 0 } {
             spans.remove(turn % spans.len());
             let Some(best) = self.extensions(&spans)?.into_iter().next().map(|best| best.spans) else {
-                return self.polished(spans);
+                return self.refined(spans);
             };
             spans = best;
         }
@@ -151,7 +147,7 @@ impl Beam<'_> {
         Ok(candidates)
     }
 
-    /// The best range of `scale` whose ends earn their place, found by moving one end at a time.
+    /// The best range of `scale` whose ends each make a clear difference, found by moving one end at a time.
     fn best_range(&self, scale: &Scale, tallies: &[Tally]) -> Option<(Span, Tally)> {
         let mut running = vec![Tally::default()];
         for &bin in &tallies[scale.first as usize..=scale.last() as usize] {
@@ -159,21 +155,21 @@ impl Beam<'_> {
         }
         // Here a range is its first bin, and the one after its last.
         let (bins, within) = (running.len() - 1, |[low, high]: [usize; 2]| running[high].plus(-1.0, running[low]));
-        let merit =
+        let score =
             |range: [usize; 2]| if self.is_high(within(range)) { self.quality(within(range)) } else { f64::MIN };
         let best_of = |ranges: &mut dyn Iterator<Item = [usize; 2]>| {
-            ranges.map(|range| (merit(range), range)).max_by(|a, b| a.0.total_cmp(&b.0)).map(|best| best.1)
+            ranges.map(|range| (score(range), range)).max_by(|a, b| a.0.total_cmp(&b.0)).map(|best| best.1)
         };
         let move_low = |[_, high]: [usize; 2]| best_of(&mut (0..high).rev().map(|low| [low, high]));
         let move_high = |[low, _]: [usize; 2]| best_of(&mut (low + 1..=bins).map(|high| [low, high]));
         let (above, below) = (move_low([0, bins])?, move_high([0, bins])?);
-        let earns = |&range @ [low, high]: &[usize; 2]| {
+        let has_clear_ends = |&range @ [low, high]: &[usize; 2]| {
             (low > 0 || high < bins)
                 && (low == 0 || self.differ(within(range), within([0, low])))
                 && (high == bins || self.differ(within(range), within([high, bins])))
         };
         let both = [move_low(move_high(above)?)?, move_high(move_low(below)?)?];
-        let range @ [low, high] = best_of(&mut both.into_iter().chain([above, below]).filter(earns))?;
+        let range @ [low, high] = best_of(&mut both.into_iter().chain([above, below]).filter(has_clear_ends))?;
         Some(([scale.first + low as u32, scale.first + high as u32 - 1], within(range)))
     }
 

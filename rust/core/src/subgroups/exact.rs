@@ -1,15 +1,14 @@
-//! The best descriptions, by branch and bound. Shorter ones are searched first, which raises the bar for the rest.
+//! The best descriptions, by branch and bound. Shorter ones are searched first, which raises the threshold for the rest.
 //!
-//! Items are added one at a time, while some part of the cover could still reach the bar. For each choice of columns
+//! Items are added one at a time, while some part of the cover could still reach the threshold. For each choice of columns
 //! to add ranges of, a *box* holds the possible values of both ends of each range. It is halved until its widest and
-//! its narrowest cover show that nothing in it can reach the bar, or until it is one description.
+//! its narrowest cover show that nothing in it can reach the threshold, or until it is one description.
 //!
 //! Many ranges give the same cover, and only the plainest counts. Each bound must rule out a row that the rest of the
 //! description allows, and must lie next to a row of the cover. A range that rules out only the rows with no value
 //! has one bound: the lower, if the cover leaves room for one.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -18,7 +17,7 @@ use rayon::prelude::*;
 use super::Query;
 use super::bitmaps::Bitmaps;
 use super::sample::{Sample, Scale, Span};
-use crate::{Control, Result};
+use crate::{Control, Price, Result, ResultSize, TopK};
 
 /// Bounds are summed in another order than qualities, and so may be lower by rounding alone.
 const ROUNDING: f64 = 1.0 - 1e-9;
@@ -41,10 +40,10 @@ struct Search<'s> {
     bitmaps: Bitmaps<'s>,
     /// By id, the weight of the rows with that id or a lower one.
     running: Vec<f64>,
-    best: Mutex<BinaryHeap<Entry>>,
+    best: Mutex<TopK<Entry>>,
     /// The bits of the least quality that is still wanted.
-    bar: AtomicU64,
-    top_k: usize,
+    threshold: AtomicU64,
+    size: ResultSize<'s>,
     control: &'s Control,
 }
 
@@ -62,17 +61,19 @@ pub(super) fn search(sample: &Sample, query: &Query, control: &Control) -> Resul
             tallies[tally] = [a + weight, b + weight * excess, c + weight * best];
         }
     }
-    // Single items set a first bar, so that most items of a large shop need no bitmap.
+    // Single items set a first threshold, so that most items of a large shop need no bitmap.
     let of_items = &tallies[..sample.items as usize];
     let mut qualities: Vec<f64> = of_items.iter().map(|tally| sample.quality(tally[1], tally[0])).collect();
     qualities.sort_unstable_by(|a, b| b.total_cmp(a));
-    let bar = (ROUNDING * qualities.get(query.top_k - 1).copied().unwrap_or(0.0)).max(f64::MIN_POSITIVE);
+    let threshold = (ROUNDING * qualities.get(query.top_k - 1).copied().unwrap_or(0.0)).max(f64::MIN_POSITIVE);
     let reach = |item: u32| sample.quality(highest * libm::pow(of_items[item as usize][2], exponent), 1.0);
-    let items: Vec<u32> = (0..sample.items).filter(|&item| reach(item) >= ROUNDING * bar).collect();
+    let items: Vec<u32> = (0..sample.items).filter(|&item| reach(item) >= ROUNDING * threshold).collect();
 
     let running = tallies.iter().scan(0.0, |sum, tally| Some(*sum + tally[0]).inspect(|&next| *sum = next)).collect();
-    let (bitmaps, bar) = (Bitmaps::new(sample, &items, control)?, bar.to_bits().into());
-    let search = Search { sample, bitmaps, running, best: Mutex::default(), bar, top_k: query.top_k, control };
+    let (bitmaps, threshold) = (Bitmaps::new(sample, &items, control)?, threshold.to_bits().into());
+    let (best, size) =
+        (TopK::new(query.top_k, query.top_k / 32).into(), ResultSize::new(Price::per_row(BYTES), control));
+    let search = Search { sample, bitmaps, running, best, threshold, size, control };
     let longest = sample.rows.iter().map(<[u32]>::len).max().unwrap_or(0).min(query.max_conditions);
     control.begin_steps(longest);
     for size in 1..=longest {
@@ -80,7 +81,7 @@ pub(super) fn search(sample: &Sample, query: &Query, control: &Control) -> Resul
         control.finish_steps(1);
     }
     let best = search.best.into_inner().expect("no thread panics here");
-    Ok(best.into_sorted_vec().into_iter().map(|entry| entry.2).collect())
+    Ok(best.into_sorted().into_iter().map(|entry| entry.2).collect())
 }
 
 #[inline(always)]
@@ -90,29 +91,26 @@ fn intersect(both: &mut [u64], a: &[u64], b: &[u64]) {
 
 impl<'s> Search<'s> {
     #[inline(always)]
-    fn is_hopeful(&self, bound: f64) -> bool {
-        bound >= ROUNDING * f64::from_bits(self.bar.load(Relaxed))
+    fn is_promising(&self, bound: f64) -> bool {
+        bound >= ROUNDING * f64::from_bits(self.threshold.load(Relaxed))
     }
 
     fn offer(&self, cover: &[u64], spans: Vec<Span>) -> Result<()> {
         let quality = self.bitmaps.quality(cover);
-        if quality < f64::from_bits(self.bar.load(Relaxed)) {
+        if quality < f64::from_bits(self.threshold.load(Relaxed)) {
             return Ok(());
         }
         let mut best = self.best.lock().expect("no thread panics here");
-        best.push((Reverse(quality.to_bits()), spans.len(), spans));
-        if best.len() > self.top_k {
-            best.pop();
+        best.offer((Reverse(quality.to_bits()), spans.len(), spans));
+        if let Some(&(Reverse(last), ..)) = best.last() {
+            self.threshold.fetch_max(last, Relaxed);
         }
-        if let Some(last) = best.peek().filter(|_| best.len() == self.top_k) {
-            self.bar.fetch_max(last.0.0, Relaxed);
-        }
-        self.control.afford(best.len() as f64, best.len() as f64 * BYTES)
+        self.size.require(best.certain() as f64, 0.0)
     }
 
     /// Tries each way to add `more` conditions to the items of `path`: some of `items`, and then ranges.
     fn add_items(&self, path: &[Span], cover: &[u64], items: &[u32], more: usize) -> Result<()> {
-        let (bitmaps, mut both, mut hopeful) = (&self.bitmaps, cover.to_vec(), Vec::new());
+        let (bitmaps, mut both, mut promising) = (&self.bitmaps, cover.to_vec(), Vec::new());
         let with = |item: u32| [path, &[[item; 2]]].concat();
         self.control.kernel.run(
             #[inline(always)]
@@ -120,19 +118,19 @@ impl<'s> Search<'s> {
                 for &item in items {
                     self.control.check()?;
                     intersect(&mut both, cover, bitmaps.of(item));
-                    if more == 1 && self.is_hopeful(bitmaps.ceiling(&both)) {
+                    if more == 1 && self.is_promising(bitmaps.ceiling(&both)) {
                         self.offer(&both, with(item))?;
-                    } else if more > 1 && self.is_hopeful(bitmaps.bound(&both, &bitmaps.none)) {
-                        hopeful.push(item);
+                    } else if more > 1 && self.is_promising(bitmaps.bound(&both, &bitmaps.none)) {
+                        promising.push(item);
                     }
                 }
                 Ok(())
             },
         )?;
-        hopeful.par_iter().enumerate().try_for_each(|(place, &item)| {
+        promising.par_iter().enumerate().try_for_each(|(place, &item)| {
             let mut both = cover.to_vec();
             intersect(&mut both, cover, bitmaps.of(item));
-            self.add_items(&with(item), &both, &hopeful[place + 1..], more - 1)
+            self.add_items(&with(item), &both, &promising[place + 1..], more - 1)
         })?;
         self.add_ranges(path, cover, &[], &self.sample.scales, more)
     }
@@ -174,7 +172,7 @@ impl<'s> Search<'s> {
                 self.narrow(&mut outer, ends.scale, [ends.low[0], ends.high[1]]);
                 self.narrow(&mut inner, ends.scale, [ends.low[1], ends.high[0]]);
             }
-            if !self.is_hopeful(self.bitmaps.bound(&outer, &inner)) || !self.may_be_tight(&outer, &ranges) {
+            if !self.is_promising(self.bitmaps.bound(&outer, &inner)) || !self.may_be_tight(&outer, &ranges) {
                 continue;
             }
             if let Some((range, halves)) = self.halves(&ranges) {
@@ -236,16 +234,16 @@ impl<'s> Search<'s> {
         })
     }
 
-    /// The range whose end leaves most rows in doubt, and its two halves, the wider last. None if no end is in doubt.
+    /// The range whose end leaves most rows undecided, and its two halves, the wider last. None if all ends are fixed.
     #[inline(always)]
     fn halves<'e>(&self, ranges: &[Ends<'e>]) -> Option<(usize, [Ends<'e>; 2])> {
         let before = |id: u32| id.checked_sub(1).map_or(0.0, |id| self.running[id as usize]);
-        // A low end is in doubt about its bins but the last, and a high end about its bins but the first.
-        let doubts = ranges.iter().enumerate().flat_map(|(range, ends)| [(range, 0, ends.low), (range, 1, ends.high)]);
+        // A low end is undecided about its bins but the last, and a high end about its bins but the first.
+        let ends = ranges.iter().enumerate().flat_map(|(range, one)| [(range, 0, one.low), (range, 1, one.high)]);
         let weight = |&(_, side, [first, last]): &(usize, u32, Span)| before(last + side) - before(first + side);
-        let open = doubts.filter(|(.., [first, last])| first < last);
-        let doubt @ (range, side, [first, last]) = open.max_by(|a, b| weight(a).total_cmp(&weight(b)))?;
-        let middle = before(first + side) + weight(&doubt) / 2.0;
+        let open = ends.filter(|(.., [first, last])| first < last);
+        let widest @ (range, side, [first, last]) = open.max_by(|a, b| weight(a).total_cmp(&weight(b)))?;
+        let middle = before(first + side) + weight(&widest) / 2.0;
         let split = (first..last).rfind(|&id| before(id + side) <= middle).unwrap_or(first);
         let (lower, upper, ends) = ([first, split], [split + 1, last], ranges[range]);
         let halves = [[upper, lower].map(|low| Ends { low, ..ends }), [lower, upper].map(|high| Ends { high, ..ends })];

@@ -1,7 +1,7 @@
 //! High-utility itemsets: those whose items are worth most, over the transactions that hold them all.
 //!
 //! The search is depth first, after EFIM (Zida et al. 2017). An itemset can be worth more than its subsets, so
-//! branches are cut by a bound: in each row, what the itemset is worth there and all that could still join it.
+//! branches are cut by a bound: in each row, what the itemset is worth there and the most that could still join it.
 //! A [`table`] holds the rows of one node, and says which branches can still reach the threshold.
 //!
 //! Values are integers, so sums are exact in any order. They may be negative. A bound then leaves out the
@@ -14,9 +14,9 @@ use std::ops::RangeInclusive;
 use rayon::prelude::*;
 use table::{Column, Occurrence, Projector, Table};
 
-use crate::crew::{self, Crew};
 use crate::data::{Transactions, check_capacity};
-use crate::results::{Bin, Collector, Contest, LONGEST, Ranked, Stock};
+use crate::results::{Collected, Collector, LONGEST, LocalCollector, Ranked, Selection};
+use crate::workers::{self, Workers};
 use crate::{Claim, Control, Error, Lists, Price, Result};
 
 /// The most that the values of all the lines may add up to, signs aside.
@@ -92,9 +92,9 @@ pub fn mine<'c>(priced: Priced, query: &Query, price: Price, control: &'c Contro
     let mut claim = control.empty_claim();
     let (whole, rows) = Table::of_data(priced, query, &mut claim, control)?;
     let max_score = rows.iter().map(|row| row.bound).sum();
-    let contest = Contest { min_score: query.min_value, max_score, top_k: query.top_k, price };
+    let selection = Selection { min_score: query.min_value, max_score, top_k: query.top_k, price };
     let token_bits = priced.data.item_counts().len().max(1).ilog2() + 1;
-    contest.run(|collector| search(&whole, &rows, query, token_bits, collector, control), control)
+    selection.run(|collector| search(&whole, &rows, query, token_bits, collector, control), control)
 }
 
 fn search<'c>(
@@ -104,36 +104,36 @@ fn search<'c>(
     token_bits: u32,
     collector: &Collector<'_, 'c>,
     control: &'c Control,
-) -> Result<Vec<Stock<'c>>> {
-    let hire = || Worker {
+) -> Result<Vec<Collected<'c>>> {
+    let new_worker = || Worker {
         itemset: Vec::new(),
-        bin: collector.bin(token_bits),
+        local: collector.local(token_bits),
         projector: Projector::default(),
         spare: Vec::new(),
         claim: control.empty_claim(),
     };
-    let walk = Walk { query, collector, crew: Crew::new(hire), control };
-    walk.crew.employ(&query.contains, |worker| {
+    let walk = Walk { query, collector, workers: Workers::new(new_worker), control };
+    walk.workers.with_worker(&query.contains, |worker| {
         let (value, count) = rows.iter().fold((0, 0), |sum, row| (sum.0 + row.value, sum.1 + row.count));
         if query.sizes.contains(&query.contains.len()) && count >= query.min_count {
-            worker.bin.take(value, count, &query.contains)?;
+            worker.local.take(value, count, &query.contains)?;
         }
         if query.contains.len() < *query.sizes.end() { walk.visit(worker, whole, rows) } else { Ok(()) }
     })?;
-    walk.crew.into_workers().map(|worker| worker.bin.close()).collect()
+    walk.workers.into_all().map(|worker| worker.local.close()).collect()
 }
 
 struct Worker<'l, 'c> {
     /// That of the current node, ascending.
     itemset: Vec<u32>,
-    bin: Bin<'l, 'c>,
+    local: LocalCollector<'l, 'c>,
     projector: Projector,
     #[expect(clippy::vec_box, reason = "one is taken and put back at every node, and a pointer moves faster")]
     spare: Vec<Box<Table>>,
     claim: Claim<'c>,
 }
 
-impl crew::Worker for Worker<'_, '_> {
+impl workers::Worker for Worker<'_, '_> {
     type Path = Vec<u32>;
 
     fn path(&mut self) -> &mut Vec<u32> {
@@ -155,7 +155,7 @@ impl Worker<'_, '_> {
 struct Walk<'w, 'l, 'c> {
     query: &'w Query,
     collector: &'l Collector<'l, 'c>,
-    crew: Crew<'w, Worker<'l, 'c>>,
+    workers: Workers<'w, Worker<'l, 'c>>,
     control: &'c Control,
 }
 
@@ -179,15 +179,16 @@ impl<'l, 'c> Walk<'_, 'l, 'c> {
         let Worker { projector, claim, .. } = worker;
         projector.choose_columns(parent, rows, (self.collector.floor(), query.min_count), &mut table, claim)?;
         for column in table.columns.iter().filter(|_| size >= *query.sizes.start()) {
-            if worker.bin.wants(column.value, size) {
-                worker.with_item(column.item, |worker| worker.bin.take(column.value, column.count, &worker.itemset))?;
+            if worker.local.wants(column.value, size) {
+                worker
+                    .with_item(column.item, |worker| worker.local.take(column.value, column.count, &worker.itemset))?;
             }
         }
         let longest = size + table.columns.len() - 1;
         if table.columns.len() > 1 && size < *query.sizes.end() && longest >= *query.sizes.start() {
-            let Worker { projector, claim, bin, .. } = worker;
+            let Worker { projector, claim, local, .. } = worker;
             projector.copy_rows(parent, rows, &mut table, claim)?;
-            table.find_branches(|bound| bin.wants(bound, size + 1), claim)?;
+            table.find_branches(query.sizes.end() - size, |bound| local.wants(bound, size + 1), claim)?;
             self.expand(worker, &table, size == query.contains.len() + 1)?;
         }
         worker.spare.push(table);
@@ -199,16 +200,33 @@ impl<'l, 'c> Walk<'_, 'l, 'c> {
         if is_root {
             self.control.begin_steps(len);
         }
-        self.crew.branches(worker, len, if table.is_large() { len } else { 0 }, &|worker, branch| {
+        self.workers.branches(worker, len, if table.is_large() { len } else { 0 }, &|worker, branch| {
             let column: &Column = &table.columns[table.branches[branch] as usize];
             // The threshold may have risen since the table was made.
-            if worker.bin.wants(column.bound, worker.itemset.len() + 2) {
-                worker.with_item(column.item, |worker| self.visit(worker, table, table.occurrences(column)))?;
+            if worker.local.wants(column.bound, worker.itemset.len() + 2) {
+                worker.with_item(column.item, |worker| match worker.local.tied_at(column.bound) {
+                    Some(last) if !self.may_win_tie(&worker.itemset, last, table, column) => Ok(()),
+                    _ => self.visit(worker, table, table.occurrences(column)),
+                })?;
             }
             if is_root {
                 self.control.finish_steps(1);
             }
             Ok(())
         })
+    }
+
+    /// Could a superset of `itemset`, in the branch of `column`, come before `last`? It can at best have the same
+    /// value, as countless itemsets may.
+    #[cold]
+    fn may_win_tie(&self, itemset: &[u32], last: &[u32], table: &Table, column: &Column) -> bool {
+        let room = last.len() - itemset.len();
+        let may_be_shorter = room > 1 && last.len() > *self.query.sizes.start();
+        if may_be_shorter && table.bound_within(column, room - 1) >= column.bound {
+            return true;
+        }
+        let mut lowest: Vec<u32> = table.later_items(column).into_iter().take(room).chain(itemset.to_vec()).collect();
+        lowest.sort_unstable();
+        lowest.len() == last.len() && lowest[..] < *last
     }
 }

@@ -3,6 +3,9 @@
 //! The items of every row are in one order, by ascending bound at the root, and an itemset grows only by the items
 //! after its last. Rows that are left with the same items are merged, which makes dense data collapse.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
 use super::{Priced, Query};
 use crate::data::NONE;
 use crate::{Claim, Control, Result};
@@ -72,11 +75,11 @@ impl Table {
                 held.push((row, value));
             }
         }
-        let is_hopeful = |item: &u32| {
+        let is_promising = |item: &u32| {
             let (bound, count) = (bounds[*item as usize], data.item_counts()[*item as usize]);
             bound >= query.min_value && count >= query.min_count && !query.contains.contains(item)
         };
-        let mut items: Vec<u32> = (0..bounds.len() as u32).filter(is_hopeful).collect();
+        let mut items: Vec<u32> = (0..bounds.len() as u32).filter(is_promising).collect();
         items.sort_by_key(|&item| bounds[item as usize]);
         let mut column_of = vec![NONE; bounds.len()];
         items.iter().zip(0..).for_each(|(&item, column)| column_of[item as usize] = column);
@@ -109,13 +112,37 @@ impl Table {
         &self.occurrences[column.start as usize..column.end as usize]
     }
 
-    /// Bounds each column, and lists the occurrences of those whose bound `is_enough`.
+    /// No itemset with the item of a branch's `column`, and at most `room` later ones, is worth more.
+    pub fn bound_within(&self, column: &Column, room: usize) -> i64 {
+        let bound = |row: &Occurrence| {
+            let mut best = BestValues::new(room);
+            self.values[row.cells()].iter().for_each(|&value| best.add(value));
+            (row.value + best.sum).max(0)
+        };
+        self.occurrences(column).iter().map(bound).sum()
+    }
+
+    /// The items that could follow that of a branch's `column`, ascending.
+    pub fn later_items(&self, column: &Column) -> Vec<u32> {
+        let cells = self.occurrences(column).iter().flat_map(|row| &self.cells[row.cells()]);
+        let mut items: Vec<u32> = cells.map(|&later| self.columns[later as usize].item).collect();
+        items.sort_unstable();
+        items.dedup();
+        items
+    }
+
+    /// Bounds each column, and lists the occurrences of those whose bound `is_enough`. At most `room` items may
+    /// follow a column's.
     #[inline(always)]
-    pub fn find_branches(&mut self, is_enough: impl Fn(i64) -> bool, claim: &mut Claim) -> Result<()> {
+    pub fn find_branches(&mut self, room: usize, is_enough: impl Fn(i64) -> bool, claim: &mut Claim) -> Result<()> {
         let Self { columns, branches, rows, cells, values, occurrences } = self;
         for row in rows.iter_mut() {
             // Nothing can follow the last cell of a row.
             let last = row.end as usize - 1;
+            if last - row.start as usize > room {
+                bound_long_row(row, room, &cells[row.cells()], &values[row.cells()], columns);
+                continue;
+            }
             let mut reach = row.value + values[last].max(0);
             for (&column, &value) in cells[row.start as usize..last].iter().zip(&values[row.start as usize..last]).rev()
             {
@@ -135,7 +162,9 @@ impl Table {
         if branches.is_empty() {
             return Ok(());
         }
-        branches.sort_unstable_by_key(|&branch| columns[branch as usize].bound);
+        // Of equals the lowest item is last, and so is visited first: it wins the ties.
+        branches
+            .sort_unstable_by_key(|&branch| (columns[branch as usize].bound, Reverse(columns[branch as usize].item)));
         claim.fit(occurrences, len as usize)?;
         for row in rows.iter() {
             let mut reach = row.bound;
@@ -148,6 +177,39 @@ impl Table {
             }
         }
         Ok(())
+    }
+}
+
+/// Adds to the bounds of the columns for a row that has more cells than an itemset has `room` for.
+fn bound_long_row(row: &mut Occurrence, room: usize, cells: &[u32], values: &[i64], columns: &mut [Column]) {
+    let (mut later, last) = (BestValues::new(room), cells.len() - 1);
+    for cell in (0..last).rev() {
+        later.add(values[cell + 1]);
+        columns[cells[cell] as usize].bound += (row.value + values[cell] + later.sum).max(0);
+    }
+    row.bound = row.value + gains(values);
+}
+
+/// The sum of the highest few positive values so far. It is needed after each value, which calls for a heap.
+struct BestValues {
+    room: usize,
+    values: BinaryHeap<Reverse<i64>>,
+    sum: i64,
+}
+
+impl BestValues {
+    fn new(room: usize) -> Self {
+        Self { room, values: BinaryHeap::new(), sum: 0 }
+    }
+
+    #[inline]
+    fn add(&mut self, value: i64) {
+        if value > 0 && self.values.len() < self.room {
+            self.values.push(Reverse(value));
+            self.sum += value;
+        } else if let Some(mut least) = self.values.peek_mut().filter(|least| value > least.0) {
+            self.sum += value - std::mem::replace(&mut least.0, value);
+        }
     }
 }
 
@@ -194,7 +256,7 @@ impl Projector {
         self.cells = cells;
         table.columns.clear();
         claim.reserve(&mut table.columns, cells.min(parent.columns.len()))?;
-        let mut settle = |column: usize| {
+        let mut decide = |column: usize| {
             let [bound, value, count, rows] = std::mem::take(&mut tallies[column]);
             if bound >= least.0 && count as u64 >= least.1 {
                 let (item, place) = (parent.columns[column].item, table.columns.len() as u32);
@@ -205,9 +267,9 @@ impl Projector {
             }
         };
         if cells < parent.columns.len() {
-            rows.iter().flat_map(|row| &parent.cells[row.cells()]).for_each(|&column| settle(column as usize));
+            rows.iter().flat_map(|row| &parent.cells[row.cells()]).for_each(|&column| decide(column as usize));
         } else {
-            (0..parent.columns.len()).for_each(settle);
+            (0..parent.columns.len()).for_each(decide);
         }
         Ok(())
     }
@@ -242,17 +304,17 @@ impl Projector {
             if end - start < 2 {
                 continue;
             }
-            let is_twin = |(other_hash, place): (u32, u32)| {
+            let is_duplicate = |(other_hash, place): (u32, u32)| {
                 other_hash == hash && cells[table.rows[place as usize - 1].cells()] == cells[start..end]
             };
             let mut bucket = hash as usize & (size - 1);
-            while buckets[bucket].1 != 0 && !is_twin(buckets[bucket]) {
+            while buckets[bucket].1 != 0 && !is_duplicate(buckets[bucket]) {
                 bucket = (bucket + 1) & (size - 1);
             }
-            if let Some(twin) = buckets[bucket].1.checked_sub(1).map(|place| &mut table.rows[place as usize]) {
+            if let Some(duplicate) = buckets[bucket].1.checked_sub(1).map(|place| &mut table.rows[place as usize]) {
                 let (kept, new) = values.split_at_mut(start);
-                kept[twin.cells()].iter_mut().zip(new).for_each(|(kept, new)| *kept += *new);
-                (twin.value, twin.count) = (twin.value + row.value, twin.count + row.count);
+                kept[duplicate.cells()].iter_mut().zip(new).for_each(|(kept, new)| *kept += *new);
+                (duplicate.value, duplicate.count) = (duplicate.value + row.value, duplicate.count + row.count);
             } else {
                 table.rows.push(Occurrence { start: start as u32, end: end as u32, ..*row });
                 (buckets[bucket], start) = ((hash, table.rows.len() as u32), end);

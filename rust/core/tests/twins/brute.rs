@@ -99,7 +99,11 @@ pub fn for_each_case(seed: u64, check: impl Fn(&Case, &mut Rng, &Control) + Sync
             for rows in [0, 1, 2, 7, 63, 64, 65, 513, 20_000] {
                 for items in [0, 1, 3, 6, 9, 9, 11, 13] {
                     pool.install(|| {
-                        check(&Case::random(&mut rng, rows, items), &mut rng, &Control::new(u64::MAX, kernel))
+                        check(
+                            &Case::random(&mut rng, rows, items),
+                            &mut rng,
+                            &Control::new(u64::MAX, Default::default(), kernel),
+                        )
                     });
                 }
             }

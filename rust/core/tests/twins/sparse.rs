@@ -57,7 +57,9 @@ fn sparse_data_equals_brute_force() {
             Transactions::new(lists.iter().collect(), items as usize, frequencies, &Control::unlimited()).unwrap();
         for kind in KINDS {
             let expected = brute_force(&counts, kind, min_count);
-            for control in Kernel::supported().into_iter().map(|kernel| Control::new(u64::MAX, kernel)) {
+            for control in
+                Kernel::supported().into_iter().map(|kernel| Control::new(u64::MAX, Default::default(), kernel))
+            {
                 assert!(
                     listed(
                         &mine(&data, &Query::new(kind, min_count), PRICE, &control).unwrap().into_itemsets().unwrap()

@@ -14,7 +14,7 @@ use super::Sequences;
 use super::occurrences::{Nearby, Occurrences};
 use crate::data::NONE;
 use crate::statistics::log_normal_tail;
-use crate::{Control, Price, Result};
+use crate::{Control, Price, Result, ResultSize};
 
 /// The orders that are checked at a time: enough to give every thread work, and few to waste past the last one wanted.
 const BATCH: usize = 256;
@@ -84,7 +84,7 @@ pub fn discover(
         }
         found.accepted.truncate(top_k);
         let rows = found.accepted.len() as f64;
-        control.afford(rows, price.of(rows, 2.0 * rows))?;
+        ResultSize::new(price, control).require(rows, 2.0 * rows)?;
         control.finish_steps(batch.len());
     }
     found.accepted.par_iter_mut().try_for_each(|order| checks.median_gap(order).map(|gap| order.median_gap = gap))?;

@@ -15,25 +15,28 @@ pub(crate) trait Worker: Send {
     fn path(&mut self) -> &mut Self::Path;
 }
 
-/// The workers that are not in use, on one shelf for each thread so that no lock is contended.
-pub(crate) struct Crew<'c, W> {
-    shelves: Vec<Mutex<Vec<Box<W>>>>,
-    hire: Box<dyn Fn() -> W + Sync + 'c>,
+/// The workers that are not in use, in one list for each thread so that no lock is contended.
+pub(crate) struct Workers<'c, W> {
+    idle: Vec<Mutex<Vec<Box<W>>>>,
+    new_worker: Box<dyn Fn() -> W + Sync + 'c>,
 }
 
-impl<'c, W: Worker> Crew<'c, W> {
-    pub fn new(hire: impl Fn() -> W + Sync + 'c) -> Self {
-        Self { shelves: (0..rayon::current_num_threads()).map(|_| Mutex::default()).collect(), hire: Box::new(hire) }
+impl<'c, W: Worker> Workers<'c, W> {
+    pub fn new(new_worker: impl Fn() -> W + Sync + 'c) -> Self {
+        Self {
+            idle: (0..rayon::current_num_threads()).map(|_| Mutex::default()).collect(),
+            new_worker: Box::new(new_worker),
+        }
     }
 
     /// Runs `body` with an idle worker, starting at `path`.
-    pub fn employ(&self, path: &W::Path, body: impl FnOnce(&mut W) -> Result<()>) -> Result<()> {
-        let shelf = &self.shelves[rayon::current_thread_index().unwrap_or(0)];
-        let idle = shelf.lock().expect("no thread panics at a shelf").pop();
-        let mut worker = idle.unwrap_or_else(|| Box::new((self.hire)()));
+    pub fn with_worker(&self, path: &W::Path, body: impl FnOnce(&mut W) -> Result<()>) -> Result<()> {
+        let own = &self.idle[rayon::current_thread_index().unwrap_or(0)];
+        let kept = own.lock().expect("no thread panics here").pop();
+        let mut worker = kept.unwrap_or_else(|| Box::new((self.new_worker)()));
         worker.path().clone_from(path);
         body(&mut worker)?;
-        shelf.lock().expect("no thread panics at a shelf").push(worker);
+        own.lock().expect("no thread panics here").push(worker);
         Ok(())
     }
 
@@ -44,7 +47,7 @@ impl<'c, W: Worker> Crew<'c, W> {
     where
         V: Fn(&mut W, usize) -> Result<()> + Sync,
     {
-        if heavy == 0 || self.shelves.len() == 1 {
+        if heavy == 0 || self.idle.len() == 1 {
             return (0..len).rev().try_for_each(|branch| visit(worker, branch));
         }
         let path = worker.path().clone();
@@ -63,13 +66,13 @@ impl<'c, W: Worker> Crew<'c, W> {
         let lower = |worker: &mut W| self.offer(worker, path, range.start..middle, heavy, visit);
         let (upper, stolen) = rayon::join_context(
             |_| self.offer(worker, path, middle..range.end, heavy, visit),
-            |context| context.migrated().then(|| self.employ(path, lower)),
+            |context| context.migrated().then(|| self.with_worker(path, lower)),
         );
         upper?;
         stolen.unwrap_or_else(|| lower(worker))
     }
 
-    pub fn into_workers(self) -> impl Iterator<Item = Box<W>> {
-        self.shelves.into_iter().flat_map(|shelf| shelf.into_inner().expect("no thread panics at a shelf"))
+    pub fn into_all(self) -> impl Iterator<Item = Box<W>> {
+        self.idle.into_iter().flat_map(|own| own.into_inner().expect("no thread panics here"))
     }
 }

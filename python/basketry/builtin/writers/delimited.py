@@ -43,6 +43,15 @@ def read(path: Path) -> pl.DataFrame:
     return parse(InputFile(str(path), path))
 
 
+def _is_cut(data: bytes, header: str, separator: str) -> bool:
+    """Whether the text stops within its header, or in a last row that has fewer cells than the header."""
+    if data.endswith((b"\n", b"\r")):
+        return False
+    row = data.rpartition(b"\n")[2].decode()
+    wanted, found = (re.sub(r'"[^"]*"', "", line).count(separator) for line in (header, row))
+    return row == header or row.count('"') % 2 == 1 or found < wanted
+
+
 def parse(file: InputFile) -> pl.DataFrame:
     """Parse CSV text, which a spreadsheet may have re-saved in its own dialect."""
     if not file.head.strip():
@@ -51,8 +60,10 @@ def parse(file: InputFile) -> pl.DataFrame:
     head = data[: data.find(b"\n", len(file.head)) + 1 or None].decode()
     header = _HEADER.search(head)
     above, line = (head.count("\n", 0, header.start()), header[0]) if header else (0, head.partition("\n")[0])
+    if not header and b"\n" not in data:
+        raise InputError("It ends in the middle of its header, so it was cut short or is not a stored result.")
     separator = max(_SEPARATORS, key=line.count)
-    if PREFIX in line.rpartition(separator)[2] and not data.endswith((b"\n", f"{separator}".encode(), b'""')):
+    if header and _is_cut(data, line, separator):
         raise InputError("It ends in the middle of a row, so it was cut short.")
     try:
         grid = pl.read_csv(data, has_header=False, infer_schema=False, separator=separator, skip_lines=above)

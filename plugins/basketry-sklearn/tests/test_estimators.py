@@ -1,14 +1,19 @@
 import os
-from datetime import date
+from datetime import date, timedelta
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from basketry_sklearn import RuleFeatures, RuleListClassifier
+from scipy import sparse
+from sklearn.ensemble import AdaBoostClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, PredefinedSplit, cross_validate
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MaxAbsScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 
@@ -107,3 +112,73 @@ def test_dates_are_ordered_and_booleans_may_come_as_numbers(convert):
         assert any((column.to_numpy() == y).all() for column in features.transform(convert(later)))
     with pytest.raises(ValueError, match="had Booleans"):
         RuleListClassifier().fit(convert(table), y).predict(convert(table.with_columns(flag=2)))
+
+
+AS_TABLES = {
+    "polars": lambda cells: pl.DataFrame({"x0": cells}),
+    "pandas": lambda cells: pd.DataFrame({"x0": cells}),
+    "pandas objects": lambda cells: pd.DataFrame({"x0": cells}, dtype=object),
+    "arrow": lambda cells: pl.DataFrame({"x0": cells}).to_pandas(use_pyarrow_extension_array=True),
+    "array": lambda cells: pd.DataFrame({"x0": cells}).to_numpy(),
+    "lists": lambda cells: [[cell] for cell in cells],
+}
+
+
+@pytest.mark.parametrize("table", AS_TABLES.values(), ids=AS_TABLES)
+@pytest.mark.parametrize("kind", [Decimal, timedelta])
+def test_decimals_and_durations_are_numbers(kind, table):
+    numbers = list(range(0, 400, 2))
+    cells, y = [*map(kind, numbers), None], [number > 100 for number in numbers] + [False]
+    unseen = table([kind(7), kind(333)])
+    assert RuleListClassifier().fit(table(cells), y).predict(unseen).tolist() == [False, True]
+    features = RuleFeatures().fit(table(cells), y)
+    assert features.transform(unseen).toarray()[
+        :, list(features.get_feature_names_out()).index("x0 > 100")
+    ].tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("later", ["category", "float64", "float32"])
+@pytest.mark.parametrize("fitted", ["float64", "float32"])
+def test_a_category_that_is_a_number_has_one_spelling(fitted, later):
+    table = pd.DataFrame({"dose": [0.1, 2.0, 3.0, 1e-7] * 30})
+    y = table["dose"].isin([2, 1e-7])
+    categories = table.astype(fitted).astype("category")
+    assert RuleListClassifier().fit(categories, y).score(table.astype(later), y) == 1
+    assert make_pipeline(RuleFeatures(), LogisticRegression()).fit(categories, y).score(table.astype(later), y) == 1
+
+
+def test_the_names_of_an_arrays_columns_reach_the_features():
+    table = pd.DataFrame({"noise": [0, 1] * 50, "x0 ratio": np.arange(100) / 99})
+    pipeline = make_pipeline(MaxAbsScaler(), RuleFeatures()).fit(table, table["x0 ratio"] > 0.5)
+    assert pipeline.get_feature_names_out().tolist() == ["x0 ratio <= 0.5", "x0 ratio > 0.5"]
+
+
+def test_weights_count_as_rows_and_small_ones_are_scaled_up(patients):
+    table, y = patients
+    times = np.arange(len(y)) % 3
+    repeated = table[np.arange(len(y)).repeat(times)], y.repeat(times)
+    assert str(RuleListClassifier().fit(table, y, times)) == str(RuleListClassifier().fit(*repeated))
+    assert RuleFeatures().fit(table, y, times).rules_.equals(RuleFeatures().fit(*repeated).rules_)
+    assert str(RuleListClassifier().fit(table, y, np.full(len(y), 1 / len(y)))) == str(
+        RuleListClassifier().fit(table, y)
+    )
+    x = np.random.default_rng(0).normal(size=(500, 2))
+    assert (
+        AdaBoostClassifier(RuleListClassifier(max_rules=2)).fit(x, x.sum(axis=1) > 0).score(x, x.sum(axis=1) > 0) > 0.9
+    )
+
+
+def test_a_sparse_matrix_is_as_its_array_or_is_refused(patients):
+    table, y = patients
+    matrix = RuleFeatures().fit_transform(table, y)
+    assert str(RuleListClassifier().fit(matrix, y)) == str(RuleListClassifier().fit(matrix.toarray(), y))
+    with pytest.raises(ValueError, match="would not fit in memory"):
+        RuleListClassifier().fit(sparse.eye(10**6, format="csr"), np.arange(10**6) % 2)
+
+
+def test_a_pipeline_goes_on_when_no_subgroup_is_found():
+    x, y = np.zeros((30, 2)), np.arange(30) % 3 == 0
+    with pytest.warns(UserWarning, match="No subgroup was found"):
+        pipeline = make_pipeline(RuleFeatures(), LogisticRegression()).fit(x, y)
+    assert pipeline[0].get_feature_names_out().tolist() == ["always"]
+    assert pipeline.predict_proba(x)[:, 1] == pytest.approx(1 / 3, abs=0.01)

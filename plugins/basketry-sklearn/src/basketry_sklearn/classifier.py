@@ -7,19 +7,21 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags, check_consistent_length, check_scalar, column_or_1d
+from sklearn.utils import Tags, check_scalar, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import assert_all_finite, check_is_fitted
+from sklearn.utils.validation import check_is_fitted
 
 from basketry_sklearn.conditions import Coding
 from basketry_sklearn.growth import Grower
 from basketry_sklearn.tables import as_table
+from basketry_sklearn.training import Training
 
 
 class RuleListClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """A classifier that is a short list of if–then rules. Each row is classified by the first rule it matches.
 
-    `print` shows the rules. X may be a pandas or Polars frame with numbers, categories and nulls, or an array.
+    `print` shows the rules. X may be a pandas or Polars frame with numbers, categories and nulls, or an array or
+    a sparse matrix.
 
     Args:
         max_rules: The maximum number of rules, the final `else` included. There are fewer if no more are justified.
@@ -39,21 +41,19 @@ class RuleListClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.max_rules = max_rules
         self.min_count = min_count
 
-    def fit(self, X: Any, y: Any) -> Self:  # noqa: N803
-        """Learn the rules."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:  # noqa: N803
+        """Learn the rules. A row counts as often as its weight."""
         check_scalar(self.max_rules, "max_rules", Integral, min_val=1)
         check_scalar(self.min_count, "min_count", Integral, min_val=1)
-        table = as_table(self, X, is_fitting=True)
-        if y is None:
-            raise ValueError("RuleListClassifier requires y to be passed, but the target y is None.")
-        y = column_or_1d(y, warn=True)
-        assert_all_finite(y, input_name="y")
-        check_consistent_length(table, y)
-        check_classification_targets(y)
-        self.classes_, classes = np.unique(y, return_inverse=True)
-        self._codings = [Coding.of(column) for column in table]
-        codes = [coding.codes(column) for coding, column in zip(self._codings, table, strict=True)]
-        self._rules = Grower(self._codings, codes, classes, self.min_count).grow(self.max_rules)
+        rows = Training.of(self, X, y, sample_weight)
+        check_classification_targets(rows.y)
+        # A class that has no weight is still a class.
+        self.classes_ = np.unique(column_or_1d(y))
+        self._codings = [Coding.of(column) for column in rows.table]
+        codes = [coding.codes(column) for coding, column in zip(self._codings, rows.table, strict=True)]
+        classes = np.searchsorted(self.classes_, rows.y)
+        grower = Grower(self._codings, codes, classes, len(self.classes_), rows.weights, self.min_count)
+        self._rules = grower.grow(self.max_rules)
         texts = [[self._codings[column].text(mask) for column, mask in rule.conditions.items()] for rule in self._rules]
         probabilities = self._probabilities()
         self.rules_ = pl.DataFrame(
@@ -111,5 +111,5 @@ class RuleListClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags

@@ -1,5 +1,6 @@
 """Subgroups as the features of another model."""
 
+import re
 import warnings
 from collections.abc import Iterator, Sequence
 from numbers import Integral
@@ -12,12 +13,13 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn import get_config
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils import Tags, check_consistent_length, check_scalar, column_or_1d
+from sklearn.utils import Tags, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from basketry_sklearn.tables import as_table, column_names
+from basketry_sklearn.training import Training
 
-_TARGET = "(target)"
+_TARGET, _FREQUENCY = "(target)", "(frequency)"
 # A numeric target with at most this many values is treated as class labels.
 _MOST_CLASSES = 10
 
@@ -46,21 +48,22 @@ class RuleFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self.max_conditions = max_conditions
         self.sparse_output = sparse_output
 
-    def fit(self, X: Any, y: Any) -> Self:  # noqa: N803
-        """Find the subgroups."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:  # noqa: N803
+        """Find the subgroups. A row counts as often as its weight."""
         check_scalar(self.max_rules, "max_rules", Integral, min_val=1)
         check_scalar(self.max_conditions, "max_conditions", Integral, min_val=1)
-        table = as_table(self, X, is_fitting=True)
-        if y is None:
-            raise ValueError("RuleFeatures requires y to be passed, but the target y is None.")
-        y = column_or_1d(y, warn=True)
-        check_consistent_length(table, y)
-        targets = list(_targets(y))
+        rows = Training.of(self, X, y, sample_weight)
+        # Frequencies are whole. Rounding the running sum keeps the share of the rows that weigh less than a half.
+        frequencies = np.diff(np.round(np.cumsum(rows.weights)), prepend=0).astype(np.int64)
+        table = rows.table.with_columns(pl.Series(_FREQUENCY, frequencies)).filter(frequencies > 0)
+        targets = list(_targets(rows.y[frequencies > 0]))
         settings: dict[str, Any] = {"top_k": -(-self.max_rules // len(targets)), "max_conditions": self.max_conditions}
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "No subgroup", bk.BasketryWarning)
             found = [
-                bk.discover_subgroups(_transactions(table.with_columns(target)), _TARGET, holdout=None, **settings)
+                bk.discover_subgroups(
+                    _transactions(table.with_columns(target), _FREQUENCY), _TARGET, holdout=None, **settings
+                )
                 for target in targets
             ]
         # Interleave the searches by rank, so that the cap cuts them all equally.
@@ -68,6 +71,10 @@ class RuleFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             "index", maintain_order=True
         )
         self.rules_ = ranked.select("conditions").unique(maintain_order=True).head(self.max_rules)
+        if self.rules_.is_empty():
+            # The next step of a pipeline would refuse a matrix with no columns.
+            warnings.warn("No subgroup was found, so the only feature is 1 in every row.", UserWarning, stacklevel=2)
+            self.rules_ = pl.DataFrame({"conditions": [[]]}, schema=self.rules_.schema)
         return self
 
     def transform(self, X: Any) -> Any:  # noqa: N803
@@ -81,30 +88,40 @@ class RuleFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return matrix if self.sparse_output else matrix.toarray()
 
     def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> NDArray[np.object_]:
-        """Return the conditions of each column, joined by `and`."""
+        """Return the conditions of each column, joined by `and`. `input_features` names the columns of an array."""
         check_is_fitted(self)
-        if input_features is not None and len(input_features) != self.n_features_in_:
+        names = column_names(self) if input_features is None else list(input_features)
+        has_names = hasattr(self, "feature_names_in_")
+        if has_names and names != column_names(self):
+            raise ValueError("input_features is not equal to feature_names_in_.")
+        if len(names) != self.n_features_in_:
             raise ValueError(
                 f"input_features should have length equal to {self.n_features_in_}, the number of columns."
             )
-        if (
-            input_features is not None
-            and hasattr(self, "feature_names_in_")
-            and list(input_features) != column_names(self)
-        ):
-            raise ValueError("input_features is not equal to feature_names_in_.")
-        return np.array(self.rules_["conditions"].list.join(" and ").to_list(), dtype=object)
+
+        def renamed(condition: str) -> str:
+            # Only a bound can stand before the column's name.
+            return (
+                condition
+                if has_names
+                else re.sub(r"x(\d+)", lambda found: str(names[int(found[1])]), condition, count=1)
+            )
+
+        texts = [" and ".join(map(renamed, conditions)) or "always" for conditions in self.rules_["conditions"]]
+        return np.array(texts, dtype=object)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.target_tags.required = True
+        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.target_tags.required = True
         return tags
 
 
-def _transactions(table: pl.DataFrame) -> bk.Transactions:
+def _transactions(table: pl.DataFrame, frequency: str | None = None) -> bk.Transactions:
     """Convert with no guessing: no id columns, no missing-value markers, and no merging of spellings."""
-    bins = {column.name: column.dtype == pl.Float64 and [0.0] for column in table}
-    return bk.Transactions.from_table(table, transaction=[], bins=bins, missing=[], merge_case=False)
+    bins = {column.name: column.dtype == pl.Float64 and [0.0] for column in table if column.name != frequency}
+    return bk.Transactions.from_table(
+        table, transaction=[], frequency=frequency, bins=bins, missing=[], merge_case=False
+    )
 
 
 def _targets(y: NDArray[Any]) -> Iterator[pl.Series]:

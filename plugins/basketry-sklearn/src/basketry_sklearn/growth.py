@@ -56,6 +56,8 @@ class Grower:
     codings: list[Coding]
     codes: list[Rows]
     classes: Rows
+    class_count: int
+    weights: Counts
     min_count: float
 
     def grow(self, max_rules: int) -> list[Rule]:
@@ -79,7 +81,7 @@ class Grower:
         return _pruned(rules, max_rules)
 
     def _counts(self, rows: Rows) -> Counts:
-        return np.bincount(self.classes[rows], minlength=self.classes.max() + 1).astype(np.float64)
+        return np.bincount(self.classes[rows], self.weights[rows], minlength=self.class_count).astype(np.float64)
 
     def _rule(self, conditions: dict[int, Mask], rows: Rows, parent: Rule) -> Rule:
         counts = self._counts(rows)
@@ -89,9 +91,9 @@ class Grower:
         whole = self._counts(rows)
         if np.count_nonzero(whole) < 2:
             return None
-        classes, best = self.classes[rows], None
+        classes, weights, best = self.classes[rows], self.weights[rows], None
         for column, (coding, codes) in enumerate(zip(self.codings, self.codes, strict=True)):
-            cells = np.bincount(codes[rows] * len(whole) + classes, minlength=(coding.size + 1) * len(whole))
+            cells = np.bincount(codes[rows] * len(whole) + classes, weights, minlength=(coding.size + 1) * len(whole))
             for gain, mask in self._splits(coding, cells.reshape(-1, len(whole)).astype(np.float64)):
                 best = Split(gain, column, mask) if gain > (best.gain if best else 0) else best
         return best

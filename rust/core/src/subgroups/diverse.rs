@@ -15,6 +15,8 @@ use crate::{Control, Result};
 const WIDTH: usize = 8;
 /// Smaller subgroups are not worth a test, unless they are a tenth of the rows.
 const FEWEST: f64 = 10.0;
+/// The last bits of a quality, which rounding errors may change.
+const NOISY_BITS: u32 = 22;
 
 /// Sums over some rows.
 #[derive(Clone, Copy, Default)]
@@ -173,9 +175,11 @@ impl Beam<'_> {
         Some(([scale.first + low as u32, scale.first + high as u32 - 1], within(range)))
     }
 
+    /// Rounded, so that equal covers tie whatever the order in which their rows were added up.
     #[inline]
     fn quality(&self, tally: Tally) -> f64 {
-        self.sample.quality(tally.residual, tally.count)
+        let bits = self.sample.quality(tally.residual, tally.count).to_bits();
+        f64::from_bits((bits + (1 << (NOISY_BITS - 1))) >> NOISY_BITS << NOISY_BITS)
     }
 
     /// Are these enough rows, and is the target itself clearly above its mean in them?

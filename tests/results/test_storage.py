@@ -7,7 +7,7 @@ import subprocess
 import sys
 import zipfile
 from contextlib import closing
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from pathlib import Path
 
@@ -235,6 +235,59 @@ def test_files_of_version_1_still_open(extension):
     assert_same(bk.load(FIXTURES / f"rules.{extension}"), pl.DataFrame(rules))
     itemsets = pl.DataFrame({"itemset": [[1, 20]], "count": [3]}, schema_overrides={"itemset": pl.List(pl.UInt32)})
     assert_same(bk.load(FIXTURES / f"itemsets.{extension}"), itemsets)
+
+
+@every_format
+def test_stored_sequences_and_orders_still_open_and_are_recounted(extension):
+    sequences, orders = (bk.load(FIXTURES / f"{name}.{extension}") for name in ("sequences", "orders"))
+    assert sequences.rows() == [([["tent"], ["stove"]], 2, 12, 12, 1.0)]
+    assert orders.row(0)[:5] == (["tent"], ["stove"], 12, 0, timedelta(days=2))
+    later = bk.Transactions.from_sequences([["tent", "stove"], ["stove", "tent"]])
+    assert [bk.score(one, later)["count", "total"].row(0) for one in (sequences, orders)] == [(1, 2), (1, 2)]
+
+
+@pytest.mark.parametrize("extension", ["parquet", "csv"])
+def test_stored_patterns_without_todays_columns_still_apply(extension):
+    names = "sequential_rules", "subgroups", "labelled"
+    ordered, subgroups, labelled = (bk.load(FIXTURES / f"{name}.{extension}") for name in names)
+    assert ordered.rows() == [(["tent"], ["stove"], 12, 12, 12, 12, 1.0, 1.0, 1.0, True, "3d")]
+    assert bk.kind_of(ordered).name == "sequential rules"
+    patients = {"age": [40, 55, 65], "ill": [1, 0, 1]}
+    assert bk.score(subgroups, patients)["conditions", "count", "events"].rows() == [(["age > 50"], 2, 1)]
+    # They have no codes, but the label of the one corn that needed it has its code.
+    lines = {"id": [1, 1], "code": [1, 3], "name": ["corn", "salt"]}
+    shop = bk.Transactions.from_long(lines, transaction="id", item="code", label="name")
+    assert bk.score(labelled, shop)["antecedent", "count"].rows() == [(["corn (1)"], 1)]
+
+
+def test_a_stored_recommender_gives_the_offers_that_it_gave():
+    offers = bk.Recommender.load(FIXTURES / "recommender.parquet").recommend([["gin"], []], n=2, customer=[0, 9])
+    assert offers["item", "reason", "count", "total"].rows() == [
+        ("tonic", "rule", 20, 20),
+        ("milk", "habit", 6, 15),
+        ("milk", "popular", 30, 75),
+        ("tea", "popular", 25, 75),
+    ]
+    assert offers["score"].to_list() == pytest.approx([0.782222, 0.44, 0.2, 0.166667], abs=1e-6)
+
+
+def test_a_csv_that_is_cut_anywhere_within_a_row_is_refused(tmp_path):
+    rules = bk.mine_rules([["a", "b"], ["a", "b", "c"]], min_count=1).tail(3)
+    bk.save(rules, path := tmp_path / "rules.csv")
+    whole = path.read_bytes()
+    for length in range(len(whole)):
+        path.write_bytes(whole[:length])
+        if whole[:length].endswith(b"\n") or (whole[length:].startswith(b"\n") and b"\n" in whole[:length]):
+            assert bk.load(path).equals(rules.head(whole[: length + 1].count(b"\n") - 1))
+        else:
+            with pytest.raises(bk.InputError, match=r"cut short|is empty"):
+                bk.load(path)
+
+
+def test_a_failed_write_is_not_blamed_on_the_writer(tmp_path):
+    with pytest.raises(bk.InputError, match=r"Cannot write .*struct type with no child"):
+        bk.save(pl.DataFrame({"nothing": [{}]}), tmp_path / "odd.parquet")
+    assert not list(tmp_path.iterdir())
 
 
 @every_format

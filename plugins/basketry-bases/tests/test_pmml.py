@@ -29,3 +29,9 @@ def test_itemsets_are_refused(tmp_path):
     with pytest.raises(bk.InputError, match="no column 'antecedent'"):
         bk.save(bk.mine_itemsets(BASKETS, min_count=2), tmp_path / "itemsets.pmml")
     assert not list(tmp_path.iterdir())
+
+
+def test_sequential_rules_are_refused(tmp_path):
+    rules = bk.mine_sequential_rules(bk.Transactions.from_sequences([["tent", "stove"]]), min_count=1)
+    with pytest.raises(bk.InputError, match="have no order"):
+        bk.save(rules, tmp_path / "rules.pmml")

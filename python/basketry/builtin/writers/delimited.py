@@ -7,7 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
-from basketry import InputError, InputFile, engine
+from basketry import InputError, InputFile, engine, kind_of
 from basketry.builtin.writers.cells import from_table, side_by_side, stored_text, to_text, unusual_dtypes
 from basketry.builtin.writers.stamp import PREFIX, write_stamp
 
@@ -43,6 +43,11 @@ def read(path: Path) -> pl.DataFrame:
     return parse(InputFile(str(path), path))
 
 
+def _names_items(line: str) -> bool:
+    names = dict.fromkeys(name.strip(' "\r') for name in re.split(f"[{_SEPARATORS}]", line))
+    return bool(kind_of(pl.DataFrame(schema=dict.fromkeys(names, pl.List(pl.String)))).item_columns)
+
+
 def _is_cut(data: bytes, header: str, separator: str) -> bool:
     """Whether the text stops within its header, or in a last row that has fewer cells than the header."""
     if data.endswith((b"\n", b"\r")):
@@ -60,6 +65,9 @@ def parse(file: InputFile) -> pl.DataFrame:
     head = data[: data.find(b"\n", len(file.head)) + 1 or None].decode()
     header = _HEADER.search(head)
     above, line = (head.count("\n", 0, header.start()), header[0]) if header else (0, head.partition("\n")[0])
+    # What the command line prints has no stamp, and its items may be in the columns of any kind.
+    if above and "{" in line and _names_items(previous := head.split("\n")[above - 1]):
+        above, line = above - 1, previous
     if not header and b"\n" not in data:
         raise InputError("It ends in the middle of its header, so it was cut short or is not a stored result.")
     separator = max(_SEPARATORS, key=line.count)

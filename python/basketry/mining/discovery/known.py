@@ -8,6 +8,7 @@ import polars as pl
 
 from basketry.control import Control
 from basketry.data import Counter
+from basketry.data.codes import as_labelled_in, code_column
 from basketry.data.frames import is_frame
 from basketry.data.ids import to_ids
 from basketry.data.labels import Items, as_label_lists
@@ -29,7 +30,9 @@ def resolve_known(known: Known, selection: Selection, control: Control) -> pl.Da
     # A product table gives a single item for each side, not a list.
     frame = frame.with_columns(pl.concat_list(side) for side in SIDES if not frame.schema[side].is_nested())
     lists = [as_label_lists(frame[side], f"the {side}s of known") for side in SIDES]
-    (left, has_left), (right, has_right) = (to_ids(side, selection.source.items["item"], control) for side in lists)
+    items, codes = selection.source.items, [frame.get_column(code_column(side), default=None) for side in SIDES]
+    lists = [as_labelled_in(items, side, own) for side, own in zip(lists, codes, strict=True)]
+    (left, has_left), (right, has_right) = (to_ids(side, items["item"], control) for side in lists)
     negated = negation(frame)
     is_usable = has_left & has_right & (left.list.len() > 0) & (right.list.len() > 0)
     if not is_usable.all():
@@ -42,11 +45,8 @@ def resolve_known(known: Known, selection: Selection, control: Control) -> pl.Da
 
 def _from_pairs(pairs: Any) -> pl.DataFrame:
     listed = list(pairs) if isinstance(pairs, Iterable) and not isinstance(pairs, str) else [pairs]
-    for pair in listed:
-        if not isinstance(pair, tuple | list) or len(pair) != 2:
-            raise InputError(
-                f"known must be a frame of rules or a list of (antecedent, consequent) pairs; got {pair!r}."
-            )
+    if odd := [pair for pair in listed if not isinstance(pair, tuple | list) or len(pair) != 2]:
+        raise InputError(f"known must be a frame of rules or a list of (antecedent, consequent) pairs; got {odd[0]!r}.")
     sides = (
         [
             one if isinstance(one, Iterable) and not isinstance(one, str) else [one]

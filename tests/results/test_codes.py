@@ -1,0 +1,142 @@
+"""An item is its code: labels may change between extracts, and a code will do wherever an item is named."""
+
+import random
+import sqlite3
+from contextlib import closing
+
+import basketry as bk
+import polars as pl
+import pytest
+
+# The same products in two weeks. In the first, two are called corn. In the second, one of those is not sold, salt is
+# renamed, and a new product is called tea.
+FIRST = {1: "corn", 2: "corn", 3: "salt", 4: "tea"}
+SECOND = {1: "corn", 3: "sea salt", 5: "tea"}
+BASKETS = [[1, 3], [1, 3], [1, 3, 4], [2, 4], [2, 4], [4]]
+LATER = [[1, 3], [1], [1, 3, 5], [5]]
+
+
+def lines_of(baskets, names):
+    rows = [(id, id // 2, code, names[code], code % 2, 2) for id, one in enumerate(baskets) for code in one]
+    lines = pl.DataFrame(rows, schema=["id", "who", "code", "name", "aisle", "paid"], orient="row")
+    return lines.with_columns(day="id", store=pl.col("who") % 2)
+
+
+def shop(baskets, names, **roles):
+    roles = {"item": "code", "label": "name", "attributes": "store"} | roles
+    return bk.Transactions.from_long(lines_of(baskets, names), transaction="id", **roles)
+
+
+@pytest.fixture
+def rules():
+    return bk.mine_rules(shop(BASKETS, FIRST), min_count=2, antecedent=[1, 2])
+
+
+def test_rules_carry_their_codes(rules):
+    assert rules["antecedent", "consequent", "antecedent_code", "consequent_code"].rows() == [
+        (["corn (1)"], ["salt"], [1], [3]),
+        (["corn (2)"], ["tea"], [2], [4]),
+    ]
+
+
+@pytest.mark.parametrize("roles", [{}, {"label": None}], ids=["labelled", "bare codes"])
+def test_rules_are_matched_by_code(rules, roles):
+    later = shop(LATER, SECOND, **roles)
+    scored = bk.score(rules, later)
+    assert scored["count", "antecedent_count", "consequent_count"].rows() == [(2, 3, 2), (0, 0, 0)]
+    assert scored["antecedent", "antecedent_code"].equals(rules["antecedent", "antecedent_code"])
+    assert bk.covers(rules, later).rows() == [(0, 0, True), (0, 1, False), (0, 2, True)]
+    assert bk.prune_redundant(rules, later)["consequent_code"].to_list() == [[3]]
+    assert bk.stratify(rules.head(1), later, "store")["count"].to_list() == [1, 1]
+    assert bk.recommend(rules, later)["transaction", "item", "item_code"].rows() == [(1, "salt", 3)]
+
+
+def test_data_that_has_only_names_is_matched_by_those(rules):
+    assert bk.score(rules, [["corn (1)", "salt"], ["tea"]])["count", "consequent_count"].rows() == [(1, 1), (0, 1)]
+    for basket in (["corn (1)"], [1], ["1"]):
+        assert bk.recommend(rules, [basket])["item"].to_list() == ["salt"]
+
+
+def test_codes_that_are_numbers_in_one_extract_and_text_in_another(rules):
+    lines = lines_of(LATER, SECOND).with_columns(pl.col("code").cast(pl.String).replace("5", "5A"))
+    for label in ("name", None):
+        later = bk.Transactions.from_long(lines, transaction="id", item="code", label=label)
+        assert bk.score(rules, later)["count"].to_list() == [2, 0]
+    back = bk.mine_itemsets(bk.Transactions.from_long(lines, transaction="id", item="code", label="name"), min_count=2)
+    counts = dict(bk.score(back, BASKETS).select(pl.col("itemset_code").list.join(" "), "count").rows())
+    assert counts == {"1": 3, "3": 3, "5A": 0, "1 3": 3}
+
+
+def test_every_kind_of_pattern_survives_a_renaming():
+    rng = random.Random(0)
+    baskets = [rng.sample(range(1, 5), rng.randint(1, 3)) for _ in range(60)]
+    roles = {"customer": "who", "time": "day", "value": "paid", "hierarchy": "aisle"}
+    tx, renamed = (shop(baskets, names, **roles) for names in (FIRST, {1: "tea", 2: "salt", 3: "corn", 4: "salt"}))
+    for found in [
+        bk.mine_itemsets(tx, min_count=2, levels="aisle"),
+        bk.mine_rules(tx, min_count=2, negative=True, levels="aisle"),
+        bk.rules_from_itemsets(bk.mine_itemsets(tx, min_count=2), min_confidence=0),
+        bk.mine_high_utility(tx, top_k=8),
+        bk.mine_sequences(tx, min_count=2),
+        bk.mine_sequential_rules(tx, min_count=2, min_confidence=0),
+        bk.discover_subgroups(tx, "store", holdout=None, diverse=False),
+    ]:
+        assert found.height > 3
+        assert bk.score(found, renamed)["count"].equals(found["count"])
+        assert bk.covers(found, renamed).equals(bk.covers(found, tx))
+
+
+def test_a_code_will_do_in_every_argument():
+    tx = shop(BASKETS * 10, FIRST, customer="who", time="day", value="paid")
+    calls = [
+        lambda item: bk.mine_itemsets(tx, min_count=1, contains=item),
+        lambda item: bk.mine_rules(tx, min_count=1, exclude=item),
+        lambda item: bk.mine_rules(tx, min_count=1, antecedent=item),
+        lambda item: bk.discover_rules(tx, consequent=item, adjust_size=False),
+        lambda item: bk.discover_rules(tx, known=[(item, "salt")], adjust_size=False),
+        lambda item: bk.mine_sequences(tx, min_count=1, contains=item),
+        lambda item: bk.mine_high_utility(tx, top_k=5, contains=item),
+        lambda item: bk.explain(tx, item, 3).rule,
+        lambda item: bk.select(bk.mine_rules(tx, min_count=1), contains=item),
+        lambda item: bk.support_from_closed(bk.mine_itemsets(tx, min_count=1, miner="closed"), [[item]]),
+        lambda item: bk.Recommender(tx).recommend([[item]]),
+        lambda item: tx.count([[item]]),
+        lambda item: tx.matching(item),
+    ]
+    for call in calls:
+        expected = call("corn (1)")
+        assert len(expected)
+        assert call(1).equals(expected)
+        assert call("1").equals(expected)
+
+
+def test_the_code_of_an_item_that_was_filtered_out_is_no_mistake():
+    early = shop(BASKETS, FIRST).filter("store = 0").filter(pl.lit(pl.Series([True, True, False, False])))
+    assert bk.mine_itemsets(early, min_count=1, exclude=2).height == 3
+
+
+def test_a_name_that_several_items_share_is_refused():
+    tx = shop(BASKETS, FIRST)
+    with pytest.raises(bk.InputError, match=r"Several items are called 'corn'.*'corn \(1\)', 'corn \(2\)'"):
+        bk.score(pl.DataFrame({"itemset": [["corn"]]}), tx)
+
+
+def test_suggestions_put_common_items_first():
+    tx = bk.Transactions.from_baskets([["milk 1"], ["milk 2"], ["milk 2"], ["milk 3"]])
+    with pytest.raises(bk.InputError, match="Did you mean 'milk 2'"):
+        bk.mine_itemsets(tx, min_count=1, contains="milk")
+
+
+def test_edited_rules_keep_their_meaning_or_are_refused(rules):
+    later = shop(LATER, SECOND)
+    by_hand = pl.DataFrame({"antecedent": [["tea"]], "consequent": [["corn"]]})
+    assert bk.score(pl.concat([rules, by_hand], how="diagonal"), later)["count"].to_list() == [2, 0, 1]
+    with pytest.raises(bk.InputError, match="drop the codes"):
+        bk.score(rules.with_columns(pl.col("antecedent").list.concat(pl.lit("gin"))), later)
+
+
+def test_a_database_lists_the_codes_beside_the_items(rules, tmp_path):
+    bk.save(rules, tmp_path / "rules.sqlite")
+    with closing(sqlite3.connect(tmp_path / "rules.sqlite")) as database:
+        found = database.execute("SELECT item, code FROM rule_items WHERE rule_id = 1").fetchall()
+    assert found == [("corn (1)", 1), ("salt", 3)]

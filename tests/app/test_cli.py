@@ -138,7 +138,7 @@ def test_stored_rules_recommend_and_are_checked_and_reported(cli):
     [
         (f"rules {FIVE} --min-support 5", 1, "--min-support 0.05"),
         ("rules gone.csv --min-count 1", 1, "no file 'gone.csv'"),
-        ("rules examples/shop.csv --min-count 1", 1, "--transaction receipt --item product"),
+        ("rules examples/titanic.csv --min-count 1", 1, "--layout table --frequency people"),
         (f"rules {FIVE} --min-count 1 --min lfit=2", 1, "Did you mean 'lift'"),
         (f"rules {FIVE} --min-count 1 -o r.txt", 1, "'.parquet'"),
         (f"rules {FIVE} --min-count 1 -o five.csv", 1, "is an input"),
@@ -283,7 +283,7 @@ def test_a_table_fits_the_terminal_and_labels_stay_text(width):
 
 def test_init_fits_line_items_and_its_config_runs(cli):
     Path("configs").mkdir()
-    assert "layout is unclear" in cli("init examples/shop.csv -o configs/shop.toml").stderr
+    cli("init examples/shop.csv -o configs/shop.toml")
     config = tomllib.loads(Path("configs/shop.toml").read_text())
     assert config["data"] == {
         "path": "../examples/shop.csv",

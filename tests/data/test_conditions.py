@@ -71,6 +71,8 @@ NUMBERS = lines(q=[-2, 3, 10])
         (NUMBERS, "q > '2'", [1, 2]),
         (NUMBERS, "'2' < q", [1, 2]),
         (NUMBERS, "0 < q AND q < 5", [1]),
+        (NUMBERS, "0 < q < 5", [1]),
+        (NUMBERS, "10 >= q > -2", [1, 2]),
         (NUMBERS, "q BETWEEN '3' AND '10'", [1, 2]),
         (NUMBERS, "q IN (3, 10.0) AND ABS(q) / 2 > 1.5", [2]),
         (NUMBERS, pl.col("q").is_in([3.0, 2.5]), [1]),
@@ -102,8 +104,6 @@ def test_a_condition_compares_values(frame, where, ids, kept):
         (DAYS, "day >= '2024-02-30'", "'2024-02-30'"),
         (DAYS, "day >= 'soon'", "'soon'"),
         (NUMBERS, "q > 'two'", "'two'"),
-        (NUMBERS, "0 < q < 5", "AND"),
-        (NUMBERS, "5 > q >= 0", "AND"),
         (NUMBERS, "q = 3 = 1", "compares"),
         (NUMBERS, (pl.col("q") > 0) < 5, "AND"),
         (NUMBERS, "q > 2 q", "stray word"),
@@ -212,7 +212,7 @@ def random_condition(rng, depth=2):
     )
 
 
-@pytest.mark.filterwarnings("ignore:Kept 0")
+@pytest.mark.filterwarnings("ignore:Kept 0", "ignore:.* also left out")
 @pytest.mark.parametrize("seed", range(5))
 def test_random_conditions_agree_with_duckdb(seed):
     rng = random.Random(seed)
@@ -226,3 +226,50 @@ def test_random_conditions_agree_with_duckdb(seed):
         expected = [id for (id,) in database.execute(f"SELECT id FROM lines WHERE {where} ORDER BY id").fetchall()]
         assert typed.filter(where).matching([]).to_list() == expected, where
         assert kept_by_read(frame, where, pl.DataFrame.write_csv) == expected, where
+
+
+@pytest.mark.parametrize(
+    ("frame", "where", "ids"),
+    [
+        (lines(p=[float("nan"), 2.0]), "p > 1", [1]),
+        (lines(p=[float("nan"), 2.0]), "p IS NULL", [0]),
+        (lines(q=[9, 100, 2], p=[60, 3, 7]), pl.any_horizontal(pl.col("q", "p") > 50), [0, 1]),
+        (NUMBERS, pl.col("q") < float("inf"), [0, 1, 2]),
+        (lines(big=pl.Series([2**63 + 1, 2**63], dtype=pl.UInt64)), "big IN (9223372036854775809)", [0]),
+        (lines(p=pl.Series([0.1, 0.2], dtype=pl.Float32)), "p = 0.1 OR p IN (0.3)", [0]),
+        (lines(no=[536365, 17]), "CAST(no AS VARCHAR) LIKE '5%'", [0]),
+        (lines(q=[9, 10], kind=["a", "b"]), "CASE WHEN kind = 'a' THEN 0 ELSE q END > 9", [1]),
+        (lines(q=["9", "free", "10"]), "TRY_CAST(q AS INT) > 9", [2]),
+        (lines(day=[20240131, 20240201]), "day >= '2024-02-01' AND day >= 20240201", [1]),
+    ],
+)
+def test_a_condition_gives_what_polars_does_on_typed_columns(frame, where, ids, kept):
+    assert kept(frame, where) == ids
+
+
+@pytest.mark.parametrize("where", ["at < '2024-02-01'", pl.col("at").dt.hour() == 20, "at > '2024-02-01T03:00Z'"])
+def test_where_and_filter_see_the_same_time(where):
+    frame = lines(at=["2024-01-31T20:00:00-08:00", "2024-02-01T01:00:00+01:00"])
+    tx = bk.read(as_file(frame, pl.DataFrame.write_csv), **LONG, time="at")
+    assert tx.filter(where).matching([]).to_list() == ["0"]
+    assert kept_by_read(frame, where, pl.DataFrame.write_csv, time="at") == [0]
+
+
+def test_rows_that_are_lost_to_a_blank_are_counted(kept):
+    frame = lines(status=[None, "cancelled", None, "open"])
+    with pytest.warns(bk.BasketryWarning, match="also left out 2 rows"):
+        assert kept(frame, "status != 'cancelled'") == [3]
+    assert kept(frame, "status = 'open'") == [3]
+
+
+def test_the_conditions_of_a_subgroup_read_back():
+    table = {
+        "age": range(50, 70),
+        "capital-gain": [0, 5] * 10,
+        "5 < a": [1, 2, 3, 4] * 5,
+        "sex": ["f"] * 12 + ["m"] * 8,
+    }
+    tx = bk.Transactions.from_table(table, transaction=[])
+    totals = {"60 < age <= 65": 5, "capital-gain > 0": 10, "5 < a <= 2": 10, "sex=m": 8}
+    assert {condition: tx.filter(condition).total for condition in totals} == totals
+    assert (tx.filter(["60 < age <= 65", "sex=m"]).total, tx.filter([]).total) == (4, 20)

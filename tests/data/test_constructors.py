@@ -154,7 +154,7 @@ def test_a_null_transaction_id_is_dropped_and_reported():
     ("arguments", "message"),
     [
         ({"item": "product"}, "columns are 'id', 'sku', 'store'"),
-        ({"item": "id"}, "different columns"),
+        ({"item": "id"}, "both the transaction ids and the items"),
         ({"item": "store", "attributes": "sku"}, "varies within transaction 2"),
         ({"item": "sku", "frequency": "store"}, "whole number"),
         ({"item": ["sku"]}, "one column"),

@@ -48,16 +48,16 @@ def test_the_first_advice(text, first, read):
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_names_play_no_part(seed, read):
+def test_the_values_are_enough_where_no_name_is_known(seed, read):
     rng = random.Random(seed)
     goods, rows = ["çay", "ekmek", "süt", "bal", "yağ", "tuz", "un"], []
     for receipt in range(60):
         for good in rng.sample(goods, rng.randint(1, 4)):
             cells = [len(rows), f"M{receipt // 20}", 500 + receipt, f"2024-01-{1 + receipt // 9:02}", good]
             rows.append([*cells, rng.choice([1, 1, 1, 2]), f"{rng.randint(1, 5)}.50"])
-    order, names = rng.sample(range(7), 7), ["sıra", "mağaza", "fiş", "tarih", "ürün", "adet", "fiyat"]
+    order, names = rng.sample(range(7), 7), ["rivi", "kauppa", "kuitti", "päivä", "tuote", "määrä", "hinta"]
     text = "".join(",".join(str(row[at]) for at in order) + "\n" for row in [names, *rows])
-    assert refusal(read, text).readings[0].arguments == {"transaction": "fiş", "item": "ürün"}
+    assert refusal(read, text).readings[0].arguments == {"transaction": "kuitti", "item": "tuote"}
 
 
 def test_advice_keeps_to_the_arguments_that_were_given(read):

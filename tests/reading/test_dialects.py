@@ -70,8 +70,7 @@ def test_line_items(seed, baskets_of):
     tx = bk.read(file, transaction="receipt_no", item="product")
     assert dict(zip(tx.matching([]), baskets_of(tx), strict=True)) == {key: set(one) for key, one in baskets.items()}
     file.seek(0)
-    with pytest.raises(bk.InputError, match="transaction='Receipt No', item='PRODUCT'"):
-        bk.read(file)
+    assert baskets_of(bk.read(file)) == baskets_of(tx)
 
 
 @pytest.mark.parametrize("seed", range(40))

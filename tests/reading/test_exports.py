@@ -127,9 +127,9 @@ def test_a_first_row_of_measurements_is_no_header(read):
     assert read("name,2023,2024\na,1,2\nb,2,2\n", layout="table").total == 2
 
 
-def test_dollars_have_a_decimal_point(read):
+def test_amounts_with_a_sign_and_a_currency_are_binned(read):
     text = "pay,pet\n" + "".join(f'"{pay}",cat\n' for pay in ["-$2,000", "$500", "$1,500", "$12,000"])
-    assert read(text, layout="table", bins={"pay": 2}).bins == {"pay": [500]}
+    assert read(text, layout="table", bins={"pay": 2}, decimal=".").bins == {"pay": [500]}
 
 
 @pytest.mark.parametrize(

@@ -98,7 +98,7 @@ def test_a_folder_of_partitions(dataset):
         3: (None, 2024),
     }
     assert bk.scan(dataset, **LONG, where="store = 'c' AND year > 2000").total == 1
-    assert bk.read(dataset / "**/*.parquet", transaction=["store", "id"], item="item", where="store <> 'c'").total == 1
+    assert bk.read(dataset / "**/*.parquet", transaction=["store", "id"], item="item", where="store < 'c'").total == 1
 
 
 def test_partitions_of_baskets_are_attributes(tmp_path):

@@ -64,6 +64,8 @@ class Data:
         """As `slice`, for the rows at these positions, and less the `excluded` ids."""
     def split(self, share: float, seed: int, customers: Series | None, limits: Control) -> list[tuple[Data, Series]]:
         """The rest, and what was held out with probability `share`; each with the positions that its rows had."""
+    def sum_lines(self, row_of: Series, ids: Series, values: Series, limits: Control) -> Series:
+        """For each row, the sum of the Int64 or Float64 `values` of each of its ids. A null row or id is skipped."""
     def relabel(self, new_ids: Series, items: int, limits: Control) -> Data:
         """The same rows with each id replaced by its entry in `new_ids`, or removed where that is null."""
 

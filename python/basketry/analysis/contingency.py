@@ -14,7 +14,7 @@ from basketry.data.labels import Items
 from basketry.data.sources import ID_LISTS
 from basketry.data.strata import as_categories, by_attribute
 from basketry.data.text.columns import as_name, find_column
-from basketry.data.text.values import as_frequencies
+from basketry.data.text.numbers import as_frequencies
 from basketry.errors import InputError
 from basketry.mining.constraints import named_items
 from basketry.plugin import engine

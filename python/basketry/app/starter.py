@@ -6,20 +6,20 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from basketry.app.advice import likeliest, placeholders, suggestions
+from basketry.app.advice import Choice, choices, placeholders
 from basketry.app.schema import VERSION
-from basketry.app.settings import LIMITS, Settings, open_data
+from basketry.app.settings import LIMITS, Settings
 from basketry.app.syntax import toml_pairs
 from basketry.control import Control
 from basketry.data import Counter, Transactions, in_memory
 from basketry.data.sources import is_table
 from basketry.errors import BasketryWarning, warn
+from basketry.hints import Arguments
 from basketry.mining.diagnostics.sizes import falling_thresholds
 from basketry.mining.rules import mine_rules
 from basketry.plugin.miners import ItemsetQuery
 from basketry.plugin.registry import get_miner
 from basketry.reading.guess.sample import Reading
-from basketry.reading.guess.suggestions import UndecidedError
 from basketry.results.cells import printable
 from basketry.views.report.checks import groupings
 
@@ -28,44 +28,48 @@ _ITEMSETS = 2_000
 _LEAST_COUNT = 5
 _SECONDS = 60
 _CONFIDENCES = (0.5, 0.25, 0.1)
-_OTHER_READINGS = 3
-_SINGLE_EVENTS = 1.1
+_OTHER_READINGS = 2
+# The mean size of a transaction below which there are hardly any baskets. In a log, some times tie.
+_SINGLE_EVENTS, _TIED_EVENTS = 1.1, 1.6
 
 
 def starter_config(data: Settings, file: Path) -> str:
     """The text of a config, to be saved as `file`, for the data that these arguments of `read` describe."""
-    data, others, plain = _with_a_layout(data)
-    suggested, tx = suggestions(data)
-    data = {**data, **{one.name: one.value for one in suggested}}
-    if tx is None:
-        tx = open_data(data) if suggested or plain is None else plain
+    found, others = choices(data)
+    tx = found[0].transactions
     heading = [
-        f"{tx.total:,} transactions of {tx.items.height:,} items. Run this with: basketry run {file.name}",
+        f"{tx.total:,} transactions of {tx.items.height:,} items. " * (len(found) == 1)
+        + f"Run this with: basketry run {file.name}",
         "Each key is also a flag, so `basketry discover --help` lists those of [data] and [discover].",
     ]
-    alternatives = [f"It could also be read with {toml_pairs(one.arguments)}" for one in others[:_OTHER_READINGS]]
-    reasons = {one.name: one.reason for one in suggested}
+    given = _portable(data, file.parent)
     lines = [
         *_comment(*heading),
         f"version = {VERSION}",
-        *_section("data", alternatives, _portable(data, file.parent), reasons),
+        *(_data(given, found[0], others) if len(found) == 1 else _data_to_choose(given, found)),
         *_analyses(tx),
         *_section("output", [], {"directory": f"{file.stem}-output", "formats": ["parquet", "csv"]}),
     ]
     return "\n".join(lines) + "\n"
 
 
-def _with_a_layout(data: Settings) -> tuple[Settings, list[Reading], Counter | None]:
-    """`data` and its transactions. If the layout is unclear: `data` with the likeliest reading, and the others."""
-    try:
-        return data, [], open_data(data)
-    except UndecidedError as error:
-        if not error.readings:
-            raise
-        chosen = likeliest(error.readings, data)
-        others = [one for one in error.readings if one != chosen]
-    warn(f"The layout is unclear, and was taken to be {chosen.meaning} ({toml_pairs(chosen.arguments)}). Check [data].")
-    return {**data, **chosen.arguments}, others, None
+def _data(given: Settings, choice: Choice, others: Sequence[Reading]) -> Iterator[str]:
+    alternatives = [f"It could also be read with {toml_pairs(one.arguments)}" for one in others[:_OTHER_READINGS]]
+    reasons = {one.name: one.reason for one in choice.roles}
+    yield from _section("data", alternatives, {**given, **choice.arguments}, reasons)
+    for doubt in choice.doubts:
+        warn("Left out {}. {}", Arguments(**{doubt.name: doubt.value}), doubt.reason)
+        yield from [*_comment(doubt.reason), f"# {toml_pairs({doubt.name: doubt.value})}"]
+
+
+def _data_to_choose(given: Settings, found: Sequence[Choice]) -> Iterator[str]:
+    """Every reading is commented out, so that `run` refuses the file until one is chosen."""
+    warn(f"The file can be read in {len(found)} ways, and none is clearly right. Choose one in [data].")
+    advice = "Choose a reading by removing the # from its lines. The sections below suit the first."
+    yield from _section("data", [advice], given)
+    for number, choice in enumerate(found, 1):
+        yield from ["", *_comment(f"{number}. {choice.reading.meaning.capitalize()}: {choice.reading.outcome}.")]
+        yield from (f"# {toml_pairs({name: value})}" for name, value in choice.arguments.items())
 
 
 def _portable(data: Settings, folder: Path) -> Settings:
@@ -117,8 +121,11 @@ def _analyses(source: Counter) -> Iterator[str]:
 
 
 def _is_log(tx: Transactions) -> bool:
-    """Whether events come one at a time, so that only their order has anything to say."""
-    return {"customer", "time"} <= tx.carries and tx.items["support"].sum() < _SINGLE_EVENTS
+    """Whether the data is sequences, or events that mostly come one at a time: then their order has most to say."""
+    if not {"customer", "time"} <= tx.carries or tx.plan is None:
+        return False
+    is_format = tx.plan.layout == "sequences" or tx.plan.format in ("spmf", "cspade", "xes")
+    return is_format or tx.items["support"].sum() < (_TIED_EVENTS if tx.plan.roles.is_event_log else _SINGLE_EVENTS)
 
 
 def _thresholds(source: Counter, excluded: list[str]) -> Settings:

@@ -8,7 +8,7 @@ an argument itself keeps its own words.
 import inspect
 import re
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from types import NoneType
@@ -88,13 +88,13 @@ def helps_of(documented: object) -> dict[str, str]:
     return {name: " ".join(text.split()) for name, text in _ENTRY.findall(inspect.getdoc(documented) or "")}
 
 
-def with_shared_help(function: Callable[..., Any]) -> str:
+def with_shared_help(function: Callable[..., Any], shared: Mapping[str, Shared] = SHARED) -> str:
     """The docstring of `function`, whose `Args` also describe its shared arguments."""
     own, lines = helps_of(function), ["Args:"]
     for name, parameter in inspect.signature(function).parameters.items():
-        if name in own or name in SHARED:
+        if name in own or name in shared:
             stars = {parameter.VAR_POSITIONAL: "*", parameter.VAR_KEYWORD: "**"}.get(parameter.kind, "")  # type: ignore[call-overload]
-            line = f"    {stars}{name}: {own.get(name) or SHARED[name].help}"
+            line = f"    {stars}{name}: {own.get(name) or shared[name].help}"
             is_long = len(line) > _WIDTH
             lines.append(
                 textwrap.fill(line, _WIDTH, subsequent_indent=" " * 8, break_on_hyphens=False) if is_long else line

@@ -37,8 +37,8 @@ def polars_type(arrow_type: Any) -> Any:
     """The nearest Arrow type that Polars can read, which for most is the type itself."""
     from arro3.core import DataType, Field
 
-    if DataType.is_decimal256(arrow_type):
-        # Text loses no digit, and is read as a number wherever one is needed.
+    if DataType.is_decimal256(arrow_type) or DataType.is_interval(arrow_type):
+        # Text loses nothing, and is read as a number wherever one is needed.
         return DataType.large_string()
     # arro3's own test for this type is true for all integers.
     if arrow_type.value_type is not None and "RunEndEncoded" in str(arrow_type).partition("(")[0]:

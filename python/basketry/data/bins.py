@@ -17,7 +17,7 @@ import polars as pl
 
 from basketry.data.sources import Counter
 from basketry.data.text.columns import find_column
-from basketry.data.text.values import number_text
+from basketry.data.text.numbers import number_text
 from basketry.errors import InputError
 from basketry.hints import Argument, Arguments, InPython, Message
 

@@ -2,10 +2,10 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from numbers import Real
-from typing import Self
+from typing import Any, Self
 
 import polars as pl
 
@@ -17,8 +17,10 @@ Span = str | int | float | timedelta
 """A length of time: a duration such as `"30d"`, or a number if the times are numbers."""
 
 _LONGEST = 2**64 - 1
+_MOST_TICKS = 4e18
 _MICROSECOND = timedelta(microseconds=1)
 _PER_SECOND = {"ms": 10**3, "us": 10**6, "ns": 10**9}
+_UNITS: dict[int | None, Any] = {count: unit for unit, count in _PER_SECOND.items()}
 # Polars' units, except months and years, whose length varies.
 _DURATION = r"(\d{1,9}(w|d|h|ms|m|s|us))+"
 _NUMBER = r"\d+(\.\d*)?([eE][+-]?\d{1,3})?"
@@ -42,7 +44,23 @@ class Clock:
             times = times.cast(pl.Float64)
             times = times.set(~times.is_finite().fill_null(False), None)
         unit = Unit.for_numbers(times)
-        return cls(unit.encode(times), None, unit)
+        ticks = unit.encode(times)
+        if unit.places is None or ticks.n_unique() == times.n_unique():
+            return cls(ticks, None, unit)
+        # Some times differ only beyond 15 digits. They get the finest unit that fits, and a tick of their own.
+        largest = float(times.abs().max())  # type: ignore[arg-type]
+        unit = Unit(min(math.floor(math.log10(_MOST_TICKS) - math.log10(largest)), 300))
+        return cls(_in_order_of(times, unit.encode(times)), None, unit)
+
+    def on_the_wall(self, local_times: pl.Series) -> Self:
+        """The clock in which a day ends at the same local time, also when summer time starts or ends."""
+        local = local_times.dt.cast_time_unit(_UNITS[self.per_second]).to_physical()
+        offsets = local - self.ticks
+        shift = int(offsets.max() or 0) - int(offsets.min() or 0)  # type: ignore[arg-type]
+        # Offsets that differ by more than an hour are those of several places, which have no common day.
+        if not 0 < shift <= 3600 * (self.per_second or 0):
+            return self
+        return replace(self, ticks=_in_order_of(self.ticks, local))
 
     def span(self, name: str, value: Span | None) -> int | None:
         """Convert the argument `name` to ticks, rounding down."""
@@ -65,6 +83,23 @@ class Clock:
         if self.per_second is not None:
             return (ticks * (10**6 / self.per_second)).round().cast(pl.Int64).cast(pl.Duration("us"))
         return ticks if self.unit.places is None else (ticks * 10.0**-self.unit.places).round_sig_figs(15)
+
+
+def are_days(*spans: Span | None) -> bool:
+    """Whether there are spans, and all are in days or weeks.
+
+    >>> are_days("1w2d", None), are_days("24h"), are_days(None)
+    (True, False, False)
+    """
+    given = [re.sub(r"\s", "", span_text(span)) for span in spans if span is not None]
+    return bool(given) and all(re.fullmatch(r"(\d+[dw])+", text) for text in given)
+
+
+def _in_order_of(times: pl.Series, ticks: pl.Series) -> pl.Series:
+    """`ticks`, each raised just as far as is needed for a later time to have a later tick."""
+    distinct = pl.DataFrame({"time": times, "tick": ticks}).drop_nulls().unique("time").sort("time")
+    rank = pl.int_range(distinct.height, eager=True)
+    return times.replace_strict(distinct["time"], (distinct["tick"] - rank).cum_max() + rank, default=None)
 
 
 def span_text(value: Span) -> str:

@@ -19,7 +19,7 @@ from basketry.data.frames import take
 from basketry.data.ranges import Range, column_in, equality_in
 from basketry.data.sources import ID_LISTS, is_table
 from basketry.data.text.spelling import tidy
-from basketry.data.text.values import MISSING
+from basketry.data.text.words import MISSING
 from basketry.data.transactions import Transactions
 from basketry.errors import InputError, did_you_mean
 

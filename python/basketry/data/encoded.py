@@ -8,17 +8,23 @@ import polars as pl
 
 from basketry import _core
 from basketry.control import Control
-from basketry.data import line_values
 from basketry.data.catalogue import Catalogue, Description
+from basketry.data.clock import Clock, Span, are_days
 from basketry.data.frames import take
 from basketry.data.groups import group_labels
 from basketry.data.labels import Item
+from basketry.data.line_values import Amounts, as_lines, by_row
 from basketry.data.text.spelling import respell
+from basketry.data.text.typed import TypedColumns, Typing
+from basketry.data.text.types import TextType
 from basketry.errors import InputError
 from basketry.hints import Argument
 
 if TYPE_CHECKING:
     from basketry.reading.plan import ReadPlan
+
+WRITTEN_TIME = "(time as written)"
+"""While reading, the attribute that has the text of times with an offset."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +74,10 @@ class Encoded:
     """The levels whose groups are among the items."""
     _values: pl.Series | None = None
     """For each row, a list of the values of its items."""
+    _typing: Typing = field(default_factory=Typing)
+    """How the attributes that are text are read as numbers and dates."""
+    _written_times: pl.Series | None = None
+    """The times as they were written, if they had offsets. A condition sees their local time."""
 
     @property
     def native(self) -> _core.Data:
@@ -94,23 +104,78 @@ class Encoded:
         """The binned columns as they were before binning."""
         return self._numbers
 
+    @property
+    def ids(self) -> pl.Series | None:
+        """The id of each row; None if that is its position."""
+        return self._ids
+
+    @property
+    def line_values(self) -> pl.Series | None:
+        """For each row, a list of the values of its items, if they have any."""
+        return self._values
+
+    @property
+    def text_types(self) -> Mapping[str, TextType]:
+        """The types that reading found for attributes that are text."""
+        return self._typing.types
+
     def ids_of(self, rows: pl.Series) -> pl.Series:
         """The ids of the transactions at these positions."""
         return rows.cast(pl.Int64).alias("transaction") if self._ids is None else self._ids.gather(rows)
 
-    def amounts(self, user: object) -> line_values.Amounts:
+    def amounts(self, user: object) -> Amounts:
         """The values of the lines. Raise an error that names `user` if there are none."""
         if self._values is None:
             advice = "Name the column, or a formula such as Quantity * UnitPrice, with {} when reading."
             raise InputError("{} needs the value of each line. " + advice, user, Argument("value"))
-        return line_values.Amounts.of(self._data, self._values)
+        return Amounts.of(self._data, self._values)
 
-    def _noting(self, *notes: str) -> Self:
+    def typed_attributes(self, control: Control) -> TypedColumns:
+        """The attributes as conditions see them: each column of text has the type that it got when it was read."""
+        written = [] if self._written_times is None else [self._written_times.alias(str(self.time))]
+        return TypedColumns(self.attributes.with_columns(written), self._typing, control, self._numbers)
+
+    def clock(self, spans: Sequence[Span | None], control: Control) -> Clock:
+        """The clock of the times, for measuring these spans. A day is a day of the calendar, and not 24 hours."""
+        times = self.attributes[str(self.time)]
+        if getattr(times.dtype, "time_zone", None) is None or not are_days(*spans):
+            return Clock.of(times)
+        local = self.typed_attributes(control).values(times.name, "time")
+        return Clock.of(times).on_the_wall(local.dt.replace_time_zone(None))
+
+    def with_typing(self, typing: Typing) -> Self:
+        """A copy whose attributes have these types. The attribute `WRITTEN_TIME` is set aside."""
+        written = self.attributes.get_column(WRITTEN_TIME, default=None)
+        attributes = pl.DataFrame([column for column in self.attributes if column.name != WRITTEN_TIME])
+        types = {**self._typing.types, **typing.types}
+        return replace(self, attributes=attributes, _typing=replace(typing, types=types), _written_times=written)
+
+    def with_ids(self, ids: pl.Series | None) -> Self:
+        """A copy whose transactions have these ids."""
+        return replace(self, _ids=ids)
+
+    def with_values(self, values: pl.Series | None) -> Self:
+        """A copy whose rows have these lists of values."""
+        return replace(self, _values=values)
+
+    def with_table(self, columns: pl.Series, edges: Mapping[str, tuple[float, ...]], unbinned: pl.DataFrame) -> Self:
+        """A copy whose items come from these columns, some of which were binned."""
+        return replace(self, _columns=columns, _edges=edges, _numbers=unbinned)
+
+    def with_labels(self, labels: pl.Series, control: Control, *, are_sorted: bool = False) -> Self:
+        """Replace the items, which are indices into `labels`, with those labels. The others are `absent`."""
+        if are_sorted and len(labels) == len(self._labels):
+            return replace(self, _labels=labels)
+        labelled = self.relabelled(labels.gather(self._labels), control)
+        return replace(labelled, _absent=frozenset(labels).difference(labelled._labels))
+
+    def noting(self, *notes: str) -> Self:
+        """A copy with these notes added."""
         return replace(self, notes=(*self.notes, *notes))
 
     def keeping_rows(self, rows: pl.Series, control: Control) -> Self:
         """The transactions at these UInt32 positions, with their ids and attributes."""
-        return self.at_rows(rows, control)._compacted(control)
+        return self.at_rows(rows, control).compacted(control)
 
     def at_rows(self, rows: pl.Series, control: Control) -> Self:
         """Like `keeping_rows`, but every item keeps its id, even if it no longer occurs."""
@@ -122,6 +187,7 @@ class Encoded:
             _numbers=take(self._numbers, rows),
             _values=None if self._values is None else self._values.gather(rows),
             sessions=None if self.sessions is None else self.sessions.gather(rows),
+            _written_times=None if self._written_times is None else self._written_times.gather(rows),
         )
 
     def _keeping_items(self, is_kept: pl.Series, control: Control) -> Self:
@@ -139,12 +205,12 @@ class Encoded:
         codes = self._details["code"].filter(is_chosen).drop_nulls().to_list() if "code" in self._details else []
         return [*codes, *map(str, codes)]
 
-    def _compacted(self, control: Control) -> Self:
+    def compacted(self, control: Control) -> Self:
         """Drop the ids of items that occur in no transaction."""
         counts = self._data.item_counts()
         return self._keeping_items(counts > 0, control) if counts.min() == 0 else self
 
-    def _named(self, naming: Naming, tallies: Sequence[pl.DataFrame], control: Control) -> Self:
+    def named(self, naming: Naming, tallies: Sequence[pl.DataFrame], control: Control) -> Self:
         """Give the items their final labels. `tallies` are the catalogue's tallies of the lines."""
         respelt, catalogue = self._respelt(naming, control), naming.catalogue
         if not catalogue.fields:
@@ -155,14 +221,14 @@ class Encoded:
     def _respelt(self, naming: Naming, control: Control) -> Self:
         """Tidy and sort the labels. Ids whose labels become equal are merged."""
         if self._labels.dtype != pl.String:
-            return self._compacted(control)
+            return self.compacted(control)
         spelt, notes = respell(self._labels, self._data.item_counts(), naming.merge_case, trim=naming.trim)
-        respelt = self._noting(*notes) if notes else self
+        respelt = self.noting(*notes) if notes else self
         if spelt is not self._labels:
-            respelt = respelt._relabelled(spelt, control)
-        return respelt._compacted(control)
+            respelt = respelt.relabelled(spelt, control)
+        return respelt.compacted(control)
 
-    def _relabelled(self, labels: pl.Series, control: Control) -> Self:
+    def relabelled(self, labels: pl.Series, control: Control) -> Self:
         """Give each id a new label. Labels may be in any order and may repeat; a null removes the item."""
         new_ids, distinct = ranked(labels, control)
         return self._renumbered(new_ids, distinct, control)
@@ -171,14 +237,14 @@ class Encoded:
         """Replace each id by its entry in `new_ids`, or remove it if that is null. Merged values are summed."""
         data, values = self._data.relabel(new_ids, len(labels), control), self._values
         if values is not None:
-            lines = line_values.as_lines(self._data, values, 0, len(self._data))
-            values = line_values.by_row(lines["row"], new_ids.gather(lines["item"]), lines["value"], data)
+            lines = as_lines(self._data, values, 0, len(self._data))
+            values = by_row(lines["row"], new_ids.gather(lines["item"]), lines["value"], data, control)
         return replace(self, _data=data, _labels=labels, _values=values)
 
     def _described(self, description: Description, hierarchy: Sequence[str], control: Control) -> Self:
         """Apply the labels and details from a catalogue."""
         new_ids, labels = ranked(description.labels, control)
-        described = self._renumbered(new_ids, labels, control)._noting(*description.notes)
+        described = self._renumbered(new_ids, labels, control).noting(*description.notes)
         return described._with_details(take(description.details, new_ids.arg_sort()), hierarchy)
 
     def _with_details(self, details: pl.DataFrame, hierarchy: Sequence[str]) -> Self:

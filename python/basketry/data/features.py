@@ -1,7 +1,6 @@
 """The features that describe subgroups: the data's items, and its numeric columns before binning."""
 
 import math
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -16,14 +15,10 @@ from basketry.data.bins import FEW_VALUES
 from basketry.data.frames import is_frame
 from basketry.data.ranges import Range
 from basketry.data.sources import is_table
-from basketry.data.text.conditions import on_whole, typed
-from basketry.data.text.types import Notation, kind_of_text
-from basketry.data.text.types import parsed as parsed_as
+from basketry.data.text.types import DATED
 from basketry.errors import InputError
 from basketry.hints import Function
 
-_LIKE_A_DATE = re.compile(r"\d{1,4}[-/.]\w{1,3}[-/.]\d{2,4}")
-_DATED = ("time", "instant")
 DESCRIPTION_SCHEMA = {"owner": pl.UInt32, "feature": pl.UInt32, "above": pl.Float64, "at_most": pl.Float64}
 
 
@@ -43,8 +38,7 @@ def numbers_in(tx: Transactions, column: str) -> pl.Series:
     if values.dtype == pl.Duration:
         return values.dt.total_days(fractional=True)
     if not values.dtype.is_numeric() and values.dtype not in (pl.Null, pl.Boolean):
-        frame = values.to_frame()
-        values = on_whole(typed(pl.col(column), frame, f"The column {column!r}", "number"), frame).evaluate(frame)
+        values = tx.typed_attributes(Control()).values(column, "number")
     # Cast through a string, so that the Float32 0.1 stays 0.1.
     return (values.cast(pl.String) if values.dtype == pl.Float32 else values).cast(pl.Float64).fill_nan(None)
 
@@ -52,9 +46,10 @@ def numbers_in(tx: Transactions, column: str) -> pl.Series:
 def dates_in(tx: Transactions, column: str) -> pl.Series | None:
     """The day of each value of an attribute, if it holds dates or datetimes, typed or as text."""
     values = tx.attributes[column]
-    if values.dtype == pl.String and _LIKE_A_DATE.match(values.first(ignore_nulls=True) or ""):  # type: ignore[arg-type]
+    if (found := tx.text_types.get(column)) and found.kind in DATED:
+        # Dates that could be read in two ways stay plain items.
         with suppress(InputError):
-            values = parsed_as(values, kind, Notation()) if (kind := kind_of_text(values)) in _DATED else values
+            values = tx.typed_attributes(Control()).values(column, "time")
     return values.dt.date() if values.dtype in (pl.Date, pl.Datetime) else None
 
 

@@ -100,11 +100,7 @@ def from_pandas(name: str, column: Any, holds_items: bool = False) -> pl.Series:
     if hasattr(column.array, "_pa_array"):
         return pl.Series(name, column.array.__arrow_array__())
     if type(column.dtype).__module__.startswith("numpy") and column.dtype.kind in "biufmM":
-        values = column.to_numpy()
-        # Polars has no unit as coarse as seconds. Nanoseconds must stay, or two ids would become one.
-        is_coarse = values.dtype.kind in "mM" and not values.dtype.name.endswith("[ns]")
-        unit = f"{values.dtype.kind}8[us]" if is_coarse else values.dtype
-        return pl.Series(name, values.astype(unit, copy=False), nan_to_null=True)
+        return from_numpy(name, column.to_numpy())
     if getattr(column.dtype, "tz", None) is not None:
         instants = from_pandas(name, getattr(column, "dt", column).tz_convert(None))
         return _in_zone(instants.dt.replace_time_zone("UTC"), str(column.dtype.tz))
@@ -112,6 +108,14 @@ def from_pandas(name: str, column: Any, holds_items: bool = False) -> pl.Series:
     series = from_objects(objects, f"column {name!r}") if holds_items else from_any_objects(objects)
     is_category = column.dtype.name == "category" and not holds_items
     return (series.cast(pl.String).cast(pl.Categorical) if is_category else series).alias(name)
+
+
+def from_numpy(name: str, values: Any) -> pl.Series:
+    """A NumPy array as a series."""
+    # Polars has no unit as coarse as seconds. Nanoseconds must stay, or two ids would become one.
+    is_coarse = values.dtype.kind in "mM" and not values.dtype.name.endswith(("[ns]", "datetime64[D]"))
+    unit = f"{values.dtype.kind}8[us]" if is_coarse else values.dtype
+    return pl.Series(name, values.astype(unit, copy=False), nan_to_null=True)
 
 
 def _in_zone(instants: pl.Series, zone: str) -> pl.Series:

@@ -7,7 +7,7 @@ import polars as pl
 
 from basketry import _core
 from basketry.control import Control, require_polars_threads
-from basketry.data.clock import Clock
+from basketry.data.clock import Clock, Span
 from basketry.data.sources import require_in_memory
 from basketry.data.transactions import Transactions
 from basketry.errors import InputError, warn
@@ -35,16 +35,17 @@ class Histories:
     kept: pl.Series | None = None
 
     @classmethod
-    def of(cls, source: object, function: str, control: Control) -> Self:
-        """Build the histories of `source`, or raise an `InputError` that says what `function` needs."""
+    def of(cls, source: object, function: str, control: Control, *spans: Span | None) -> Self:
+        """Build the histories of `source` for measuring `spans`, or raise an error that says what `function` needs."""
         require_polars_threads(function)
         tx = require_in_memory(source, Function(function))
-        clock, kept = Clock.of(_times(tx, function)), None
+        _require_times(tx, function)
+        clock, kept = tx.clock(spans, control), None
         if clock.ticks.has_nulls():
             kept = clock.ticks.is_not_null().arg_true()
             whole, tx = tx, tx.at_rows(kept, control)
             warn(f"Left out {whole.total - tx.total:,} of {whole.total:,} transactions, which have no {tx.time!r}.")
-            clock = Clock.of(_times(tx, function))
+            clock = tx.clock(spans, control)
         customers = tx.known_customers() if tx.sessions is None else _core.number_rows([tx.sessions], control)[0]
         if customers is None:
             raise InputError(
@@ -100,7 +101,7 @@ class Histories:
         return "customers" if self.tx.sessions is None else "sessions"
 
 
-def _times(tx: Transactions, function: str) -> pl.Series:
+def _require_times(tx: Transactions, function: str) -> None:
     if tx.times is None:
         raise InputError(
             "{} needs to know when each transaction was made{}. Add {}{} when reading.{}",
@@ -110,4 +111,3 @@ def _times(tx: Transactions, function: str) -> pl.Series:
             "" if tx.customer else f" and {Argument('customer')}",
             InPython(" For lists that are already in order, use Transactions.from_sequences."),
         )
-    return tx.times

@@ -1,18 +1,20 @@
 """Items as users give them, turned into Polars columns of strings or of integers."""
 
 import math
-from collections.abc import Iterable, Mapping, Sized
+from collections.abc import Iterable, Iterator, Mapping, MutableSequence, Sequence, Sized
+from decimal import Decimal
 from itertools import chain
 from numbers import Integral
 from types import NoneType
-from typing import cast
+from typing import Any, cast
+from uuid import UUID
 
 import polars as pl
 
 from basketry import _core
 from basketry.data.arrow import from_arrow_array, is_arrow
+from basketry.data.text.numbers import narrowed
 from basketry.data.text.spelling import tidy
-from basketry.data.text.values import narrowed
 from basketry.errors import InputError
 
 Item = str | int
@@ -36,7 +38,19 @@ def as_labels(items: pl.Series, what: str) -> pl.Series:
     """Convert `items` to strings or integers. Whole floats become integers: pandas stores ids with nulls as floats."""
     if items.dtype.is_float():
         items = narrowed(items.fill_nan(None))
+    items = as_plain_ids(items)
     return items.cast(label_dtype(items.dtype, what))
+
+
+def as_plain_ids(ids: pl.Series) -> pl.Series:
+    """Ids in the types of databases as text: whole decimals, and UUIDs. Any other column is unchanged."""
+    if isinstance(ids.dtype, pl.Decimal) and not ids.dtype.scale:
+        return ids.cast(pl.String)
+    if isinstance(ids.dtype, pl.BaseExtension):
+        ids = ids.ext.storage()
+    if ids.dtype == pl.Binary and (ids.bin.size() == 16).all():
+        return ids.bin.encode("hex").str.replace(r"(.{8})(.{4})(.{4})(.{4})", "${1}-${2}-${3}-${4}-")
+    return ids
 
 
 def as_label_lists(lists: object, what: str) -> pl.Series:
@@ -60,7 +74,30 @@ def as_label_lists(lists: object, what: str) -> pl.Series:
             lists = lists.cast(pl.List(inner), strict=False)
         wanted = pl.List(label_dtype(inner, what))
         return lists if lists.dtype == wanted else lists.cast(wanted)
-    return _from_python(list(lists), what)
+    return _from_python(as_yielded(lists), what)
+
+
+def as_yielded(entries: Iterable[Any], depth: int = 1) -> list[Any]:
+    """A list of the entries, each as it was when it was yielded, down to collections `depth` deep.
+
+    A generator may go on to change the list that it yielded, and a group of `groupby` lasts only until the next.
+
+    >>> from itertools import groupby
+    >>> as_yielded(group for _, group in groupby("aab"))
+    [('a', 'a'), ('b',)]
+    """
+    if isinstance(entries, Sequence) and (depth == 1 or set(map(type, entries)) <= {list, tuple}):
+        return list(entries)
+
+    def kept(entry: Any) -> Any:
+        if type(entry) is list and depth == 1:
+            return tuple(entry)
+        if isinstance(entry, Iterator | MutableSequence) and not isinstance(entry, bytearray):
+            return tuple(entry) if depth == 1 else as_yielded(iter(entry), depth - 1)
+        is_changeable = isinstance(entry, set) or hasattr(entry, "__array_interface__")
+        return entry.copy() if is_changeable else entry
+
+    return list(map(kept, entries))
 
 
 def _from_python(lists: list[object], what: str) -> pl.Series:
@@ -85,6 +122,8 @@ def _from_python(lists: list[object], what: str) -> pl.Series:
 def from_objects(values: list[object], what: str) -> pl.Series:
     """The cells of a column of Python objects, as items or as lists of them."""
     kinds = set(map(type, values)) - {NoneType}
+    if kinds and kinds <= {UUID, Decimal}:
+        return pl.Series([None if value is None else str(value) for value in values])
     if any(issubclass(kind, Iterable) and not issubclass(kind, str | bytes) for kind in kinds):
         return _from_python(values, what)
     return pl.Series(values, dtype=pl.Float64) if kinds == {float} else _label_series(values, what)

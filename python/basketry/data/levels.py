@@ -35,13 +35,13 @@ def at_level(data: E, level: str, control: Control) -> E:
     """`data` with its groups at this level as its items."""
     level = level_named(data, level)
     groups, coarser = data._details[level], data.hierarchy[data.hierarchy.index(level) + 1 :]
-    grouped, notes = data._relabelled(groups, control), [f"Replaced each item by its {level!r}."]
+    grouped, notes = data.relabelled(groups, control), [f"Replaced each item by its {level!r}."]
     if groups.has_nulls():
         lacking = some_of(data._labels.filter(groups.is_null()), 3)
         notes.append(f"Left out the items that have no {level!r}: {lacking}.")
         warn(notes[-1])
     details = pl.DataFrame([_parents(grouped._labels, groups, data._details[name], notes) for name in coarser])
-    return replace(grouped._noting(*notes)._with_details(details, coarser), _absent=frozenset())
+    return replace(grouped.noting(*notes)._with_details(details, coarser), _absent=frozenset())
 
 
 def with_levels(data: E, levels: Sequence[str], control: Control) -> E:
@@ -60,7 +60,7 @@ def with_levels(data: E, levels: Sequence[str], control: Control) -> E:
     if values is not None:
         lines = line_values.as_lines(data._data, values, 0, len(data._data))
         copies = pl.concat(lines.with_columns(item=ids.gather(lines["item"])) for ids in by_level)
-        values = line_values.by_row(copies["row"], copies["item"], copies["value"], extended)
+        values = line_values.by_row(copies["row"], copies["item"], copies["value"], extended, control)
     details, groups = _described(data, mined, new_ids)
     absent = frozenset(map(str, data._absent))
     return replace(

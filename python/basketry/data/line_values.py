@@ -7,7 +7,9 @@ from typing import Self
 import polars as pl
 
 from basketry import _core
+from basketry.control import Control
 from basketry.data.decimals import Unit
+from basketry.data.frames import polars_errors
 from basketry.data.notes import Loss
 from basketry.errors import InputError
 
@@ -23,7 +25,8 @@ def as_values(values: pl.Series) -> pl.Series:
     if not dtype.is_numeric() and not is_empty:
         raise InputError(f"value must be a number for each line, but it gives {values.dtype}.")
     wanted = pl.Int64 if dtype.is_integer() else pl.Float64
-    return values.cast(pl.List(wanted) if is_nested else wanted, strict=False).alias(VALUE)
+    with polars_errors("value is too large for 64 bits. Cast one of its columns to DOUBLE"):
+        return values.cast(pl.List(wanted) if is_nested else wanted, strict=dtype.is_integer()).alias(VALUE)
 
 
 def without_gaps(values: pl.Series, has_item: pl.Series) -> tuple[pl.Series, Loss]:
@@ -33,11 +36,9 @@ def without_gaps(values: pl.Series, has_item: pl.Series) -> tuple[pl.Series, Los
     return values.set(is_gap, 0), note
 
 
-def by_row(row_of: pl.Series, ids: pl.Series, values: pl.Series, data: _core.Data) -> pl.Series:
+def by_row(row_of: pl.Series, ids: pl.Series, values: pl.Series, data: _core.Data, control: Control) -> pl.Series:
     """The list of values of each row of `data`, from the row, the item and the value of each line. Repeats add up."""
-    lines = pl.DataFrame({"row": row_of, "id": ids, "value": values}).drop_nulls()
-    sums = lines.sort("row", "id", maintain_order=True).group_by("row", "id", maintain_order=True).sum()
-    return _core.nest(sums["value"], data.slice(0, len(data))[0].list.len().to_list())
+    return data.sum_lines(row_of, ids, values, control).alias("value")
 
 
 def as_lines(data: _core.Data, values: pl.Series | None, start: int, rows: int) -> pl.DataFrame:

@@ -32,14 +32,18 @@ class Tally(str):
         return type(self), (self.template, self.rows)
 
 
-class Loss(Tally):
-    """A tally that the caller must know about. It is also issued as a warning once all chunks are summed."""
+class Caution(str):
+    """A note that the caller must know about. It is also issued as a warning, once all the chunks are read."""
+
+
+class Loss(Tally, Caution):
+    """A tally that the caller must know about."""
 
 
 def warn_of_losses(notes: Iterable[str]) -> None:
-    """Warn of each of these notes that is a `Loss`."""
+    """Warn of each of these notes that is a `Caution`."""
     for note in notes:
-        if isinstance(note, Loss):
+        if isinstance(note, Caution):
             warn(note)
 
 

@@ -7,7 +7,10 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Self
 
-from basketry.data.text.values import number_text
+import polars as pl
+
+from basketry.data.text.conditions import Formula
+from basketry.data.text.numbers import number_text
 
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _DATE = r"\d{4}-\d\d-\d\d"
@@ -60,6 +63,14 @@ class Range:
             return None if low else cls(column, _below(high, sign == ">="), math.inf, of_dates)
         above = _below(low[0], first_sign == "<=") if low else -math.inf
         return cls(column, above, _below(high, sign == "<"), of_dates)
+
+    @property
+    def formula(self) -> Formula:
+        """The range as a condition. A time counts as its day."""
+        column = pl.col(self.column)
+        values = column.dt.date().cast(pl.Int64) if self.of_dates else column
+        is_above = values.is_not_null() if self.above == -math.inf else values > self.above
+        return Formula(f"The condition {str(self)!r}", is_above & (values <= self.at_most))
 
     @classmethod
     def of_one(cls, column: str, text: str) -> Self | None:

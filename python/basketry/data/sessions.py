@@ -5,8 +5,8 @@ from typing import TypeVar
 
 import polars as pl
 
-from basketry.control import require_polars_threads
-from basketry.data.clock import Clock, Span, span_text
+from basketry.control import Control, require_polars_threads
+from basketry.data.clock import Span, span_text
 from basketry.data.encoded import Encoded
 from basketry.errors import InputError
 from basketry.hints import Argument
@@ -21,7 +21,7 @@ def in_sessions(data: E, customers: pl.Series | None, session_gap: Span) -> E:
         raise InputError(
             "{} needs the time of each row. Name its column with {}.", Argument("session_gap"), Argument("time")
         )
-    clock = Clock.of(data.attributes[data.time])
+    clock = data.clock([session_gap], Control())
     gap, who = clock.span("session_gap", session_gap), pl.col("customer")
     events = clock.ticks.to_frame("tick").with_columns(customer=0 if customers is None else customers)
     events = events.with_row_index("row").drop_nulls().sort("customer", "tick")
@@ -29,4 +29,4 @@ def in_sessions(data: E, customers: pl.Series | None, session_gap: Span) -> E:
     numbers = events.select(is_first.cum_sum().cast(pl.UInt32) - 1).to_series()
     sessions = numbers.clear(len(clock.ticks)).scatter(events["row"], numbers).alias("session")
     note = f"Split the events into {numbers.n_unique():,} sessions, at pauses of over {span_text(session_gap)}."
-    return replace(data._noting(note), sessions=sessions)
+    return replace(data.noting(note), sessions=sessions)

@@ -9,7 +9,7 @@ from basketry.data import Transactions
 from basketry.data.features import dates_in, numbers_for, numbers_in
 from basketry.data.ranges import Range, column_in, equality_in
 from basketry.data.text.columns import find_column, folded
-from basketry.data.text.values import NO, YES
+from basketry.data.text.words import NO, YES
 from basketry.errors import InputError, did_you_mean, some_of
 from basketry.hints import Argument, Arguments, Name
 

@@ -1,6 +1,6 @@
 """Transactions held in memory: encoded once, immutable, and reused by every analysis."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self, Unpack
@@ -16,11 +16,13 @@ from basketry.data.frames import comparable
 from basketry.data.ids import count_labels, id_dtype, item_table, named_ids
 from basketry.data.labels import Item, as_item_list, as_label_lists
 from basketry.data.levels import at_level
+from basketry.data.notes import summed, warn_of_losses
+from basketry.data.ranges import Range
 from basketry.data.sessions import in_sessions
 from basketry.data.sources import ID_LISTS, Counter, in_memory
 from basketry.data.summary import describe_carried, summarise
-from basketry.data.text.conditions import on_whole, typed
-from basketry.data.text.sql import Predicate, as_expression
+from basketry.data.text.sql import Predicate, as_formula
+from basketry.data.text.typed import TypedColumns
 from basketry.errors import InputError
 from basketry.hints import Argument
 
@@ -51,12 +53,20 @@ class Transactions(Encoded):
         from_onehot = staticmethod(constructors.from_onehot)
         from_table = staticmethod(constructors.from_table)
 
-    @classmethod
-    def _of(cls, encoded: Encoded) -> Self:
-        return cls(**vars(encoded))
+    def __new__(cls, *state: object, **named: object) -> Self:
+        """Refuse the call `Transactions(baskets)`. Unpickling passes no arguments."""
+        if (state or named) and not isinstance(state[0] if state else named.get("_data"), _core.Data):
+            raise InputError(
+                "Transactions is not called directly. Use Transactions.from_baskets(baskets), another from_… method, "
+                "or read(path)."
+            )
+        return super().__new__(cls)
 
-    def _in_sessions(self, session_gap: Span | None) -> Self:
-        return self if session_gap is None else in_sessions(self, self.known_customers(), session_gap)
+    @classmethod
+    def of(cls, encoded: Encoded, session_gap: Span | None = None) -> Self:
+        """The transactions that a layout encoded, cut into sessions if there is a `session_gap`."""
+        tx = cls(**vars(encoded))
+        return tx if session_gap is None else in_sessions(tx, tx.known_customers(), session_gap)
 
     def __len__(self) -> int:
         """Return the number of transactions, which is `total`."""
@@ -113,26 +123,42 @@ class Transactions(Encoded):
         return {column: list(edges) for column, edges in self._edges.items()}
 
     @limited
-    def filter(self, predicate: Predicate, **limits: Unpack[Limits]) -> Self:
+    def filter(self, predicate: Predicate | Sequence[Predicate], **limits: Unpack[Limits]) -> Self:
         """Return the transactions whose attributes match a condition. Ids and bins are unchanged.
 
         Args:
-            predicate: A Polars expression, or its SQL text. A binned column can be compared with a number
-                (`age > 30`) or with a label (`age = '(30, 40]'`), and strings are parsed as numbers or dates as needed.
+            predicate: A Polars expression or its SQL text; a subgroup's condition; or a list of these, which must all
+                hold. A binned column can be compared with a number (`age > 30`) or with a label (`age = '(30, 40]'`),
+                and strings are parsed as numbers or dates as needed.
             **limits: See `Limits`.
         """
         require_polars_threads("filter")
-        expression = as_expression(predicate, "The filter")
-        if not self.attributes.width:
+        with Control(**limits) as control:
+            return self.keeping_rows(self.meeting(predicate, control).arg_true(), control)
+
+    def meeting(self, predicate: Predicate | Sequence[Predicate], control: Control) -> pl.Series:
+        """Whether each row meets a condition, or all of a list of them, as `filter` takes it."""
+        is_met, columns = pl.repeat(True, len(self._data), eager=True), self.typed_attributes(control)
+        for one in predicate if isinstance(predicate, list | tuple | pl.Series) else [predicate]:
+            is_met &= self._meeting_one(one, columns)  # type: ignore[arg-type]
+        return is_met
+
+    def _meeting_one(self, predicate: Predicate, columns: TypedColumns) -> pl.Series:
+        names = self.attributes.columns
+        if isinstance(predicate, str) and self._columns is not None and predicate in {*self._labels, *self._absent}:
+            rows = self._data.matching((self._labels == predicate).arg_true().to_list(), columns.control)
+            return pl.repeat(False, len(self._data), eager=True).scatter(rows, predicate not in self._absent)
+        found = Range.parse(predicate, names) if isinstance(predicate, str) else None
+        is_range = found is not None and found.column in names and str(found) == predicate
+        formula = found.formula if found and is_range else as_formula(predicate, "The filter")
+        if not names:
             raise InputError(
                 "These transactions have no attributes to filter by. Name columns to keep in {}.",
                 Argument("attributes"),
             )
-        with Control(**limits) as control:
-            bins = {name: f"({name} before binning)" for name in self._numbers.columns}
-            frame = self.attributes.hstack([numbers.alias(bins[numbers.name]) for numbers in self._numbers])
-            condition = on_whole(typed(expression, frame, "The filter", "boolean", bins), frame)
-            return self.keeping_rows(condition.passing(frame).arg_true(), control)
+        is_met, blanks = formula.passing(columns)
+        warn_of_losses(summed([blanks]))
+        return is_met
 
     @limited
     def split(self, share: float, *, seed: int = 0, **limits: Unpack[Limits]) -> tuple[Self, Self]:
@@ -147,7 +173,7 @@ class Transactions(Encoded):
         share, seed = fraction("share", share, ends=False), whole_number("seed", seed, least=0)
         with Control(**limits) as control:
             rest, held = self.split_keeping_ids(share, seed, control)
-            return rest._compacted(control), held._compacted(control)
+            return rest.compacted(control), held.compacted(control)
 
     def split_keeping_ids(self, share: float, seed: int, control: Control) -> list[Self]:
         """Like `split`, but both keep every item's id."""

@@ -5,7 +5,7 @@ from basketry.data.frames import first_line
 from basketry.data.labels import inner_dtype
 from basketry.data.text.columns import MAX_COLUMNS
 from basketry.data.text.types import is_text
-from basketry.data.text.values import NO, YES
+from basketry.data.text.words import NO, YES
 from basketry.errors import some_of
 
 __all__ = ["MAX_COLUMNS", "NO", "YES", "first_line", "inner_dtype", "is_text", "polars_type", "some_of"]

@@ -18,13 +18,14 @@ from basketry.control import Control
 from basketry.data.arrow import from_arrow_table, is_arrow
 from basketry.data.notes import RowError
 from basketry.data.text.encoding import decoded, detect
-from basketry.errors import InputError, warn
+from basketry.errors import InputError, some_of, warn
 from basketry.hints import Argument, Arguments, Message
 from basketry.plugin.component import Decorator, FunctionComponent
 
-Layout = Literal["baskets", "long", "onehot", "table"]
+Layout = Literal["baskets", "long", "onehot", "table", "sequences"]
 Opener = Callable[[], IO[bytes]]
 
+_ROLES = ("basket", "item", "customer", "time", "value", "frequency", "attributes")
 _HEAD_BYTES = 1 << 16
 _STEP_BYTES = 1 << 20
 # Parsing a row makes several copies of it, and each cell takes 16 more bytes.
@@ -33,6 +34,10 @@ _ROW_COPIES = 16
 
 class FileError(InputError):
     """An error in a file, whose message already names the file."""
+
+
+class EmptyFileError(FileError):
+    """A file with no rows, which does no harm among others."""
 
 
 class InputFile:
@@ -47,6 +52,8 @@ class InputFile:
         control: The limits of the run. A reader calls its `require` before it builds something large.
         dialect: What the reader's `sniff` found.
         decoded_as: The encoding that was applied, once any text has been read.
+        code_page: The legacy encoding that was guessed for this file or an earlier one. All the files share it.
+        ends_in_newline: False once text has been read whose last line has no end.
         block_size: About how many characters each of the `blocks` has.
     """
 
@@ -69,6 +76,8 @@ class InputFile:
         self.dialect: Mapping[str, str] = {}
         self.block_size = _STEP_BYTES
         self.decoded_as: str | None = None
+        self.code_page: str | None = None
+        self.ends_in_newline = True
 
     def open(self) -> IO[bytes]:
         """Open a new stream of the bytes."""
@@ -114,13 +123,14 @@ class InputFile:
             try:
                 while block := text.read(size):
                     self.control.check()
-                    yield (block.removeprefix(mark) + self._rest_of_line(text, block)).encode()
-                    mark = ""
+                    lines = block.removeprefix(mark) + self._rest_of_line(text, block)
+                    mark, self.ends_in_newline = "", lines.endswith("\n")
+                    yield lines.encode()
             except UnicodeError as error:
                 problem = getattr(error, "reason", error)
                 raise self.error(
                     Message(
-                        "it is damaged, or is not in {} ({}). Pass the right {}",
+                        "it is damaged, or is not in {} ({}). Name its encoding with {}",
                         encoding,
                         problem,
                         Argument("encoding"),
@@ -153,11 +163,14 @@ class InputFile:
                     Argument("encoding"),
                 )
             )
-        if found.example is not None:
+        if found.example is None:
+            return found.encoding
+        if self.code_page is None:
+            self.code_page = found.encoding
             self.notes.append(
                 Message(
-                    "Guessed that {!r} is in {}, which gives {!r}. If that looks wrong, pass the right {}; {} silences "
-                    "this warning.",
+                    "Guessed that {!r} is in {}, which gives {!r}. If that looks wrong, name its encoding with {}; "
+                    "{} silences this warning.",
                     self.name,
                     found.encoding,
                     found.example,
@@ -166,7 +179,7 @@ class InputFile:
                 )
             )
             warn(self.notes[-1])
-        return found.encoding
+        return self.code_page
 
     def is_named(self, *extensions: str) -> bool:
         """Whether the name ends in one of these extensions, ignoring case and any compression suffix."""
@@ -175,6 +188,10 @@ class InputFile:
     def error(self, problem: str) -> InputError:
         """Build the error for a file that cannot be read."""
         return FileError("Cannot read {!r}: {}", self.name, _with_stop(problem))
+
+    def empty_error(self, problem: str) -> InputError:
+        """Build the error for a file that has no rows."""
+        return EmptyFileError(str(self.error(problem)))
 
     def error_at(self, unit: Literal["line", "row"], number: int, problem: str) -> InputError:
         """Build the error for one line or row, counted from 1. `problem` follows the number."""
@@ -208,7 +225,10 @@ class Contents:
         layout: The layout that the format implies, unless the user asks for another.
         flags: The columns of a table that only say whether an item is there.
         decimal: The decimal mark that numbers in text probably have.
-        roles: The columns that the format has for the arguments `basket`, `customer`, `time` and `value`.
+        roles: The columns that the format has for the arguments `basket`, `item`, `customer`, `time`, `value`,
+            `frequency` and `attributes`.
+        numbers: The texts of cells that the file stores as numbers, among others that are text. These have a decimal
+            point, whatever the mark of the others.
     """
 
     data: pl.DataFrame | pl.LazyFrame | pl.Series
@@ -216,7 +236,8 @@ class Contents:
     layout: Layout | None = None
     flags: Sequence[str] = ()
     decimal: str | None = None
-    roles: Mapping[str, str] = field(default_factory=dict)
+    roles: Mapping[str, str | Sequence[str]] = field(default_factory=dict)
+    numbers: pl.Series | None = None
 
 
 Found = pl.DataFrame | pl.LazyFrame | Contents
@@ -261,8 +282,8 @@ class Reader(FunctionComponent):
         is_cells = isinstance(data, pl.DataFrame) and set(data.dtypes) <= {pl.String()}
         if contents.raw and not (is_rows or is_cells):
             raise self.breach("must give raw rows as a List(String) series or a DataFrame of String columns")
-        for role in contents.roles.keys() - {"basket", "customer", "time", "value"}:
-            raise self.breach(f"gives a column the role {role!r}, which is not basket, customer, time or value")
+        if unknown := contents.roles.keys() - _ROLES:
+            raise self.breach(f"gives a column the role {unknown.pop()!r}, which is not one of {some_of(_ROLES, 9)}")
         return contents
 
 

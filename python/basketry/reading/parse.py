@@ -7,7 +7,7 @@ columns according to their roles.
 
 import re
 from collections import deque
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 
@@ -15,18 +15,22 @@ import polars as pl
 
 from basketry.control import Control
 from basketry.data import line_values
+from basketry.data.encoded import WRITTEN_TIME
 from basketry.data.frames import AnyFrame
+from basketry.data.labels import as_plain_ids
 from basketry.data.notes import Tally
-from basketry.data.text.columns import TOTAL, find_column, folded
-from basketry.data.text.spelling import tidy_column
-from basketry.data.text.values import MISSING, as_frequencies, without_missing
+from basketry.data.text.columns import folded
+from basketry.data.text.numbers import as_frequencies
+from basketry.data.text.spelling import is_blank, tidy_column
+from basketry.data.text.typed import TypedColumns
+from basketry.data.text.types import MisfitError, kind_of_dtype
+from basketry.data.text.words import MISSING, TOTAL, without_missing
 from basketry.errors import InputError
-from basketry.hints import Arguments, Message
-from basketry.reading import footer
+from basketry.hints import Arguments, Message, Name
 from basketry.reading.grid import Grid, shown
 from basketry.reading.layouts.long import as_items, trimmed
-from basketry.reading.plan import ReadPlan
-from basketry.reading.rows import Chunk, Rows
+from basketry.reading.plan import FOOTER_ROWS, ReadPlan
+from basketry.reading.rows import FRAME, Chunk, Rows
 
 NO_IDS = (*MISSING, "None", "none", "Null", "NaT")
 # If more than this share of rows are short, assume that the writer omits trailing blanks.
@@ -49,7 +53,9 @@ class Parser:
     notes: list[str] = field(default_factory=list)
     height: int = 0
     _short: int = 0
-    _first_short: Grid | None = None
+    _last_row: int = 0
+    _last_short: Grid | None = None
+    _faulty: Grid | None = None
     _last_ids: dict[str, pl.Series] = field(default_factory=dict)
 
     def cells(self, size: int, *, are_kept: bool) -> Generator[pl.DataFrame]:
@@ -109,10 +115,10 @@ class Parser:
         for grid in grids:
             # One grid is kept even if it is empty, since it stands for a file with no rows.
             held.extend([grid] if len(grid) or not held else [])
-            while sum(map(len, held)) - len(held[0]) >= footer.MOST_ROWS:
+            while sum(map(len, held)) - len(held[0]) >= FOOTER_ROWS:
                 yield held.popleft()
-        for _ in range(footer.MOST_ROWS if rule else 0):
-            if not len(held[-1]) or not rule.matches(last := held[-1][-1:].rows()[0]):  # type: ignore[union-attr]
+        for _ in range(FOOTER_ROWS if rule else 0):
+            if not len(held[-1]) or not rule(last := held[-1][-1:].rows()[0]):  # type: ignore[misc]
                 break
             self.notes.append(f"Skipped a footer row: {shown(last)!r}.")
             rest = held.pop()[:-1]
@@ -148,15 +154,27 @@ class Parser:
                     Arguments(layout="baskets"),
                 ),
             )
-        is_short = grid.column(last_named(self.plan)).is_null()
+        is_short = grid.column(last := last_named(self.plan)).is_null()
+        if len(grid):
+            self._last_row = grid.numbers[-1]
         if is_short.any() and len(short := grid.keeping(is_short & grid.has_cells_from(0))):
-            self._short += len(short)
-            self._first_short = self._first_short or short[:1]
+            self._short, self._last_short = self._short + len(short), short[-1:]
+            # A row may leave out its last cell if that is blank, but not its item or its id.
+            lacks_more = short.column(max(last - 1, 0)).is_null() | (names[last] in self._needed)
+            self._faulty = self._faulty or short.keeping(lacks_more)[:1]
+
+    @property
+    def _needed(self) -> list[str | None]:
+        plan = self.plan
+        return [plan.columns.get(str(name)) for name in (plan.item, *plan.roles.keys)]
 
     def _check_short_rows(self) -> None:
-        if self._first_short is not None and self._short <= max(1, _FAULTY_SHARE * self.height):
+        last = self._last_short
+        is_cut = last is not None and last.numbers[0] == self._last_row and not self.rows.file.ends_in_newline
+        is_rare = self._short <= max(1, _FAULTY_SHARE * self.height)
+        if is_rare and (faulty := self._faulty or (last if is_cut else None)):
             raise self._misfit(
-                self._first_short,
+                faulty,
                 "has fewer cells than the others. The file may be damaged or cut short. If the row is right, add the "
                 "separators of its blank cells",
             )
@@ -180,6 +198,8 @@ class Parser:
             columns[name], self._last_ids[name] = ids[1:], ids[-1:]
         if cleanups.padding or cleanups.whole_floats:
             columns[self._basket] = self._plain_baskets(frame[self._basket])
+        if len(self.plan.time) > 1:
+            columns[""] = _joined_times([frame[name] for name in self.plan.time]).alias(str(self.plan.time_column))
         return frame.with_columns(columns.values()) if columns else frame
 
     def _without_subtotals(self, frame: pl.DataFrame) -> pl.DataFrame:
@@ -220,30 +240,83 @@ def unnested(frame: AnyFrame, name: str) -> AnyFrame:
     return frame.explode(name, empty_as_null=True).with_columns(pl.col(name).struct.rename_fields(fields)).unnest(name)
 
 
-def kept_rows(cells: pl.DataFrame, plan: ReadPlan) -> pl.DataFrame:
-    """The rows that pass `where`."""
-    return cells if plan.where is None else cells.filter(plan.where.passing(cells))
+def _joined_times(parts: Sequence[pl.Series]) -> pl.Series:
+    """The text of a date and a time of day together. A spreadsheet gives the date a time of its own, midnight."""
+    first, *others = (tidy_column(part.cast(pl.String)) for part in parts)
+    joined = first.str.replace(r"[ T]0?0:00(?::00[.0]*)?$", "")
+    for part in others:
+        joined += (" " + without_missing(part)).fill_null("")
+    return joined
 
 
-def lines(cells: pl.DataFrame, plan: ReadPlan, control: Control) -> pl.DataFrame:
+def is_written(name: str, cells: pl.DataFrame) -> pl.Expr:
+    """Whether each cell of a column is not blank."""
+    return ~is_blank(pl.col(name)) if cells[name].dtype == pl.String else pl.col(name).is_not_null()
+
+
+def kept_rows(
+    cells: pl.DataFrame, plan: ReadPlan, control: Control, *, is_partial: bool
+) -> tuple[pl.DataFrame, list[str]]:
+    """The rows that pass `where`, and notes. With `is_partial`, the cells are one chunk of several."""
+    if plan.where is None:
+        return cells, []
+    if (fields := plan.order_fields) is not None:
+        keys = [plan.columns[key] for key in plan.roles.transaction or ()]
+        found = cells.select(keys).join(fields, on=keys, how="left", maintain_order="left").drop(keys)
+        cells = cells.with_columns(column.fill_null(cells[column.name]) for column in found)
+        if len(plan.time) > 1:
+            cells = cells.with_columns(_joined_times([cells[name] for name in plan.time]).alias(str(plan.time_column)))
+    is_kept, note = plan.where.passing(TypedColumns(cells, plan.typing, control), is_partial=is_partial)
+    return cells.filter(is_kept), [note]
+
+
+def lines(cells: pl.DataFrame, plan: ReadPlan, control: Control, *, is_partial: bool) -> pl.DataFrame:
     """Return the kept columns, named as in the arguments and converted as their roles require."""
     stored = {column.name: column for column in cells}
     columns = {name: stored[own] for name, own in plan.columns.items()}
-    if plan.time is not None:
-        columns[find_column(str(plan.roles.time), list(columns))] = plan.time.evaluate(cells)
+    for name in columns.keys() & {*plan.roles.keys, plan.roles.customer} - {plan.roles.time}:
+        columns[str(name)] = as_plain_ids(columns[str(name)])
+    if plan.time_column is not None:
+        written = stored[plan.time_column]
+        columns[written.name if written.name in columns else str(plan.roles.time)] = times = _times(
+            written, plan, control
+        )
+        if written.dtype == pl.String and getattr(times.dtype, "time_zone", None):
+            columns[WRITTEN_TIME] = written
     if plan.value is not None:
-        columns[line_values.VALUE] = line_values.as_values(plan.value.evaluate(cells))
+        values = plan.value.evaluate(TypedColumns(cells, plan.typing, control), "number", is_partial=is_partial)
+        columns[line_values.VALUE] = line_values.as_values(values)
     if plan.layout in ("table", "onehot"):
         # Spreadsheets leave separators after the last column, or before the first.
-        kept = {name: one for name, one in columns.items() if not (is_unnamed(name) and _is_empty(one))}
-        return pl.DataFrame([column.alias(name) for name, column in (kept or columns).items()])
-    items = plan.item or str(plan.basket)
-    if plan.splitting is not None:
-        columns[items] = plan.splitting.split(columns[items], control)
-    columns[items] = as_items(columns[items].alias(items))
-    if frequency := plan.roles.frequency:
-        columns[frequency] = as_frequencies(columns[frequency], f"column {frequency!r}")
+        is_stray = {name: plan.format != FRAME and is_unnamed(name) and _is_empty(one) for name, one in columns.items()}
+        columns = {name: one for name, one in columns.items() if not is_stray[name]} or columns
+    else:
+        items = plan.item or str(plan.basket)
+        columns[items] = columns[items] if plan.splitting is None else plan.splitting.split(columns[items])
+        columns[items] = columns[items] if plan.layout == "sequences" else as_items(columns[items].alias(items))
+        if frequency := plan.roles.frequency:
+            columns[frequency] = as_frequencies(columns[frequency], f"column {frequency!r}")
     return pl.DataFrame([column.alias(name) for name, column in columns.items()])
+
+
+def _times(cells: pl.Series, plan: ReadPlan, control: Control) -> pl.Series:
+    found = plan.typing.types.get(cells.name)
+    kind = kind_of_dtype(cells.dtype) if found is None else found.kind
+    needed = Message("{} must name a column of dates, of dates with times, or of numbers", Name("time"))
+    if kind == "clock":
+        raise InputError(
+            "{}, but {!r} has times of day. Name the column of dates too, as in {}; if all are on one day, pass {}.",
+            needed,
+            cells.name,
+            Arguments(time=["Date", cells.name]),
+            Arguments(time_format="%H:%M:%S"),
+        )
+    if kind not in ("number", "time", "instant", "month") and cells.count():
+        raise InputError("{}, but {!r} has {!r}.", needed, cells.name, str(cells.first(ignore_nulls=True))[:40])
+    try:
+        return cells if found is None else found.parse(cells, control)
+    except MisfitError as error:
+        raise InputError("{}. {}", needed, error) from None
 
 
 def _is_empty(column: pl.Series) -> bool:

@@ -22,7 +22,6 @@ from basketry.data.partitioned import Gather, Merge, Partitioned, Split, T, Work
 from basketry.data.projections import packed, unpacked
 from basketry.errors import InputError
 from basketry.reading.pipeline import Pipeline
-from basketry.reading.rows import Rows
 from basketry.reading.source import Source
 from basketry.reading.spill import Spool, dealt
 
@@ -82,13 +81,8 @@ class _Encoder:
     def _chunks(self) -> Generator[pl.DataFrame]:
         pipeline, data = self.pipeline, self.data
         try:
-            for rows in (
-                [Rows.of_frame(data, pipeline.control)]
-                if isinstance(data, pl.LazyFrame)
-                else map(pipeline.opened, data)
-            ):
-                with closing(pipeline.lines(rows)) as chunks:
-                    yield from map(self._storable, chunks)
+            with closing(pipeline.lines(data)) as chunks:
+                yield from map(self._storable, chunks)
         except InputError:
             # A file that is being written looks damaged.
             check_unchanged(self.stamps)
@@ -129,9 +123,9 @@ class _Encoder:
         encoded = self.pipeline.encoded(lines)
         self.notes.extend(encoded.notes)
         if _POSITION in lines.columns:
-            rows = pl.int_range(lines.height, eager=True) if encoded._ids is None else encoded._ids
-            encoded = replace(encoded, _ids=lines[_POSITION].gather(rows))
-        return Transactions._of(encoded._compacted(self.pipeline.control))
+            rows = pl.int_range(lines.height, eager=True) if encoded.ids is None else encoded.ids
+            encoded = encoded.with_ids(lines[_POSITION].gather(rows))
+        return Transactions.of(encoded.compacted(self.pipeline.control))
 
 
 class Scan(Partitioned):
@@ -153,9 +147,11 @@ class Scan(Partitioned):
             with closing(encoder.parts(folder)) as parts:
                 self._unstored: Iterable[Transactions] | None = parts
                 # The tally is complete only once the parts have been made.
-                self._number_items(pipeline.options.naming, (one.tally for one in [pipeline]), pipeline.control)
-            warn_of_losses(of_parts := summed(encoder.notes))
-            self.notes = (*pipeline.notes(are_files=bool(files)), *of_parts, *self.notes)
+                self._number_items(
+                    pipeline.options.naming, (tally for one in [pipeline] for tally in one.tallies), pipeline.control
+                )
+            warn_of_losses(notes := [*pipeline.notes(), *summed(encoder.notes)])
+            self.notes = (*notes, *self.notes)
         except BaseException:
             self.close()
             raise
@@ -191,7 +187,7 @@ class Scan(Partitioned):
         for part in self._parts(control):
             numbered = replace(self._numbering.applied(part, control), customer=self.customer, time=self.time)
             yield from (lines.with_columns(pl.col("transaction") + earlier) for lines in numbered.lines(control))
-            earlier += len(part._data)
+            earlier += len(part.native)
 
     def _carried(self) -> dict[str, str]:
         return {"carries": ", ".join(sorted(self.carries))} if self.carries else {}
@@ -228,17 +224,16 @@ class Scan(Partitioned):
         check_unchanged(self._stamps)
 
     def _stored_as_next(self, part: Transactions) -> Transactions:
-        self._spool.add(self._stored, part._labels.alias("item").to_frame())
-        self._spool.add(self._stored, packed(*part._data.slice(0, len(part._data)), len(part._labels)))
+        self._spool.add(self._stored, part.labels.alias("item").to_frame())
+        self._spool.add(self._stored, packed(*part.native.slice(0, len(part.native)), len(part.labels)))
         self._spool.add(self._stored, part.attributes)
-        self._spool.add(self._stored, pl.DataFrame() if part._values is None else part._values.to_frame("value"))
+        self._spool.add(
+            self._stored, pl.DataFrame() if part.line_values is None else part.line_values.to_frame("value")
+        )
         self._stored += 1
         return part
 
     def _loaded(self, number: int, control: Control) -> Transactions:
         labels, rows, attributes, values = self._spool.frames(number)
-        return replace(
-            unpacked(rows, labels["item"], control),
-            attributes=attributes,
-            _values=values.get_column("value", default=None),
-        )
+        part = replace(unpacked(rows, labels["item"], control), attributes=attributes)
+        return part.with_values(values.get_column("value", default=None))

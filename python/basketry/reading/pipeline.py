@@ -1,10 +1,11 @@
-"""The steps that `read` and `scan` share: files to frames of lines, and lines to transactions."""
+"""The steps that files and frames share: from their rows to frames of lines, and from lines to transactions."""
 
 import os
 import warnings
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import closing
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -13,26 +14,34 @@ from basketry.control import Control
 from basketry.data import Transactions
 from basketry.data.catalogue import Catalogue, added
 from basketry.data.encoded import Encoded
-from basketry.data.frames import cell_count, polars_errors, weight
+from basketry.data.frames import AnyFrame, cell_count, polars_errors, weight
 from basketry.data.notes import Tally, counting_from, rows_text, summed, warn_of_losses
 from basketry.data.text.columns import find_column, folded
-from basketry.data.text.types import SAMPLE_CELLS
+from basketry.data.text.typed import Typing
 from basketry.errors import BasketryWarning, InputError, some_of, warn
 from basketry.hints import Argument, Arguments, InPython, Message, Name
+from basketry.plugin.readers import EmptyFileError
 from basketry.reading import parse
-from basketry.reading.guess import sniff, survey
-from basketry.reading.guess.sample import DoubtError
-from basketry.reading.guess.suggestions import undecided
+from basketry.reading.guess import identifiers, onehot, readings, sniff, survey
+from basketry.reading.guess.sample import FOR_GUESSES, DoubtError, Reading
 from basketry.reading.layouts.long import encode_lines
 from basketry.reading.layouts.onehot import OneHotOptions, encode_onehot, encode_transposed
+from basketry.reading.layouts.roles import Roles
+from basketry.reading.layouts.sequences import elements
 from basketry.reading.layouts.table import TableOptions, encode_table
-from basketry.reading.options import ReadOptions
+from basketry.reading.options import ARGUMENTS, ReadOptions
 from basketry.reading.plan import ReadPlan
-from basketry.reading.rows import LINE_BYTES, SAMPLE_BYTES, Rows
+from basketry.reading.rows import FRAME, LINE_BYTES, Rows
 from basketry.reading.source import Source, sources
+
+Data = Sequence[Source] | Sequence[Rows] | AnyFrame
 
 # A block of text takes many times its size while it is parsed, and larger ones would be no faster.
 _BLOCKS_IN_MEMORY, _LARGEST_BLOCK = 64, 1 << 24
+# Measured: the bytes that encoding takes for each line that has a value, and for each of its attributes.
+_VALUE_BYTES, _ATTRIBUTE_BYTES = 40, 16
+_TALLY_ROWS = 1 << 20
+_SAMPLED_FILES = 9
 
 
 def block_size(control: Control) -> int:
@@ -40,13 +49,30 @@ def block_size(control: Control) -> int:
     return max(min(control.max_memory // _BLOCKS_IN_MEMORY, _LARGEST_BLOCK), 1)
 
 
+def options_in(arguments: Mapping[str, Any], control: Control) -> ReadOptions:
+    """The reading arguments among a function's. A `catalogue` that is a path is read."""
+    given = {name: value for name, value in arguments.items() if name in ARGUMENTS}
+    label, hierarchy, products = given.pop("label", None), given.pop("hierarchy", ()), given.pop("catalogue", None)
+    if isinstance(products, str | os.PathLike):
+        pipeline = Pipeline(ReadOptions(layout="table", header=True), control, is_whole=True)
+        with polars_errors("The files of the catalogue do not match"):
+            products = pl.concat(pipeline.lines(sources(products)), how="diagonal_relaxed")
+    return ReadOptions(**given, catalogue=Catalogue.of(label, hierarchy, products, given.get("item")))
+
+
+def encode_tidy_onehot(data: object, roles: Roles, layout: OneHotOptions, control: Control) -> Encoded:
+    """Encode one-hot data without its ids and totals."""
+    encoded = encode_onehot(data, roles, replace(layout, find_items=onehot.without_non_items), control)
+    return onehot.without_totals(encoded, control)
+
+
 @dataclass
 class Pipeline:
-    """Reads files one after another. The layout that is guessed for the first applies to the others.
+    """Reads some files, or a frame. The layout that is guessed for the first file applies to the others.
 
     Attributes:
-        is_whole: Whether each file is read as one chunk, as in `read`. Otherwise each survey is an extra pass.
-        plans: The name and plan of each file so far.
+        is_whole: Whether each file is read as one chunk, as in `read`. Otherwise the survey is an extra pass.
+        plans: The name and plan of each file.
         tally: The catalogue's tally of the lines so far.
     """
 
@@ -54,9 +80,8 @@ class Pipeline:
     control: Control
     is_whole: bool
     plans: list[tuple[str, ReadPlan]] = field(default_factory=list)
-    tally: pl.DataFrame = field(default_factory=lambda: added([]))
+    tally: pl.DataFrame | None = None
     _notes: list[str] = field(default_factory=list)
-    _dropped: Sequence[str] = ()
     _rows: int = 0
     _kept: int = 0
     _held_bytes: int = 0
@@ -67,71 +92,125 @@ class Pipeline:
         """The plan of the first file."""
         return self.plans[0][1]
 
-    def opened(self, source: Source) -> Rows:
-        """The rows of a file. Outside a dataset, a partition is a column only if an argument names it."""
-        rows = Rows.of_file(source, self.options, self.control)
-        named = set(map(folded, self.options.named))
-        return replace(
-            rows,
-            partitions={
-                key: one for key, one in rows.partitions.items() if source.is_in_dataset or folded(key) in named
-            },
-        )
+    @property
+    def tallies(self) -> list[pl.DataFrame]:
+        """The catalogue's tally, if it needs one."""
+        return [] if self.tally is None else [self.tally]
 
-    def lines(self, rows: Rows) -> Generator[pl.DataFrame]:
-        """The lines of a file, in at least one chunk."""
-        plan, kept = self._planned(rows)
-        self.plans.append((rows.file.name, plan))
-        self._notes += plan.notes
+    def transactions(self, data: Data) -> Transactions:
+        """Read everything into memory."""
+        return self.finished(self.encoded(self.joined(data)))
+
+    def lines(self, data: Data) -> Generator[pl.DataFrame]:
+        """The lines of all the files, in at least one chunk. Every file is planned before the first is parsed."""
+        files = list(self._planned(data))
+        plans = survey.completed([planned for _, planned in files], self.options, self.control)
+        self.plans = [(rows.file.name, plan) for (rows, _), plan in zip(files, plans, strict=True)]
+        for plan in plans:
+            rows, planned = files.pop(0)
+            self._notes += plan.notes
+            with closing(planned.cells() if self.is_whole else self._cells(rows, plan, is_last=True)) as chunks:
+                yield from self._lines_of(chunks, plan)
+            self._notes += rows.file.notes
+
+    def _lines_of(self, chunks: Iterator[pl.DataFrame], plan: ReadPlan) -> Iterator[pl.DataFrame]:
         earlier = self._kept
-        for cells in kept():
+        for chunk in chunks:
+            cells, notes = parse.kept_rows(chunk, plan, self.control, is_partial=not self.is_whole)
             with counting_from(self._kept - earlier):
-                lines = parse.lines(cells, plan, self.control)
-            self._kept += lines.height
-            self._count(lines, plan, is_file=rows.is_file)
+                lines = parse.lines(cells, plan, self.control, is_partial=not self.is_whole)
+            if plan.layout == "sequences":
+                lines = elements(lines, str(plan.basket), str(plan.roles.customer), self._kept)
+            self._notes += notes
+            self._kept += cells.height
+            self._count(lines, plan)
             yield lines
-        self._notes += rows.file.notes
 
-    def _planned(self, rows: Rows) -> tuple[ReadPlan, Callable[[], Iterable[pl.DataFrame]]]:
-        """Return a file's complete plan, and a function for its last pass, which yields the rows that pass `where`."""
-        plan, options = self._sniffed(rows)
-        if self.is_whole:
-            whole = self._whole(rows, plan)
-            plan = survey.with_total_row(plan, whole, options)
-            whole, self._rows = whole[: whole.height - plan.cleanups.total_row], self._rows - plan.cleanups.total_row
-            plan = survey.with_condition(survey.with_formulas(plan, whole, options), [whole], options)
-            kept = parse.kept_rows(whole, plan)
-            return survey.with_types(plan, [(whole, kept)], options), lambda: [kept]
-        self._check_layout(plan, rows)
-        if any(one is not None for one in (options.where, options.value, options.time)):
-            first = self._first_cells(rows, plan)
-            plan = survey.with_formulas(plan, first, options)
-            _check_row_by_row(plan, first.schema)
-        with closing(self._cells(rows, plan)) as chunks:
-            filtering = plan = survey.with_condition(plan, chunks, options)
-        with closing(self._cells(rows, plan)) as chunks:
-            plan = survey.with_types(plan, ((cells, parse.kept_rows(cells, filtering)) for cells in chunks), options)
-        return plan, lambda: self._last_pass(rows, plan)
+    def _planned(self, data: Data) -> Iterator[tuple[Rows, survey.Planned]]:
+        """Each file with the plan that its first rows give. An empty file is skipped, unless all are."""
+        files: Sequence[Source | Rows] = [Rows.of_frame(data, self.control)] if isinstance(data, AnyFrame) else data
+        options, code_page, empty = self.options, None, list[EmptyFileError]()
+        for at, source in enumerate(files):
+            try:
+                rows = source if isinstance(source, Rows) else self._opened(source, code_page)
+                plan, settled = self._sniffed(rows, options, files[at + 1 :])
+            except EmptyFileError as error:
+                empty.append(error)
+                continue
+            # The later files have the layout and the columns that were guessed for this one.
+            transaction = self.options.transaction if plan.layout == "sequences" else settled.transaction
+            options = replace(self.options, layout=plan.layout, transaction=transaction, drop=settled.drop)
+            planned = (
+                self._whole(rows, plan) if self.is_whole else survey.Planned(plan, partial(self._cells, rows, plan))
+            )
+            code_page = rows.file.code_page
+            if len(files) > 1:
+                rows.forget()
+            yield rows, planned
+        if len(empty) == len(files):
+            raise empty[0]
+        if empty:
+            self._notes.append(f"Skipped {len(empty):,} of the files, which are empty.")
 
-    def _sniffed(self, rows: Rows) -> tuple[ReadPlan, ReadOptions]:
-        options = self.options
-        if self.plans:
-            options = replace(options, layout=self.plan.layout, transaction=self.plan.roles.transaction)
-            options = replace(options, drop=self._dropped)
-        try:
-            with rows.failures():
+    def _opened(self, source: Source, code_page: str | None = None) -> Rows:
+        """The rows of a file. Outside a dataset, a partition is a column only if an argument names it."""
+        rows = Rows.of_file(source, self.options, self.control, code_page)
+        named = set(map(folded, self.options.named))
+        kept = {key: one for key, one in rows.partitions.items() if source.is_in_dataset or folded(key) in named}
+        return replace(rows, partitions=kept)
+
+    def _sniffed(
+        self, rows: Rows, options: ReadOptions, others: Sequence[Source | Rows]
+    ) -> tuple[ReadPlan, ReadOptions]:
+        """Plan a file. If its layout is not plain but one reading is sure, that is added to the options."""
+        with rows.failures():
+            try:
                 plan, settled = sniff(rows, options)
-        except DoubtError as doubt:
-            if not self._offers_readings:
-                raise
-            with rows.failures():
-                raise undecided(doubt, rows, options, self._tried) from None
-        self._dropped = settled.drop
+            except DoubtError as doubt:
+                if not self._offers_readings:
+                    raise
+                sample = self._sample(rows, options, others)
+                found = readings.tried_readings(doubt, sample, self._tried)
+                if (sure := readings.sure_reading(found, sample)) is None or "separator" in sure.arguments:
+                    raise readings.undecided(rows.file.name, doubt, found) from None
+                self.options = replace(self.options, **sure.arguments)  # type: ignore[arg-type]
+                self._notes.append(
+                    Message("Took the columns by their names and values: {}.", Arguments(**sure.arguments))
+                )
+                plan, settled = sniff(rows, replace(options, **sure.arguments))  # type: ignore[arg-type]
+        self._check_layout(plan, rows)
         return plan, settled
+
+    def _sample(self, rows: Rows, options: ReadOptions, others: Sequence[Source | Rows]) -> readings.Sample:
+        """A sample of a file, and of some of the others from the first to the last."""
+        opened = []
+        for other in others[:: -(len(others) // -_SAMPLED_FILES) or 1]:
+            with suppress(InputError), warnings.catch_warnings(action="ignore", category=BasketryWarning):
+                opened.append(other if isinstance(other, Rows) else self._opened(other, rows.file.code_page))
+        return readings.Sample(rows, options, opened)
+
+    def survey_readings(self, files: Sequence[Source]) -> tuple[list[Reading], readings.Sample]:
+        """The ways to read some files, the best first, and their sample. A plain layout needs no arguments."""
+        rows = self._opened(files[0])
+        sample = self._sample(rows, self.options, files[1:])
+        with rows.failures():
+            try:
+                plan, settled = sniff(rows, self.options)
+            except DoubtError as doubt:
+                if found := readings.tried_readings(doubt, sample, self._tried):
+                    return found, sample
+                raise readings.undecided(rows.file.name, doubt, []) from None
+            if self.options.layout is None and plan.layout == "baskets" and not plan.roles.time:
+                first = Pipeline(settled, self.control, is_whole=True).joined([rows.first(FOR_GUESSES.rows)])
+                lists = first[str(plan.basket)].cast(pl.List(pl.String)).drop_nulls().to_list()
+                if found := readings.as_sequences(lists):
+                    return found, sample
+        return [Reading({}, plan.described_layout)], sample
 
     def _tried(self, rows: Rows, options: ReadOptions) -> Transactions:
         """Try a reading on some rows, skipping the steps that come after the layout."""
-        bare = replace(options, where=None, value=None, time=None, catalogue=Catalogue())
+        time = options.time if options.roles.is_event_log else ()
+        bare = replace(options, where=None, value=None, time=time, session_gap=None, catalogue=Catalogue())
         with warnings.catch_warnings(action="ignore", category=BasketryWarning):
             trial = Pipeline(bare, self.control, is_whole=True, _offers_readings=False)
             tx = trial.transactions([rows])
@@ -139,7 +218,7 @@ class Pipeline:
         return tx
 
     def _check_layout(self, plan: ReadPlan, rows: Rows) -> None:
-        if not self.is_whole and plan.layout not in ("long", "baskets"):
+        if not self.is_whole and plan.layout in ("table", "onehot"):
             raise InputError(
                 "scan takes line items or baskets, and {!r} has {}. {}; or, if it is line items, name {} and {}.",
                 rows.file.name,
@@ -151,55 +230,50 @@ class Pipeline:
                 Argument("item"),
             )
 
-    def _cells(self, rows: Rows, plan: ReadPlan) -> Generator[pl.DataFrame]:
-        return parse.Parser(rows, plan).cells(block_size(self.control), are_kept=False)
-
-    def _first_cells(self, rows: Rows, plan: ReadPlan) -> pl.DataFrame:
-        """The first rows, from which column types are inferred."""
-        found = list[pl.DataFrame]()
-        with closing(parse.Parser(rows, plan).cells(SAMPLE_BYTES, are_kept=False)) as chunks:
-            for chunk in chunks:
-                found.append(chunk)
-                if sum(map(len, found)) >= SAMPLE_CELLS:
-                    break
-        return pl.concat(found, how="vertical_relaxed")
-
-    def _counted(self, rows: Rows, plan: ReadPlan) -> Generator[pl.DataFrame]:
-        """The pass whose notes and rows are recorded."""
+    def _cells(self, rows: Rows, plan: ReadPlan, *, is_last: bool = False) -> Generator[pl.DataFrame]:
+        """One pass over a file. The notes and the rows of the last are recorded."""
         parser = parse.Parser(rows, plan)
-        yield from parser.cells(block_size(self.control), are_kept=self.is_whole)
-        self._notes += parser.notes
-        self._rows += parser.height
+        try:
+            yield from parser.cells(block_size(self.control), are_kept=self.is_whole)
+        finally:
+            rows.forget()
+        if is_last:
+            self._notes += parser.notes
+            self._rows += parser.height
 
-    def _last_pass(self, rows: Rows, plan: ReadPlan) -> Iterator[pl.DataFrame]:
-        with closing(self._counted(rows, plan)) as chunks:
-            yield from (parse.kept_rows(cells, plan) for cells in chunks)
-
-    def _whole(self, rows: Rows, plan: ReadPlan) -> pl.DataFrame:
+    def _whole(self, rows: Rows, plan: ReadPlan) -> survey.Planned:
+        """Load the cells of a file, so that each pass over them is one chunk."""
         found = []
-        # Splitting a string creates a cell for every few bytes.
-        copies = 1 if plan.splitting is None else 4
-        with closing(self._counted(rows, plan)) as chunks:
+        # Splitting a string creates a cell for every few bytes. A frame that is given takes no more room.
+        copies = 4 if plan.splitting is not None else int(rows.is_file)
+        line_bytes = (
+            LINE_BYTES + _VALUE_BYTES * (plan.value is not None) + _ATTRIBUTE_BYTES * bool(plan.roles.attributes)
+        )
+        with closing(self._cells(rows, plan, is_last=True)) as chunks:
             for chunk in chunks:
-                self._held_bytes += copies * weight(chunk) + LINE_BYTES * cell_count(chunk)
+                self._held_bytes += (copies and copies * weight(chunk)) + line_bytes * cell_count(chunk)
                 self.control.require(self._held_bytes)
                 found.append(chunk)
         with rows.failures():
-            return pl.concat(found, how="vertical_relaxed") if found[1:] else found[0]
+            whole = pl.concat(found, how="vertical_relaxed") if found[1:] else found[0]
+        if rows.is_file and (plan := survey.with_total_row(plan, whole, self.options)).cleanups.total_row:
+            whole, self._rows = whole[:-1], self._rows - 1
+        return survey.Planned(plan, lambda: (chunk for chunk in [whole]))
 
-    def _count(self, lines: pl.DataFrame, plan: ReadPlan, *, is_file: bool) -> None:
-        item = plan.item if plan.layout == "long" else None
-        if self.options.catalogue.fields:
-            self.tally = added([self.tally, self.options.catalogue.tally(lines, item)])
-        if item is not None and is_file:
+    def _count(self, lines: pl.DataFrame, plan: ReadPlan) -> None:
+        item, catalogue = plan.item if plan.layout == "long" else None, self.options.catalogue
+        for start in range(0, max(lines.height, 1), _TALLY_ROWS) if catalogue.fields else ():
+            self.control.check()
+            self.tally = added([*self.tallies, catalogue.tally(lines[start : start + _TALLY_ROWS], item)])
+        if item is not None and plan.format != FRAME:
             blanks = (lines[item] == "").sum() if lines[item].dtype == pl.String else 0
             self._notes.append(Tally("There is no item in {rows}.", lines[item].null_count() + int(blanks)))
 
-    def notes(self, *, are_files: bool = True) -> list[str]:
+    def notes(self) -> list[str]:
         """Return notes on all that was guessed or skipped, once every file is read. Raise if there were no rows."""
         notes, names = summed(self._notes), [name for name, _ in self.plans]
         what = repr(names[0]) if len(names) == 1 else f"{len(names):,} files ({some_of(names, 3)})"
-        if are_files:
+        if self.plan.format != FRAME:
             if not self._rows:
                 raise InputError(f"Cannot read {what}: there are no rows of data.")
             formats = " and ".join(dict.fromkeys(plan.format for _, plan in self.plans))
@@ -210,19 +284,9 @@ class Pipeline:
                 warn(notes[-1])
         return notes
 
-    def transactions(self, files: Iterable[Rows]) -> Transactions:
-        """Read the files into memory."""
-        frames = [frame for rows in files for frame in self.lines(rows)]
-        notes = self.notes()
-        encoded = self.encoded(self._joined(frames))
-        warn_of_losses(encoded.notes)
-        if self.plan.layout != "table":
-            encoded = encoded._named(self.options.naming, [self.tally], self.control)
-        return Transactions._of(replace(encoded, notes=(*notes, *encoded.notes), plan=self.plan))
-
-    def _joined(self, frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
-        """Concatenate the frames of several files. Columns are matched regardless of order, case and spacing."""
-        first, *others = frames
+    def joined(self, data: Data) -> pl.DataFrame:
+        """All the lines in one frame. The columns of files are matched regardless of order, case and spacing."""
+        first, *others = self.lines(data)
         spellings = {folded(column): column for column in first.columns} if others else {}
         aligned = [first]
         for (name, _), frame in zip(self.plans[1:], others, strict=True):
@@ -245,20 +309,31 @@ class Pipeline:
         with polars_errors("The files have different types in the same column"):
             return pl.concat(aligned, how="diagonal_relaxed") if others else first
 
+    @property
+    def typing(self) -> Typing:
+        """The types of the columns of the lines, by their names there."""
+        plan = self.plan
+        names = {**plan.columns, str(plan.roles.time): str(plan.time_column)}
+        types = {name: plan.typing.types[own] for name, own in names.items() if own in plan.typing.types}
+        return replace(plan.typing, types=types)
+
     def encoded(self, lines: pl.DataFrame) -> Encoded:
         """Encode some lines as transactions. Except for tables, the labels stay as written."""
         plan, options, control = self.plan, self.options, self.control
         if plan.layout == "table":
-            notation = replace(options.notation, decimal=plan.decimal)
+            ids = identifiers.table_ids(lines, plan.roles, plan.flags, options.bins) if options.is_tidy else []
             table = TableOptions(
-                options.bins, plan.flags, options.present, notation, options.merge_case, options.is_tidy
+                options.bins, plan.flags, options.present, self.typing, options.merge_case, options.is_tidy
             )
+            table = replace(table, ids=ids, codes=identifiers.table_codes(lines.columns))
             return encode_table(lines, plan.roles, table, control)
-        onehot = OneHotOptions(options.items or None, options.present, options.is_tidy)
+        layout = OneHotOptions(options.items or None, options.present)
         if plan.layout == "onehot" and plan.item:
-            return encode_transposed(lines, find_column(plan.item, lines.columns), onehot, control)
+            item = find_column(plan.item, lines.columns)
+            lines, notes = onehot.without_margins(lines, item) if options.is_tidy else (lines, [])
+            return encode_transposed(lines, item, layout, control).noting(*notes)
         if plan.layout == "onehot":
-            return encode_onehot(lines, plan.roles, onehot, control)
+            return (encode_tidy_onehot if options.is_tidy else encode_onehot)(lines, plan.roles, layout, control)
         for name in plan.roles.keys if plan.has_guessed_ids else ():
             if lines[name].drop_nulls().is_duplicated().any():
                 raise InputError(
@@ -269,34 +344,13 @@ class Pipeline:
                     Arguments(drop=[name]),
                 )
         items = lines[plan.item or str(plan.basket)]
-        return encode_lines(lines, plan.roles, items, control, are_baskets=plan.layout == "baskets")
+        return encode_lines(lines, plan.roles, items, control, are_baskets=plan.layout != "long")
 
-
-def _check_row_by_row(plan: ReadPlan, schema: pl.Schema) -> None:
-    for formula in filter(None, [plan.where, plan.value]):
-        if not formula.judges_rows_alone(schema):
-            lazily = "Pass a lazy frame instead, as in scan(pl.scan_parquet(path).filter(…), …)"
-            raise InputError(
-                "scan sees one chunk of rows at a time, so {} must depend only on the current row, with no mean, "
-                "window or series. {}.",
-                formula.argument,
-                InPython(lazily, Message("Leave out {}", Name("scan"))),
-            )
-
-
-def read_columns(path: Any, control: Control, **options: Any) -> pl.DataFrame:
-    """Read a plain table with a header, such as a catalogue. `options` are arguments of `read`."""
-    frames = list[pl.DataFrame]()
-    for source in sources(path):
-        pipeline = Pipeline(ReadOptions(**{"layout": "table", "header": True, **options}), control, is_whole=True)
-        frames += pipeline.lines(pipeline.opened(source))
-    with polars_errors("The files of the catalogue do not match"):
-        return pl.concat(frames, how="diagonal_relaxed")
-
-
-def read_catalogue(
-    label: str | None, hierarchy: str | Sequence[str], table: object, item: str | None, control: Control
-) -> Catalogue:
-    """The arguments `label`, `hierarchy` and `catalogue`, combined. The last may be a path."""
-    products = read_columns(table, control) if isinstance(table, str | os.PathLike) else table
-    return Catalogue.of(label, hierarchy, products, item)
+    def finished(self, encoded: Encoded) -> Transactions:
+        """Give the encoded lines their notes, their types, their final labels and their sessions."""
+        plan, notes = self.plan, (*self.notes(), *encoded.notes)
+        warn_of_losses(notes)
+        encoded = replace(encoded, notes=notes, plan=None if plan.format == FRAME else plan)
+        if plan.layout != "table":
+            encoded = encoded.with_typing(self.typing).named(self.options.naming, self.tallies, self.control)
+        return Transactions.of(encoded, self.options.session_gap)

@@ -1,24 +1,31 @@
 """How to read one file: everything that was given or guessed, decided before its rows are parsed."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+import polars as pl
+
 from basketry.data.text.conditions import Formula
+from basketry.data.text.typed import Typing
 from basketry.errors import some_of
 from basketry.plugin.readers import Layout
-from basketry.reading.footer import Footer
+from basketry.reading.grid import Row
 from basketry.reading.layouts.cells import Splitting
 from basketry.reading.layouts.roles import Roles
 
 ITEMS = "(items)"
 """The column that collects a row's items when the file has one item per cell."""
 
+FOOTER_ROWS = 5
+"""The most rows that a footer can have."""
+
 LAYOUTS: dict[Layout, str] = {
     "baskets": "a basket per row",
     "long": "a row per line item",
     "onehot": "a column per item",
     "table": "a table of attributes",
+    "sequences": "a sequence per row",
 }
 
 
@@ -38,12 +45,14 @@ class CleanUps:
         trimmed: The id and attribute columns to trim.
         missing_ids: The id columns in which a word such as NULL means a missing id.
         filled_down: The columns of ids that are written only in the first line of each transaction.
+        may_be_order_fields: The columns whose blanks would make `where` drop part of a transaction.
+        has_order_fields: Whether the first rows have any column that is written only on first lines.
     """
 
     blank_rows: Literal["all", "lines"] | None = None
     other_rows: Sequence[int] = ()
     header: Sequence[str] = ()
-    footer: Footer | None = None
+    footer: Callable[[Row], bool] | None = None
     total_row: bool = False
     subtotals: bool = False
     padding: str | None = None
@@ -51,6 +60,8 @@ class CleanUps:
     trimmed: Sequence[str] = ()
     missing_ids: Sequence[str] = ()
     filled_down: Sequence[str] = ()
+    may_be_order_fields: Sequence[str] = ()
+    has_order_fields: bool = False
 
     def __str__(self) -> str:
         phrases = {
@@ -65,10 +76,12 @@ class CleanUps:
             f"words such as NULL in {some_of(self.missing_ids)}": self.missing_ids,
         }
         skipped = ", ".join(phrase for phrase, is_on in phrases.items() if is_on)
-        steps = [f"remove if present: {skipped}"] * bool(skipped)
-        steps += [f"trim {some_of(self.trimmed)}"] * bool(self.trimmed)
-        steps += [f"fill down {some_of(self.filled_down)}"] * bool(self.filled_down)
-        return "; ".join(steps) or "none"
+        steps = {
+            f"remove if present: {skipped}": skipped,
+            f"trim {some_of(self.trimmed)}": self.trimmed,
+            f"fill down {some_of(self.filled_down)}": self.filled_down,
+        }
+        return "; ".join(step for step, is_on in steps.items() if is_on) or "none"
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -79,7 +92,7 @@ class ReadPlan:
         format: The name of the reader.
         encoding: The encoding, for a text file.
         dialect: What the reader detected about the file, such as its `separator`.
-        layout: The layout: `baskets`, `long`, `onehot` or `table`.
+        layout: The layout: `baskets`, `long`, `onehot`, `table` or `sequences`.
         skip_rows: The number of rows above the header, or above the data if there is none.
         header: Whether a row of the file names the columns.
         names: The names of all the file's columns.
@@ -89,14 +102,15 @@ class ReadPlan:
         item: The column of items.
         basket: The column whose cells each contain a basket.
         flags: The one-hot columns of a table.
-        decimal: The decimal mark for ambiguous numbers.
         wrapper: The separator for splitting each row again, if whole rows were quoted.
         nested: The column of lists of objects, each of which is a line item.
         not_items: If a row's cells are collected into its `basket`, the positions of the cells that are not items.
         splitting: How a `basket` string is split into items.
-        where: The row filter, with the type of each column that it uses.
-        value: The expression for the value of a line, with the type of each column that it uses.
-        time: The expression for the time column, with its type.
+        where: The row filter.
+        value: The expression for the value of a line.
+        time: The file's names of the columns that make up the time.
+        typing: The type of each column of text that is used as a value, which is the same for all the files.
+        order_fields: The ids of the transactions, and the fields that are written on just one of their lines.
         cleanups: What is skipped or fixed.
         notes: A description of each guess.
     """
@@ -113,18 +127,21 @@ class ReadPlan:
     item: str | None = None
     basket: str | None = None
     flags: Sequence[str] = ()
-    decimal: str | None = None
     wrapper: str | None = None
     nested: str | None = None
     not_items: frozenset[int] | None = None
     splitting: Splitting | None = None
     where: Formula | None = None
     value: Formula | None = None
-    time: Formula | None = None
+    time: Sequence[str] = ()
+    typing: Typing = field(default_factory=Typing)
+    order_fields: pl.DataFrame | None = None
     cleanups: CleanUps = field(default_factory=CleanUps)
     notes: Sequence[str] = ()
     loaded: Sequence[str] = ()
     """The file's names of the columns that are kept, or that `where` or `value` uses."""
+    typed: Sequence[str] = ()
+    """Those of them, and the `time_column`, that get a type if they are text."""
     has_guessed_ids: bool = False
     """Whether the column of `transaction` was guessed, so that its ids must not repeat."""
 
@@ -132,6 +149,11 @@ class ReadPlan:
     def described_layout(self) -> str:
         """The layout in words."""
         return "a row per item" if self.layout == "onehot" and self.item else LAYOUTS[self.layout]
+
+    @property
+    def time_column(self) -> str | None:
+        """The name of the column of times among the cells."""
+        return " ".join(self.time) if self.time else None
 
     def __repr__(self) -> str:
         return "\n".join(
@@ -152,9 +174,7 @@ class ReadPlan:
                 yield role, some_of(spelt, 10)
         if self.splitting is not None:
             yield "cells", str(self.splitting)
-        formulas = filter(None, [self.where, self.value, self.time])
-        types = {f"{view.column!r} as {kind}": None for formula in formulas for view, kind in formula.types.items()}
-        if types:
+        if types := [f"{name!r} as {one}" for name, one in self.typing.types.items() if one.kind != "text"]:
             yield "types", ", ".join(types)
         yield "clean-ups", str(self.cleanups)
 
@@ -165,6 +185,6 @@ class ReadPlan:
         return {
             "transaction": roles.keys,
             **{role: [name] for role, name in single.items() if name is not None},
-            "value": [view.column for view in self.value.views] if self.value else [],
+            "value": self.value.columns(self.loaded) if self.value else [],
             "attributes": [name for name in roles.attributes if name not in (roles.customer, roles.time)],
         }

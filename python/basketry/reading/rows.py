@@ -20,10 +20,13 @@ from basketry.reading.query import batches
 from basketry.reading.source import Source, reading
 
 Chunk = pl.DataFrame | pl.Series
+FRAME = "frame"
+"""The format of data that is in memory."""
 SAMPLE_BYTES = 1 << 16
 # Encoding a line item takes about this many bytes, in addition to its cells.
 LINE_BYTES = 16
 _PROBE_ROWS = 100
+_DATABASES = {"SQLite": (0, b"SQLite format 3\0"), "DuckDB": (8, b"DUCK")}
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,7 @@ class Rows:
 
     Attributes:
         partitions: The columns that the file gets from its folders, each with its one value.
-        is_file: False for a lazy frame, which is used as is, with no clean-ups.
+        is_file: False for a frame, which is used as is, with no clean-ups.
         most: The maximum number of rows to read, or None for all.
     """
 
@@ -44,21 +47,22 @@ class Rows:
     _held: list[Contents] = field(default_factory=list)
 
     @classmethod
-    def of_file(cls, source: Source, options: ReadOptions, control: Control) -> "Rows":
-        """Unpack a file, and choose its reader."""
+    def of_file(cls, source: Source, options: ReadOptions, control: Control, code_page: str | None = None) -> "Rows":
+        """Unpack a file, and choose its reader. `code_page` is the one that was guessed for an earlier file."""
         with reading(source.name):
             name, origin = _unpacked(source.name, source.origin(control), options.format)
             file = InputFile(name, origin, options.separator, options.encoding, options.sheet, control=control)
+            file.code_page = code_page
             if not file.head:
-                raise file.error("it is empty")
+                raise file.empty_error("it is empty")
             reader = _chosen_reader(file, options.format)
         return cls(file, reader, source.partitions)._with_dialect()
 
     @classmethod
-    def of_frame(cls, frame: pl.LazyFrame, control: Control) -> "Rows":
-        """The rows of a lazy frame."""
+    def of_frame(cls, frame: AnyFrame, control: Control) -> "Rows":
+        """The rows of a frame."""
         file = InputFile("the frame", b"", control=control)
-        return cls(file, Reader(function=lambda _: frame, name="frame"), is_file=False)
+        return cls(file, Reader(function=lambda _: frame, name=FRAME), is_file=False)
 
     def separated_by(self, separator: str) -> "Rows":
         """The same file, reopened with this `separator`."""
@@ -72,6 +76,11 @@ class Rows:
                 self.file.dialect = dict(self.reader.sniff(self.file))
         return self
 
+    def forget(self) -> None:
+        """Free what a reader that does not stream has returned. It is called again if the rows are needed."""
+        self._held.clear()
+        vars(self).pop("contents", None)
+
     def first(self, rows: int) -> "Rows":
         """Just the first rows."""
         return replace(self, most=rows if self.most is None else min(rows, self.most))
@@ -82,7 +91,7 @@ class Rows:
         with closing(self._all_contents(SAMPLE_BYTES)) as contents:
             for first in contents:
                 return first
-        raise self.file.error("it has no data")
+        raise self.file.empty_error("it has no data")
 
     def chunks(
         self, size: int, selected: Callable[[AnyFrame], AnyFrame] | None = None, *, are_kept: bool = True
@@ -178,6 +187,12 @@ def _chosen_reader(file: InputFile, wanted: str | Reader | None) -> Reader:
         with reader.blamed(), reading(file.name):
             if reader.recognises and reader.recognises(file):
                 return reader
+    for name, (place, signature) in _DATABASES.items():
+        if file.head.startswith(signature, place):
+            raise file.error(
+                f"it is a {name} database. Export the table as CSV or Parquet, or pass the result of a query to "
+                "Transactions.from_long"
+            )
     if file.head.startswith(b"PK\x03\x04"):
         raise archives.several_files(file.name, archives.zipped_files(file.source))
     return readers["csv"]

@@ -13,26 +13,27 @@ from basketry.data.catalogue import CatalogueLike
 from basketry.errors import InputError
 from basketry.hints import InPython, Message, Name
 from basketry.plugin.readers import Reader
-from basketry.reading.options import ReadOptions
+from basketry.reading.options import with_reading_help
 from basketry.reading.parts import Scan
-from basketry.reading.pipeline import Pipeline, read_catalogue
+from basketry.reading.pipeline import Pipeline, options_in
 from basketry.reading.source import Source, sources
 
 FilePath = str | os.PathLike[str]
 
 
 @limited
+@with_reading_help
 def scan(
     path: FilePath | Sequence[FilePath] | pl.LazyFrame,
     *,
-    layout: Literal["long", "baskets"] | None = None,
+    layout: Literal["long", "baskets", "sequences"] | None = None,
     transaction: str | Sequence[str] | None = None,
     item: str | None = None,
     basket: str | None = None,
     frequency: str | None = None,
     attributes: str | Sequence[str] = (),
     customer: str | None = None,
-    time: str | None = None,
+    time: str | Sequence[str] | None = None,
     value: str | pl.Expr | None = None,
     label: str | None = None,
     hierarchy: str | Sequence[str] = (),
@@ -41,6 +42,7 @@ def scan(
     drop: str | Sequence[str] = (),
     decimal: str | None = None,
     day_first: bool | None = None,
+    time_format: str | None = None,
     merge_case: bool | None = None,
     tidy: bool | None = None,
     format: str | Reader | None = None,
@@ -59,33 +61,9 @@ def scan(
 
     Args:
         path: A path, a glob, a folder of partitions or a list of these; or a lazy frame.
-        layout: The layout of the file: `long` (a row per line item) or `baskets` (a basket per row).
-        transaction: The column, or columns, of transaction ids. An empty list means that there is none.
+        layout: The layout of the file: `long` (a row per line item), `baskets` or `sequences` (one in each row).
         item: The column of items, in data with a row per line item.
-        basket: The column whose cells each contain a whole basket: a list, a list literal or delimited text.
-        frequency: The column with the number of times the whole transaction occurred; never a quantity.
-        attributes: Columns to keep for each transaction, for `stratify` and `simpson`. They are not mined.
-        customer: The column of customer ids. Each null is a separate customer. The column is also kept as an
-            attribute, and is not mined.
-        time: The column of times: dates, datetimes or numbers. It is also kept as an attribute. With `customer`
-            and no `transaction`, rows with the same customer and time form one transaction.
-        value: The value of each line: a column, or an expression such as `"Quantity * UnitPrice"`.
-        label: The column of item names, if `item` contains codes.
-        hierarchy: The columns with the groups of an item, from fine to coarse, such as `["type", "category"]`.
-        catalogue: A table of products, as a path or a frame. Its key is the `item` column, or else its first column.
-            `label` and `hierarchy` may name its columns.
         where: The rows to keep, as a Polars expression or its SQL text. It may depend only on the current row.
-        drop: Columns to leave out.
-        decimal: The decimal mark, `"."` or `","`, for ambiguous numbers such as 1,234.
-        day_first: Whether the day comes before the month, in ambiguous dates such as 01/02/2024.
-        merge_case: Whether to merge labels that differ only in case. By default they stay distinct, with a warning.
-        tidy: Whether to clean up titles, blank rows, footers, padding, whitespace and so on. False disables all of it.
-        format: The file format. By default it is inferred from the extension, or else from the content.
-        header: Whether the first row names the columns.
-        skip_rows: The number of rows to skip at the top. By default only obvious titles are skipped.
-        separator: The cell separator of a text file. By default it is detected among `,` `;` `|` and `tab`.
-        item_separator: The separator between items within a cell. An empty string means that a cell is one item.
-        encoding: The encoding of a text file, such as `cp1252`. By default it is detected.
         temp_dir: The folder for temporary files. By default the system's temporary folder.
         **limits: See `Limits`. A `max_memory` below a gigabyte makes the parts smaller.
 
@@ -99,30 +77,7 @@ def scan(
         raise InputError("{} must be the path of a folder; got {!r}.", Name("temp_dir"), temp_dir)
     folder = Path(tempfile.gettempdir() if temp_dir is None else temp_dir).expanduser().absolute()
     with Control(**limits) as control:
-        options = ReadOptions(
-            layout=layout,
-            transaction=transaction,
-            item=item,
-            basket=basket,
-            frequency=frequency,
-            attributes=attributes,
-            customer=customer,
-            time=time,
-            value=value,
-            where=where,
-            drop=drop,
-            decimal=decimal,
-            day_first=day_first,
-            merge_case=merge_case,
-            tidy=tidy,
-            format=format,
-            header=header,
-            skip_rows=skip_rows,
-            separator=separator,
-            item_separator=item_separator,
-            encoding=encoding,
-            catalogue=read_catalogue(label, hierarchy, catalogue, item, control),
-        )
+        options = options_in(locals(), control)
         data = path.lazy() if isinstance(path, pl.LazyFrame | pl.DataFrame) else _files(path)
         return Scan(data, Pipeline(options, control, is_whole=False), folder)
 

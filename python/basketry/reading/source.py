@@ -10,7 +10,7 @@ import re
 import sys
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -40,6 +40,12 @@ _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": zstd.open,
 }
 _DAMAGE = (OSError, EOFError, UnicodeError, zlib.error, lzma.LZMAError, zstd.ZstdError, zipfile.BadZipFile)
+_TABLE_FORMATS = {
+    "_delta_log": ("a Delta table", "polars.scan_delta"),
+    "metadata/*.metadata.json": ("an Iceberg table", "polars.scan_iceberg"),
+    ".hoodie": ("a Hudi table", "Hudi's own reader"),
+    "_spark_metadata": ("the output of a Spark stream", "Spark"),
+}
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 # A zip that has one of these is a document, such as a workbook, and not a data archive.
 _DOCUMENT_PARTS = {"[Content_Types].xml", "mimetype"}
@@ -94,14 +100,30 @@ def sources(path: Location | Sequence[Location]) -> list[Source]:
     # The os.path functions return False where Path's methods raise, such as for a name that is too long.
     name = os.path.expanduser(path)  # noqa: PTH111
     if os.path.isdir(name):  # noqa: PTH112
+        _refuse_table_formats([Path(name)])
         return _partitioned(_dataset(Path(name)), Path(name))
     if os.path.exists(name):  # noqa: PTH110
         return _partitioned([Path(name)], None)
     # Brackets in folder names are common, so try them literally before treating them as character classes.
     for pattern in (name.replace("[", "[[]"), name):
         if matches := sorted(filter(os.path.isfile, glob.glob(pattern, recursive=True))):  # noqa: PTH207
+            _refuse_table_formats(Path(one).parent for one in matches)
             return _partitioned(list(map(Path, matches)), None)
     raise _not_found(name)
+
+
+def _refuse_table_formats(folders: Iterable[Path]) -> None:
+    """Such a table keeps the files of rows that were deleted or replaced, and only its log says which those are."""
+    for folder in dict.fromkeys(folders):
+        # The files of a table are in its folder, or in partitions below it.
+        root = next((one for one in (folder, *folder.parents) if "=" not in one.name and one.name != "data"), folder)
+        for marker, (kind, way) in _TABLE_FORMATS.items():
+            if any(next(one.glob(marker), None) for one in {folder, root}):
+                raise InputError(
+                    f"{str(root)!r} is {kind}, whose files may also have rows that were deleted or replaced. Read its "
+                    f"live rows with {way}, and pass that frame to Transactions.from_long or scan, or write it "
+                    "to a file."
+                )
 
 
 def _dataset(folder: Path) -> list[Path]:

@@ -11,7 +11,7 @@ use basketry_core::counting::Counter;
 use basketry_core::data::{Dictionary, NONE, Transactions};
 use pyo3::prelude::*;
 
-use crate::arrow::{IdLists, Series, check_ids};
+use crate::arrow::{IdLists, Series, check_ids, core_offsets};
 use crate::labels::{LabelLists, Labels};
 use crate::run::{InputError, run};
 
@@ -186,6 +186,24 @@ impl Data {
         let customers = self.numbers_by_row(customers.as_ref())?;
         let parts = run(limits, |job| self.0.split(share, seed, &customers, job.control))?;
         Ok(parts.map(|(data, rows)| (Self(data), rows.into())))
+    }
+
+    fn sum_lines(&self, row_of: Series, ids: Series, values: Series, limits: &Bound<'_, PyAny>) -> PyResult<Series> {
+        let row_of = optional_ids(&row_of, self.0.rows().len())?;
+        let ids = optional_ids(&ids, self.0.item_counts().len())?;
+        if row_of.len() != ids.len() || ids.len() != values.0.len() {
+            return Err(InputError::new_err("expected a row, an id and a value for each line"));
+        }
+        let nested = |offsets, sums: Series| Series::list(core_offsets(offsets), sums.0);
+        if let Ok(values) = values.integers() {
+            let (offsets, sums) =
+                run(limits, |job| self.0.sum_lines(&row_of, &ids, values, i64::checked_add, job.control))?;
+            return Ok(nested(offsets, sums.into()));
+        }
+        let values = values.floats()?;
+        let (offsets, sums) =
+            run(limits, |job| self.0.sum_lines(&row_of, &ids, values, |a, b| Some(a + b), job.control))?;
+        Ok(nested(offsets, sums.into()))
     }
 
     fn relabel(&self, new_ids: Series, items: usize, limits: &Bound<'_, PyAny>) -> PyResult<Self> {

@@ -10,8 +10,8 @@ from basketry import _core
 from basketry.analysis.recommending.evaluation import hide_one, scores_of
 from basketry.control import Control, Limits, flag, limited, require_polars_threads, whole_number
 from basketry.data import Baskets, Transactions, as_source, in_memory, require_in_memory
+from basketry.data.text.numbers import narrowed
 from basketry.data.text.spelling import tidy
-from basketry.data.text.values import narrowed
 from basketry.errors import InputError, did_you_mean, warn
 from basketry.hints import Argument, Function, Name
 from basketry.reading.layouts import objects

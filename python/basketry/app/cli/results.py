@@ -1,11 +1,10 @@
 """The commands that show data or a stored result without analysing it."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from basketry.analysis.simpson import simpson
-from basketry.app.advice import likeliest, placeholders, suggestions
+from basketry.app.advice import as_flags, choices, placeholders
 from basketry.app.cli.flags import Command
 from basketry.app.cli.messages import say
 from basketry.app.cli.streams import (
@@ -26,8 +25,7 @@ from basketry.app.settings import WORDING, Settings, as_measures, flattened, kee
 from basketry.app.tasks import REFINEMENTS, THEN, Outcome, chained, following, refinement_in
 from basketry.errors import InputError
 from basketry.hints import Arguments, Message
-from basketry.reading.guess.sample import Reading
-from basketry.reading.guess.suggestions import UndecidedError
+from basketry.reading.guess.readings import UndecidedError
 from basketry.results.cells import counted, printable
 from basketry.results.kinds import kind_of
 from basketry.results.select import select
@@ -46,7 +44,7 @@ def _describe(settings: Settings) -> None:
     try:
         tx = transactions(settings)
     except UndecidedError as error:
-        advice = _advice(settings, error.readings)
+        advice = _advice(settings) if error.readings else []
         raise InputError(Message.joining("\n", [Message("{}", error), *advice])) from None
     if settings.get("output") != STANDARD_STREAM:
         empty = [
@@ -54,21 +52,19 @@ def _describe(settings: Settings) -> None:
             f"pass {Arguments(exclude=item)}"
             for item, count in placeholders(tx).items()
         ]
-        lines = [*repr(tx).split("\n"), *str(getattr(tx, "plan", "")).split("\n"), *_advice(settings, []), *empty]
+        lines = [*repr(tx).split("\n"), *str(getattr(tx, "plan", "")).split("\n"), *_advice(settings), *empty]
         print("\n".join(map(printable, lines)))
     if "output" in settings:
         deliver(tx.items.drop("id").sort("count", descending=True, maintain_order=True), "items", settings)
 
 
-def _advice(settings: Settings, readings: Sequence[Reading]) -> list[str]:
-    """Lines that suggest further flags, on top of the likeliest of any `readings`."""
+def _advice(settings: Settings) -> list[str]:
+    """Lines that suggest flags: those of the reading that wins, if one does, and further roles."""
     # Standard input, like any pipe, cannot be read a second time.
     if any(path == STANDARD_STREAM or Path(path).is_fifo() for path in settings["file"]):
         return []
-    reading = likeliest(readings, data_in(settings)).arguments if readings else {}
-    found, _ = suggestions({**data_in(settings), **reading})
-    lines = [f"    {Arguments(**reading)}  # The likeliest reading."] * bool(reading)
-    lines += [f"    {Arguments(**{one.name: one.value})}  # {one.reason}" for one in found]
+    found, _ = choices(data_in(settings))
+    lines = as_flags(found[0]) if len(found) == 1 else []
     return ["These flags fit the file, and `basketry init` writes them to a config:", *lines] if lines else []
 
 

@@ -30,7 +30,7 @@ from basketry.data import Counter, Transactions
 from basketry.errors import warn
 from basketry.hints import Arguments
 from basketry.plugin.steps import Step
-from basketry.reading.guess.suggestions import UndecidedError
+from basketry.reading.guess.readings import UndecidedError
 
 # The settings that a command has in addition to its step's.
 _TAKEN = {*READING, *OUTPUT, FILE.name, STORED.name}

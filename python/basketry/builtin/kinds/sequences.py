@@ -9,15 +9,21 @@ from basketry import Column, Control, Counter, Kind, Located, Section, engine
 from basketry.builtin.kinds.sets import MARGINS, SIDES, TABLE, with_holds
 
 
+def _histories(patterns: Located, function: str, control: Control) -> engine.Histories:
+    return engine.Histories.of(
+        patterns.source, function, control, patterns.setting("max_gap"), patterns.setting("within")
+    )
+
+
 def _count_sequences(sequences: Located, control: Control) -> pl.DataFrame:
-    histories = engine.Histories.of(sequences.source, "score", control)
+    histories = _histories(sequences, "score", control)
     count = engine.count_sequences(histories, sequences.ids["sequence"], *_spans(sequences, histories), control)
     counted = sequences.labels.with_columns(count=count * sequences.is_known)
     return engine.complete_sequences(counted, histories.total, control)
 
 
 def _cover_sequences(sequences: Located, control: Control) -> pl.DataFrame:
-    histories = engine.Histories.of(sequences.source, "covers", control)
+    histories = _histories(sequences, "covers", control)
     found = engine.cover_sequences(histories, sequences.ids["sequence"], *_spans(sequences, histories), control)
     return found.filter(sequences.is_known.gather(found["pattern"]))
 
@@ -29,19 +35,19 @@ def _spans(patterns: Located, histories: engine.Histories) -> tuple[int | None, 
 
 
 def _count_rules(rules: Located, control: Control) -> pl.DataFrame:
-    histories = engine.Histories.of(rules.source, "score", control)
+    histories = _histories(rules, "score", control)
     both, x, y = engine.count_sequential_rules(histories, rules.ids, _spans(rules, histories)[1], control)
     counted = rules.labels.select(SIDES).hstack(rules.rule_counts(both, x, y, histories.total))
     return engine.complete_rules(counted, histories.total, control).with_columns(sequential=True)
 
 
 def _cover_rules(rules: Located, control: Control) -> pl.DataFrame:
-    return _covered(rules, engine.Histories.of(rules.source, "covers", control), control)
+    return _covered(rules, _histories(rules, "covers", control), control)
 
 
 def _as_rules(rules: Located, control: Control) -> tuple[pl.DataFrame, Counter]:
     """A case for each customer. The outcome of one who has X is Y afterwards, and of any other Y at any time."""
-    histories, height = engine.Histories.of(rules.source, "simpson", control), len(rules.rows)
+    histories, height = _histories(rules, "simpson", control), len(rules.rows)
     with_x = _covered(rules, histories, control)
     mirrored = rules.ids.select(antecedent="consequent", consequent="antecedent")
     with_y = engine.cover_sequential_rules(histories, mirrored, None, control)[0]

@@ -17,6 +17,8 @@ _VALUE = rf"""{_QUOTED}|[^\s,'"{{}}](?:[^,\t{{}}]*[^\s,{{}}])?"""
 _ATTRIBUTE = rf"(?i)@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\{{.*\}}|(?:numeric|real|integer|string|date)\b)"
 _BEFORE_COMMENT = rf"^(?:{_QUOTED}|[^%])*"
 _ESCAPES = {"t": "\t", "n": "\n", "r": "\r"}
+_JAVA = {"yyyy": "%Y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "MM": "%m", "M": "%m", "dd": "%d", "d": "%d"}
+_JAVA |= {"HH": "%H", "H": "%H", "hh": "%I", "h": "%I", "mm": "%M", "ss": "%S", "SSS": "%3f", "a": "%p"}
 _FEW_QUANTITIES = 20
 # A cell is stored several times over with its row, line and position, and once more in the table.
 _COPIES, _CELL_BYTES = 48, 8
@@ -27,6 +29,7 @@ class _Attribute:
     name: str
     kind: str
     values: list[str]
+    date_pattern: str | None = None
 
     @property
     def is_binary(self) -> bool:
@@ -85,7 +88,20 @@ def _attribute(file: InputFile, number: int, line: str) -> _Attribute:
         raise file.error(f"line {number:,} is not a nominal, numeric, string or date @attribute: {line[:60]!r}")
     kind = "nominal" if match[2].startswith("{") else re.sub("real|integer", "numeric", match[2].lower())
     values = re.findall(_VALUE, match[2]) if kind == "nominal" else []
-    return _Attribute(_unquoted(match[1]), kind, list(dict.fromkeys(_unquoted(one) for one in values if one != "?")))
+    declared = line[match.end() :].strip() if kind == "date" else ""
+    nominal = list(dict.fromkeys(_unquoted(one) for one in values if one != "?"))
+    return _Attribute(_unquoted(match[1]), kind, nominal, _unquoted(declared) if declared else None)
+
+
+def _dates(texts: pl.Series, pattern: str) -> pl.Series:
+    """Dates by the Java pattern that the file declares. They stay text if it has letters that are not known here."""
+    parts = [one[0] for one in re.finditer(r"'[^']*'|([A-Za-z])\1*|.", pattern)]
+    if any(part[0].isalpha() and part not in _JAVA for part in parts) or not {"yy", "yyyy"}.intersection(parts):
+        return texts
+    layout = "".join(_JAVA.get(part, part.strip("'")) for part in parts)
+    if "%d" not in layout or ("%H" in layout or "%I" in layout) != ("%M" in layout):
+        return texts
+    return texts.str.strptime(pl.Datetime("us") if "%M" in layout else pl.Date(), layout, strict=False)
 
 
 def _unquoted(value: str) -> str:
@@ -127,6 +143,7 @@ def _column(file: InputFile, attribute: _Attribute, cells: pl.DataFrame, height:
     file.control.check()
     written = cells["value"]
     values = written.cast(pl.Float64, strict=False) if attribute.kind == "numeric" else written
+    values = values if attribute.date_pattern is None else _dates(written, attribute.date_pattern)
     is_valid = values.is_in(attribute.values) if attribute.kind == "nominal" else values.is_not_null()
     for line, value in cells.filter(written.is_not_null() & ~is_valid).head(1)["line", "value"].rows():
         raise file.error(f"line {line:,} has {value[:40]!r}, which is not a value of the attribute {attribute.name!r}")

@@ -4,7 +4,6 @@ Polars reads just the columns that are needed. It panics at a few Arrow types, s
 a file that has one is read with arro3, a batch at a time, and the host converts the batches.
 """
 
-from base64 import b64decode
 from collections.abc import Callable, Iterator
 from io import BytesIO
 from pathlib import Path
@@ -20,14 +19,15 @@ _STREAM_START, _STREAM_END = b"\xff\xff\xff\xff", b"\xff\xff\xff\xff\0\0\0\0"
 @reader(extensions=[".parquet", ".pq"], recognises=lambda file: file.head.startswith(b"PAR1\x15"))
 def parquet(file: InputFile) -> pl.LazyFrame | Iterator[Any]:
     """Apache Parquet. Only the columns that are needed are read."""
-    from arro3.io import read_ipc_stream, read_parquet
+    from arro3.io import read_parquet
 
-    # Polars goes first, since arro3 panics on a damaged footer. Only this metadata entry can declare unusual types.
+    # Polars goes first, since arro3 panics on a damaged footer.
     with file.open() if isinstance(file.source, Path) else BytesIO(file.source) as stream:
-        declared = pl.read_parquet_metadata(stream).get("ARROW:schema")
-    if declared is None or _is_usual(_opened(file, read_ipc_stream, BytesIO(b64decode(declared)))):
+        pl.read_parquet_metadata(stream)
+    batches = _opened(file, read_parquet, _path_or_stream(file))
+    if _is_usual(batches):
         return pl.scan_parquet(file.source, glob=False, hive_partitioning=False)
-    return _batches(file, _opened(file, read_parquet, _path_or_stream(file)))
+    return _batches(file, batches)
 
 
 def _is_ipc(file: InputFile) -> bool:

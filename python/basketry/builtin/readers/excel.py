@@ -26,7 +26,7 @@ def excel(file: InputFile) -> Contents:
     if file.sheet is not None and not found["wanted"]:
         raise file.error(f"it has no sheet {file.sheet!r}. Its sheets are {parsing.some_of(found['sheets'], 20)}")
     if not filled:
-        raise file.error("it has no data")
+        raise file.empty_error("it has no data")
     if len(filled) > 1:
         raise file.error(
             Message(
@@ -39,4 +39,4 @@ def excel(file: InputFile) -> Contents:
         file.notes.append(
             f"Read the sheet {filled[0]!r}; the others are empty, hidden or contain only a few lines of text."
         )
-    return Contents(found["cells"], raw=True)
+    return Contents(found["cells"], raw=True, numbers=found["numbers"])

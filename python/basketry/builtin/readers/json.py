@@ -3,6 +3,8 @@
 import io
 import re
 from collections.abc import Collection
+from contextlib import suppress
+from functools import partial
 from json import JSONDecodeError, dumps, loads
 from typing import Any
 
@@ -24,7 +26,7 @@ def _is_json(file: InputFile) -> bool:
 
 
 @reader(extensions=[".jsonl", ".ndjson", ".json"], recognises=_is_json)
-def json(file: InputFile) -> pl.DataFrame | Contents:
+def json(file: InputFile) -> Contents:
     """JSON Lines, or one JSON array or object, of rows or of baskets."""
     data = file.utf8()
     file.control.require(_COPIES * len(data))
@@ -43,13 +45,14 @@ def json(file: InputFile) -> pl.DataFrame | Contents:
     return _lists(file, rows)
 
 
-def _lists(file: InputFile, rows: list[Any]) -> pl.DataFrame | Contents:
+def _lists(file: InputFile, rows: list[Any]) -> Contents:
     """Parse rows that are not objects, as baskets or else as raw cells."""
     if _has_columns(rows):
         cells = [["" if cell is None else str(cell) for cell in row] for row in rows]
         return Contents(pl.Series(cells, dtype=pl.List(pl.String)), raw=True)
-    for row in (row for row in rows if not isinstance(row, list | None)):
-        raise file.error(f"each basket must be a list of items, but one is {str(row)[:60]!r}")
+    odd = [row for row in rows if not isinstance(row, list | None)]
+    if odd and (not any(isinstance(row, list) for row in rows) or any(isinstance(row, dict) for row in odd)):
+        raise file.error(f"each basket must be a list of items, but one is {str(odd[0])[:60]!r}")
     return _table(file, dumps([{"basket": row} for row in rows]).encode())
 
 
@@ -91,20 +94,39 @@ def _keys(file: InputFile, data: bytes) -> tuple[int, int]:
     return len(keys), written
 
 
-def _table(file: InputFile, data: bytes) -> pl.DataFrame:
+def _table(file: InputFile, data: bytes) -> Contents:
     """Parse objects, either in an array or one per line."""
-    parse = pl.read_json if re.match(rb"\s*\[", data) else pl.read_ndjson
     _check_size(file, data)
     try:
-        table = parse(io.BytesIO(data), infer_schema_length=None)
-        if not any(map(_has_rounded_integers, table)):
-            return table
-        # An id beyond 2^53 loses digits in a column that also has a fraction, so it is read as text.
-        quoted = re.sub(rb"(%b)|(?<![\d.])(-?\d{16,}+)(?![.eE])" % _STRING, _quoted_number, data)
-        return parse(io.BytesIO(quoted), infer_schema_length=None)
+        table = _with_lists(data)
+        if any(map(_has_rounded_integers, table)):
+            # An id beyond 2^53 loses digits in a column that also has a fraction, so it is read as text.
+            table = _with_lists(re.sub(rb"(%b)|(?<![\d.])(-?\d{16,}+)(?![.eE])" % _STRING, _quoted_number, data))
     except pl.exceptions.PolarsError as error:
         _parsed(file, data)
         raise file.error(f"its objects do not form a table. {parsing.first_line(error)}") from error
+    # In a column that also has strings, Polars turns the numbers into text.
+    may_be_mixed = any(one.str.contains(r"^-?\d+\.\d+$").any() for one in table if one.dtype == pl.String)
+    return Contents(table, numbers=_found(data, r'":\s*(-?\d+\.\d+)') if may_be_mixed else None)
+
+
+def _with_lists(data: bytes) -> pl.DataFrame:
+    """The table, in which a single value is a list of one if its key has a list in other rows."""
+    parse = partial(pl.read_json if re.match(rb"\s*\[", data) else pl.read_ndjson, infer_schema_length=None)
+    with suppress(pl.exceptions.ComputeError):
+        table = parse(io.BytesIO(data))
+        # Polars either refuses such a column, or turns its lists into text.
+        if not any(one.str.starts_with("[").any() for one in table if one.dtype == pl.String):
+            return table
+    for key in _found(data, r'("[^"]*")\s*:\s*\['):
+        data = re.sub(rb"(?<!\\)(%b\s*:\s*)(%b|-?\d[\d.]*)" % (re.escape(key.encode()), _STRING), rb"\1[\2]", data)
+    return parse(io.BytesIO(data))
+
+
+def _found(data: bytes, pattern: str) -> pl.Series:
+    """The distinct texts that the group of a pattern matches."""
+    matches = pl.Series([data]).cast(pl.String).str.extract_all(pattern).explode(empty_as_null=False)
+    return matches.unique().str.extract(pattern).unique()
 
 
 def _has_rounded_integers(column: pl.Series) -> bool:

@@ -1,7 +1,7 @@
 """The formats of the mining literature: one transaction per line, with items as space-separated numbers.
 
 SPMF adds names for the items, sequences (`1 2 -1 3 -1 -2`, each element perhaps after a `<time>`)
-and utilities (`items:total:values`).
+and utilities (`items:total:values`). cSPADE has a line for each element: its sequence, its time, size and items.
 """
 
 import re
@@ -16,6 +16,9 @@ from basketry.builtin.readers.delimited import lines_of
 from basketry.hints import Arguments, Message
 
 _COMMENT = r"^\s*[#%@]"
+_BLANK = rf"{_COMMENT}|^[\s\x1a]*$"
+# A longer head may end within a line.
+_WHOLE_HEAD = 60_000
 # Fewer rows than these may start with their own number or size, or look like line items, by chance.
 _NUMBERED_FROM, _LINES_FROM = 4, 20
 _ITEMS = r"(?:[0-9]{1,18}(?:\s+[0-9]{1,18})*)"
@@ -92,11 +95,11 @@ def _is_spmf(file: InputFile) -> bool:
         return True
     lines = _first_lines(file)[:-1] or _first_lines(file)
     # A list of times of day, such as 10:30:00, has the form of utilities, but not their sums.
-    return any(map(_is_sequence, lines[:1])) or (bool(lines) and all(map(_is_utility, lines[:20])))
+    return bool(lines) and any(all(map(is_kind, lines[:20])) for is_kind in (_is_sequence, _is_utility))
 
 
 def _is_sequence(line: str) -> bool:
-    return bool(re.fullmatch(r"\s*(<\d+> +)?\d[\d\s<>-]*", line) and re.search(r" -1 (.* )?-2\s*$| -1 .{9999}", line))
+    return bool(re.fullmatch(r"\s*(<\d+> +)?\d[\d\s<>-]*", line) and re.search(r"\s-[12]\s*$| -1 .{9999}", line))
 
 
 def _is_utility(line: str) -> bool:
@@ -114,7 +117,11 @@ def _sniff_spmf(file: InputFile) -> dict[str, str]:
     if first and ":" in first[0]:
         return {"kind": "utilities", "values": "decimal" if "." in text else "whole"}
     if first and re.search(r"-[12]\b", first[0]):
-        return {"kind": "sequences", "times": "written" if "<" in text else "counted"}
+        return {
+            "kind": "sequences",
+            "times": "written" if "<" in text else "counted",
+            "end": "-2" if "-2" in text else "-1",
+        }
     return {"kind": "transactions"}
 
 
@@ -130,13 +137,51 @@ def spmf(file: InputFile) -> Iterator[Contents]:
     return _contents(file, file.dialect, _item_names(file))
 
 
+def _is_cspade(file: InputFile) -> bool:
+    """Each line's third number counts the cells after it, and the times of a sequence rise."""
+    rows = [line.split() for line in _first_lines(file)]
+    rows = rows[:-1] if len(file.head) > _WHOLE_HEAD else rows
+    if len(rows) < 2 or not all(len(row) > 3 and "".join(row[:3]).isdecimal() for row in rows):
+        return False
+    steps = [int(after[1]) - int(before[1]) for before, after in pairwise(rows) if before[0] == after[0]]
+    are_sizes = all(int(row[2]) == len(row) - 3 for row in rows)
+    # Line items whose quantity is always 1 would fit too.
+    return (
+        are_sizes
+        and bool(steps)
+        and min(steps) > 0
+        and (len(rows[0]) > 4 or len(set(map(len, rows))) > 1 or set(steps) == {1})
+    )
+
+
+@reader(recognises=_is_cspade)
+def cspade(file: InputFile) -> Iterator[Contents]:
+    """The sequences of cSPADE and of R's arulesSequences. Items are integers if those of the first lines all are."""
+    are_numbers = all(re.fullmatch(r"(\s*(0|[1-9]\d{0,17})\b)+\s*", line) for line in _first_lines(file))
+    cells, earlier = pl.col("text").str.extract_all(r"\S+"), 0
+    items = cells.list.slice(3).cast(pl.List(pl.Int64 if are_numbers else pl.String), strict=False)
+    sequence, time, size = (cells.list.get(at, null_on_oob=True).cast(pl.Int64, strict=False) for at in range(3))
+    for block in file.blocks():
+        text = lines_of(block)
+        lines = pl.DataFrame({"text": text}).with_row_index("line", earlier + 1).filter(~text.str.contains(_BLANK))
+        is_whole = (items.list.drop_nulls().list.len() == size) & sequence.is_not_null() & time.is_not_null()
+        _refuse(file, lines.filter(~is_whole.fill_null(False)), "a sequence, a time, a size and that many items")
+        earlier += len(text)
+        yield Contents(
+            lines.select(sequence=sequence, time=time, basket=items), layout="baskets", roles=_ROLES["sequences"]
+        )
+
+
 def _contents(file: InputFile, dialect: Mapping[str, str], names: pl.DataFrame) -> Iterator[Contents]:
     kind = dialect["kind"]
     used, earlier_lines, earlier_rows = set[int](), 0, 0
     for block in file.blocks():
         text = lines_of(block)
         lines = pl.DataFrame({"text": text}).with_row_index("line", earlier_lines + 1)
-        lines = lines.filter(~text.str.contains(rf"{_COMMENT}|^[\s\x1a]*$"))
+        lines = lines.filter(~text.str.contains(_BLANK))
+        lines = (
+            lines.with_columns(pl.col("text").str.replace(r"-1\s*$", "-1 -2")) if dialect.get("end") == "-1" else lines
+        )
         _refuse(file, lines.filter(~pl.col("text").str.contains(_LINES[kind][0])), _LINES[kind][1])
         if kind == "sequences":
             frame = _sequences(file, lines.with_row_index("sequence", earlier_rows), dialect)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import zip_longest
 
 import polars as pl
 
@@ -11,6 +12,8 @@ from basketry.builtin.readers.delimited import Dialect, lines_of
 _TYPES = ("", "c", "continuous", "d", "discrete", "s", "string", "text", "t", "time", "basket")
 _ROLES = ("class", "c", "meta", "m", "ignore", "i", "weight", "w")
 _ENTRY = r'(?:"[^"]*"|[^,;|"]|")+'
+_COMMENT = r'^((?:"[^"]*"|[^"#])*)#.*'
+_UNKNOWN = ("", "?", "~", ".")
 _QUANTITY = r"=\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*$"
 
 
@@ -53,7 +56,7 @@ def _baskets(file: InputFile) -> Iterator[Contents]:
     quantity = pl.element().str.extract(_QUANTITY).cast(pl.Float64).fill_null(1)
     name = pl.element().str.replace(_QUANTITY, "").str.strip_chars().str.replace(r'^"(.*)"$', "${1}")
     for block in file.blocks():
-        lines = lines_of(block)
+        lines = lines_of(block).str.replace(_COMMENT, "${1}")
         entries = lines.filter(lines.str.contains(r"[^\s\x1a]")).str.extract_all(_ENTRY)
         entries = entries.list.eval(pl.element().filter((quantity > 0) & (name != "")))
         frame = pl.DataFrame({"basket": entries.list.eval(name), "quantity": entries.list.eval(quantity)})
@@ -61,15 +64,29 @@ def _baskets(file: InputFile) -> Iterator[Contents]:
 
 
 def _table(file: InputFile, header: dict[int, list[str]]) -> Iterator[Contents]:
-    """Yield the names and data rows, without the columns that the file says to ignore."""
-    roles = header[max(header)] if len(header) > 1 else []
-    ignored = [at for at, role in enumerate(roles) if {"i", "ignore"} & set(role.split())]
-    if ignored:
-        file.notes.append(f"Left out {len(ignored):,} of the columns, which the file says to ignore.")
+    """Yield the columns as they are declared. A meta or a string is not mined, and a weight is a frequency."""
     rows, rest = Dialect("\t").ragged(file.utf8())
     if rest:
         raise file.error("a quote is not closed, or is in the wrong place")
-    kept = rows.list.eval(pl.element().filter(~pl.int_range(pl.len()).is_in(ignored)))
-    # Those rows stay as blank lines, so that the others keep their numbers.
-    is_data = ~pl.int_range(len(kept), eager=True).is_in(list(header))
-    yield Contents(kept.zip_with(is_data, kept.list.head(0)), raw=True, layout="table")
+    is_filled = rows.list.join("").str.strip_chars() != ""
+    names = [name.strip() for name in rows.filter(is_filled)[0]]
+    is_data = is_filled & (pl.int_range(len(rows), eager=True) > max(header))
+    if len(long := (is_data & (rows.list.slice(len(names)).list.join("").str.strip_chars() != "")).arg_true()):
+        raise file.error_at("row", long[0] + 1, f"has more than the {len(names):,} cells of the header")
+    types, flags = [*header.values(), []][:2]
+    columns, unmined, weights = [], [], []
+    for at, (name, kind, flag) in enumerate(zip_longest(names, types[: len(names)], flags[: len(names)], fillvalue="")):
+        words = set(flag.split())
+        if words & {"i", "ignore"} or not name:
+            continue
+        cells = rows.filter(is_data).list.get(at, null_on_oob=True).str.strip_chars().alias(name)
+        cells = cells.set(cells.is_in(_UNKNOWN).fill_null(False), None)
+        columns.append(cells.cast(pl.Categorical) if kind in ("d", "discrete") or " " in kind else cells)
+        if words & {"w", "weight"}:
+            weights.append(name)
+        elif words & {"m", "meta"} or kind in ("s", "string", "text"):
+            unmined.append(name)
+    if ignored := len(list(filter(None, names))) - len(columns):
+        file.notes.append(f"Left out {ignored:,} of the columns, which the file says to ignore.")
+    roles = {"attributes": unmined, "frequency": weights}
+    yield Contents(pl.DataFrame(columns), layout="table", roles=roles)

@@ -21,15 +21,27 @@ _DIGITS = 15
 
 
 def data_sheet(book: "fastexcel.ExcelReader", sheet: str | int | None) -> dict[str, Any]:
-    """The names of the `sheets`, of those `wanted` and of those `filled`; and if only one is, its `cells`."""
+    """The names of the `sheets`, of those `wanted` and those `filled`; if only one is, its `cells` and `numbers`."""
     wanted = book.sheet_names if sheet is None else _named(sheet, book.sheet_names)
     filled = _filled([book.load_sheet(name, header_row=None, dtypes="string") for name in wanted])
     found = {"sheets": book.sheet_names, "wanted": wanted, "filled": [one.name for one in filled]}
     if len(filled) != 1:
         return found
     name, texts = filled[0].name, pl.DataFrame(filled.pop())
-    numbers = _cells(book, name, "float")
-    return found | {"cells": pl.DataFrame(list(map(_with_all_digits, texts, numbers))).fill_null("")}
+    cells = pl.DataFrame(list(map(_with_all_digits, texts, _cells(book, name, "float")))).fill_null("")
+    # The library gives a time of day the date at which Excel's calendar starts.
+    cells = cells.with_columns(pl.all().str.strip_prefix("1899-12-31 "))
+    return found | {"cells": cells, "numbers": _stored_numbers(book, name, cells)}
+
+
+def _stored_numbers(book: "fastexcel.ExcelReader", name: str, cells: pl.DataFrame) -> pl.Series:
+    """The texts of the cells that hold numbers with a fraction, and not text that looks like one."""
+    texts = pl.concat(cells.get_columns())
+    is_stored = texts.str.contains(r"^-?\d+\.\d*[1-9]$")
+    # Only before three digits could the point mean something else. As a Boolean, a cell of text is null.
+    if texts.filter(is_stored).str.contains(r"\.\d{3}$").any():
+        is_stored &= pl.concat(_cells(book, name, "boolean").get_columns()).is_not_null()
+    return texts.filter(is_stored).unique()
 
 
 def named_sheets(book: "fastexcel.ExcelReader", names: list[str]) -> dict[str, Any]:
@@ -37,7 +49,7 @@ def named_sheets(book: "fastexcel.ExcelReader", names: list[str]) -> dict[str, A
     return {"cells": {name: (_cells(book, name, "string"), _cells(book, name, "float")) for name in names}}
 
 
-def _cells(book: "fastexcel.ExcelReader", name: str, dtype: Literal["string", "float"]) -> pl.DataFrame:
+def _cells(book: "fastexcel.ExcelReader", name: str, dtype: Literal["string", "float", "boolean"]) -> pl.DataFrame:
     return pl.DataFrame(book.load_sheet(name, header_row=None, dtypes=dtype))
 
 

@@ -1,412 +1,447 @@
-"""Conditions and other formulas, in which every column has a type before anything is evaluated.
+"""Conditions and other formulas, evaluated on typed columns.
 
-A cell of a file is text, and may stand for a number or a date. How a formula uses a column
-decides which: `q > 2` needs numbers, and `day < '2024-02-01'` dates. `typed` walks the tree of the
-expression, points each use of a column at a *view* of the right kind, and gives each literal the
-type of what it is compared with. A cell or a literal that does not fit is an error. Nothing falls
-back to comparing text.
+Polars does the computing. Three things are added to it:
+
+- A quoted literal takes the type of what it is compared with, so `day < '2024-02-01'` compares dates.
+- A column keeps its text for what needs text, so `store = '007'` and `invoice LIKE 'C%'` work on a column of numbers.
+- Integers do not overflow in silence, and NaN is a missing value.
+
+For that, an expression is taken apart at its comparisons, its logic and its arithmetic. A part is recognised by
+building the same operation again and comparing the two, so nothing depends on how Polars names its nodes. Any other
+part is evaluated as it is, on the typed columns.
 """
 
-import io
-import json
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal, cast, get_args
 
 import polars as pl
 
 from basketry.data.frames import polars_errors
+from basketry.data.notes import Loss
 from basketry.data.text.columns import find_column
-from basketry.data.text.types import (
-    DTYPES,
-    NOUNS,
-    Kind,
-    MisfitError,
-    Notation,
-    TextType,
-    TypeFinder,
-    are_all_numbers,
-    is_text,
-    kind_of_dtype,
-    kind_of_text,
-    parsed,
-)
+from basketry.data.text.typed import TypedColumns
+from basketry.data.text.types import DATED, NOUNS, Kind, MisfitError, Notation, kind_of_dtype, kind_of_text, type_of
 from basketry.errors import InputError
+from basketry.hints import InPython, Message, Name
 
-Node = Any
-"""A part of an expression, in the JSON that Polars serialises it to."""
+Family = Literal["ordering", "equality", "membership", "logic", "arithmetic", "null", "choice"]
+Build = Callable[..., pl.Expr]
+_Closed = Literal["both", "left", "right", "none"]
+_TEMPORAL = (*DATED, "month", "clock")
 
-_ORDERINGS = {"Lt", "LtEq", "Gt", "GtEq", "IsBetween"}
-_EQUALITIES = {"Eq", "NotEq", "EqValidity", "NotEqValidity", "IsIn"}
-_LOGIC = {"And", "Or", "Xor", "LogicalAnd", "LogicalOr", "Not", "AllHorizontal", "AnyHorizontal", "predicate"}
-_ARITHMETIC = {"Multiply", "Mul", "TrueDivide", "Divide", "Div", "FloorDivide", "Modulus", "Rem"}
-_NULL_TESTS = {"IsNull", "IsNotNull"}
-# These ask only which cells are the same, or run the user's own code, and so get the cells as they were written.
-_AS_WRITTEN = {"IsDuplicated", "IsUnique", "IsFirstDistinct", "IsLastDistinct", "NUnique", "Count", "partition_by"}
-_AS_WRITTEN |= {"StringExpr", "AnonymousFunction", "AsStruct", "Hash"}
-_TEMPORAL = {"time", "instant", "month", "clock"}
-
-
-@dataclass(frozen=True)
-class View:
-    """A column as a formula uses it. `kind` is None if it is used as it is stored."""
-
-    column: str
-    kind: Kind | None
-
-    @property
-    def name(self) -> str:
-        """What the expression calls it."""
-        return f"({self.column} as {self.kind or 'stored'})"
+_OPERATIONS: dict[tuple[Family, int | None], list[Build]] = {
+    ("ordering", 2): [operator.lt, operator.le, operator.gt, operator.ge],
+    ("ordering", 3): [partial(pl.Expr.is_between, closed=closed) for closed in get_args(_Closed)],
+    ("equality", 2): [operator.eq, operator.ne, pl.Expr.eq_missing, pl.Expr.ne_missing],
+    ("membership", 2): [pl.Expr.is_in],
+    ("logic", 1): [operator.invert, lambda one: one.cast(pl.Boolean)],
+    ("logic", 2): [operator.and_, operator.or_, operator.xor],
+    ("logic", None): [pl.any_horizontal, pl.all_horizontal],
+    ("arithmetic", 2): [operator.add, operator.sub, operator.mul, operator.truediv],
+    ("null", 1): [pl.Expr.is_null, pl.Expr.is_not_null],
+    ("choice", 3): [lambda then, otherwise, test: pl.when(test).then(then).otherwise(otherwise)],
+}
+"""The operations that are taken apart, by their family and their number of operands."""
+_IN_SQL: dict[str, tuple[Family, Build]] = {
+    "x IN (7)": ("membership", pl.Expr.is_in),
+    "x * 7": ("arithmetic", operator.mul),
+}
+"""Those for which SQL has nodes of its own, which Python cannot build. They are recognised by how they print."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Formula:
-    """An expression over views of columns.
-
-    Attributes:
-        argument: Its name in messages.
-        types: How to parse each view of text. `FormulaFinder` fills this in.
-    """
+    """An expression, and the name of the `argument` that gave it. In SQL, `0 < q < 5` is a range."""
 
     argument: str
     expression: pl.Expr
-    views: Sequence[View]
-    types: Mapping[View, TextType] = field(default_factory=dict)
+    is_sql: bool = False
 
-    def evaluate(self, frame: pl.DataFrame) -> pl.Series:
-        """Evaluate it for each row."""
-        views = [self._viewed(view, frame[view.column]).alias(view.name) for view in self.views]
-        with polars_errors(f"{self.argument} cannot be applied"):
-            return frame.with_columns(views).with_columns(self.expression.alias("(result)"))["(result)"]
+    def columns(self, present: Sequence[str]) -> list[str]:
+        """The columns that it may use, of those `present`."""
+        if any(map(_is_selector, _parts(self.expression))):
+            return list(present)
+        return list(dict.fromkeys(_tested_column(name, present) for name in self.expression.meta.root_names()))
 
-    def passing(self, frame: pl.DataFrame) -> pl.Series:
-        """Whether each row passes, if this is a condition."""
-        result = self.evaluate(frame)
+    def evaluate(self, columns: TypedColumns, kind: Kind, *, is_partial: bool = False) -> pl.Series:
+        """Its value in each row. A bare column is read as `kind`. With `is_partial`, there are more rows elsewhere."""
+        return _Evaluation(self, columns, is_partial).result(kind)
+
+    def passing(self, columns: TypedColumns, *, is_partial: bool = False) -> tuple[pl.Series, Loss]:
+        """Whether each row passes, and a note on those that fail only because a blank differs from nothing."""
+        result = self.evaluate(columns, "boolean", is_partial=is_partial)
         if result.dtype not in (pl.Boolean, pl.Null):
             raise InputError(f"{self.argument} must be true or false for each row, but it gives {result.dtype}.")
-        return result.cast(pl.Boolean).fill_null(False)
-
-    def judges_rows_alone(self, schema: Mapping[str, pl.DataType]) -> bool:
-        """Whether its value in a row does not depend on the other rows."""
-        views = {view.name: DTYPES[view.kind] if view.kind else schema[view.column] for view in self.views}
-        with polars_errors(f"{self.argument} cannot be applied"):
-            return self.expression.meta.is_row_separable(schema={**schema, **views})
-
-    def _viewed(self, view: View, column: pl.Series) -> pl.Series:
-        if view.kind is not None:
-            return self.types[view].parse(column)
-        # The product of two bytes, or the difference of two unsigned numbers, must not wrap around.
-        is_narrow = column.dtype.is_integer() and column.dtype not in (pl.UInt64, pl.Int128, pl.UInt128)
-        return column.cast(pl.Int64) if is_narrow else column
+        result, lost = result.cast(pl.Boolean), 0
+        if result.has_nulls():
+            if_different = _Evaluation(self, columns, is_partial, blanks_differ=True).result("boolean")
+            lost = int((result.is_null() & if_different.cast(pl.Boolean)).sum())
+        note = (
+            f"{self.argument} also left out {{rows}} with a blank, which in SQL is neither equal nor unequal to "
+            "anything. To keep those, add OR column IS NULL."
+        )
+        return result.fill_null(False), Loss(note, lost)
 
 
-class FormulaFinder:
-    """Finds the types of a formula's views, from all the rows, in chunks of any size."""
-
-    def __init__(self, formula: Formula, notation: Notation) -> None:
-        self._formula = formula
-        self._finders = {view: TypeFinder(view.column, view.kind, notation) for view in formula.views if view.kind}
-
-    @property
-    def is_needed(self) -> bool:
-        """Whether it needs to see the rows at all."""
-        return any(view.kind != "text" for view in self._finders)
-
-    def see(self, frame: pl.DataFrame) -> None:
-        """Process another chunk of rows."""
-        for view, finder in self._finders.items():
-            try:
-                finder.see(frame[view.column])
-            except MisfitError as error:
-                is_date = view.kind == "number" and kind_of_text(pl.Series([error.cell])) in _TEMPORAL
-                hint = " Compare it with a whole date in quotes, as in '2024-01-31'." if is_date else ""
-                raise InputError(f"{self._formula.argument} cannot be applied. {error}{hint}") from None
-
-    def glimpse(self, frame: pl.DataFrame) -> None:
-        """Process rows that the formula may not be applied to."""
-        for view, finder in self._finders.items():
-            finder.glimpse(frame[view.column])
-
-    def result(self) -> Formula:
-        """The formula, ready to be evaluated."""
-        return replace(self._formula, types={view: finder.result() for view, finder in self._finders.items()})
-
-
-def typed(
-    expression: pl.Expr, sample: pl.DataFrame, argument: str, wanted: Kind | None, bins: Mapping[str, str] | None = None
-) -> Formula:
-    """The formula of an expression on data that starts with `sample`.
-
-    Args:
-        expression: The expression as the user gave it.
-        sample: The first rows.
-        argument: The expression's name in messages.
-        wanted: The kind of the result. A bare text column is parsed as this kind.
-        bins: A mapping from each column of bin labels to the column of the original numbers.
-    """
-    typer = _Typer(sample, argument, bins or {})
-    try:
-        with polars_errors(f"{argument} cannot be applied"):
-            rewritten = _expression(typer.typed(_node(expression), wanted))
-    except RecursionError:
-        raise InputError(f"{argument} is too long. For many alternatives, use IN (…).") from None
-    return Formula(argument, rewritten, tuple(typer.views))
-
-
-def on_whole(formula: Formula, frame: pl.DataFrame) -> Formula:
-    """Return `formula` with its types inferred from the whole frame."""
-    finder = FormulaFinder(formula, Notation())
-    finder.see(frame)
-    return finder.result()
-
-
-def tested_column(name: str, present: Sequence[str]) -> str:
-    """Like `find_column`, for a name in a condition, which may have been meant as a string literal."""
+def _tested_column(name: str, present: Sequence[str]) -> str:
     try:
         return find_column(name, present)
     except InputError as error:
         raise InputError(f"{error} In a condition, a string goes in single quotes.") from None
 
 
+def _operands(node: pl.Expr) -> list[pl.Expr]:
+    return node.meta.pop()[::-1]
+
+
+def _parts(expression: pl.Expr) -> Iterator[pl.Expr]:
+    waiting = [expression]
+    while waiting:
+        yield (node := waiting.pop())
+        waiting += node.meta.pop()
+
+
+def _is_selector(node: pl.Expr) -> bool:
+    return node.meta.is_column_selection() and not node.meta.is_column()
+
+
+def _is_constant(node: pl.Expr) -> bool:
+    return all(part.meta.is_literal() for part in _parts(node) if not part.meta.pop())
+
+
+def _operation(node: pl.Expr) -> tuple[Family, Build] | None:
+    """What a node does with its operands, if it is one of the operations that are taken apart."""
+    operands = _operands(node)
+    if not operands or any(one.meta.has_multiple_outputs() for one in operands):
+        return None
+    for (family, arity), builds in _OPERATIONS.items():
+        for build in builds if arity in (None, len(operands)) else ():
+            if node.meta.eq(build(*operands)):
+                return family, build
+    alike = (operation for sql, operation in _IN_SQL.items() if str(node) == _printed(sql, *operands))
+    return next(alike, None) if len(operands) == 2 else None
+
+
+def _printed(sql: str, left: pl.Expr, right: pl.Expr) -> str:
+    """How Polars would print the operation of some SQL on these operands."""
+    example = pl.sql_expr(sql)
+    x, seven = map(str, _operands(example))
+    start, _, end = str(example).partition(seven)
+    return f"{start.replace(x, str(left))}{right}{end}"
+
+
+def _applied(build: Build, operands: Sequence[pl.Series]) -> pl.Series:
+    return pl.select(build(*(pl.lit(one).first() if len(one) == 1 else pl.lit(one) for one in operands))).to_series()
+
+
 @dataclass(frozen=True)
-class _Operand:
-    """One side of a comparison: a `column` of text, some literal `texts`, or anything else, which has a `dtype`."""
+class _Side:
+    """One side of a comparison: a `column`, or else its `values`."""
 
-    node: Node
-    column: str | None = None
-    texts: pl.Series | None = None
-    dtype: pl.DataType | None = None
-    is_list: bool = False
+    column: str | None
+    values: pl.Series
+    is_constant: bool = False
+    is_computed: bool = False
 
 
-class _Typer:
-    """Rewrites the tree of one expression, and collects the views that it then uses."""
+@dataclass(frozen=True)
+class _Evaluation:
+    """One evaluation of a formula. With `blanks_differ`, a blank is a value that is unlike any other."""
 
-    def __init__(self, sample: pl.DataFrame, argument: str, bins: Mapping[str, str]) -> None:
-        self._sample, self._argument, self._bins = sample, argument, bins
-        self.views: dict[View, None] = {}
+    formula: Formula
+    columns: TypedColumns
+    is_partial: bool
+    blanks_differ: bool = False
 
-    def typed(self, node: Node, wanted: Kind | None) -> Node:
-        """`node` with its columns replaced by views. A column of text gets the kind `wanted`, or else its own."""
-        if isinstance(node, list):
-            return [self.typed(one, wanted) for one in node]
-        if not isinstance(node, dict) or "Literal" in node:
-            return node
-        if isinstance(node.get("Column"), str):
-            return self._view(tested_column(node["Column"], self._sample.columns), wanted)
-        if "Cast" in node:
-            return self._cast(node)
-        names, operands = _operation(node)
-        if names & (_ORDERINGS | _EQUALITIES):
-            return _with_operands(node, self._compared(operands, names))
-        if operands:
-            return _with_operands(node, self._arguments(operands, names))
-        return {key: self.typed(value, _kind_wanted_by({key}) or wanted) for key, value in node.items()}
+    def result(self, kind: Kind) -> pl.Series:
+        argument, height = self.formula.argument, self.columns.frame.height
+        try:
+            with polars_errors(f"{argument} cannot be applied"):
+                values = self._value(self.formula.expression, kind)
+        except RecursionError:
+            raise InputError(f"{argument} is too long. For many alternatives, use IN (…).") from None
+        except MisfitError as error:
+            is_date = kind_of_text(pl.Series([error.cell])) in _TEMPORAL and NOUNS["number"] in str(error)
+            hint = " Compare it with a whole date in quotes, as in '2024-01-31'." if is_date else ""
+            raise InputError("{} cannot be applied. {}{}", argument, error, hint) from None
+        if len(values) not in (1, height):
+            raise InputError(f"{argument} must give one value for each row, but it gives {len(values):,}.")
+        return values if len(values) == height else values.new_from_index(0, height)
 
-    def _view(self, column: str, kind: Kind | None) -> Node:
-        dtype = self._sample.schema[column]
-        kind = (kind or self._own_kind(column)) if is_text(dtype) else None
-        if kind == "number" and column in self._bins:
-            view = View(self._bins[column], None)
-        else:
-            # An Enum keeps the order that it declares.
-            view = View(column, None if kind == "text" and dtype == pl.Enum else kind)
-        self.views[view] = None
-        return _node(pl.col(view.name))
+    def _error(self, problem: str) -> InputError:
+        return InputError(f"{self.formula.argument} cannot be applied: {problem}")
 
-    def _own_kind(self, column: str) -> Kind:
-        return "number" if column in self._bins else kind_of_text(self._sample[column])
+    def _column(self, node: pl.Expr) -> str | None:
+        if not node.meta.is_column():
+            return None
+        return _tested_column(node.meta.output_name(), self.columns.frame.columns)
 
-    def _cast(self, node: Node) -> Node:
-        cast = node["Cast"]
-        target = _expression({"Cast": cast | {"expr": _node(pl.lit(None))}})
-        # A non-strict cast is the user's own way to parse text.
-        kind = kind_of_dtype(self._dtype_of(target)) if cast["options"] == "Strict" else "text"
-        return {"Cast": cast | {"expr": self.typed(cast["expr"], kind or "text")}}
+    def _value(self, node: pl.Expr, kind: Kind | None = None) -> pl.Series:
+        """The value of a node in each row, or its one value. If it is a column of text, that is read as `kind`."""
+        self.columns.control.check()
+        if (name := self._column(node)) is not None:
+            return self.columns.values(name, kind if self.columns.is_text(name) else None)
+        operands = _operands(node)
+        if len(operands) == 1 and node.meta.eq(
+            operands[0].alias(node.meta.output_name(raise_if_undetermined=False) or "")
+        ):
+            return self._value(operands[0], kind)
+        family, build = _operation(node) or (None, operator.pos)
+        if family in ("ordering", "equality", "membership"):
+            return self._comparison(family, build, operands)
+        if family == "logic":
+            return _applied(build, [self._value(one, "boolean") for one in operands])
+        if family == "arithmetic":
+            return self._arithmetic(build, operands)
+        if family == "choice":
+            return _applied(build, self._choices(operands, kind))
+        if family == "null" and (name := self._column(operands[0])) is not None:
+            is_missing = self.columns.is_missing(name)
+            return is_missing if build is pl.Expr.is_null else ~is_missing
+        values = _applied(build, [self._value(operands[0])]) if family == "null" else self._function(node)
+        return values.fill_null(False) if self.blanks_differ and values.dtype == pl.Boolean else values
 
-    def _arguments(self, nodes: list[Node], names: set[str]) -> list[Node]:
-        """The arguments of a function that is not a comparison."""
-        kind = _kind_wanted_by(names)
-        if kind is None and any(self._operand(one).texts is not None for one in nodes if "Literal" in one):
-            kind = "text"
-        if kind == "time" and "ConvertTimeZone" in names:
-            kind = "instant"
-        if kind is None and names & {"Plus", "Add", "Minus", "Sub"} and any("Literal" in one for one in nodes):
-            kinds = {self._own_kind(one.column) for one in map(self._operand, nodes) if one.column}
-            kind = None if kinds & _TEMPORAL else "number"
-        arguments = self.typed(nodes, kind)
-        if "StringExpr" in names and self._dtype_of(_expression(arguments[0])).is_temporal():
-            arguments[0] = _node(_expression(arguments[0]).cast(pl.String))
-        return list(arguments)
+    def _choices(self, operands: Sequence[pl.Expr], kind: Kind | None) -> list[pl.Series]:
+        *branches, test = operands
+        kind = "text" if any(_is_constant(one) and _has_text(one) for one in branches) else kind
+        return [*(self._value(one, kind) for one in branches), self._value(test, "boolean")]
 
-    def _compared(self, nodes: list[Node], names: set[str]) -> list[Node]:
-        """The sides of a comparison, all of one kind."""
-        if names & _ORDERINGS and any(_operation(one)[0] & (_ORDERINGS | _EQUALITIES) for one in nodes):
-            raise InputError(
-                f"{self._argument} compares the result of a comparison. For a range, write both halves, as in "
-                '"0 < q AND q < 5".'
-            )
-        operands = list(map(self._operand, nodes))
-        kind = self._typed_kind(operands) or self._kind_among_texts(operands, is_ordered=bool(names & _ORDERINGS))
-        sides = [self._converted(one, kind) for one in operands]
-        if kind in ("time", "instant"):
-            sides = self._on_one_clock(sides, operands)
-        elif kind == "number" and "IsIn" in names:
-            sides = self._of_one_width(sides)
-        return [_node(side.implode() if one.is_list else side) for side, one in zip(sides, operands, strict=True)]
+    def _arithmetic(self, build: Build, operands: Sequence[pl.Expr]) -> pl.Series:
+        def value(node: pl.Expr) -> pl.Series:
+            name = self._column(node)
+            if name is None or self.columns.kind(name) in _TEMPORAL:
+                return self._value(node)
+            # + also joins strings.
+            return self._value(node, "text" if joins_texts else "number")
 
-    def _operand(self, node: Node) -> _Operand:
-        if isinstance(node, dict) and isinstance(node.get("Column"), str):
-            column = tested_column(node["Column"], self._sample.columns)
-            if is_text(self._sample.schema[column]):
-                return _Operand(node, column=column)
-        if "Literal" not in node:
-            node = self.typed(node, None)
-            return _Operand(node, dtype=self._dtype_of(_expression(node)))
-        values = pl.select(_expression(node)).to_series()
-        if is_list := isinstance(values.dtype, pl.List):
+        joins_texts = build is operator.add and any(_is_constant(one) and _has_text(one) for one in operands)
+        sides = list(map(value, operands))
+        if build is operator.truediv or not all(side.dtype.is_integer() for side in sides):
+            return _applied(build, sides)
+        one, other = map(_largest, sides)
+        largest = one * other if build is operator.mul else one + other
+        if largest >= 2**127:
+            raise self._error("its whole numbers grow beyond 128 bits. Cast one of them to DOUBLE.")
+        return _applied(build, [side.cast(pl.Int64 if largest < 2**63 else pl.Int128) for side in sides])
+
+    def _comparison(self, family: Family, build: Build, operands: Sequence[pl.Expr]) -> pl.Series:
+        inner = [(_operation(one) or ("", None)) for one in operands] if family == "ordering" else []
+        if self.formula.is_sql and inner and inner[0][0] == "ordering":
+            rest = self._comparison(family, build, [_operands(operands[0])[-1], operands[1]])
+            return _applied(operator.and_, [self._value(operands[0]), rest])
+        if any(found in ("ordering", "equality") for found, _ in inner):
+            raise self._error('it compares the result of a comparison. For a range, write "0 < q AND q < 5".')
+        sides = [self._side(one, is_list=family == "membership" and at == 1) for at, one in enumerate(operands)]
+        kind = self._typed_kind(sides) or self._kind_among_texts(sides, is_ordered=family == "ordering")
+        values = [self._converted(side, kind) for side in sides]
+        if kind in DATED:
+            values = self._on_one_clock(values, sides)
+        elif kind == "number":
+            values = _of_one_width(values, sides, is_needed=family == "membership")
+        if family == "membership" and not isinstance(values[1].dtype, pl.List):
+            values[1] = values[1].implode()
+        result = _applied(build, values)
+        return result.fill_null(build is operator.ne) if self.blanks_differ else result
+
+    def _side(self, node: pl.Expr, *, is_list: bool) -> _Side:
+        if (name := self._column(node)) is not None:
+            return _Side(name, self.columns.frame[name])
+        values, is_constant = self._value(node), _is_constant(node)
+        if is_list and is_constant and isinstance(values.dtype, pl.List):
             values = values.explode(empty_as_null=False)
-            node = _node(pl.lit(values))
-        if values.dtype == pl.String:
-            return _Operand(node, texts=values, is_list=is_list)
-        return _Operand(node, dtype=values.dtype, is_list=is_list)
+        return _Side(None, values, is_constant, is_computed=not is_constant)
 
-    def _dtype_of(self, expression: pl.Expr) -> pl.DataType:
-        stored = self._sample.schema
-        views = {view.name: DTYPES[view.kind] if view.kind else stored[view.column] for view in self.views}
-        return pl.LazyFrame(schema={**stored, **views}).select(expression).collect_schema().dtypes()[0]
-
-    def _typed_kind(self, operands: Sequence[_Operand]) -> Kind | None:
-        """The kind of the sides that have a type already, which must agree."""
-        kinds = {kind for one in operands if one.dtype is not None and (kind := kind_of_dtype(one.dtype))}
+    def _typed_kind(self, sides: Sequence[_Side]) -> Kind | None:
+        """The kind of the sides that are not text, which must agree."""
+        kinds = {kind for side in sides if (kind := kind_of_dtype(side.values.dtype)) not in (None, "text")}
+        quoted = [side.values.drop_nulls() for side in sides if side.is_constant and side.values.dtype == pl.String]
+        if kinds == {"number"} and any(kind_of_text(texts) == "time" for texts in quoted):
+            kinds.add("time")
         if len(kinds) <= 1:
             return next(iter(kinds), None)
         if kinds == {"time", "instant"}:
             return "instant"
-        has_number_for_flag = kinds == {"boolean", "number"} and not any(_operation(one.node)[0] for one in operands)
-        if has_number_for_flag:
+        if kinds == {"boolean", "number"} and not any(side.is_computed for side in sides):
             return "number"
-        hint = " Write a date in quotes, as in '2024-01-31'." if kinds & _TEMPORAL else ""
-        nouns = " with ".join(sorted(NOUNS[kind] for kind in kinds))
-        raise InputError(f"{self._argument} cannot be applied: it compares {nouns}.{hint}")
+        numbers = [
+            side.values.head(100).drop_nulls().cast(pl.String) for side in sides if side.values.dtype.is_integer()
+        ]
+        if len(kinds) == 2 and numbers and kind_of_text(pl.concat(numbers), digits_are_dates=True) == "time":
+            return next(kind for kind in kinds if kind != "number")
+        hint = " Write a date in quotes, as in '2024-01-31'." if kinds.intersection(_TEMPORAL) else ""
+        raise self._error(f"it compares {' with '.join(sorted(NOUNS[kind] for kind in kinds if kind))}.{hint}")
 
-    def _kind_among_texts(self, operands: Sequence[_Operand], *, is_ordered: bool) -> Kind:
+    def _kind_among_texts(self, sides: Sequence[_Side], *, is_ordered: bool) -> Kind | None:
         """The kind in which to compare columns of text with each other, or with literals in quotes."""
-        columns = [one.column for one in operands if one.column]
-        literals = [one.texts.alias("") for one in operands if one.texts is not None]
-        if columns and literals:
-            return self._kind_by_literals(columns, pl.concat(literals), is_ordered=is_ordered)
-        kinds = set(map(self._own_kind, columns))
+        names = [side.column for side in sides if side.column and self.columns.is_text(side.column)]
+        literals = [side.values.alias("") for side in sides if side.is_constant and side.values.dtype == pl.String]
+        if not names or any(side.is_computed or side.values.dtype.is_nested() for side in sides):
+            return "text" if names else None
+        if literals:
+            return self._kind_by_literals(names[0], pl.concat(literals).drop_nulls(), is_ordered=is_ordered)
+        types = list(map(self.columns.type, names))
         # One column of numbers is enough to order by number, but an id can equal a code that has letters.
-        return min(kinds - {"text"}, default="text") if is_ordered or "text" not in kinds else "text"
+        if not is_ordered and any(one.kind == "text" or one.is_code for one in types):
+            return "text"
+        return min({one.kind for one in types} - {"text"}, default="text")
 
-    def _kind_by_literals(self, columns: Sequence[str], texts: pl.Series, *, is_ordered: bool) -> Kind:
-        own, written = self._own_kind(columns[0]), kind_of_text(texts)
-        is_binned = columns[0] in self._bins
-        if is_ordered:
-            # '2024-02-30' is an invalid date, not a string to order by.
-            if written in _TEMPORAL or texts.str.contains(r"^\d{4}-\d+-\d").any():
-                return written if written in _TEMPORAL else "time"
-            # If some ids have letters, `id < 'C'` really does compare strings.
-            is_never_text = is_binned or own in _TEMPORAL or are_all_numbers(self._sample[columns[0]])
-            return own if is_never_text else written
-        # Codes such as '007' and '02/02/2024' are matched as they are written. An ISO date is a date.
-        is_iso = written in ("time", "instant") and texts.str.contains(r"^\d{4}-").all()
-        return written if is_iso or written == "clock" or (is_binned and written == "number") else "text"
+    def _kind_by_literals(self, name: str, texts: pl.Series, *, is_ordered: bool) -> Kind:
+        own, written = self.columns.type(name), kind_of_text(texts)
+        if written == "number" and texts.str.contains(r"\pL").any() and (own.is_code or own.kind == "text"):
+            written = "text"
+        if not is_ordered:
+            # Codes such as '007' and '02/02/2024' are matched as they are written. An ISO date is a date.
+            is_iso = written in DATED and texts.str.contains(r"^\d{4}-").all() and own.kind != "text"
+            is_clock = written == own.kind == "clock"
+            return written if is_iso or is_clock or (self.columns.is_binned(name) and written == "number") else "text"
+        # '2024-02-30' is an invalid date, not a string to order by.
+        if written in _TEMPORAL or texts.str.contains(r"^\d{4}-\d+-\d").any():
+            return written if written in _TEMPORAL else "time"
+        # If some ids have letters, `id < 'C'` really does compare strings.
+        return written if own.kind == "text" or own.is_code else own.kind
 
-    def _converted(self, operand: _Operand, kind: Kind) -> pl.Expr:
-        if operand.column is not None:
-            # Text without an offset is local time, and gets its zone in `_on_one_clock`.
-            is_local = kind == "instant" and self._own_kind(operand.column) != "instant"
-            return _expression(self._view(operand.column, "time" if is_local else kind))
-        if operand.texts is not None and kind != "text":
-            values = self._literals(operand.texts, kind)
-            return pl.lit(values) if operand.is_list else pl.lit(values[0], values.dtype)
-        side = _expression(operand.node)
-        return side.cast(pl.Int64) if kind == "number" and operand.dtype == pl.Boolean else side
+    def _converted(self, side: _Side, kind: Kind | None) -> pl.Series:
+        values = side.values
+        if side.column is not None:
+            is_list = values.dtype.is_nested()
+            values = values if is_list else self.columns.values(side.column, kind)
+        elif kind not in (None, "text") and (
+            values.dtype == pl.String or (kind in DATED and values.dtype.is_integer())
+        ):
+            values = self._literals(values.cast(pl.String), kind)
+        if kind == "number" and values.dtype == pl.Boolean:
+            return values.cast(pl.Int64)
+        return values.fill_nan(None) if side.is_computed and values.dtype.is_float() else values
 
-    def _literals(self, texts: pl.Series, kind: Kind) -> pl.Series:
-        """Parse quoted literals as values."""
-        if kind in ("time", "instant"):
-            kind = "instant" if kind_of_text(texts) == "instant" else "time"
-            for text in texts.filter(texts.str.contains(r"^\s*\d\d?[-/.]\d\d?[-/.]")).head(1):
-                raise InputError(f"In {self._argument}, write the date {text!r} year first, as in '2024-01-31'.")
+    def _literals(self, texts: pl.Series, kind: Kind | None) -> pl.Series:
+        """Parse quoted literals. They are part of the condition, so the file's notation does not apply."""
+        assert kind is not None
+        if kind in DATED:
+            kind = "instant" if kind_of_text(texts.drop_nulls()) == "instant" else "time"
+            unclear = texts.filter(texts.str.contains(r"^\s*\d\d?[-/.]\d\d?[-/.]"))
+            if len(unclear):
+                raise InputError(
+                    f"In {self.formula.argument}, write the date {unclear[0]!r} year first, as in '2024-01-31'."
+                )
+        notation = Notation(missing=(), usual_decimal=None if texts.str.contains(",").any() else ".")
         try:
-            return parsed(texts.alias(self._argument), kind, Notation(missing=()))
+            return type_of(texts, notation, self.columns.control, kind).parse(texts, self.columns.control)
         except MisfitError as error:
-            example = " such as '2024-01-31'" if kind in ("time", "instant") else ""
-            raise InputError(
-                f"{self._argument} cannot be applied: it compares {NOUNS[kind]}{example} with {error.cell[:40]!r}."
-            ) from None
+            example = " such as '2024-01-31'" if kind in DATED else ""
+            raise self._error(f"it compares {NOUNS[kind]}{example} with {error.cell[:40]!r}.") from None
 
-    def _on_one_clock(self, sides: list[pl.Expr], operands: Sequence[_Operand]) -> list[pl.Expr]:
+    def _on_one_clock(self, values: list[pl.Series], sides: Sequence[_Side]) -> list[pl.Series]:
         """Cast dates and times to one dtype. A date becomes midnight, and a naive time takes the column's zone."""
-        dtypes = list(map(self._dtype_of, sides))
-        zones = [getattr(dtype, "time_zone", None) for dtype in dtypes]
-        of_columns = [zone for zone, one in zip(zones, operands, strict=True) if "Literal" not in one.node]
+        zones = [getattr(one.dtype, "time_zone", None) for one in values]
+        of_columns = [zone for zone, side in zip(zones, sides, strict=True) if not side.is_constant]
         zone = next(filter(None, of_columns), None)
         if any(zones) and of_columns and zone is None:
-            raise InputError(f"{self._argument} compares a time that has a zone with a column that has none.")
-        is_fine = any(getattr(dtype, "time_unit", None) == "ns" for dtype in dtypes)
-        return [_in_zone(side, own, zone, is_fine=is_fine) for side, own in zip(sides, zones, strict=True)]
+            raise self._error("it compares a time that has a zone with a column that has none.")
+        is_fine = any(getattr(one.dtype, "time_unit", None) == "ns" for one in values)
+        return [_in_zone(one, zone, "ns" if is_fine else "us") for one in values]
 
-    def _of_one_width(self, sides: list[pl.Expr]) -> list[pl.Expr]:
-        """Numbers for `is_in`, which does not mix integers and fractions. Whole numbers stay exact."""
-        column, listed = sides
-        dtype = self._dtype_of(column)
-        if self._dtype_of(listed).is_integer() and dtype.is_integer():
-            return sides
-        # A view of text may yet turn out to be of integers, which a double would round.
-        is_whole = self._dtype_of(listed).is_integer()
-        common = pl.Decimal(38, 18) if is_whole else dtype if dtype.is_float() else pl.Float64
-        return [column.cast(common, strict=False), listed.cast(common, strict=False)]
+    def _function(self, node: pl.Expr) -> pl.Series:
+        """Evaluate a node that is not taken apart. It gets the typed columns, unless it is a function of text."""
+        if _is_constant(node):
+            return _plain(pl.select(node).to_series())
+        names = self._names(node)
+        empty = {face: self._frame(names, face, is_empty=True) for face in get_args(_Face)}
+        results = {face: dtype for face, frame in empty.items() if (dtype := _dtype_of(node, frame)) is not None}
+        is_own_parsing = "typed" in results and any(
+            node.meta.eq(one.cast(results["typed"], strict=False)) for one in _operands(node)
+        )
+        has_codes = any(self.columns.is_text(name) and self.columns.type(name).is_code for name in names.values())
+        is_of_text = is_own_parsing or has_codes or results.get("typed") == pl.String or _has_text(node)
+        face: _Face = "written" if is_of_text and "written" in results else next(iter(results), "typed")
+        if face == "typed" and any(getattr(_dtype_of(one, empty[face]), "time_zone", None) for one in _parts(node)):
+            face = "zoned"
+        if self.is_partial and results and not node.meta.is_row_separable(schema=empty[face].schema):
+            lazily = "Pass a lazy frame instead, as in scan(pl.scan_parquet(path).filter(…), …)"
+            raise InputError(
+                "scan sees one chunk of rows at a time, so {} must depend only on the current row, with no mean, "
+                "window or series. {}.",
+                self.formula.argument,
+                InPython(lazily, Message("Leave out {}", Name("scan"))),
+            )
+        result = self._frame(names, face).select(node)
+        if result.width != 1:
+            raise self._error(f"it gives {result.width} columns. Combine them, as with pl.any_horizontal.")
+        return result.to_series()
+
+    def _names(self, node: pl.Expr) -> dict[str, str]:
+        """The columns that a node uses, by the names that it has for them."""
+        present = self.columns.frame.columns
+        names = {name: _tested_column(name, present) for name in node.meta.root_names()}
+        if selectors := list(filter(_is_selector, _parts(node))):
+            typed = self._frame({name: name for name in present}, "typed", is_empty=True)
+            names |= {name: name for one in selectors for name in typed.select(one).columns}
+        return names or {present[0]: present[0]}
+
+    def _frame(self, names: dict[str, str], face: "_Face", *, is_empty: bool = False) -> pl.DataFrame:
+        columns = self.columns
+
+        def column(name: str) -> pl.Series:
+            stored = columns.frame[name]
+            if face == "printed" and stored.dtype.is_temporal():
+                return (stored.clear() if is_empty else stored).cast(pl.String)
+            if not columns.is_text(name):
+                return stored.clear() if is_empty else columns.values(name)
+            kind = "text" if face in ("written", "printed") else columns.kind(name)
+            kind = "time" if kind == "instant" and face == "typed" else kind
+            if not is_empty:
+                return columns.values(name, kind)
+            dtype = pl.String() if kind == "text" else columns.type(name).dtype
+            return pl.Series(dtype=pl.Datetime("us") if kind == "time" else dtype)
+
+        return pl.DataFrame([column(name).alias(spelt) for spelt, name in names.items()])
 
 
-def _in_zone(times: pl.Expr, own_zone: str | None, zone: str | None, *, is_fine: bool) -> pl.Expr:
-    if own_zone is None:
-        times = times.cast(pl.Datetime("ns" if is_fine else "us"))
-        return times.dt.replace_time_zone(zone, ambiguous="latest") if zone else times
-    return times.dt.cast_time_unit("ns" if is_fine else "us").dt.convert_time_zone(zone or "UTC")
+_Face = Literal["typed", "zoned", "written", "printed"]
+"""How a function gets its columns: typed, with local times or with instants; or as text, and dates too if printed."""
 
 
-def _kind_wanted_by(names: set[str]) -> Kind | None:
-    """The kind of argument that a function with these names takes, if it is clear."""
-    takers: list[tuple[set[str], Kind]] = [
-        (_LOGIC, "boolean"),
-        (_ARITHMETIC, "number"),
-        (_NULL_TESTS, "nullable"),
-        (_AS_WRITTEN, "text"),
-        ({"TemporalExpr"}, "time"),
-    ]
-    return next((kind for functions, kind in takers if names & functions), None)
+def _dtype_of(node: pl.Expr, empty: pl.DataFrame) -> pl.DataType | None:
+    """What a node gives for columns of these dtypes; None if it does not take them."""
+    with suppress(pl.exceptions.PolarsError):
+        return next(iter(empty.select(node).dtypes), None)
+    return None
 
 
-def _operation(node: Node) -> tuple[set[str], list[Node]]:
-    """The names of an operator or a function, from its family down, and its operands. Other nodes have neither."""
-    if not isinstance(node, dict):
-        return set(), []
-    if "BinaryExpr" in node:
-        return {node["BinaryExpr"]["op"]}, [node["BinaryExpr"]["left"], node["BinaryExpr"]["right"]]
-    if "Function" not in node:
-        return set(), []
-    names, function = set(), node["Function"]["function"]
-    while isinstance(function, dict) and len(function) == 1:
-        ((name, function),) = function.items()
-        names.add(name)
-    return names | ({function} if isinstance(function, str) else set()), node["Function"]["input"]
+def _plain(constant: pl.Series) -> pl.Series:
+    """SQL writes 2.5 and very long integers as decimals. Beside a column, they mean a float and an integer."""
+    is_list = isinstance(constant.dtype, pl.List)
+    dtype = getattr(constant.dtype, "inner", constant.dtype)
+    if not isinstance(dtype, pl.Decimal):
+        return constant
+    plain = pl.Float64() if dtype.scale else pl.Int128()
+    return constant.cast(pl.List(plain) if is_list else plain)
 
 
-def _with_operands(node: Node, operands: list[Node]) -> Node:
-    if "BinaryExpr" in node:
-        return {"BinaryExpr": node["BinaryExpr"] | {"left": operands[0], "right": operands[1]}}
-    return {"Function": node["Function"] | {"input": operands}}
+def _largest(integers: pl.Series) -> int:
+    return max(abs(cast(int, end or 0)) for end in (integers.min(), integers.max()))
 
 
-def _node(expression: pl.Expr) -> Node:
-    return json.loads(expression.meta.serialize(format="json"))
+def _has_text(node: pl.Expr) -> bool:
+    literals = (pl.select(part).dtypes[0] for part in _parts(node) if part.meta.is_literal())
+    return any(dtype in (pl.String, pl.List(pl.String)) for dtype in literals)
 
 
-def _expression(node: Node) -> pl.Expr:
-    # Only what `_node` made of the caller's own expression gets here, never anything from a file.
-    return pl.Expr.deserialize(io.StringIO(json.dumps(node)), format="json")
+def _in_zone(times: pl.Series, zone: str | None, unit: Literal["ns", "us"]) -> pl.Series:
+    if getattr(times.dtype, "time_zone", None) is not None:
+        return times.dt.cast_time_unit(unit).dt.convert_time_zone(zone or "UTC")
+    times = times.cast(pl.Datetime(unit))
+    return times.dt.replace_time_zone(zone, ambiguous="latest") if zone else times
+
+
+def _of_one_width(values: list[pl.Series], sides: Sequence[_Side], *, is_needed: bool) -> list[pl.Series]:
+    """Numbers that compare as they were meant: 0.1 is Float32's 0.1, and `is_in` does not mix dtypes."""
+    dtypes = [one.dtype for one in values]
+    if pl.Float32 in dtypes:
+        values = [one.cast(pl.Float32) if side.is_constant else one for one, side in zip(values, sides, strict=True)]
+    if not is_needed or len({one.dtype for one in values}) == 1 or any(dtype.is_nested() for dtype in dtypes):
+        return values
+    return [one.cast(pl.Int128 if all(dtype.is_integer() for dtype in dtypes) else pl.Float64) for one in values]

@@ -15,8 +15,8 @@ _ENCODINGS = (
     *("gb18030", "cp932", "euc_jis_2004", "cp949"),
 )
 _STEP_BYTES, _SAMPLE_BYTES = 1 << 12, 1 << 18
-# Hive and others separate cells with these control characters, which chardet takes for signs of a binary file.
-_AS_COMMAS = bytes.maketrans(b"\x01\x1f", b",,")
+# Hive and barcodes separate fields with these control characters, which chardet takes for signs of a binary file.
+_AS_COMMAS = bytes.maketrans(b"\x01\x02\x03\x1c\x1d\x1e\x1f", b",,,,,,,")
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,15 @@
-"""From the SQL text of a condition or a value to a Polars expression."""
+"""From the SQL text of a condition or a value to a formula."""
 
 import re
+from collections.abc import Sequence
 
 import polars as pl
 
 from basketry.data.frames import polars_errors
+from basketry.data.text.columns import find_column, folded
+from basketry.data.text.conditions import Formula
 from basketry.errors import InputError
+from basketry.hints import Arguments
 
 Predicate = pl.Expr | str
 
@@ -17,6 +21,39 @@ _OTHER_QUOTING = re.compile(r"""/\*|--|//|[$`#\[\\]|\w&?['"]""")
 _BARE_DATE = re.compile(r"(?<![\w.])(?:\d{4}([-/])\d\d?\1\d\d?|\d\d?([-/])\d\d?\2\d{4}|\d{4}-0\d)(?![\w.])")
 # Polars would move such a time to UTC, and then forget that it had a zone.
 _ZONED_TIMESTAMP = re.compile(r"(?i)\bTIMESTAMP\s+(?='[^']*:\d\d[\d.]* ?(?:Z|[+-][\d:]+)')")
+
+
+def as_formula(given: Predicate, argument: str) -> Formula:
+    """The formula of a Polars expression or of SQL text."""
+    return Formula(argument, as_expression(given, argument), is_sql=isinstance(given, str))
+
+
+def value_formula(value: Predicate, present: Sequence[str]) -> Formula:
+    """The argument `value`: the column of exactly that name, or else SQL, or else a column spelt otherwise."""
+    if isinstance(value, str) and value in present:
+        return Formula("value", pl.col(value))
+    try:
+        formula = as_formula(value, "value")
+        formula.columns(present)
+    except InputError:
+        if not isinstance(value, str):
+            raise
+        if folded(value) in map(folded, present):
+            return Formula("value", pl.col(find_column(value, present)))
+        spaced = sorted((name for name in present if " " in name), key=len, reverse=True)
+        pattern = rf'(?i)(?<!["\w])(?:{"|".join(map(re.escape, spaced))})(?!["\w])'
+        if spaced and (mended := re.sub(pattern, lambda name: quoted(name[0]), value)) != value:
+            raise InputError(
+                "In an expression, a column whose name has spaces goes in double quotes. Pass {}.",
+                Arguments(value=mended),
+            ) from None
+        raise
+    return formula
+
+
+def quoted(name: str) -> str:
+    """The name of a column as SQL spells it."""
+    return name if re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name) else '"{}"'.format(name.replace('"', '""'))
 
 
 def as_expression(given: Predicate, argument: str) -> pl.Expr:

@@ -1,55 +1,30 @@
 """The type of a column of text: which kind of value it holds, and how that is written.
 
-A single cell can be ambiguous: 01/02/2024 and 1,234 each have two meanings. So a `TypeFinder` sees the
-whole column, in chunks of any size, and rules out each form that some cell does not fit. The
-resulting `TextType` then parses every chunk in the same way.
+A single cell can be ambiguous: 01/02/2024 and 1.234 each have two meanings. So a `TypeFinder` sees the whole column,
+over all the files and in chunks of any size, and drops each form that a cell rules out. The resulting `TextType` then
+parses every chunk in the same way. Nothing is guessed: if two forms are left and give other values, parsing asks for
+an argument, and a cell that does not fit the one form is an error.
 """
 
-import operator
-from collections.abc import Collection
-from dataclasses import dataclass
-from functools import reduce
-from itertools import combinations
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, field, replace
+from datetime import date
+from functools import partial
 from typing import Literal
 
 import polars as pl
 
+from basketry.control import Control
+from basketry.data.text import times
+from basketry.data.text.numbers import are_codes, to_either_numbers, to_numbers
 from basketry.data.text.spelling import tidy_column
-from basketry.data.text.values import (
-    DATE_ORDERS,
-    MISSING,
-    UNIT,
-    to_clocks,
-    to_flags,
-    to_moments,
-    to_numbers,
-    usual_missing,
-    without_missing,
-)
+from basketry.data.text.words import MISSING, to_flags, usual_missing, without_missing
 from basketry.errors import InputError, some_of
-from basketry.hints import Arguments, Name
+from basketry.hints import Argument, Arguments, Message
 
-Kind = Literal["number", "time", "instant", "month", "clock", "boolean", "text", "nullable"]
-"""A `time` is a date, or a date and a time as written. An `instant` has an offset from UTC, and a `clock` no date.
+Kind = Literal["number", "time", "instant", "month", "clock", "boolean", "text"]
+"""A `time` is a date, or a date with a time of day. An `instant` has an offset from UTC too, and a `clock` no date."""
 
-`nullable` is text in which words such as NULL mean a missing value.
-"""
-
-_FORMS: dict[Kind, tuple[str, ...]] = {
-    "number": ("whole", "decimal point", "decimal comma"),
-    "time": tuple(DATE_ORDERS),
-    "instant": tuple(DATE_ORDERS),
-}
-DTYPES: dict[Kind, pl.DataType] = {
-    "number": pl.Float64(),
-    "time": pl.Datetime("us"),
-    "instant": pl.Datetime("us", "UTC"),
-    "month": pl.Date(),
-    "clock": pl.Time(),
-    "boolean": pl.Boolean(),
-    "text": pl.String(),
-    "nullable": pl.String(),
-}
 NOUNS: dict[Kind, str] = {
     "number": "a number",
     "time": "a date",
@@ -58,28 +33,43 @@ NOUNS: dict[Kind, str] = {
     "clock": "a time of day",
     "boolean": "true or false",
     "text": "a string",
-    "nullable": "a string",
 }
+DATED = ("time", "instant")
 SAMPLE_CELLS = 2000
-"""The number of leading cells from which a column's kind is inferred."""
+"""The number of leading values from which a column's kind is inferred."""
+
+_MARKS = {"decimal point": ".", "decimal comma": ","}
+# The time limit is checked after this many cells.
+_BLOCK_CELLS = 1 << 18
+# Of two readings of a short year, one wins if the other spreads the dates over this many times as long.
+_SPREAD = 5
 
 
 @dataclass(frozen=True)
 class Notation:
-    """The arguments of `read` that resolve ambiguous values."""
+    """What is known of how values are written, apart from the cells: the arguments of `read`, and the file's format.
+
+    Attributes:
+        usual_decimal: The decimal mark that the format implies. It decides only where the cells leave it open.
+        stored_numbers: Cells that the file stores as numbers, and that have a decimal point whatever the others have.
+    """
 
     decimal: str | None = None
     day_first: bool | None = None
+    time_format: str | None = None
     missing: Collection[str] | None = None
+    usual_decimal: str | None = None
+    stored_numbers: pl.Series | None = field(default=None, compare=False)
 
-    def __post_init__(self) -> None:
-        if self.decimal not in (None, ".", ","):
-            raise InputError(f"decimal must be '.' or ','; got {self.decimal!r}.")
-        if not isinstance(self.day_first, bool | None):
-            raise InputError("{} must be True or False; got {!r}.", Name("day_first"), self.day_first)
-        if self.missing is not None:
-            is_several = isinstance(self.missing, Collection) and not isinstance(self.missing, str)
-            object.__setattr__(self, "missing", tuple(map(str, self.missing if is_several else [self.missing])))
+    def values_of(self, cells: pl.Series) -> pl.Series:
+        """The cells as trimmed text, with a null for each missing value."""
+        return without_missing(tidy_column(cells.cast(pl.String)), MISSING if self.missing is None else self.missing)
+
+
+class MisfitError(InputError):
+    """A `cell` that is not of the kind that its column must be."""
+
+    cell: str = ""
 
 
 @dataclass(frozen=True)
@@ -87,198 +77,351 @@ class TextType:
     """How to parse a column of text.
 
     Attributes:
-        form: How its numbers or dates are written, such as `decimal comma` or `day first`.
+        form: How its numbers or dates are written: `whole`, `decimal comma`, `day first`, a strftime pattern, ….
         is_daily: Whether its times are all plain dates.
+        is_code: Whether its numbers seem to be codes, which functions of text should get as they are written.
+        missing: The words that mean a missing value.
+        doubt: The question for the user, if two forms fit.
+        reason: Why it has this form, for the error on a cell that has another.
+        units: The units of the cells parsed so far. There may be only one, over all the chunks.
     """
 
     kind: Kind
     form: str = ""
-    missing: Collection[str] = MISSING
+    notation: Notation = Notation()
     is_daily: bool = False
+    is_code: bool = False
+    missing: Collection[str] = MISSING
+    doubt: str | None = None
+    reason: str = ""
+    units: set[str] = field(default_factory=set, compare=False)
 
     def __str__(self) -> str:
         name = "date" if self.is_daily else self.kind
-        return f"{name} ({self.form})" if self.form else name
+        return f"{name} ({self.form})" if self.form and not self.doubt else name
 
-    def parse(self, cells: pl.Series) -> pl.Series:
-        """The values of these cells, with a null for each that has none."""
-        cells = cells.cast(pl.String)
+    @property
+    def dtype(self) -> pl.DataType:
+        """The dtype of its values."""
+        dtypes: dict[Kind, pl.DataType] = {
+            "number": pl.Int64() if self.form == "whole" else pl.Float64(),
+            "time": pl.Date() if self.is_daily else pl.Datetime("us"),
+            "instant": pl.Datetime("us", "UTC"),
+            "month": pl.Date(),
+            "clock": pl.Time(),
+            "boolean": pl.Boolean(),
+            "text": pl.String(),
+        }
+        return dtypes[self.kind]
+
+    def parse(self, cells: pl.Series, control: Control) -> pl.Series:
+        """The values of these cells, with a null for each missing one. Raise if one does not fit."""
         if self.kind == "text":
-            return tidy_column(cells)
-        distinct = cells.unique()
-        values = self.parse_tidy(without_missing(tidy_column(distinct), self.missing))
+            return tidy_column(cells.cast(pl.String))
+        if self.doubt is not None:
+            raise InputError(self.doubt)
+        blocks = [self._of_block(block).to_frame(cells.name) for block in _blocks(cells, _BLOCK_CELLS, control)]
+        return pl.concat(blocks, how="vertical_relaxed").to_series()
+
+    def local_times(self, cells: pl.Series, control: Control) -> pl.Series:
+        """The times that were on the wall clock at these instants."""
+        form = self.form.replace("%:z", "").replace("%#z", "").replace("%z", "").strip()
+        return replace(self, kind="time", form=form).parse(times.without_offsets(cells.cast(pl.String)), control)
+
+    def _of_block(self, cells: pl.Series) -> pl.Series:
+        """Polars parses the plainest cells. The others are parsed here, each distinct one once."""
+        plain = self._plain(cells)
+        if plain is not None and plain.null_count() == cells.null_count():
+            if self.kind == "number" and "" not in self.units and (plain != 0).any():
+                self._check_units(cells.name, [""])
+            return plain
+        distinct = cells.unique(maintain_order=True)
+        texts = self.notation.values_of(distinct)
+        values = self._values(texts)
+        if (is_misfit := values.is_null() & texts.is_not_null()).any():
+            raise self._misfit(cells.name, texts.filter(is_misfit)[0])
         return cells.replace_strict(distinct, values, return_dtype=values.dtype).cast(values.dtype)
 
-    def parse_tidy(self, texts: pl.Series) -> pl.Series:
-        """Like `parse`, for texts that are trimmed, with a null for each that does not fit."""
+    def _plain(self, cells: pl.Series) -> pl.Series | None:
+        if self.kind == "number" and self.form != "decimal comma" and self.notation.missing is None:
+            numbers = cells.cast(self.dtype, strict=False)
+            return numbers if self.form == "whole" else numbers.fill_nan(None)
+        layout = times.iso_format(str(cells.first(ignore_nulls=True))) if self.form == "year first" else None
+        if layout is None or times.has_offset(layout) != (self.kind == "instant"):
+            return None
+        return times.by_format(cells, layout).cast(self.dtype)
+
+    def _values(self, texts: pl.Series) -> pl.Series:
+        """The values of trimmed texts, with a null for each that does not fit."""
         if self.kind == "number":
-            return self._numbers(texts.str.replace(UNIT, "").str.replace(r"^0+(\d)", "${1}"))
-        if self.kind in ("time", "instant"):
-            moments = to_moments(texts, self.form)
-            if self.kind == "instant":
-                return (moments["local"] - moments["offset"]).dt.replace_time_zone("UTC")
-            return moments["local"].dt.date() if self.is_daily else moments["local"]
-        if self.kind == "month":
-            return (texts.str.extract(r"^\d{4}-\d\d$", 0) + "-01").str.to_date("%Y-%m-%d", strict=False)
-        if self.kind == "boolean":
-            return to_flags(texts.replace({"1": "true", "0": "false"}))
-        return to_clocks(texts) if self.kind == "clock" else texts
+            numbers = _numbers(texts, _MARKS.get(self.form, "."), self.notation)
+            # Zero is the same in any unit.
+            self._check_units(texts.name, numbers.filter(pl.col("value") != 0)["unit"].drop_nulls().unique())
+            return self._whole(texts, numbers["value"]) if self.form == "whole" else numbers["value"]
+        if self.kind in DATED and "%" in self.form:
+            return times.by_format(texts.str.normalize("NFKC"), self.form).cast(self.dtype)
+        if self.kind in DATED:
+            return times.to_times(texts, self.form, is_zoned=self.kind == "instant").cast(self.dtype)
+        return _SIMPLE[self.kind](texts)
 
-    def _numbers(self, texts: pl.Series) -> pl.Series:
-        if self.form == "whole":
-            return texts.cast(pl.Int64, strict=False)
-        return to_numbers(texts, "," if self.form == "decimal comma" else ".")
+    def _whole(self, texts: pl.Series, numbers: pl.Series) -> pl.Series:
+        # A double would round a long id.
+        exact = texts.cast(pl.Int128, strict=False).fill_null(numbers.cast(pl.Int128, strict=False))
+        narrow = exact.cast(pl.Int64, strict=False)
+        return narrow if narrow.null_count() == exact.null_count() else exact
 
+    def _check_units(self, name: str, units: Collection[str]) -> None:
+        met = sorted(self.units.union(units))
+        # An amount without its currency sign is still an amount, but 50 and "50 CR" or "50 M" are not alike.
+        has_sign = pl.Series(met, dtype=pl.String).str.contains(r"\p{Sc}").any()
+        if len(met) - (has_sign and "" in met) > 1:
+            listed = some_of(filter(None, met)) + (" and none" if "" in met else "")
+            raise InputError(f"The numbers in {name!r} have several units, {listed}. Convert them to one.")
+        self.units.update(met)
 
-class MisfitError(InputError):
-    """A cell that is not of the kind that its column must be."""
-
-    cell: str = ""
-
-
-class TypeFinder:
-    """Finds the form of one column, which must be of a given kind."""
-
-    def __init__(self, name: str, kind: Kind, notation: Notation) -> None:
-        self._name, self._kind, self._notation = name, kind, notation
-        self._missing = MISSING if notation.missing is None else notation.missing
-        self._forms = _FORMS.get(kind, ("",))
-        self._unclear: dict[tuple[str, str], str] = {}
-        self._ruled_out: set[str] = set()
-        self._units: set[str] = set()
-        self._words: set[str] = set()
-        self._has_clock = False
-
-    def see(self, cells: pl.Series) -> None:
-        """Process another chunk of the column. Raise if a cell fits none of the remaining forms."""
-        if self._kind == "text":
-            return
-        texts = self._distinct(cells)
-        if self._kind == "nullable":
-            self._see_words(texts)
-            return
-        readings = {form: TextType(self._kind, form).parse_tidy(texts) for form in self._forms}
-        self._forms = tuple(form for form in self._forms if not readings[form].has_nulls())
-        if not self._forms:
-            raise self._misfit(texts[max(int(one.is_null().arg_true()[0]) for one in readings.values())])
-        for one, other in combinations(self._forms, 2):
-            self._see_differences((one, other), texts.filter(readings[one] != readings[other]))
-        if self._kind == "number":
-            self._see_units(texts)
-        self._has_clock |= texts.str.contains(":", literal=True).any()
-
-    def glimpse(self, cells: pl.Series) -> None:
-        """Process cells that may be filtered out. They help to infer the form, but need not fit it."""
-        if len(self._forms) > 1:
-            texts = self._distinct(cells)
-            fits = {form: TextType(self._kind, form).parse_tidy(texts).is_not_null() for form in _FORMS[self._kind]}
-            fits_any = reduce(operator.or_, fits.values())
-            self._ruled_out.update(form for form, fitting in fits.items() if (fits_any & ~fitting).any())
-
-    def _distinct(self, cells: pl.Series) -> pl.Series:
-        distinct = tidy_column(cells.cast(pl.String).unique(maintain_order=True))
-        return without_missing(distinct, self._missing).drop_nulls()
-
-    def _see_words(self, texts: pl.Series) -> None:
-        # One word that is not a code decides it, and there are few codes.
-        is_code = texts.str.contains(r"^[A-Z]{2,5}$")
-        self._words.update(texts.filter(is_code) if is_code.all() else ["other"])
-
-    def _see_differences(self, forms: tuple[str, str], texts: pl.Series) -> None:
-        # Assume that 1.234 has a decimal point, unless the user says otherwise.
-        unclear = texts.filter(texts.str.contains(",", literal=True)) if self._kind == "number" else texts
-        if len(unclear):
-            self._unclear.setdefault(forms, unclear[0])
-
-    def _see_units(self, texts: pl.Series) -> None:
-        self._units.update(texts.str.extract(UNIT, 0).str.strip_chars().drop_nulls().unique())
-        if len(self._units) > 1:
-            units = some_of(sorted(self._units))
-            raise InputError(f"The numbers in {self._name!r} have several units, {units}. Convert them to one.")
-
-    def _misfit(self, cell: str) -> MisfitError:
+    def _misfit(self, name: str, cell: str) -> MisfitError:
+        advice = ""
+        if self.kind in DATED and "%" not in self.form:
+            advice = Message(
+                " For another way to write dates, pass its pattern, as in {}. Names of months must be in English.",
+                Arguments(time_format="%d.%m.%Y %Hh%M"),
+            )
         error = MisfitError(
-            f"The column {self._name!r} must contain {NOUNS[self._kind]} in each cell, all in one format, but it has "
-            f"{cell[:40]!r}."
+            "The column {!r} must contain {} in each cell, all in one format, but it has {!r}.{}{}",
+            name,
+            NOUNS[self.kind],
+            cell[:40],
+            self.reason,
+            advice,
         )
         error.cell = cell
         return error
 
+
+_SIMPLE: dict[Kind, Callable[[pl.Series], pl.Series]] = {
+    "clock": times.to_clocks,
+    "month": lambda texts: (texts.str.extract(r"^\d{4}-\d\d$", 0) + "-01").str.to_date("%Y-%m-%d", strict=False),
+    "boolean": lambda texts: to_flags(texts.replace({"1": "true", "0": "false"})),
+}
+"""The parsers of the kinds that have only one form."""
+
+
+def _numbers(texts: pl.Series, decimal: str, notation: Notation) -> pl.DataFrame:
+    numbers = to_numbers(texts, decimal)
+    if notation.stored_numbers is None:
+        return numbers
+    is_stored = texts.is_in(notation.stored_numbers.implode())
+    return numbers.with_columns(value=pl.when(is_stored).then(texts.cast(pl.Float64, strict=False)).otherwise("value"))
+
+
+def _blocks(cells: pl.Series, first: int, control: Control) -> Iterator[pl.Series]:
+    """The cells as strings, in at least one block."""
+    yield cells[:first].cast(pl.String)
+    for start in range(first, len(cells), _BLOCK_CELLS):
+        control.check()
+        yield cells[start : start + _BLOCK_CELLS].cast(pl.String)
+
+
+class TypeFinder:
+    """Finds the type of one column. Its kind is what most of its first values are, unless one is `wanted`.
+
+    A cell that fits no form is passed over: it is an error only if it comes to be parsed.
+    """
+
+    def __init__(self, name: str, notation: Notation, wanted: Kind | None = None, *, is_time: bool = False) -> None:
+        """The column of times, `is_time`, must follow `time_format`, and its 20240131 is a date."""
+        self._name, self._notation, self._wanted, self._is_time = name, notation, wanted, is_time
+        self._first = pl.Series(dtype=pl.String)
+        self._type: TextType | None = None
+        self._forms = list[str]()
+        self._unclear: dict[str, str] = {}
+        self._days: dict[str, list[date]] = {}
+        self._has_fractions = self._has_clock = False
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether more cells could change nothing."""
+        if self._type is None:
+            return False
+        return not self._forms or (len(self._forms) == 1 and (self._has_fractions or self._has_clock))
+
+    def see(self, cells: pl.Series, control: Control) -> None:
+        """Process another chunk of the column."""
+        for block in _blocks(cells, 2 * SAMPLE_CELLS, control):
+            if self.is_settled:
+                return
+            if self._type is not None:
+                self._narrow(block)
+                continue
+            self._first = pl.concat([self._first, self._notation.values_of(block).drop_nulls()])
+            if len(self._first) >= SAMPLE_CELLS:
+                self._begin()
+
     def result(self) -> TextType:
-        """Return the type of the cells seen. Raise if it is ambiguous and no argument resolves it."""
-        if self._kind == "nullable" and self._notation.missing is None:
-            return TextType("nullable", missing=tuple(usual_missing(self._words)))
-        is_daily = self._kind == "time" and not self._has_clock
-        return TextType(self._kind, self._chosen_form(), self._missing, is_daily)
+        """The type of the cells seen."""
+        if self._type is None:
+            self._begin()
+        assert self._type is not None
+        if not self._forms:
+            return self._type
+        if self._type.kind == "number":
+            return self._number_type(self._type)
+        return self._time_type(replace(self._type, is_daily=self._type.kind == "time" and not self._has_clock))
 
-    def _chosen_form(self) -> str:
-        decimal, day_first = self._notation.decimal, self._notation.day_first
-        is_open = (decimal if self._kind == "number" else day_first) is None and "whole" not in self._forms
-        if is_open and len(likely := set(self._forms) - self._ruled_out) == 1:
-            return likely.pop()
-        if self._forms == ("decimal point", "decimal comma"):
-            if decimal is None and (example := self._unclear.get(self._forms)):
-                raise InputError(
-                    "In column {!r}, the comma of {!r} may be a decimal mark or may separate thousands. Pass {} for "
-                    "the first or {} for the second.",
-                    self._name,
-                    example,
-                    Arguments(decimal=","),
-                    Arguments(decimal="."),
-                )
-            return "decimal comma" if decimal == "," else "decimal point"
-        if self._forms == ("day first", "month first"):
-            if day_first is None and (example := self._unclear.get(self._forms)):
-                raise InputError(
-                    "The dates in {!r}, such as {!r}, may have the day or the month first. Write them as 2024-01-31, "
-                    "or read the file with {} or {}.",
-                    self._name,
-                    example[:40],
-                    Arguments(day_first=True),
-                    Arguments(day_first=False),
-                )
-            return "month first" if day_first is False else "day first"
-        return self._forms[0]
+    def _begin(self) -> None:
+        """Choose the kind from the first values, and list its forms."""
+        notation, sample = self._notation, self._first.head(SAMPLE_CELLS)
+        missing = usual_missing(sample.unique()) if notation.missing is None else notation.missing
+        of_text = partial(TextType, notation=notation, missing=missing)
+        if (layout := notation.time_format) is not None and self._follows(layout, sample):
+            is_daily = not any(f"%{letter}" in layout.replace("%-", "%") for letter in "HIklTRXrcs+")
+            reason = Message(" That does not fit {}.", Arguments(time_format=layout))
+            self._type = of_text(
+                "instant" if times.has_offset(layout) else "time", layout, is_daily=is_daily, reason=reason
+            )
+            return
+        kind = self._wanted or kind_of_text(sample, digits_are_dates=self._is_time)
+        kind = "time" if self._is_time and kind == "text" else kind
+        self._type = of_text(kind, is_code=kind == "number" and are_codes(sample).any())
+        if kind == "number":
+            self._forms = [form for form, mark in _MARKS.items() if notation.decimal in (None, mark)]
+        elif kind in DATED:
+            overruled = {None: (), True: ("month first", "short year first"), False: ("day first",)}[notation.day_first]
+            self._forms = [form for form in times.DATE_FORMS if form not in overruled]
+        self._narrow(self._first)
+
+    def _follows(self, layout: str, sample: pl.Series) -> bool:
+        if self._is_time or self._wanted not in (None, *DATED):
+            return self._is_time
+        # Any whole number would do as a number of seconds.
+        return layout != "%s" and 2 * times.by_format(sample, layout).count() > len(sample)
+
+    def _narrow(self, cells: pl.Series) -> None:
+        if not self._forms or self._type is None:
+            return
+        if self._type.kind == "number":
+            others = cells.filter(cells.cast(pl.Int64, strict=False).is_null())
+            if len(texts := self._distinct(others)):
+                readings = {form: _numbers(texts, _MARKS[form], self._notation)["value"] for form in self._forms}
+                has_marks = texts.str.contains(r"[.,%]|(?i:\de|inf)")
+                self._has_fractions |= any((has_marks & one.is_not_null()).any() for one in readings.values())
+                self._keep_fitting(texts, readings)
+            return
+        moments = times.to_moments(texts := self._distinct(cells)).with_columns(text=texts)
+        self._has_clock |= moments["has_clock"].any()
+        moments = moments.unique("date", keep="first", maintain_order=True)
+        parts = times.hyphenated(moments["date"])
+        readings = {form: times.to_dates(parts, form) for form in self._forms}
+        self._keep_fitting(moments["text"], readings)
+        for form in self._forms:
+            days = [*self._days.get(form, ()), *readings[form].drop_nulls()]
+            self._days[form] = [min(days), max(days)] if days else []
+
+    def _distinct(self, cells: pl.Series) -> pl.Series:
+        return self._notation.values_of(cells.unique(maintain_order=True)).drop_nulls()
+
+    def _keep_fitting(self, texts: pl.Series, readings: dict[str, pl.Series]) -> None:
+        """Let each cell in turn rule out the forms that it does not fit, unless it fits none."""
+        fits = pl.DataFrame({form: values.is_not_null() for form, values in readings.items()})
+        while len(self._forms) > 1:
+            fitting = fits[self._forms].sum_horizontal()
+            telling = ((fitting > 0) & (fitting < len(self._forms))).arg_true()
+            if telling.is_empty():
+                break
+            self._forms = [form for form in self._forms if fits[form][telling[0]]]
+            self._unclear["settled by"] = texts[telling[0]]
+        for form in self._forms[1:]:
+            differing = texts.filter(readings[form] != readings[self._forms[0]])
+            if len(differing):
+                self._unclear.setdefault(form, differing[0][:40])
+
+    def _with_reason(self, found: TextType, **given: object) -> TextType:
+        if None not in given.values():
+            return replace(found, reason=Message(" It was read with {}.", Arguments(**given)))
+        example = self._unclear.get("settled by")
+        return found if example is None else replace(found, reason=f" Another cell is {example[:40]!r}.")
+
+    def _number_type(self, found: TextType) -> TextType:
+        found = self._with_reason(found, decimal=self._notation.decimal)
+        if not self._has_fractions:
+            return replace(found, form="whole")
+        forms = [form for form in self._forms if _MARKS[form] == self._notation.usual_decimal] or self._forms
+        if len(forms) == 1 or forms[1] not in self._unclear:
+            return replace(found, form=forms[0])
+        example = self._unclear[forms[1]]
+        mark, other = (",", ".") if "," in example else (".", ",")
+        doubt = Message(
+            "In column {!r}, the {} of {!r} may be a decimal mark or may separate thousands. Pass {} for the first or "
+            "{} for the second.",
+            self._name,
+            "comma" if mark == "," else "point",
+            example,
+            Arguments(decimal=mark),
+            Arguments(decimal=other),
+        )
+        return replace(found, form=forms[0], doubt=doubt)
+
+    def _time_type(self, found: TextType) -> TextType:
+        forms = [form for form in self._forms if self._days.get(form)] or self._forms[:1]
+        if "short year first" in forms[1:]:
+            forms = self._by_spread(forms)
+        if forms[0] in ("day first", "month first"):
+            found = self._with_reason(found, day_first=self._notation.day_first)
+        else:
+            found = self._with_reason(found, day_first=None)
+        unclear = [self._unclear[form] for form in forms[1:] if form in self._unclear]
+        if not unclear:
+            return replace(found, form=forms[0])
+        ways = [Arguments(day_first=form == "day first") for form in forms if form != "short year first"]
+        parts = " or ".join(f"the {form.split()[-2]}" for form in forms)
+        advice = Message.joining(" or ", [Message("{}", way) for way in ways])
+        if "short year first" in forms:
+            advice = Message("{}, or for the year a {} such as '%y/%m/%d'", advice, Argument("time_format"))
+        doubt = Message(
+            "The dates in {!r}, such as {!r}, may have {} first. Pass {}.", self._name, unclear[0], parts, advice
+        )
+        return replace(found, form=forms[0], doubt=doubt)
+
+    def _by_spread(self, forms: list[str]) -> list[str]:
+        """Decide between the year first and the year last, if one of them puts the dates far closer together."""
+        spans = {form: (self._days[form][1] - self._days[form][0]).days for form in forms}
+        year_first = spans.pop("short year first")
+        year_last = min(spans.values())
+        if self._notation.day_first is not None or (_SPREAD * year_last <= year_first and year_first):
+            return list(spans)
+        return ["short year first"] if _SPREAD * year_first <= year_last and year_last else forms
 
 
-def parsed(cells: pl.Series, kind: Kind, notation: Notation) -> pl.Series:
-    """A whole column of text as values of this kind."""
-    finder = TypeFinder(cells.name, kind, notation)
-    finder.see(cells)
-    return finder.result().parse(cells)
+def type_of(cells: pl.Series, notation: Notation, control: Control, wanted: Kind | None = None) -> TextType:
+    """The type of a whole column of text."""
+    finder = TypeFinder(cells.name, notation, wanted)
+    finder.see(cells, control)
+    return finder.result()
 
 
-def _first_texts(cells: pl.Series) -> pl.Series:
-    return without_missing(tidy_column(cells.head(SAMPLE_CELLS).cast(pl.String))).drop_nulls()
-
-
-def are_all_numbers(cells: pl.Series) -> bool:
-    """Whether the first cells of a column of text are numbers, every one."""
-    texts = _first_texts(cells)
-    return len(texts) > 0 and any(
-        not TextType("number", form).parse_tidy(texts).has_nulls() for form in _FORMS["number"]
-    )
-
-
-def kind_of_text(cells: pl.Series) -> Kind:
-    """The kind that most of the first cells of a column of text are.
+def kind_of_text(texts: pl.Series, *, digits_are_dates: bool = False) -> Kind:
+    """The kind that most of these trimmed values are.
 
     >>> [kind_of_text(pl.Series([text])) for text in ("€2,5", "31 Jan 2024", "2024-01-31T10:00Z", "9:30", "tea")]
     ['number', 'time', 'instant', 'clock', 'text']
     """
-    texts = _first_texts(cells)
     if not texts.str.contains(r"\d").any():
         return "text"
-    # "31 Jan" is not a number with a unit, since it is followed by a year; 20240131 is a number before it is a date.
-    kinds: tuple[Kind, ...] = ("number", "instant", "time", "clock", "month")
-    if 2 * texts.str.contains(r"\d\D+\d|\d{8}").sum() < len(texts):
-        # A date has at least two numbers, and trying every way to write one is slow.
-        kinds = ("number", "clock")
-    for kind in kinds:
-        fitting = (TextType(kind, form).parse_tidy(texts).count() for form in _FORMS.get(kind, ("",)))
-        if any(2 * count >= len(texts) for count in fitting):
-            return kind
-    return "text"
+    if not digits_are_dates and not texts.cast(pl.Float64, strict=False).has_nulls():
+        return "number"
+    is_number = to_either_numbers(texts, with_units=True).is_not_null()
+    is_digits = texts.str.contains(r"^\d+$")
+    if 2 * is_number.sum() >= len(texts) and not (digits_are_dates and is_digits.all()):
+        return "number"
+    moments = times.to_moments(texts)
+    parts = times.hyphenated(moments["date"])
+    dates = max(times.to_dates(parts, form).count() for form in times.DATE_FORMS)
+    if is_digits.all():
+        return "time" if dates == len(texts) else "number"
+    if 2 * dates >= len(texts):
+        return "instant" if 2 * moments["offset"].count() > len(texts) else "time"
+    simple: tuple[Kind, ...] = ("clock", "month")
+    return next((kind for kind in simple if 2 * _SIMPLE[kind](texts).count() >= len(texts)), "text")
 
 
 def kind_of_dtype(dtype: pl.DataType) -> Kind | None:

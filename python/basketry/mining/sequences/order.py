@@ -85,7 +85,7 @@ def discover_sequences(
     adjust_time = None if adjust_time is None else flag("adjust_time", adjust_time)
     with Control(**limits) as control:
         selection = Selection(as_source(tx, control), exclude, control, consequent=consequent, by_column=True)
-        histories = Histories.of(selection.source, "discover_sequences", control)
+        histories = Histories.of(selection.source, "discover_sequences", control, within)
         left, right = selection.side_ids(antecedent)
         pairs = _pairs(left, right)
         query = _OrderQuery(

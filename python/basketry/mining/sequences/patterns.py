@@ -83,7 +83,7 @@ def mine_sequences(
         )
     with Control(**limits) as control:
         selection = Selection(as_source(tx, control), exclude, control)
-        histories = Histories.of(selection.source, "mine_sequences", control)
+        histories = Histories.of(selection.source, "mine_sequences", control, max_gap, within)
         among = histories.total, histories.noun
         cutoff = Cutoff.of(selection, contains, refinement, min_support, min_count, among=among)
         per_row, per_item = engine.price(histories.tx, "itemsets")

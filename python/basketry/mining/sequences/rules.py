@@ -77,7 +77,7 @@ def mine_sequential_rules(
     refinement = Refinement.of(get_kind("sequential rules"), measures, min, max, rank_by, top_k)
     with Control(**limits) as control:
         selection = Selection(as_source(tx, control), exclude, control, consequent=consequent, by_column=True)
-        histories = Histories.of(selection.source, "mine_sequential_rules", control)
+        histories = Histories.of(selection.source, "mine_sequential_rules", control, within)
         among = histories.total, histories.noun
         cutoff = Cutoff.of(selection, contains, refinement, min_support, min_count, among=among, has_top_k=False)
         per_row, per_item = engine.price(histories.tx, "rules")

@@ -7,16 +7,22 @@ then on all formats are handled the same way.
 from collections.abc import Sequence
 from dataclasses import replace
 
+import polars as pl
+
 from basketry.data.notes import RowError
-from basketry.data.text.columns import find_column, folded
-from basketry.data.text.conditions import tested_column
+from basketry.data.text.columns import as_names, find_column, folded
+from basketry.data.text.sql import value_formula
+from basketry.data.text.typed import Typing
+from basketry.data.text.types import Notation
 from basketry.errors import InputError, some_of, warn
 from basketry.hints import Argument
 from basketry.plugin.readers import FileError
 from basketry.reading.guess import cleanups
+from basketry.reading.guess.order_fields import is_on_first_lines
 from basketry.reading.guess.outline import Outline, outline_of
 from basketry.reading.guess.sample import DoubtError
-from basketry.reading.layouts.roles import value_expression
+from basketry.reading.layouts.roles import Roles
+from basketry.reading.layouts.sequences import POSITION, SEQUENCE
 from basketry.reading.options import ReadOptions
 from basketry.reading.parse import is_unnamed
 from basketry.reading.plan import ITEMS, CleanUps, ReadPlan
@@ -25,36 +31,72 @@ from basketry.reading.rows import Rows
 
 def sniff(rows: Rows, options: ReadOptions) -> tuple[ReadPlan, ReadOptions]:
     """Return the plan of a file, except the parts that need a `survey`, and the options with guesses filled in."""
+    of_sequences = options.layout == "sequences"
+    options = replace(options, partitions=list(rows.partitions), layout="baskets" if of_sequences else options.layout)
     try:
-        outline = outline_of(rows, _with_readers_roles(replace(options, partitions=list(rows.partitions)), rows))
-        return _plan(rows, outline)
-    except (DoubtError, FileError, RowError):
-        raise
+        plan, settled = _plan(rows, outline_of(rows, _with_readers_roles(options, rows)))
+        return (
+            (_as_sequences(plan), replace(settled, layout="sequences"))
+            if of_sequences and not plan.time
+            else (plan, settled)
+        )
     except InputError as error:
-        raise rows.file.error(f"{str(error)[0].lower()}{str(error)[1:]}") from None
+        if isinstance(error, DoubtError | FileError | RowError) or not rows.is_file:
+            raise
+        failure = rows.file.error(f"{str(error)[0].lower()}{str(error)[1:]}")
+        failure.hints = error.hints
+        raise failure from None
+
+
+def _as_sequences(plan: ReadPlan) -> ReadPlan:
+    """Each basket is a sequence instead. Its id, or else its number, is the customer of its elements."""
+    roles = plan.roles
+    customer = roles.customer or next(iter(roles.transaction or ()), SEQUENCE)
+    return replace(
+        plan,
+        layout="sequences",
+        roles=Roles.named([], None, roles.attributes, customer, POSITION),
+        has_guessed_ids=False,
+    )
 
 
 def _with_readers_roles(options: ReadOptions, rows: Rows) -> ReadOptions:
     """Fill in the arguments that were not given with the format's default columns."""
-    if options.layout not in (None, "baskets"):
+    contents = rows.contents
+    if options.layout not in (None, contents.layout or "baskets"):
         return options
-    roles = rows.contents.roles.items()
-    unset = {role: name for role, name in roles if getattr(options, role) is None and name not in options.drop}
-    return replace(options, **unset)  # type: ignore[arg-type]
+    dropped = set(map(folded, options.drop))
+    free = {
+        role: [name for name in as_names(names, role) if folded(name) not in dropped]
+        for role, names in contents.roles.items()
+    }
+    attributes = [*options.attributes, *free.pop("attributes", [])]
+    unset = {role: names[0] for role, names in free.items() if names and not _is_given(getattr(options, role))}
+    return replace(options, attributes=attributes, **unset)  # type: ignore[arg-type]
+
+
+def _is_given(argument: object) -> bool:
+    return isinstance(argument, pl.Expr) or bool(argument)
 
 
 def _plan(rows: Rows, outline: Outline) -> tuple[ReadPlan, ReadOptions]:
     options, file = _with_partitions(outline.options, outline.names), rows.file
     present = list(dict.fromkeys([*outline.names, *rows.partitions]))
-    if options.value is not None:
-        options = replace(options, value=value_expression(options.value, present))
+    value = None if options.value is None else value_formula(options.value, present)
     columns = _kept_columns(present, outline, options)
     if not columns:
         raise InputError("Every column is in {}.", Argument("drop"))
-    computed = [tested_column(name, present) for name in options.tested]
-    computed += [find_column(name, present) for name in options.valued]
-    loaded = list(dict.fromkeys([*columns.values(), *computed]))
+    time = [find_column(name, present) for name in options.time]
+    tested = [] if options.condition is None else options.condition.columns(present)
+    computed = [*tested, *([] if value is None else value.columns(present))]
+    loaded = list(dict.fromkeys([*columns.values(), *time, *computed]))
+    roles = options.roles
+    described = [find_column(name, present) for name in roles.attributes if name != roles.time]
+    # The customer's id is seldom compared with anything, and is typed if it ever is.
+    typed = [*computed, *(name for name in described if name != columns.get(str(roles.customer)))]
     cleaning, notes = _cleanups(outline, options, columns) if options.is_tidy and rows.is_file else (CleanUps(), [])
+    if tested and options.layout == "long" and options.transaction and options.is_tidy:
+        cleaning = _with_order_fields(cleaning, outline, columns, [*tested, *described, *time])
     assert options.layout is not None
     plan = ReadPlan(
         format=rows.reader.name,
@@ -69,13 +111,17 @@ def _plan(rows: Rows, outline: Outline) -> tuple[ReadPlan, ReadOptions]:
         item=options.item,
         basket=options.basket or (ITEMS if options.layout == "baskets" else None),
         flags=_flags(rows.contents.flags, columns, options),
-        decimal=options.decimal or rows.contents.decimal,
+        where=options.condition,
+        value=value,
+        time=time,
+        typing=Typing(Notation(usual_decimal=rows.contents.decimal, stored_numbers=rows.contents.numbers)),
+        typed=list(dict.fromkeys([*typed, *([" ".join(time)] if time else [])])),
         wrapper=outline.wrapper,
         nested=outline.nested,
         not_items=outline.not_items,
         splitting=outline.splitting,
         cleanups=cleaning,
-        notes=[*outline.notes, *notes, *_unused_note(present, loaded, outline)],
+        notes=[*outline.notes, *notes, *(_unused_note(present, loaded, outline) if rows.is_file else [])],
         loaded=loaded,
         has_guessed_ids=outline.has_guessed_ids,
     )
@@ -96,11 +142,13 @@ def _kept_columns(present: Sequence[str], outline: Outline, options: ReadOptions
     """Map each kept column from its name in the arguments to its name in the file."""
     exact = set(present)
     found = {name: name if name in exact else find_column(name, present) for name in (*options.used, *options.drop)}
+    # Several columns of the time are joined, and are not kept one by one.
+    parts = [name for name in options.time if options.time[1:] and name not in options.roles.columns]
     if options.layout in ("table", "onehot") and not options.items:
-        dropped = {found[name] for name in options.drop}
+        dropped = {found[name] for name in (*options.drop, *parts)}
         return {name: name for name in present if name not in dropped}
     is_gathered = options.layout == "baskets" and options.basket is None
-    return {name: found[name] for name in options.used} | ({ITEMS: ITEMS} if is_gathered else {})
+    return {name: found[name] for name in options.used if name not in parts} | ({ITEMS: ITEMS} if is_gathered else {})
 
 
 def _flags(declared: Sequence[str], columns: dict[str, str], options: ReadOptions) -> list[str]:
@@ -122,15 +170,15 @@ def _unused_note(present: Sequence[str], loaded: Sequence[str], outline: Outline
 def _cleanups(outline: Outline, options: ReadOptions, columns: dict[str, str]) -> tuple[CleanUps, list[str]]:
     """The clean-ups of a file, and notes on those that change what is read."""
     roles, names = options.roles, list(columns)
-    own = {name: columns[find_column(name, names)] for name in (*roles.keys, *roles.attributes)}
+    own = {name: columns[find_column(name, names)] for name in (*roles.keys, *roles.attributes) if name != roles.time}
     texts = {name: spelt for name, spelt in own.items() if outline.is_text(spelt)}
     ids = dict.fromkeys(texts[name] for name in (*(roles.transaction or ()), roles.customer) if name in texts)
-    keys = [own[name] for name in roles.transaction or ()]
+    keys = [own[name] for name in roles.transaction or () if name in own]
     is_long = options.layout == "long"
     filled_down = _written_once(keys, columns[str(options.item)], outline) if is_long else []
     found = replace(
         outline.cleanups,
-        subtotals=is_long,
+        subtotals=is_long and roles.keys[0] in own,
         trimmed=list(dict.fromkeys(texts.values())),
         missing_ids=[name for name in ids if cleanups.has_coded_ids(outline.cells(name))],
         filled_down=filled_down,
@@ -141,6 +189,14 @@ def _cleanups(outline: Outline, options: ReadOptions, columns: dict[str, str]) -
     for note in notes:
         warn(note)
     return found, notes
+
+
+def _with_order_fields(found: CleanUps, outline: Outline, columns: dict[str, str], names: Sequence[str]) -> CleanUps:
+    keys = [columns.get(key, key) for key in outline.options.transaction or ()]
+    ids = list(map("\0".join, zip(*map(outline.cells, keys), strict=False)))
+    has_any = any(is_on_first_lines(ids, outline.cells(name)) for name in outline.sampled)
+    candidates = [name for name in dict.fromkeys(names) if name != columns[str(outline.options.item)]]
+    return replace(found, may_be_order_fields=candidates, has_order_fields=has_any)
 
 
 def _written_once(keys: Sequence[str], item: str, outline: Outline) -> list[str]:

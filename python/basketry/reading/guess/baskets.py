@@ -6,12 +6,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain, zip_longest
 
-from basketry.data.text.columns import find_column, is_heading, suggests
+from basketry.data.text.columns import find_column
 from basketry.errors import InputError, some_of
 from basketry.hints import Arguments, Message
 from basketry.reading.grid import Row, filled, has_digit, is_number
-from basketry.reading.guess.columns import Column, repeating_share, shape_of
 from basketry.reading.guess.header import numbered_positions
+from basketry.reading.guess.profile import Column
+from basketry.reading.guess.tables import repeating_share, shape_of
+from basketry.reading.guess.vocabulary import (
+    is_heading,
+    is_named_id,
+    names_transactions,
+)
 from basketry.reading.options import ReadOptions
 
 # Only this many leading cells of each basket are examined as columns.
@@ -65,7 +71,7 @@ def _has_leading_id(header: Row, body: Sequence[Row]) -> bool:
     """Whether the first cell of each basket is clearly its id."""
     if header and not header[0]:
         return True
-    if header and (suggests(header[0], "id") or (is_heading(header[0]) and suggests(header[0], "transaction"))):
+    if header and (is_named_id(header[0]) or (is_heading(header[0]) and names_transactions(header[0]))):
         return len(filled(header)) > 1
     return _look_like_ids(body)
 

@@ -4,11 +4,12 @@ import re
 from collections.abc import Sequence
 from itertools import chain, islice, pairwise, zip_longest
 
-from basketry.data.text.values import MISSING
-from basketry.reading.footer import MOST_ROWS, Footer, is_remark, is_rule, is_worded_like_footer
+from basketry.data.text.words import MISSING
 from basketry.reading.grid import Row, has_digit, is_number, shown
+from basketry.reading.guess.footer import Footer, is_remark, is_rule, is_worded_like_footer
 from basketry.reading.guess.header import is_units
 from basketry.reading.parse import NO_IDS
+from basketry.reading.plan import FOOTER_ROWS
 
 # A footer has few cells, so only this many positions are checked.
 _POSITIONS = 200
@@ -32,7 +33,7 @@ def rows_below_header(body: Sequence[Row]) -> tuple[int, list[str]]:
 def without_footer(body: Sequence[Row]) -> list[Row]:
     """Return the sample without any trailing rows that look like a footer."""
     rows = list(body)
-    while rows[1:] and len(body) - len(rows) < MOST_ROWS and is_worded_like_footer(rows[-1]):
+    while rows[1:] and len(body) - len(rows) < FOOTER_ROWS and is_worded_like_footer(rows[-1]):
         rows.pop()
     return rows
 

@@ -7,11 +7,15 @@ from itertools import chain, pairwise, permutations
 
 import polars as pl
 
-from basketry.data.text.columns import folded, is_heading, suggests
+from basketry.data.text.columns import folded
 from basketry.errors import InputError
 from basketry.hints import Argument
 from basketry.reading.grid import Row, filled, is_number
 from basketry.reading.guess.sample import header_in_doubt
+from basketry.reading.guess.vocabulary import (
+    is_heading,
+    is_named_id,
+)
 from basketry.reading.layouts.cells import is_list_text
 from basketry.reading.options import ReadOptions
 from basketry.reading.parse import is_unnamed
@@ -230,7 +234,7 @@ def may_be_header(rows: Sequence[Row]) -> bool:
     counts = Counter(chain.from_iterable(set(filled(row)) for row in rows[1:] if row != rows[0]))
     if not counts or not counts.keys().isdisjoint(first) or rows[0] in rows[1:4]:
         return False
-    is_named = any(is_heading(cell) or suggests(cell, "id") for cell in first)
+    is_named = any(is_heading(cell) or is_named_id(cell) for cell in first)
     are_numbers = {is_number(cell) for cell in counts}
     is_other_kind = len(are_numbers) == 1 and are_numbers.isdisjoint(map(is_number, first))
     return is_named or is_other_kind or _is_unlikely(first, rows, counts)

@@ -5,16 +5,19 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from basketry.data.text.columns import suggests
 from basketry.hints import Argument, Message
 from basketry.plugin.readers import Layout
-from basketry.reading.footer import is_worded_like_footer
 from basketry.reading.grid import Row
 from basketry.reading.guess import header as headers
 from basketry.reading.guess.baskets import doubt_about_baskets, non_items, positions_of
-from basketry.reading.guess.columns import columns_of, is_onehot, is_table, is_transposed, without_index
-from basketry.reading.guess.line_items import line_item_pairs
+from basketry.reading.guess.footer import is_worded_like_footer
+from basketry.reading.guess.line_items import are_plainly_line_items
+from basketry.reading.guess.profile import columns_of
 from basketry.reading.guess.sample import DoubtError, Reading
+from basketry.reading.guess.tables import is_onehot, is_table, is_transposed, without_index
+from basketry.reading.guess.vocabulary import (
+    names_items,
+)
 from basketry.reading.layouts.cells import is_list_text
 from basketry.reading.options import ReadOptions
 from basketry.reading.parse import is_unnamed
@@ -23,18 +26,25 @@ from basketry.reading.parse import is_unnamed
 def find_layout(rows: Sequence[Row], options: ReadOptions, implied: Layout | None) -> Layout:
     """The layout of a file that starts with these rows, in a format that may have `implied` one."""
     if options.layout == "long" and not (options.item and options.roles.keys):
-        needed = map(Argument, ["item", "transaction", "customer", "time"])
-        raise DoubtError(Message("line items need {}, and {} or both {} and {}", *needed), rows)
+        raise DoubtError(needs_keys(), rows)
     if options.layout is not None:
         return options.layout
     may_have_titles = options.skip_rows is None and options.is_tidy
     table = table_rows(rows, may_have_titles=may_have_titles)
-    if implied == "table" and _are_plainly_line_items(table):
+    if implied == "table" and are_plainly_line_items(columns_of(table[0], table[1:])):
         raise DoubtError("its rows may be line items", rows)
     if found := implied or _layout_by_columns(table, options):
         return found
     _check_baskets(rows, table, options, may_have_titles=may_have_titles)
     return "baskets"
+
+
+def needs_keys() -> str:
+    """What line items cannot do without."""
+    return Message(
+        "line items need {}, and {}; the events of a log need {} and {} instead, or {} and {} if they are one stream",
+        *map(Argument, ["item", "transaction", "customer", "time", "time", "session_gap"]),
+    )
 
 
 def _check_baskets(rows: Sequence[Row], table: Sequence[Row], options: ReadOptions, *, may_have_titles: bool) -> None:
@@ -52,10 +62,6 @@ def table_rows(rows: Sequence[Row], *, may_have_titles: bool) -> list[Row]:
     while len(table) > 2 and is_worded_like_footer(table[-1]):
         table.pop()
     return table
-
-
-def _are_plainly_line_items(table: Sequence[Row]) -> bool:
-    return any(pair.is_plain for pair in line_item_pairs(columns_of(table[0], table[1:])))
 
 
 def _layout_by_columns(table: Sequence[Row], options: ReadOptions) -> Layout | None:
@@ -93,7 +99,7 @@ def _doubt_about_items(
     """Why the cells that are not `taken` may not be items."""
     items = [[cell for position, cell in enumerate(row) if position not in taken] for row in body]
     first_numbered = next((header[at] for at in headers.numbered_positions(header)), "")
-    if suggests(first_numbered, "item"):
+    if names_items(first_numbered):
         return doubt_about_baskets(items, are_items=True)
     if _repeat(positions_of(options.transaction or (), names, options), body):
         return "its transaction ids repeat"
@@ -141,6 +147,6 @@ def check_orientation(header: Row, body: Sequence[Row], options: ReadOptions) ->
 def orientations(first: str) -> list[Reading]:
     """The two ways to read one-hot data whose first column, of this name, says what each row is."""
     return [
-        Reading({"layout": "onehot", "item": first}, "a row per item, and a column per transaction"),
-        Reading({"layout": "onehot", "transaction": first}, "a column per item"),
+        Reading({"layout": "onehot", "item": first}, "a row per item, and a column per transaction", score=9),
+        Reading({"layout": "onehot", "transaction": first}, "a column per item", score=8),
     ]

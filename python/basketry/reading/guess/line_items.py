@@ -1,151 +1,252 @@
-"""Which columns could be the transaction and the item of line items, based on their values rather than their names.
+"""The ways to read columns as line items or as an event log, each with its score.
 
-A key repeats. An item varies within a transaction, seldom occurs twice in one, and recurs across
-them. These signs fit the two columns either way round, so the rest is heuristic: the lines of
-a transaction tend to be together, ids have digits and come first, and items tend to be words.
+A key repeats. An item varies within a key, and recurs across keys. Those signs fit many pairs of columns, so each
+further sign adds points or takes them away. A name that is clear is worth 4, and a strong sign in the values 2. A
+table of attributes scores 4 or 6, and a reading wins by 2.
 """
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from basketry.reading.guess.columns import Column
+from basketry.reading.guess.cleanups import is_written_once
+from basketry.reading.guess.profile import Column
+from basketry.reading.guess.sample import Reading
+from basketry.reading.guess.vocabulary import is_named_id
 
-# Line items have few columns, so only the first columns of a wide table are examined.
-_MOST_COLUMNS, _MOST_KEYS, _MOST_ITEMS = 60, 4, 2
+LINE_ITEMS, EVENT_LOG = "a row per line item", "an event log"
+SEPARATORS = r"[,;|\t\n]"
+# Only the first columns of a very wide table are examined, and the best keys and items among them.
+_MOST_COLUMNS, _MOST_KEYS, _MOST_ITEMS = 100, 4, 2
 _FEW_COLUMNS = 4
-_TELLING_ROWS = 100
+# With fewer rows than these, one column often determines another by chance.
+_TELLING_ROWS = 30
 # A key with this many lines for each of its values is more likely a store or a day than a receipt.
 _LINES_OF_A_STORE = 100
+_FOR_LINES = {"order": 2.0, "case": 1.5, "customer": 0.5}
+_FOR_LOGS = {"case": 2.0, "customer": 2.0, "order": 1.0}
+"""The points for each degree of strength with which a key's name says such a role."""
 
 
 @dataclass(frozen=True)
-class Pair:
-    """A way to read columns as line items.
+class Given:
+    """The columns that the arguments already name."""
 
-    Attributes:
-        is_likely: Whether it is likelier than a table.
-        is_plain: Whether it is so likely that the layout is ambiguous even in a format meant for tables.
-    """
-
-    keys: Sequence[str]
-    item: str
-    is_likely: bool
-    is_plain: bool = False
+    key: Column | None = None
+    item: Column | None = None
 
 
-def line_item_pairs(columns: Sequence[Column], keys: Sequence[Column] = (), item: Column | None = None) -> list[Pair]:
-    """The plausible pairs, the likeliest first. `keys` or `item` may be known already."""
-    free = [one for one in columns[:_MOST_COLUMNS] if one not in keys and one is not item]
-    keyed = _with_items([_joined(keys)] if keys else _keys(free), item, free)
-    if not keyed:
-        return []
-    (key, items), others = keyed[0], keyed[1:]
-    names = [one.name for one in keys] or [key.name]
-    pairs = [
-        Pair(names, one.name, _is_likely(key, one, columns), _is_plain(key, one, columns))
-        for one in items[:_MOST_ITEMS]
-    ]
-    if not keys and (second := _second_key(key, items[0], free)):
-        is_too_coarse = len(key.cells) >= _LINES_OF_A_STORE * len(key.distinct)
-        pairs.insert(
-            0 if is_too_coarse else len(pairs), Pair([key.name, second.name], items[0].name, pairs[0].is_likely)
+def line_item_readings(columns: Sequence[Column], given: Given) -> list[Reading]:
+    """The plausible readings, the best first."""
+    free = [one for one in columns[:_MOST_COLUMNS] if len(one.distinct) > 1]
+    keys = [given.key] if given.key else _keys([one for one in free if one is not given.item], columns)
+    readings = []
+    for key in keys:
+        others = [one for one in free if one.name not in (key.name, *(part.name for part in key.parts))]
+        of_key = _key_points(key, columns) - 3 * any(_divides(finer, key) for finer in keys)
+        time = None if given.key else time_of_events(key, others)
+        for item in [given.item] if given.item else _items(key, others):
+            readings.append(_as_lines(key, item, of_key, time, columns))
+            if time and not key.parts:
+                readings.append(_as_log(key, item, of_key, time))
+    return sorted(readings, key=lambda reading: -reading.score)
+
+
+def are_plainly_line_items(columns: Sequence[Column]) -> bool:
+    """Whether line items are so likely that the layout is in doubt even in a format meant for tables."""
+    for key in _keys(columns[:_MOST_COLUMNS], columns):
+        for item in _items(key, [one for one in columns[:_MOST_COLUMNS] if one is not key]):
+            lines = key.pairs(item).height
+            has_baskets = lines >= max(0.9 * len(key.cells), 1.5 * len(key.distinct), len(item.distinct) / 0.7)
+            is_likely = _is_likely(key, item, columns) and (key.is_grouped or len(columns) <= _FEW_COLUMNS)
+            if has_baskets and is_likely and not item.is_flag and not key.is_flag:
+                return True
+    return False
+
+
+def _as_lines(key: Column, item: Column, of_key: float, time: Column | None, columns: Sequence[Column]) -> Reading:
+    of_key += _name_points(key, _FOR_LINES) + 3 * _is_likely(key, item, columns)
+    if time is None:
+        of_key += 1.5 * any(
+            one.is_dated and len(one.distinct) > 1 and key.determines(one) for one in columns if one is not key
         )
-    return pairs + [Pair([one.name], its[0].name, is_likely=False) for one, its in others if _are_alike(one, key)]
+    elif not _name_points(key, {"order": 1}):
+        of_key -= 2
+    of_item = _item_points(item) - item.meaning.says("event") - 2 * (2 * key.pairs(item).height < len(key.values))
+    arguments = {"transaction": key.argument, "item": item.name}
+    # A column called Product does not make line items of a table.
+    return Reading(arguments, LINE_ITEMS, score=of_key + min(of_item, max(of_key, 0) + 3), is_named=_is_named(item))
 
 
-def _with_items(
-    keys: Sequence[Column], item: Column | None, free: Sequence[Column]
-) -> list[tuple[Column, list[Column]]]:
-    """The first two of these keys that have candidate item columns, each with those columns."""
-    found = ((key, [item] if item else _items(key, free)) for key in keys)
-    return list(islice(((key, items) for key, items in found if items), 2))
+def _as_log(key: Column, item: Column, of_key: float, time: Column) -> Reading:
+    is_event, is_order = bool(item.meaning.says("event")), bool(key.meaning.says("order"))
+    of_key += _name_points(key, _FOR_LOGS) + 3 * (key.is_coded or key.is_grouped or key.meaning.role in _FOR_LOGS)
+    of_item = _item_points(item) + 2.5 * is_event + 1.5 * (is_event or not is_order)
+    score = of_key + min(of_item, max(of_key, 0) + 3)
+    arguments = {"customer": key.name, "time": time.argument, "item": item.name}
+    return Reading(arguments, EVENT_LOG, score=score, is_named=_is_named(item))
 
 
-def _are_alike(other: Column, key: Column) -> bool:
-    """Ids that look like the key may be the true ones, or give baskets of their own, as customers do."""
-    return not other.is_time and (other.is_coded, _is_grouped(other)) == (key.is_coded, _is_grouped(key))
+def _is_named(item: Column) -> bool:
+    return item.meaning.says("item", "event") == 2
 
 
-def _keys(columns: Sequence[Column]) -> list[Column]:
-    """The columns that could be ids, the likeliest first."""
-    keys = [one for one in columns if 1 < len(one.distinct) < len(one.cells) and not one.is_amount]
+def _keys(free: Sequence[Column], columns: Sequence[Column]) -> list[Column]:
+    """The columns that could be ids, the likeliest first. One may be two columns together."""
+    keys = [one for one in map(_filled_down, free) if 1 < len(one.distinct) < len(one.values) and not one.is_amount]
     # Quantities can be negative (returns), and ids never are.
-    keys = [one for one in keys if not (one.is_numeric and any(cell[0] == "-" for cell in one.distinct))]
-    keys.sort(key=lambda one: (one.is_time, not _is_grouped(one), not one.is_coded))
-    # A store or a customer comes in runs too, but a receipt divides those further.
-    for at in range(1, len(keys)):
-        if _is_grouped(keys[at]) and not keys[at].is_time and _divides(keys[at], keys[0]):
-            keys.insert(0, keys.pop(at))
-    return keys[:_MOST_KEYS]
+    keys = [
+        one
+        for one in keys
+        if one.filled_share > 0.5 and not (one.is_numeric and any(cell[0] == "-" for cell in one.examples))
+    ]
+    keys.sort(
+        key=lambda one: -_key_points(one, columns) - max(_name_points(one, _FOR_LINES), _name_points(one, _FOR_LOGS))
+    )
+    # Columns that group the lines in the same way are one choice. One that had to be filled down comes last.
+    chosen = list[Column]()
+    for key in keys[: 2 * _MOST_KEYS]:
+        twins = [at for at, other in enumerate(chosen) if _are_twins(key, other)]
+        if not twins:
+            chosen.append(key)
+        elif chosen[twins[0]] not in free and key in free and not key.is_time:
+            chosen[twins[0]] = key
+    return [*chosen[:_MOST_KEYS], *islice(_numbered_within(keys), 1)]
 
 
-def _divides(fine: Column, coarse: Column) -> bool:
-    return _pairs(fine, coarse) == len(set(fine.cells)) > len(set(coarse.cells))
+def _are_twins(key: Column, other: Column) -> bool:
+    return len(key.distinct) == len(other.distinct) and len(key.cells) >= _TELLING_ROWS and key.fixes(other)
 
 
-def _items(key: Column, others: Sequence[Column]) -> list[Column]:
-    """The columns that could be the items of transactions with this key, the likeliest first."""
-    lines = {one: _pairs(key, one) for one in others}
-    items = [one for one in others if len(set(key.cells)) < lines[one] and len(one.distinct) < lines[one]]
-    items = [one for one in items if not (one.is_time or one.is_amount)]
-    items.sort(key=lambda one: (2 * lines[one] < len(key.cells), one.is_numeric, _is_count(one)))
-    return items[:1] + [one for one in items[1:] if not _is_count(one)]
+def _filled_down(column: Column) -> Column:
+    """With merged cells, an id is only on the first line of its transaction."""
+    if (
+        column.meaning.role not in (None, "order")
+        or not column.is_coded
+        or not is_written_once(column.cells, ["x"] * len(column.cells))
+    ):
+        return column
+    return Column(column.name, column.series.forward_fill().fill_null("").to_list())
 
 
-def _second_key(key: Column, item: Column, others: Sequence[Column]) -> Column | None:
-    """A column that divides the key further: a customer's dates, or the stores that each number their receipts."""
-    for other in others:
-        if other is key or other is item or other.is_amount:
+def _numbered_within(keys: Sequence[Column]) -> Iterator[Column]:
+    """Pairs of columns, of which the second numbers the receipts anew for each store or day in the first."""
+    for number in keys[:_MOST_KEYS]:
+        is_reused = number.is_coded and not number.is_time and number.runs > 1.2 * len(number.distinct)
+        if not is_reused or number.meaning.role not in (None, "order") or len(number.cells) < _TELLING_ROWS:
             continue
-        both = _joined([key, other])
-        divides = len(set(key.cells)) < 0.9 * len(both.distinct) and len(both.distinct) < len(both.cells)
-        is_run = len(both.cells) >= _TELLING_ROWS and both.runs == len(both.distinct) < 0.7 * len(both.cells)
-        if divides and (other.is_time or is_run):
-            return other
-    return None
+        for scope in keys:
+            if scope is not number and (not scope.is_time or number.meaning.says("order")):
+                both = Column.joining(scope, number)
+                if len(both.distinct) == both.runs <= 1.05 * number.runs and both.runs < 0.7 * len(both.cells):
+                    yield both
+
+
+def _name_points(key: Column, points: dict[str, float]) -> float:
+    meaning = (key.parts[-1] if key.parts else key).meaning
+    if meaning.role in points:
+        return points[meaning.role] * meaning.strength
+    if meaning.role is None or key.is_time:
+        return float(is_named_id(key.name) or meaning.is_numbered)
+    return -1.5 * meaning.strength
+
+
+def _key_points(key: Column, columns: Sequence[Column]) -> float:
+    """The lines of a transaction tend to be together, and ids have digits and come first."""
+    signs = [
+        (2, key.is_grouped),
+        (1, key.is_coded),
+        (0.5, key.name == columns[0].name),
+        (-3, not key.parts and key.is_time),
+        (-3, key.is_flag or (key.is_count and 2 * key.values.count("1") > len(key.values) >= _TELLING_ROWS)),
+        (-2, len(key.values) >= _LINES_OF_A_STORE * len(key.distinct)),
+    ]
+    return sum(points for points, holds in signs if holds)
+
+
+def _divides(finer: Column, key: Column) -> bool:
+    """A store or a customer comes in runs too, but a receipt or a session divides those further."""
+    role = (finer.parts[-1] if finer.parts else finer).meaning.role
+    is_key = role in ("order", "case") or (role is None and finer.is_grouped and (finer.parts or not finer.is_time))
+    return bool(is_key) and len(finer.distinct) > len(key.distinct) and finer.filled_share > 0.9 and finer.fixes(key)
 
 
 def _is_likely(key: Column, item: Column, columns: Sequence[Column]) -> bool:
-    is_first = key is columns[0]
-    if _is_grouped(key):
-        return key.is_coded or is_first
-    has_few_repeats = _pairs(key, item) >= 0.7 * len(key.cells)
-    return has_few_repeats and ((key.is_coded and not item.is_numeric) or (is_first and len(columns) < _FEW_COLUMNS))
-
-
-def _is_plain(key: Column, item: Column, columns: Sequence[Column]) -> bool:
-    lines = _pairs(key, item)
-    has_baskets = (
-        lines >= 0.9 * len(key.cells) and lines >= 1.5 * len(key.distinct) and len(item.distinct) <= 0.7 * lines
-    )
-    is_narrow = len(columns) <= _FEW_COLUMNS
-    return (
-        has_baskets
-        and not item.is_flag
-        and not key.is_flag
-        and _is_likely(key, item, columns)
-        and (_is_grouped(key) or is_narrow)
+    """Whether the values alone make line items likelier than a table."""
+    is_first, is_narrow = key.name == columns[0].name, len(columns) <= _FEW_COLUMNS
+    if key.is_grouped:
+        return key.is_coded or is_first or _name_points(key, _FOR_LINES) > 0
+    has_few_repeats = key.pairs(item).height >= 0.7 * len(key.values)
+    is_like_id = key.is_coded and not item.is_numeric and is_narrow
+    return has_few_repeats and (
+        is_like_id or _name_points(key, _FOR_LINES) > 0 or (is_first and len(columns) < _FEW_COLUMNS)
     )
 
 
-def _is_grouped(key: Column) -> bool:
-    """Whether most repeats of a value are adjacent. A single run may be chance."""
-    are_adjacent = len(key.cells) - key.runs >= 0.8 * (len(key.cells) - len(set(key.cells)))
-    return are_adjacent and sum(count > 1 for count in Counter(key.cells).values()) > 1
+def _items(key: Column, others: Sequence[Column]) -> list[Column]:
+    """The columns that could be the items of transactions with this key, the likeliest first.
+
+    A product's code, name and category are one choice, and only the best of them is listed.
+    """
+    fitting = [one for one in others if one.filled_share > 0.5 and not one.is_time and not one.is_amount]
+    fitting = [one for one in fitting if not key.fixes(one) and len(one.distinct) < key.pairs(one).height]
+    chosen = list[Column]()
+    for one in sorted(
+        fitting, key=lambda one: (-_item_points(one), -len(one.distinct) * (not one.meaning.says("item")))
+    ):
+        is_telling = len(one.cells) >= _TELLING_ROWS
+        related = [
+            at for at, other in enumerate(chosen) if is_telling and (one.determines(other) or other.determines(one))
+        ]
+        if not related and len(chosen) < _MOST_ITEMS and not (chosen and one.is_count):
+            chosen.append(one)
+        elif related and _is_code_of(one, chosen[related[0]]):
+            chosen[related[0]] = one
+    return chosen
 
 
-def _is_count(column: Column) -> bool:
-    """Whether it holds whole numbers of which 1 is the most common, as quantities are."""
-    return column.is_numeric and Counter(column.values).most_common(1)[0][0] in ("1", "1.0")
+def _is_code_of(code: Column, name: Column) -> bool:
+    """Codes make better items than names, which change, and which then become their labels."""
+    is_twin = 0.8 < len(code.distinct) / len(name.distinct) < 1.25 and code.filled_share >= name.filled_share
+    return is_twin and name.has_words and not code.has_words and code.meaning.says("item") == 2
 
 
-def _pairs(one: Column, other: Column) -> int:
-    return len(set(zip(one.cells, other.cells, strict=True)))
+def _item_points(item: Column) -> float:
+    meaning, is_telling = item.meaning, len(item.cells) >= _TELLING_ROWS
+    if meaning.role in ("item", "event"):
+        by_name = 2.0 * meaning.strength
+    else:
+        by_name = 0 if meaning.role in (None, "group") else -meaning.strength
+    signs = [
+        (1, item.has_words or (by_name == 4 and not item.is_count and not item.meaning.says("event"))),
+        (0.1, item.has_words),
+        (-0.5, item.is_numeric and by_name <= 0),
+        (-3, item.is_count and (by_name < 4 or 2 * item.values.count("1") > len(item.values))),
+        (-2, is_telling and len(item.distinct) < 3),
+        (-1.5, item.filled_share < 0.9),
+        (-4, is_telling and 2 * len(item.distinct) > len(item.values) and by_name < 4),
+        (-5, item.holds_baskets and item.are_lists(SEPARATORS)),
+    ]
+    return by_name + sum(points for points, holds in signs if holds)
 
 
-def _joined(columns: Sequence[Column]) -> Column:
-    if len(columns) == 1:
-        return columns[0]
-    return Column("", list(map("\0".join, zip(*(column.cells for column in columns), strict=True))))
+def times_among(columns: Sequence[Column]) -> list[Column]:
+    """The columns that could be the time, the likeliest first. A date is joined with any column of times of day."""
+    clock = next((one for one in columns if one.kind == "clock"), None)
+    times = [
+        one
+        for one in columns
+        if one.is_dated or (one.meaning.says("time") == 2 and one.kind == "number" and not one.is_amount)
+    ]
+    times.sort(key=lambda one: (not one.is_dated, -one.meaning.says("time")))
+    is_daily = [
+        one.is_dated and not any(":" in value for value in one.examples if not value.endswith("00:00:00"))
+        for one in times
+    ]
+    return [Column.joining(one, clock) if clock and daily else one for one, daily in zip(times, is_daily, strict=True)]
+
+
+def time_of_events(key: Column, others: Sequence[Column]) -> Column | None:
+    """The column of times that differ among the lines of a key, as those of a log do."""
+    varying = (one for one in times_among(others) if one.filled_share > 0.9 and not key.determines(one))
+    return next(varying, None)

@@ -17,9 +17,9 @@ from basketry.hints import Argument, Arguments, Message
 from basketry.reading.grid import Row, filled, shown
 from basketry.reading.guess import cleanups
 from basketry.reading.guess.baskets import non_items, positions_of
-from basketry.reading.guess.columns import Column, has_row_names
 from basketry.reading.guess.header import column_names, find_header, gives_sizes
 from basketry.reading.guess.layout import check_orientation, find_layout
+from basketry.reading.guess.profile import Column
 from basketry.reading.guess.sample import (
     FOR_GUESSES,
     DoubtError,
@@ -30,7 +30,9 @@ from basketry.reading.guess.sample import (
     header_in_doubt,
     raw_rows,
 )
-from basketry.reading.layouts.cells import Splitting, SplittingFinder, is_list_text, rejoined
+from basketry.reading.guess.splitting import SplittingFinder
+from basketry.reading.guess.tables import has_row_names
+from basketry.reading.layouts.cells import Splitting, is_list_text, rejoined
 from basketry.reading.options import ReadOptions
 from basketry.reading.parse import unnested
 from basketry.reading.plan import CleanUps
@@ -85,6 +87,12 @@ class Outline:
 
 def outline_of(rows: Rows, options: ReadOptions) -> Outline:
     """The outline of any file."""
+    if not rows.is_file and (options.layout in ("table", "onehot") or (options.item and options.roles.keys)):
+        # There is nothing to guess, and running the user's query for a few rows can take as long as for all.
+        schema = rows.contents.data.collect_schema()  # type: ignore[union-attr]
+        nested = _nested_column(schema, options) if options.item else None
+        names = _flat(rows.contents.data, nested).collect_schema().names()  # type: ignore[arg-type]
+        return Outline(options=options, names=names, body=[], sampled=[], nested=nested)
     return _of_raw(rows, options) if rows.contents.raw else _of_named(rows, options)
 
 
@@ -101,7 +109,7 @@ def _raw_sample(rows: Rows, options: ReadOptions, size: Size) -> tuple[list[Row]
     """The rows, and the separator at which they were split again, if each was quoted whole."""
     sample = raw_rows(rows, options.skip_rows or 0, size)
     if not any(map(any, sample)):
-        raise rows.file.error("it has no data")
+        raise rows.file.empty_error("it has no data")
     if wrapper := _wrapper(sample[: FOR_GUESSES.rows], options, rows.file.dialect.get("separator")):
         sample = [list(map(tidy, wrapper.join(row).split(wrapper))) for row in sample]
     if options.header is not False and has_row_names(sample):
@@ -182,7 +190,7 @@ def _with_footer(outline: Outline) -> Outline:
     needed = needed if options.layout == "long" else [name for name in needed if name != options.basket]
     are_baskets = options.layout == "baskets" and (options.basket is None or len(outline.names) == 1)
     footer = cleanups.footer_rule(outline.body, positions_of(needed, outline.names, options), are_baskets=are_baskets)
-    return replace(outline, cleanups=replace(outline.cleanups, footer=footer))
+    return replace(outline, cleanups=replace(outline.cleanups, footer=footer.matches))
 
 
 def _with_named_columns(outline: Outline, header: Row) -> Outline:
@@ -267,7 +275,7 @@ def _of_named(rows: Rows, options: ReadOptions) -> Outline:
     nested = _nested_column(data.collect_schema(), options)
     schema = _flat(data, nested).collect_schema()
     if not schema:
-        raise rows.file.error("it has no data")
+        raise rows.file.empty_error("it has no data")
     lists = [
         name for name, dtype in schema.items() if isinstance(dtype, pl.List | pl.Array) and name not in options.drop
     ]

@@ -25,18 +25,25 @@ class Size:
 
 
 FOR_GUESSES = Size(2_000, 200_000)
-FOR_ADVICE = Size(50_000, 400_000)
+FOR_ADVICE = Size(100_000, 1_000_000)
 """In a large unsorted file, it takes many rows to find two from the same transaction."""
 _STEP_ROWS = 500
 
 
 @dataclass(frozen=True)
 class Reading:
-    """One way to read a file: the `arguments` of `read`, their `meaning`, and the `outcome` of trying them."""
+    """One way to read a file: the `arguments` of `read`, their `meaning`, and the `outcome` of trying them.
+
+    Attributes:
+        score: The points that the evidence gives it; see `line_items`.
+        is_named: Whether the name of its column of items says so.
+    """
 
     arguments: Mapping[str, object]
     meaning: str
     outcome: str = ""
+    score: float = 0
+    is_named: bool = False
 
 
 class DoubtError(InputError):

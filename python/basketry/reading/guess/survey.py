@@ -1,80 +1,109 @@
-"""Guesses that need more than a sample: column types, the separator within cells, and a row of totals.
+"""What needs more than a sample: the types of columns, the separator within cells, and a row of totals.
 
-Each is made from all the rows, and gives the same answer for any chunk size. A pass is made only if
-there is something to find out.
+Each is found from all the rows, and is the same for any chunk size. A type holds for all the files. A file is
+read only for as long as there is something to find out.
 """
 
 import math
 import re
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
 
 import polars as pl
 
-from basketry.data.text.columns import TOTAL
-from basketry.data.text.conditions import FormulaFinder, typed
+from basketry.control import Control
+from basketry.data.text.columns import folded
+from basketry.data.text.numbers import to_numbers
 from basketry.data.text.spelling import tidy, tidy_column
-from basketry.data.text.types import Notation
-from basketry.data.text.values import to_numbers, without_unit
+from basketry.data.text.typed import Typing
+from basketry.data.text.types import Notation, TypeFinder, is_text
+from basketry.data.text.words import TOTAL
 from basketry.reading.grid import shown
-from basketry.reading.layouts.cells import SplittingFinder
-from basketry.reading.layouts.roles import time_formula, value_expression
+from basketry.reading.guess.order_fields import OrderFieldFinder
+from basketry.reading.guess.splitting import SplittingFinder
 from basketry.reading.options import ReadOptions
 from basketry.reading.plan import ITEMS, ReadPlan
+from basketry.reading.rows import FRAME
 
 
-def with_formulas(plan: ReadPlan, first: pl.DataFrame, options: ReadOptions) -> ReadPlan:
-    """Add `where`, `value` and `time`. Their columns' kinds come from the `first` rows; formats come later."""
-    condition, value, time = options.condition, options.value, options.time
-    return replace(
-        plan,
-        where=None if condition is None else typed(condition, first, "where", "boolean"),
-        value=None if value is None else typed(value_expression(value, first.columns), first, "value", "number"),
-        time=None if time is None else time_formula(time, first),
-    )
+@dataclass(frozen=True)
+class Planned:
+    """The plan of a file, and a function that makes a pass over its cells."""
+
+    plan: ReadPlan
+    cells: Callable[[], Generator[pl.DataFrame]]
 
 
-def with_condition(plan: ReadPlan, chunks: Iterable[pl.DataFrame], options: ReadOptions) -> ReadPlan:
-    """Add the types of the columns that `where` uses."""
-    if plan.where is None:
-        return plan
-    finder = FormulaFinder(plan.where, _notation(plan, options))
-    for chunk in chunks if finder.is_needed else ():
-        finder.see(chunk)
-    return replace(plan, where=finder.result())
+def completed(files: Sequence[Planned], options: ReadOptions, control: Control) -> list[ReadPlan]:
+    """The plans of these files, with all that is found from their rows."""
+    survey = _Survey(options, _notation([one.plan for one in files], options), control)
+    plans = [survey.passed_over(file) for file in files]
+    return list(map(survey.completed, plans))
 
 
-def with_types(plan: ReadPlan, chunks: Iterable[tuple[pl.DataFrame, pl.DataFrame]], options: ReadOptions) -> ReadPlan:
-    """Add the types of `value` and `time`, and how baskets are split.
-
-    Each chunk is a pair: all its rows, and those that pass `where`. Only the latter must parse, but all of them
-    help to infer the notation.
-    """
-    formulas = {"value": plan.value, "time": plan.time}
-    finders = {name: FormulaFinder(one, _notation(plan, options)) for name, one in formulas.items() if one is not None}
-    cells = _splitting_finder(plan, options)
-    for whole, chunk in chunks if cells or any(finder.is_needed for finder in finders.values()) else ():
-        for finder in finders.values():
-            finder.see(chunk)
-            if chunk.height < whole.height:
-                finder.glimpse(whole)
-        if cells is not None:
-            cells.see(chunk[plan.columns[str(plan.basket)]])
-    plan = replace(plan, **{name: finder.result() for name, finder in finders.items()})  # type: ignore[arg-type]
-    if cells is None:
-        return plan
-    splitting, notes = cells.result()
-    return replace(plan, splitting=splitting, notes=[*plan.notes, *notes])
+def _notation(plans: Sequence[ReadPlan], options: ReadOptions) -> Notation:
+    known = [plan.typing.notation for plan in plans]
+    marks = {one.usual_decimal for one in known}
+    stored = [one.stored_numbers for one in known if one.stored_numbers is not None]
+    usual = marks.pop() if len(marks) == 1 else None
+    return replace(options.notation, usual_decimal=usual, stored_numbers=pl.concat(stored) if stored else None)
 
 
-def _splitting_finder(plan: ReadPlan, options: ReadOptions) -> SplittingFinder | None:
-    if plan.splitting is None or not plan.splitting.is_open:
-        return None
-    return SplittingFinder("the rows" if plan.basket == ITEMS else str(plan.basket), options.item_separator)
+class _Survey:
+    def __init__(self, options: ReadOptions, notation: Notation, control: Control) -> None:
+        self._options, self._notation, self._control = options, notation, control
+        self._finders: dict[str, TypeFinder] = {}
 
+    def passed_over(self, file: Planned) -> ReadPlan:
+        """Show a file's cells to the finders. Its plan comes back complete but for the types."""
+        plan, control = file.plan, self._control
+        fields, splitting = OrderFieldFinder(plan, control), self._splitting_finder(plan)
+        finders = {name: self._finder(name, plan) for name in plan.typed}
+        if finders or splitting or fields.is_needed:
+            with closing(file.cells()) as chunks:
+                for chunk in chunks:
+                    finders = {name: one for name, one in finders.items() if self._is_written(chunk[name], plan)}
+                    for name, finder in finders.items():
+                        finder.see(chunk[name], control)
+                    fields.see(chunk)
+                    if splitting is not None:
+                        splitting.see(chunk[plan.columns[str(plan.basket)]])
+                    elif not fields.is_needed and all(finder.is_settled for finder in finders.values()):
+                        break
+        plan = replace(fields.applied_to(plan), typed=list(finders))
+        if splitting is None:
+            return plan
+        found, notes = splitting.result()
+        return replace(plan, splitting=found, notes=[*plan.notes, *notes])
 
-def _notation(plan: ReadPlan, options: ReadOptions) -> Notation:
-    return replace(options.notation, decimal=plan.decimal)
+    def _splitting_finder(self, plan: ReadPlan) -> SplittingFinder | None:
+        if plan.splitting is None or not plan.splitting.is_open:
+            return None
+        name = "the rows" if plan.basket == ITEMS else str(plan.basket)
+        return SplittingFinder(
+            name, self._options.item_separator, is_tidy=self._options.is_tidy and plan.format != FRAME
+        )
+
+    def _finder(self, name: str, plan: ReadPlan) -> TypeFinder:
+        """Files share the finder of a column, however they spell its name."""
+        others = (known for known in self._finders if known not in plan.loaded and folded(known) == folded(name))
+        if name not in self._finders:
+            alike = next(others, None)
+            is_time = name == plan.time_column
+            self._finders[name] = self._finders[alike] if alike else TypeFinder(name, self._notation, is_time=is_time)
+        return self._finders[name]
+
+    def _is_written(self, column: pl.Series, plan: ReadPlan) -> bool:
+        """Whether a column needs a type: it is text, or it is the time and its integers may be dates."""
+        if column.name != plan.time_column or not column.dtype.is_integer():
+            return is_text(column.dtype)
+        first = str(column.first(ignore_nulls=True))
+        return self._notation.time_format is not None or bool(re.fullmatch(r"(19|20)\d{6}(\d{4}|\d{6})?", first))
+
+    def completed(self, plan: ReadPlan) -> ReadPlan:
+        types = {name: self._finders[name].result() for name in plan.typed}
+        return replace(plan, typing=Typing(self._notation, types))
 
 
 def with_total_row(plan: ReadPlan, whole: pl.DataFrame, options: ReadOptions) -> ReadPlan:
@@ -93,8 +122,8 @@ def _ends_in_total(column: pl.Series) -> bool:
     """Whether the last cell is the sum of the others, up to rounding, or their count if they are words."""
     if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Duration):
         return False
-    texts = without_unit(tidy_column(column.cast(pl.String)))
-    for numbers in (to_numbers(texts, "."), to_numbers(texts, ",")):
+    texts = tidy_column(column.cast(pl.String))
+    for numbers in (to_numbers(texts, ".")["value"], to_numbers(texts, ",")["value"]):
         above = numbers[:-1].drop_nulls()
         total = float(above.sum()) if len(above) else texts[:-1].count()
         if numbers[-1] and math.isclose(numbers[-1], total, abs_tol=0.0051) and len(above) != 1:

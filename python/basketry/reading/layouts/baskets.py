@@ -8,37 +8,25 @@ from typing import Any
 import polars as pl
 
 from basketry.control import Control
-from basketry.data.frames import from_any_objects, from_pandas
-from basketry.data.labels import as_label_lists, from_objects
-from basketry.data.text.types import is_text
+from basketry.data.frames import from_any_objects, from_numpy, from_pandas
+from basketry.data.labels import as_label_lists, as_yielded, from_objects
 from basketry.errors import InputError
-from basketry.hints import Name
 from basketry.reading.layouts import objects
-from basketry.reading.layouts.cells import Splitting, SplittingFinder
+
+# Measured: what an element takes at the peak, as a Python reference, a row, a customer and a time.
+_ELEMENT_BYTES = 90
 
 
-def as_baskets(baskets: object, item_separator: str | None, control: Control) -> tuple[pl.Series, list[str]]:
-    """A List series of the baskets, and notes on how strings were split."""
+def as_baskets(baskets: object, *, are_cells: bool) -> pl.Series:
+    """A List series of the baskets; or if they `are_cells`, perhaps a series of text that is still to be split."""
     if hasattr(baskets, "nnz") or _is_binary_array(baskets):
         raise InputError("This is a matrix with a column per item. Use Transactions.from_onehot.")
     is_column = isinstance(baskets, Iterable) and not isinstance(baskets, str) and not hasattr(baskets, "columns")
-    if item_separator is None or not is_column:
-        return as_label_lists(baskets, "baskets"), []
-    if not isinstance(item_separator, str):
-        raise InputError("{} must be a string such as ','; got {!r}.", Name("item_separator"), item_separator)
+    if not (are_cells and is_column):
+        return as_label_lists(baskets, "baskets")
     if hasattr(baskets, "iloc"):
-        baskets = from_pandas("baskets", baskets, holds_items=True)
-    cells = baskets if isinstance(baskets, pl.Series) else from_objects(list(baskets), "baskets")  # type: ignore[call-overload]
-    return _split(cells.alias("baskets"), item_separator, control)
-
-
-def _split(cells: pl.Series, separator: str, control: Control) -> tuple[pl.Series, list[str]]:
-    if not is_text(cells.dtype):
-        return cells if cells.dtype.is_nested() else Splitting().split(cells, control), []
-    finder = SplittingFinder(cells.name, separator)
-    finder.see(cells)
-    splitting, notes = finder.result()
-    return splitting.split(cells, control), notes
+        return from_pandas("baskets", baskets, holds_items=True)
+    return baskets if isinstance(baskets, pl.Series) else from_objects(as_yielded(baskets), "baskets")  # type: ignore[arg-type]
 
 
 def _is_binary_array(array: Any) -> bool:
@@ -65,10 +53,14 @@ def columns_beside(baskets: int, **given: Iterable[object] | None) -> pl.DataFra
 def _as_column(name: str, entries: Any) -> pl.Series:
     if hasattr(entries, "array"):
         return from_pandas(name, entries)
-    if isinstance(entries, pl.Series) or getattr(getattr(entries, "dtype", None), "kind", "O") != "O":
-        return pl.Series(entries).alias(name)
+    if isinstance(entries, pl.Series):
+        return entries.alias(name)
+    if getattr(getattr(entries, "dtype", None), "kind", "O") != "O":
+        return from_numpy(name, entries)
     # pandas has NaN for a missing string, and only NaN differs from itself.
-    return from_any_objects([None if isinstance(one, float) and one != one else one for one in entries]).alias(name)
+    return from_any_objects(
+        [None if isinstance(one, float) and one != one else one for one in as_yielded(entries)]
+    ).alias(name)
 
 
 def as_elements(sequences: object, control: Control) -> tuple[pl.Series, pl.Series | None, pl.DataFrame]:
@@ -78,6 +70,7 @@ def as_elements(sequences: object, control: Control) -> tuple[pl.Series, pl.Seri
     """
     listed = _sequences(sequences)
     lengths = pl.Series(list(map(len, listed)), dtype=pl.Int64).clip(1)
+    control.require(_ELEMENT_BYTES * int(lengths.sum()))
     elements = list(chain.from_iterable(listed if all(listed) else (sequence or [None] for sequence in listed)))
     kinds = {_is_collection(kind) for kind in set(map(type, elements)) - {NoneType}}
     if kinds == {False}:
@@ -97,7 +90,7 @@ def _sequences(sequences: Any) -> list[Any]:
     """Return the sequences as a list of sized collections."""
     if not _is_ordered(type(sequences)):
         raise InputError(f"sequences must be a list of sequences; got a {type(sequences).__name__}.")
-    listed = sequences.to_list() if isinstance(sequences, pl.Series) else list(sequences)
+    listed = sequences.to_list() if isinstance(sequences, pl.Series) else as_yielded(sequences, depth=2)
     kinds = set(map(type, listed))
     for kind in filterfalse(_is_ordered, kinds):
         example = next(one for one in listed if type(one) is kind)

@@ -7,14 +7,17 @@ import polars as pl
 from basketry import _core
 from basketry.control import Control
 from basketry.data import line_values
-from basketry.data.encoded import Encoded, ranked
+from basketry.data.encoded import WRITTEN_TIME, Encoded, ranked
 from basketry.data.frames import comparable, take
 from basketry.data.labels import as_label_lists, as_labels
-from basketry.data.notes import Loss, Tally, summed
+from basketry.data.notes import Caution, Loss, Tally, summed
+from basketry.data.text.numbers import as_frequencies
 from basketry.data.text.spelling import tidy_column
-from basketry.data.text.values import as_frequencies
 from basketry.errors import InputError
+from basketry.hints import Message, Name
 from basketry.reading.layouts.roles import Roles
+
+_TELLING_LINES = 100_000
 
 
 @dataclass(frozen=True)
@@ -41,12 +44,12 @@ class Grouping:
         return self.keys.to_series() if self.keys.width == 1 else self.keys.to_struct("transaction")
 
     def per_transaction(self, column: pl.Series, role: str) -> pl.Series:
-        """The value of `column` for each transaction, in which it must not vary. A customer may be left blank."""
+        """The value of `column` for each transaction, in which it must not vary. Some lines may leave it blank."""
         values = column.gather(self.first_lines)
         is_judged = self.row_of.is_not_null()
-        if role == "customer" and column.has_nulls():
+        if column.has_nulls():
             is_judged &= column.is_not_null()
-            values = self._first_among(column, is_judged.arg_true())
+            values = column.gather(self._first_among(is_judged.arg_true()))
         varies = values.gather(self.row_of).ne_missing(column) & is_judged
         if varies.any():
             line = int(varies.arg_true()[0])
@@ -62,18 +65,20 @@ class Grouping:
         return values
 
     def earliest(self, times: pl.Series) -> tuple[pl.Series, Tally]:
-        """Return each transaction's earliest time, and a note on later lines: a checkout takes time."""
-        lines = (self.row_of.is_not_null() & times.is_not_null()).arg_true()
-        firsts = self._first_among(times, lines.gather(times.gather(lines).arg_sort()))
-        later = int((firsts.gather(self.row_of) != times).sum())
+        """Return the line with each transaction's earliest time, and a note on later lines: a checkout takes time."""
+        firsts, later = self.first_lines, 0
+        if times.gather(firsts).gather(self.row_of).ne_missing(times).any():
+            lines = (self.row_of.is_not_null() & times.is_not_null()).arg_true()
+            firsts = self._first_among(lines.gather(times.gather(lines).arg_sort()))
+            later = int((times.gather(firsts).gather(self.row_of) != times).sum())
         return firsts, Tally(f"Used the earliest {times.name!r} of each transaction; it is later in {{rows}}.", later)
 
-    def _first_among(self, column: pl.Series, lines: pl.Series) -> pl.Series:
-        """For each transaction, the value in the first of these lines that belongs to it, or null."""
+    def _first_among(self, lines: pl.Series) -> pl.Series:
+        """For each transaction, the first of these lines that belongs to it, or null."""
         rows = self.row_of.gather(lines)
         firsts = rows.arg_unique()
         none = pl.Series(dtype=pl.UInt32).clear(len(self.first_lines))
-        return column.gather(none.scatter(rows.gather(firsts), lines.gather(firsts)))
+        return none.scatter(rows.gather(firsts), lines.gather(firsts))
 
 
 def encode_lines(
@@ -98,7 +103,7 @@ def encode_lines(
     else:
         encoded = _encode_groups(grouping, items, values, weights, control)
     attributes, notes = _attributes(frame, roles, grouping)
-    encoded = replace(encoded._noting(*notes), attributes=attributes, customer=roles.customer, time=roles.time)
+    encoded = replace(encoded.noting(*notes), attributes=attributes, customer=roles.customer, time=roles.time)
     return encoded if frequencies is None else occurring(encoded, frequencies, control)
 
 
@@ -114,7 +119,7 @@ def occurring(encoded: Encoded, frequencies: pl.Series, control: Control) -> Enc
         return encoded
     rows = (frequencies > 0).arg_true()
     note = Tally("Left out {rows} of frequency 0.", len(frequencies) - len(rows))
-    return encoded.keeping_rows(rows, control)._noting(note)
+    return encoded.keeping_rows(rows, control).noting(note)
 
 
 def _grouping(frame: pl.DataFrame, roles: Roles, control: Control, *, are_baskets: bool) -> Grouping | None:
@@ -129,17 +134,21 @@ def _grouping(frame: pl.DataFrame, roles: Roles, control: Control, *, are_basket
 
 def _attributes(frame: pl.DataFrame, roles: Roles, grouping: Grouping | None) -> tuple[pl.DataFrame, list[str]]:
     """The attributes of each transaction, and notes on them."""
-    columns, notes = [], []
+    columns, notes = list[pl.Series](), list[str]()
     for name in roles.attributes:
         column = frame[name]
         if name in (roles.customer, roles.time) and column.dtype.is_float():
             column = column.fill_nan(None)
-        if grouping is not None and name == roles.time:
-            column, note = grouping.earliest(column)
-            notes.append(note)
-        elif grouping is not None:
-            column = grouping.per_transaction(column, "customer" if name == roles.customer else "attribute")
-        columns.append(column)
+        if name == roles.time:
+            times = [column, *([frame[WRITTEN_TIME]] if WRITTEN_TIME in frame.columns else [])]
+            if grouping is not None:
+                lines, note = grouping.earliest(column)
+                times, notes = [one.gather(lines) for one in times], [note]
+            columns += times
+        elif grouping is None:
+            columns.append(column)
+        else:
+            columns.append(grouping.per_transaction(column, "customer" if name == roles.customer else "attribute"))
     return pl.DataFrame(columns), summed(notes)
 
 
@@ -154,13 +163,33 @@ def _encode_groups(
         row_of, items, values = _exploded(row_of, items, values)
     elif values is not None and values.dtype.is_nested():
         raise InputError("value gives a list for each line, so each line must also have a list of items.")
-    data, labels = _core.Data.from_lines(row_of, items, rows, weights, control)
-    if values is not None:
-        values, note = line_values.without_gaps(values, has_item=items.is_not_null() & row_of.is_not_null())
-        values = line_values.by_row(row_of, ranked(items, control)[0], values, data)
-        notes.append(note)
     ids = None if grouping is None else grouping.ids
-    return Encoded(data, labels, ids, notes=tuple(summed(notes)), _values=values)
+    if values is None:
+        return Encoded(*_core.Data.from_lines(row_of, items, rows, weights, control), ids, notes=tuple(summed(notes)))
+    values, note = line_values.without_gaps(values, has_item=items.is_not_null() & row_of.is_not_null())
+    notes += [note, *_notes_on_totals(row_of, values)]
+    ranks, labels = ranked(items, control)
+    data, kept = _core.Data.from_lines(row_of, ranks, rows, weights, control)
+    if len(kept) < len(labels):
+        # Some items are only on lines that belong to no transaction.
+        ranks, labels = kept.search_sorted(ranks).set(ranks.is_null() | row_of.is_null(), None), labels.gather(kept)
+    encoded = Encoded(data, labels, ids, notes=tuple(summed(notes)))
+    return encoded.with_values(line_values.by_row(row_of, ranks, values, data, control))
+
+
+def _notes_on_totals(row_of: pl.Series, values: pl.Series) -> list[str]:
+    """A warning if the values differ between transactions but never within one, as the total of an order does."""
+    lines = pl.DataFrame({"row": row_of, "value": values}).head(_TELLING_LINES).drop_nulls()
+    sizes = lines.group_by("row").agg(pl.len(), pl.n_unique("value").alias("values"), pl.first("value"))
+    several = sizes.filter(pl.col("len") > 1)
+    if (several["values"] > 1).any() or several["value"].n_unique() < 2:
+        return []
+    note = Message(
+        "{} is the same on all the lines of a transaction, like an order's total, and so counts once for each line. It "
+        "should be what one line is worth, such as its quantity times its price.",
+        Name("value"),
+    )
+    return [Caution(note)]
 
 
 def _exploded(

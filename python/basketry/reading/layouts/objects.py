@@ -1,13 +1,13 @@
 """The fast path for baskets of Python objects: one native pass turns strings into ids, and labels are attached last."""
 
 from collections.abc import Iterator, Set, ValuesView
-from dataclasses import replace
 
 import polars as pl
 
 from basketry import _core
 from basketry.control import Control
 from basketry.data.encoded import Encoded
+from basketry.data.labels import as_yielded
 
 
 def with_ids(baskets: object, control: Control) -> tuple[object, pl.Series | None]:
@@ -32,14 +32,4 @@ def _listed(baskets: object) -> _core.Baskets | None:
     if not (is_collection or is_pandas_column) or hasattr(baskets, "columns"):
         return None
     # Copying a list would cost a cache miss for each basket.
-    return _core.Baskets(baskets if type(baskets) is list else list(baskets))  # type: ignore[call-overload]
-
-
-def with_labels(encoded: Encoded, labels: pl.Series | None) -> Encoded:
-    """Replace the integers that `with_ids` substituted for strings with their labels."""
-    if labels is None:
-        return encoded
-    if len(encoded._labels) == len(labels):
-        return replace(encoded, _labels=labels)
-    absent = frozenset(labels[int(one)] for one in encoded._absent)
-    return replace(encoded, _labels=labels.gather(encoded._labels), _absent=absent)
+    return _core.Baskets(baskets if type(baskets) is list else as_yielded(baskets))  # type: ignore[arg-type]

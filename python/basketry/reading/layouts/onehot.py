@@ -1,7 +1,6 @@
 """The one-hot layout: a column per item, whose cells say whether a transaction contains it."""
 
-import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any
@@ -10,29 +9,34 @@ import polars as pl
 
 from basketry import _core
 from basketry.control import Control
-from basketry.data.encoded import Encoded
+from basketry.data.encoded import WRITTEN_TIME, Encoded
 from basketry.data.frames import as_frame, from_pandas, is_pandas, pandas_columns
 from basketry.data.labels import Item, as_item_list, as_labels
-from basketry.data.text.columns import TOTAL, as_names, check_width, find_column, is_heading, suggests
+from basketry.data.text.columns import as_names, check_width, find_column
 from basketry.errors import InputError
-from basketry.reading.layouts.identifiers import has_only_digits, is_index, is_key, is_row_id
 from basketry.reading.layouts.long import encode_lines
 from basketry.reading.layouts.presence import Presence, Present, as_marks
-from basketry.reading.layouts.roles import Roles, with_typed_time
+from basketry.reading.layouts.roles import Roles
 
-_MARGIN = rf"{TOTAL}|All"
-# With at least this many rows, an item's quantities are expected to repeat.
-_SERIAL_FROM = 20
 _BATCH_CELLS, _BATCH_COLUMNS = 1 << 18, 1000
 
 
 @dataclass(frozen=True)
 class OneHotOptions:
-    """Which columns are items, and which values mean yes. Without `tidy`, every column with no role is an item."""
+    """Which columns are items, and which values mean yes.
+
+    Attributes:
+        times: The column of times, parsed, to use in place of the data's own.
+        find_items: Takes the names with no role, all the columns, and whether one may hold ids. Returns the names of
+            the items, that of the ids if any, and notes. Without it, every column with no role is an item.
+    """
 
     items: Iterable[Item] | None = None
     present: Present = None
-    tidy: bool = True
+    times: Sequence[pl.Series] = ()
+    find_items: Callable[[Sequence[str], Mapping[str, Any], bool], tuple[list[str], str | None, list[str]]] | None = (
+        None
+    )
 
 
 def encode_onehot(data: Any, roles: Roles, options: OneHotOptions, control: Control) -> Encoded:
@@ -50,44 +54,19 @@ def encode_onehot(data: Any, roles: Roles, options: OneHotOptions, control: Cont
     else:
         frame = as_frame(data)
         encoded = _from_columns({column.name: column for column in frame}, frame.height, roles, options, control)
-    return _without_totals(encoded, control) if options.tidy else encoded
+    return encoded
 
 
 def encode_transposed(frame: pl.DataFrame, item: str, options: OneHotOptions, control: Control) -> Encoded:
     """Transactions from a frame with a column for each, and a row for each label in the column `item`."""
-    columns, notes = {column.name: column for column in frame if column.name != item}, []
+    columns = {column.name: column for column in frame if column.name != item}
     if not columns:
         raise InputError("There is no column of transactions.")
     labels = as_labels(frame[item], f"column {item!r}")
-    if options.tidy and _is_margin(str(labels[-1]), frame[-1].drop(item).transpose().to_series(), frame.height):
-        notes.append(f"The row {labels[-1]!r} sums the others, and is not an item.")
-        labels, columns = labels[:-1], {name: column[:-1] for name, column in columns.items()}
-    if options.tidy and _is_margin(last := next(reversed(columns)), columns[last], len(columns)):
-        notes.append(f"The column {last!r} sums the others, and is not a transaction.")
-        del columns[last]
     rows, places = _cells_with_yes(columns, options.present, control)
     encoded = Encoded(*_core.Data.from_lines(places, rows, len(columns), None, control))
-    encoded = _labelled(encoded, labels, control)
-    return replace(encoded, _ids=pl.Series("transaction", list(columns)))._noting(*notes)
-
-
-def _is_margin(name: str, cells: pl.Series, among: int) -> bool:
-    """Whether the last of `among` rows or columns holds totals. An item called Total is not in nearly every basket."""
-    if among < 2 or not re.fullmatch(_MARGIN, name) or not (cells.dtype.is_numeric() or cells.dtype == pl.String):
-        return False
-    numbers = cells.cast(pl.Float64, strict=False).fill_nan(None)
-    return _is_mostly_above_1(cells) or bool((numbers > 0).sum() == len(cells) and (numbers > 1).any())
-
-
-def _without_totals(encoded: Encoded, control: Control) -> Encoded:
-    """Drop the last row of a pivot table if it is labelled as a total and has every item."""
-    last = len(encoded._data) - 1
-    if encoded._ids is None or last < 1 or not re.fullmatch(_MARGIN, name := str(encoded._ids[last])):
-        return encoded
-    if len(encoded._data.slice(last, 1)[0][0]) < len(encoded._labels):
-        return encoded
-    rows = pl.int_range(last, dtype=pl.UInt32, eager=True)
-    return encoded.keeping_rows(rows, control)._noting(f"The row {name!r} sums the others, and is not a transaction.")
+    encoded = encoded.with_labels(labels, control)
+    return encoded.with_ids(pl.Series("transaction", list(columns)))
 
 
 def _from_pandas(frame: Any, roles: Roles, options: OneHotOptions, control: Control) -> Encoded:
@@ -106,9 +85,9 @@ def _from_pandas(frame: Any, roles: Roles, options: OneHotOptions, control: Cont
         columns |= {name: levels[name] for name in named.difference(columns)}
         encoded = _from_columns(columns, len(frame), roles, options, control)
     if are_integers:
-        encoded = encoded._relabelled(encoded._labels.cast(pl.Int64), control)
-    if encoded._ids is None and frame.index.nlevels == 1:
-        encoded = replace(encoded, _ids=from_pandas(str(frame.index.name or "transaction"), frame.index))
+        encoded = encoded.relabelled(encoded.labels.cast(pl.Int64), control)
+    if encoded.ids is None and frame.index.nlevels == 1:
+        encoded = encoded.with_ids(from_pandas(str(frame.index.name or "transaction"), frame.index))
     return encoded
 
 
@@ -123,12 +102,13 @@ def _from_columns(
     """From Polars or pandas columns, which are converted one at a time: a sparse frame may be very wide."""
     present, notes = list(columns), list[str]()
     taken = {name: find_column(name, present) for name in roles.columns}
+    taken |= {WRITTEN_TIME: WRITTEN_TIME} if WRITTEN_TIME in columns else {}
     if options.items is not None:
         names = [one if one in columns else find_column(one, present) for one in as_names(options.items, "items")]  # type: ignore[arg-type]
     else:
         names = [name for name in present if name not in taken.values()]
-    if options.items is None and options.tidy:
-        names, key, notes = _without_non_items(names, columns, may_have_ids=roles.transaction != [])
+    if options.items is None and options.find_items is not None:
+        names, key, notes = options.find_items(names, columns, roles.transaction != [])
         if key is not None and roles.transaction is None:
             taken[key], roles = key, replace(roles, transaction=[key])
     if not names:
@@ -136,42 +116,10 @@ def _from_columns(
     rows, places = _cells_with_yes({name: columns[name] for name in names}, options.present, control)
     encoded = Encoded(*_core.Data.from_lines(rows, places, height, None, control))
     if roles.columns:
-        frame = pl.DataFrame([_series(name, columns[found]) for name, found in taken.items()])
-        lists = _core.attach_labels(encoded._data.slice(0, height)[0], encoded._labels, control)
-        encoded = encode_lines(with_typed_time(frame, roles), roles, lists, control, are_baskets=True)
-    return _labelled(encoded, pl.Series(names), control)._noting(*notes)
-
-
-def _without_non_items(
-    names: Sequence[str], columns: Mapping[str, Any], *, may_have_ids: bool
-) -> tuple[list[str], str | None, list[str]]:
-    """The names of the items; the first of the columns that clearly identify the rows, if any; and notes."""
-    ids = [name for name in names if _identifies_rows(name, names, columns, may_have_ids=may_have_ids)]
-    notes = [f"The column {name!r} identifies the rows, and is not an item." for name in ids]
-    items = [name for name in names if name not in ids]
-    if items and _is_margin(items[-1], _series(items[-1], columns[items[-1]]), len(items)):
-        notes.append(f"The column {items.pop()!r} sums the rows, and is not an item.")
-    if not items:
-        return list(names), None, []
-    return items, next((name for name in ids if is_key(_series(name, columns[name]))), None), notes
-
-
-def _identifies_rows(name: str, names: Sequence[str], columns: Mapping[str, Any], *, may_have_ids: bool) -> bool:
-    is_first, names_transactions = name == names[0], suggests(name, "transaction")
-    is_named = suggests(name, "id") or (names_transactions and is_heading(name))
-    if not (is_first or is_named or names_transactions):
-        return False
-    column = _series(name, columns[name])
-    if is_index(column, names) or not may_have_ids:
-        return is_index(column, names)
-    is_serial = is_first and len(column) >= _SERIAL_FROM and is_key(column) and has_only_digits(column)
-    return is_row_id(column) or ((is_named or is_serial) and _is_mostly_above_1(column))
-
-
-def _is_mostly_above_1(column: pl.Series) -> bool:
-    """Whether its numbers are unlike those of an item, which are mostly 0 or 1."""
-    is_numeric = column.dtype.is_numeric() or column.dtype == pl.String
-    return is_numeric and 2 * (column.cast(pl.Float64, strict=False).fill_nan(None) > 1).sum() > len(column)
+        frame = pl.DataFrame([as_series(name, columns[found]) for name, found in taken.items()])
+        lists = _core.attach_labels(encoded.native.slice(0, height)[0], encoded.labels, control)
+        encoded = encode_lines(frame.with_columns(options.times), roles, lists, control, are_baskets=True)
+    return encoded.with_labels(pl.Series(names), control).noting(*notes)
 
 
 def _cells_with_yes(columns: Mapping[str, Any], present: Present, control: Control) -> tuple[pl.Series, pl.Series]:
@@ -210,7 +158,8 @@ def _stacked_with_yes(batch: dict[str, Any], presence: Presence) -> pl.Series:
         raise
 
 
-def _series(name: str, column: Any) -> pl.Series:
+def as_series(name: str, column: Any) -> pl.Series:
+    """A Polars or pandas column as a series."""
     return column.alias(name) if isinstance(column, pl.Series) else from_pandas(name, column)
 
 
@@ -220,7 +169,7 @@ def _rows_with(name: str, column: Any, presence: Presence) -> pl.Series:
         written = pl.Series(name, column.array.sp_values)
         presence.skip(len(column) - len(written))
         return pl.Series(column.array.sp_index.to_int_index().indices).cast(pl.UInt32).filter(presence.of(written))
-    return presence.of(_series(name, column)).arg_true().alias("")
+    return presence.of(as_series(name, column)).arg_true().alias("")
 
 
 def _from_matrix(matrix: Any, options: OneHotOptions, control: Control) -> Encoded:
@@ -241,7 +190,7 @@ def _from_matrix(matrix: Any, options: OneHotOptions, control: Control) -> Encod
     is_there = presence.of(cells)
     presence.check()
     rows, places = (axis.cast(pl.UInt32).filter(is_there) for axis in (rows, places))
-    return _labelled(Encoded(*_core.Data.from_lines(rows, places, height, None, control)), labels, control)
+    return Encoded(*_core.Data.from_lines(rows, places, height, None, control)).with_labels(labels, control)
 
 
 def _nonzero(matrix: Any) -> list[pl.Series]:
@@ -253,9 +202,3 @@ def _nonzero(matrix: Any) -> list[pl.Series]:
     dense = matrix.__array__()
     rows, places = dense.nonzero()
     return [pl.Series(rows), pl.Series(places), pl.Series(dense[rows, places])]
-
-
-def _labelled(encoded: Encoded, labels: pl.Series, control: Control) -> Encoded:
-    """Replace the items of `encoded`, which are indices into `labels`, with those labels."""
-    encoded = encoded._relabelled(labels.gather(encoded._labels), control)
-    return replace(encoded, _absent=frozenset(labels).difference(encoded._labels))

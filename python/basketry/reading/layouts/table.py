@@ -11,43 +11,45 @@ import polars as pl
 from basketry import _core
 from basketry.control import Control
 from basketry.data.bins import FEW_VALUES, Binning, Bins, binnings, cut
-from basketry.data.encoded import Encoded, ranked
-from basketry.data.text.columns import check_width, find_column, suggests
-from basketry.data.text.spelling import has_lookalikes, respell, tidy, tidy_column
-from basketry.data.text.types import MisfitError, Notation, is_scalar, is_text, parsed
-from basketry.data.text.values import (
-    as_frequencies,
-    narrowed,
-    number_text,
-    to_either_numbers,
-    usual_missing,
-    without_unit,
-)
+from basketry.data.encoded import WRITTEN_TIME, Encoded, ranked
+from basketry.data.text.columns import check_width, find_column
+from basketry.data.text.numbers import are_codes, as_frequencies, narrowed, number_text, to_either_numbers
+from basketry.data.text.spelling import has_lookalikes, respell, tidy
+from basketry.data.text.typed import Typing
+from basketry.data.text.types import MisfitError, is_scalar, is_text, type_of
+from basketry.data.text.words import usual_missing
 from basketry.errors import InputError, some_of, warn
 from basketry.hints import Argument, Arguments, Message
-from basketry.reading.layouts.identifiers import is_index, is_key, is_row_id
 from basketry.reading.layouts.long import Grouping, occurring, trimmed
 from basketry.reading.layouts.presence import Presence, Present
-from basketry.reading.layouts.roles import Roles, with_typed_time
+from basketry.reading.layouts.roles import Roles
 
 # A numeric column with less than this share of non-numbers has bad cells; it is not a column of codes.
 _FAULTY_SHARE = 0.1
 # The memory needed to encode one cell.
 _CELL_BYTES = 12
 # Parsing takes far longer than this test, which rules out codes such as b2 and bins such as (30, 40].
-_LIKE_A_NUMBER = re.compile(r"[-+$€£¥₹.,\s]*\d")
+_LIKE_A_NUMBER = re.compile(r"(?![A-Za-z_]+\d+$|\(.*\]$)[^\d<>=]{0,5}\d")
+_LIKE_A_DATE = re.compile(r"\d{1,4}\W+\w+\W+\d|\d+\w\d+\w\d|[A-Za-z]{3,9}\W+\d+\W+\d")
 
 
 @dataclass(frozen=True)
 class TableOptions:
-    """The arguments that say how cells become items. Without `tidy`, every column and every word is mined."""
+    """The arguments that say how cells become items. Without `tidy`, every word is mined.
+
+    Attributes:
+        ids: The columns that were guessed to identify the rows.
+        codes: The columns whose numbers were guessed to be codes, which are binned only if `bins` names them.
+    """
 
     bins: Bins = None
     flags: Sequence[str] = ()
     present: Present = None
-    notation: Notation = field(default_factory=Notation)
+    typing: Typing = field(default_factory=Typing)
     merge_case: bool | None = None
     tidy: bool = True
+    ids: Sequence[str] = ()
+    codes: Collection[str] = ()
 
 
 @dataclass(frozen=True)
@@ -80,27 +82,33 @@ class _Column:
 def encode_table(frame: pl.DataFrame, roles: Roles, options: TableOptions, control: Control) -> Encoded:
     """Transactions from a table, one for each row. The columns in `roles` give no items."""
     check_width(frame.width)
-    frame, frequencies = _with_tidy_names(with_typed_time(frame, roles)), None
+    frame, frequencies = _with_tidy_names(frame), None
     names = frame.columns
     if roles.frequency:
         frequency = find_column(roles.frequency, names)
         frequencies = as_frequencies(frame[frequency], f"column {frequency!r}")
         frame = frame.with_columns(frequencies)
     flags = set(_found(options.flags, names))
-    columns, ids = _columns(frame, roles, flags, frequencies, options, control)
+    columns, ids = _columns(frame, roles, flags, frequencies, options, control), list(map(tidy, options.ids))
     attributes = pl.DataFrame([column.attribute for column in columns.values()])
     binned = {name: column for name, column in columns.items() if column.numbers is not None}
     items = {name: column.items for name, column in columns.items() if column.items is not None}
+    encoded, owners = _encode_items(items, flags, frequencies, control)
     encoded = replace(
-        _encode_items(items, flags, frequencies, control),
-        _ids=_row_ids(attributes, _found(roles.transaction or (), names), ids, control),
+        encoded.with_ids(_row_ids(attributes, _found(roles.transaction or (), names), ids, control)),
         attributes=attributes,
         notes=_notes(columns, ids, flags),
-        _edges={name: column.edges for name, column in binned.items()},
-        _numbers=pl.DataFrame([column.numbers for column in binned.values()]),
         customer=roles.customer and find_column(roles.customer, names),
         time=roles.time and find_column(roles.time, names),
     )
+    edges = {name: column.edges for name, column in binned.items()}
+    encoded = encoded.with_table(owners, edges, pl.DataFrame([column.numbers for column in binned.values()]))
+    # Dates get their type from all the rows, so that any part of the table reads them in the same way.
+    dated = (
+        one for one in attributes if one.dtype == pl.String and _LIKE_A_DATE.match(str(one.first(ignore_nulls=True)))
+    )
+    types = {one.name: type_of(one, options.typing.notation, control) for one in dated if one.name not in binned}
+    encoded = encoded.with_typing(replace(options.typing, types={**types, **options.typing.types}))
     return encoded if frequencies is None else occurring(encoded, frequencies, control)
 
 
@@ -116,29 +124,26 @@ def _columns(
     weights: pl.Series | None,
     options: TableOptions,
     control: Control,
-) -> tuple[dict[str, _Column], list[str]]:
-    """What becomes of each column, and the names of those that were taken to identify the rows."""
+) -> dict[str, _Column]:
+    """What becomes of each column."""
     names, presence = frame.columns, Presence(options.present)
-    unmined, plans = set(_found(roles.columns, names)), binnings(options.bins, names)
-    columns, ids = dict[str, _Column](), list[str]()
+    unmined, plans = {*_found(roles.columns, names), *{WRITTEN_TIME}.intersection(names)}, binnings(options.bins, names)
+    columns, ids, codes = dict[str, _Column](), set(map(tidy, options.ids)), set(map(tidy, options.codes))
     for column in frame:
         control.check(len(columns), len(names))
         name = column.name
-        may_be_id = options.tidy and len(names) > len(unmined) + len(ids) + 1 and not plans[name].named
         if name in flags:
             is_there = presence.of_flag(column).alias(name)
             columns[name] = _Column(
                 is_there, _Cells.of(pl.Series([None, name]).gather(is_there.cast(pl.UInt32)), control)
             )
-        elif name in unmined:
+        elif name in unmined or name in ids:
             columns[name] = _Column(trimmed(column) if options.tidy else column)
-        elif may_be_id and _is_id(column, names, roles):
-            columns[name] = _Column(trimmed(column))
-            ids.append(name)
         else:
-            columns[name] = _mined(column, plans[name], weights, options, control)
+            plan = Binning("none") if name in codes and not plans[name].named else plans[name]
+            columns[name] = _mined(column, plan, weights, options, control)
     presence.check()
-    return columns, ids
+    return columns
 
 
 def _with_tidy_names(frame: pl.DataFrame) -> pl.DataFrame:
@@ -148,24 +153,10 @@ def _with_tidy_names(frame: pl.DataFrame) -> pl.DataFrame:
     return pl.DataFrame([column.alias(name) for column, name in zip(frame, names, strict=True)])
 
 
-def _is_id(column: pl.Series, names: Sequence[str], roles: Roles) -> bool:
-    if is_index(column, names):
-        return True
-    if roles.transaction == [] or not is_row_id(column, by_name_or_order=roles.frequency is not None):
-        return False
-    if column.dtype != pl.String or is_row_id(column, by_name_or_order=True):
-        return True
-    # Measurements that are written with a decimal comma or a unit, or have a gap, also all differ.
-    numbers = to_either_numbers(without_unit(tidy_column(column)))
-    return 2 * numbers.null_count() > len(numbers)
-
-
 def _mined(
     column: pl.Series, plan: Binning, weights: pl.Series | None, options: TableOptions, control: Control
 ) -> _Column:
     name = column.name
-    if not plan.named and (suggests(name, "id") or suggests(name, "code")):
-        plan = Binning("none")
     values, cells, numbers, notes = _values(column, plan, options, control)
     if numbers is not None and plan.applies_to(numbers.drop_nulls().n_unique()):
         edges = plan.edges_for(numbers, weights)
@@ -207,7 +198,7 @@ def _values(
         texts = cells.texts.gather(codes)
         if plan.method == "none" or not (may_be_numbers or plan.named):
             return texts, cells, None, notes
-        return texts, cells, _numbers_in(texts, cells.texts, plan, options.notation.decimal), notes
+        return texts, cells, _numbers_in(texts, cells.texts, plan, options.typing, control), notes
     if plan.named and plan.method != "none":
         raise InputError(f"Only numbers can be binned, and the column {name!r} is {dtype}.")
     return column, None, None, []
@@ -238,8 +229,8 @@ def _missing_words(
     name: str, values: list[str], dtype: pl.DataType, options: TableOptions
 ) -> tuple[Collection[str], list[str]]:
     """The words that mean a missing value in a column with these values, and notes."""
-    if options.notation.missing is not None:
-        return options.notation.missing, []
+    if options.typing.notation.missing is not None:
+        return options.typing.notation.missing, []
     # An Enum, like an attribute of ARFF, declares which values there are.
     if dtype == pl.Enum or not options.tidy:
         return (), []
@@ -256,23 +247,28 @@ def _missing_words(
     return words, [note]
 
 
-def _numbers_in(texts: pl.Series, values: pl.Series, plan: Binning, decimal: str | None) -> pl.Series | None:
+def _numbers_in(
+    texts: pl.Series, values: pl.Series, plan: Binning, typing: Typing, control: Control
+) -> pl.Series | None:
     """The numbers in a column of text that has these `values`; None if it holds something else."""
     distinct = values.unique(maintain_order=True).drop_nulls()
     is_cut = plan.applies_to(len(distinct))
-    plain = without_unit(distinct) if is_cut else distinct
-    plain = plain.str.replace(r"^0+(\d)", "${1}") if plan.named else plain
-    others = distinct.filter(to_either_numbers(plain).is_null())
-    if decimal is None and distinct.str.contains(r"^-?[$£¥₹]").any():
-        decimal = "."
-    # A column with few values is kept as written if they are ambiguous, such as 1,234.
-    if not is_cut and decimal is None and distinct.str.contains(r",\d{3}$").any():
-        return None
+    is_other = to_either_numbers(distinct, with_units=is_cut).is_null()
+    others = distinct.filter(is_other if plan.named else is_other | are_codes(distinct))
     if others.is_empty():
+        found = typing.types.get(texts.name)
+        found = found if found and found.kind == "number" else type_of(distinct, typing.notation, control, "number")
         try:
-            return parsed(texts, "number", Notation(decimal, missing=())).cast(pl.Float64)
+            return found.parse(texts, control).cast(pl.Float64)
         except MisfitError as error:
+            if is_cut and typing.notation.decimal is not None:
+                raise
             others = pl.Series([error.cell])
+        except InputError:
+            # Numbers that are ambiguous, or have several units, stay as they are written unless they must be binned.
+            if is_cut and (plan.named or found.doubt):
+                raise
+            return None
     _check_not_faulty(texts.name, others, len(distinct), plan)
     return None
 
@@ -280,8 +276,7 @@ def _numbers_in(texts: pl.Series, values: pl.Series, plan: Binning, decimal: str
 def _check_not_faulty(name: str, others: pl.Series, distinct: int, plan: Binning) -> None:
     """Raise `InputError` if these `others` are bad cells in a numeric column, rather than codes among other codes."""
     are_few = len(others) <= _FAULTY_SHARE * distinct and distinct - len(others) > FEW_VALUES
-    are_codes = others.str.contains(r"^0\d|^[A-Za-z]*\d+[A-Za-z]*$").any()
-    if plan.named or (are_few and not are_codes):
+    if plan.named or (are_few and not are_codes(others).any()):
         raise InputError(
             "The column {!r} should contain numbers, but it also has {}. Fix those cells, or list the missing-value "
             "markers in {}, or pass {} to keep the column as text.",
@@ -294,8 +289,8 @@ def _check_not_faulty(name: str, others: pl.Series, distinct: int, plan: Binning
 
 def _encode_items(
     items: dict[str, _Cells], flags: Collection[str], frequencies: pl.Series | None, control: Control
-) -> Encoded:
-    """The text of a flag is its whole item."""
+) -> tuple[Encoded, pl.Series]:
+    """The transactions, and the column of each item. The text of a flag is its whole item."""
     if not items:
         raise InputError("The table has no column to mine.")
     # Concatenate first, since a table may have thousands of columns and each Polars call has a fixed cost.
@@ -313,12 +308,12 @@ def _encode_items(
     control.require(_CELL_BYTES * len(places) * len(places[0][0]))
     weights = None if frequencies is None else frequencies.clip(1)
     data = _core.Data.from_columns(places, ids, len(distinct), weights, control)
-    return Encoded(data, distinct, _columns=owners.gather(firsts).gather(ids.gather(firsts).arg_sort()))
+    return Encoded(data, distinct), owners.gather(firsts).gather(ids.gather(firsts).arg_sort())
 
 
 def _row_ids(table: pl.DataFrame, given: list[str], guessed: list[str], control: Control) -> pl.Series | None:
     """The ids from the given columns, or else from the first guessed id column that has no duplicates."""
-    names = given or [name for name in guessed if is_key(table[name])][:1]
+    names = given or [name for name in guessed if table[name].drop_nulls().n_unique() == table.height][:1]
     if not names:
         return None
     keys = table[names]

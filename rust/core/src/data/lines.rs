@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::{NONE, Transactions};
 use crate::lists::{blocks, carve};
 use crate::sort::deal;
-use crate::{Control, Lists, Result};
+use crate::{Control, Error, Lists, Result};
 
 /// Lines between two looks at the stop flag.
 const BLOCK: usize = 1 << 16;
@@ -20,6 +20,37 @@ const BANDS: usize = 256;
 type Line = [u16; 3];
 
 impl Transactions {
+    /// Adds up the values of lines: one sum for each item of each row, end to end.
+    ///
+    /// A line is left out if its row or its item is [`NONE`], or if that row lacks the item. `add` gives `None` on
+    /// overflow. Each sum takes its values in the order of the lines, so floats come out the same on every run.
+    pub fn sum_lines<T: Copy + Default>(
+        &self,
+        row_of: &[u32],
+        items: &[u32],
+        values: &[T],
+        add: impl Fn(T, T) -> Option<T>,
+        control: &Control,
+    ) -> Result<(Vec<usize>, Vec<T>)> {
+        let mut offsets = Vec::with_capacity(self.rows().len() + 1);
+        offsets.push(0);
+        self.rows().iter().for_each(|row| offsets.push(offsets[offsets.len() - 1] + row.len()));
+        let mut sums = vec![T::default(); offsets[offsets.len() - 1]];
+        for (line, &row) in row_of.iter().enumerate() {
+            if line % BLOCK == 0 {
+                control.check()?;
+            }
+            if row != NONE
+                && let Ok(place) = self.rows().get(row as usize).binary_search(&items[line])
+            {
+                let sum = &mut sums[offsets[row as usize] + place];
+                let too_large = || Error::Capacity { what: "as the value of an item", limit: i64::MAX as u64 };
+                *sum = add(*sum, values[line]).ok_or_else(too_large)?;
+            }
+        }
+        Ok((offsets, sums))
+    }
+
     /// Groups line items into `rows` rows. A line whose row is [`NONE`] is left out.
     pub fn group_lines(row_of: &[u32], mut items: Vec<u32>, rows: usize, control: &Control) -> Result<Lists<'static>> {
         let band_bits = (rows / BANDS).max(1).ilog2().min(u16::BITS);

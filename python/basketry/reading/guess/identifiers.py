@@ -5,8 +5,18 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from basketry.data.text.columns import is_heading, suggests
-from basketry.data.text.values import narrowed
+from basketry.data.bins import Bins, binnings
+from basketry.data.encoded import WRITTEN_TIME
+from basketry.data.text.columns import find_column
+from basketry.data.text.numbers import are_codes, narrowed, to_either_numbers
+from basketry.data.text.spelling import tidy_column
+from basketry.reading.guess.vocabulary import (
+    is_heading,
+    is_named_code,
+    is_named_id,
+    names_transactions,
+)
+from basketry.reading.layouts.roles import Roles
 
 # With fewer rows than these, values can be consecutive or all different by chance.
 _CONSECUTIVE_FROM = 5
@@ -45,8 +55,8 @@ def is_row_id(column: pl.Series, *, by_name_or_order: bool = False) -> bool:
     if rows < 2 or column.dtype.is_nested() or column.dtype in (pl.Boolean, pl.Object) or not is_key(column):
         return False
     # "Order no" is an id, and "Order value" a measurement.
-    is_transaction = suggests(column.name, "transaction") and is_heading(column.name)
-    if suggests(column.name, "id") or (is_transaction and not _has_fractions(column)):
+    is_transaction = names_transactions(column.name) and is_heading(column.name)
+    if is_named_id(column.name) or (is_transaction and not _has_fractions(column)):
         return True
     may_be_numbers = column.dtype.is_numeric() or column.dtype == pl.String
     if may_be_numbers and not (numbers := column.cast(pl.Float64, strict=False)).has_nulls():
@@ -77,3 +87,33 @@ def _is_numbered(column: pl.Series) -> bool:
     stem = re.sub(r"\d+$", "", column[0])
     numbers = column.str.strip_prefix(stem).cast(pl.Int64, strict=False)
     return len(column) >= _CONSECUTIVE_FROM and numbers.to_list() == list(range(1, len(column) + 1))
+
+
+def table_ids(table: pl.DataFrame, roles: Roles, flags: Sequence[str], bins: Bins) -> list[str]:
+    """The columns of a table that identify its rows. One that an argument names is not, nor the last one to mine."""
+    names, ids = table.columns, list[str]()
+    unmined, plans = {find_column(name, names) for name in roles.columns}, binnings(bins, names)
+    taken = {*unmined, *(name if name in plans else find_column(name, names) for name in flags), WRITTEN_TIME}
+    for column in table:
+        is_free = column.name not in taken and not plans[column.name].named
+        if is_free and len(names) > len(unmined) + len(ids) + 1 and _is_id(column, names, roles):
+            ids.append(column.name)
+    return ids
+
+
+def table_codes(names: Sequence[str]) -> list[str]:
+    """The columns whose names say that their numbers are not amounts."""
+    return [name for name in names if is_named_id(name) or is_named_code(name)]
+
+
+def _is_id(column: pl.Series, names: Sequence[str], roles: Roles) -> bool:
+    if is_index(column, names):
+        return True
+    if roles.transaction == [] or not is_row_id(column, by_name_or_order=roles.frequency is not None):
+        return False
+    if column.dtype != pl.String or is_row_id(column, by_name_or_order=True):
+        return True
+    # Measurements that are written with a decimal comma or a unit, or have a gap, also all differ.
+    texts = tidy_column(column)
+    numbers = to_either_numbers(texts, with_units=True).set(are_codes(texts).fill_null(False), None)
+    return 2 * numbers.null_count() > len(numbers)

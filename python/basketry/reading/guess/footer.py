@@ -3,10 +3,9 @@
 import re
 from dataclasses import dataclass
 
-from basketry.data.text.columns import TOTAL
+from basketry.data.text.words import TOTAL
 from basketry.reading.grid import Row, filled, is_number
 
-MOST_ROWS = 5
 _RULE = re.compile(r"[-=+:]{3,}")
 _REMARK = re.compile(
     r"(?i)```|\W*end of (report|file|data|export)\W*|page \d+( of \d+)?|(source|notes?): .*"

@@ -1,0 +1,176 @@
+"""Further roles for the columns that a reading leaves unused. `describe` shows them, and `init` writes them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import polars as pl
+
+from basketry.data.text.columns import as_names, folded
+from basketry.data.text.sql import quoted
+from basketry.reading.guess.line_items import times_among
+from basketry.reading.guess.profile import Column
+from basketry.reading.guess.vocabulary import Role
+
+_ROLES = ("transaction", "item", "basket", "frequency", "customer", "time", "label", "hierarchy", "drop")
+# A column with more distinct values than this share of the items is a label; one with fewer is a grouping.
+_AS_MANY = 0.5
+_MOST = 0.75
+_DEEPEST_HIERARCHY, _MOST_ATTRIBUTES, _MOST_GROUPS = 4, 4, 50
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    """An argument of `read` with its value, and a sentence that says what it is for."""
+
+    name: str
+    value: Any
+    reason: str
+
+
+def further_roles(columns: Sequence[Column], arguments: Mapping[str, Any], *, is_sample: bool) -> list[Suggestion]:
+    """The arguments to add to those of a reading. With `is_sample`, the file has more rows than the columns."""
+    return [one for one in _Lines(columns, arguments, is_sample).suggestions() if one.name not in arguments]
+
+
+@dataclass(frozen=True)
+class _Lines:
+    columns: Sequence[Column]
+    arguments: Mapping[str, Any]
+    is_sample: bool
+
+    def _named(self, *roles: str) -> list[Column]:
+        names = [folded(name) for role in roles for name in as_names(self.arguments.get(role), role)]
+        return [one for name in names for one in self.columns if folded(one.name) == name]
+
+    @cached_property
+    def _free(self) -> list[Column]:
+        taken = self._named(*_ROLES)
+        return [one for one in self.columns if one not in taken and one.examples]
+
+    @cached_property
+    def _key(self) -> Column:
+        """What tells the transactions apart. With a basket in each row, that is the row."""
+        keys = self._named("transaction") or self._named("customer", "time")
+        return Column.joining(*keys) if keys else Column("", list(map(str, range(len(self.columns[0].cells)))))
+
+    def suggestions(self) -> Iterator[Suggestion]:
+        found = [*self._of_items(), *self._of_transactions(), *self._of_amounts(), *self._of_lifecycle()]
+        yield from found
+        is_log = not self._named("transaction", "basket")
+        taken = [name for one in found if one.name in _ROLES for name in as_names(one.value, one.name)]
+        if not is_log and (attributes := self._attributes(taken)):
+            yield Suggestion("attributes", attributes, "Rules can be checked within the values of these columns.")
+
+    def _attributes(self, taken: Sequence[str]) -> list[str]:
+        """Columns with a few values that describe the order, such as its store. Never who made it, or an amount."""
+        few = [one for one in self._free if 2 <= len(one.examples) <= _MOST_GROUPS and one.name not in taken]
+        few = [
+            one
+            for one in few
+            if one.meaning.role in (None, "detail", "group") and not one.is_time and not one.is_amount
+        ]
+        few = [
+            one
+            for one in few
+            if "name" not in one.meaning.words or {"store", "shop", "branch", "location"} & {*one.meaning.words}
+        ]
+        fixed = [one for one in few if self._key.fixes(one) and self._key.share_with(one) > _MOST]
+        best = sorted(fixed, key=lambda one: -one.meaning.says("detail"))[:_MOST_ATTRIBUTES]
+        return [one.name for one in fixed if one in best]
+
+    def _of_items(self) -> Iterator[Suggestion]:
+        for item in self._named("item")[:1]:
+            fitting = (one for one in self._free if one.meaning.role in (None, "item", "group") and one.has_words)
+            described = [one for one in fitting if item.share_with(one) > _AS_MANY and item.determines(one)]
+            items = len({value.casefold() for value in item.distinct})
+            labels = [
+                one for one in described if len(one.distinct) > _AS_MANY * items and not one.meaning.says("group")
+            ]
+            label = (
+                item
+                if item.has_words
+                else max(labels, key=lambda one: (one.meaning.says("item"), len(one.distinct)), default=None)
+            )
+            if label is not None and label is not item:
+                yield Suggestion("label", label.name, "Show the items by name.")
+            if label is not None and (twins := _case_twins(item, label)):
+                yield Suggestion("merge_case", True, f"{twins[0]!r} and {twins[1]!r} are one item.")
+            if levels := _levels([one for one in described if one not in labels and 2 <= len(one.examples) < items]):
+                yield Suggestion("hierarchy", levels, "The items' groups, from fine to coarse.")
+
+    def _of_transactions(self) -> Iterator[Suggestion]:
+        # One of several keys may be the customer or the day.
+        key, free = self._key, [*(self._key.parts if self._named("transaction") else ()), *self._free]
+        people = [one for one in free if _customer_points(one) and len(one.examples) > 1 and key.fixes(one)]
+        if people:
+            customer = max(people, key=lambda one: (key.share_with(one) > _AS_MANY, _customer_points(one)))
+            reason = "Who made each transaction, so that one person's habit is not mistaken for a pattern."
+            yield Suggestion("customer", customer.name, reason)
+        times = [one for one in times_among(free) if key.share_with(one) > _AS_MANY and key.determines(one)]
+        if times:
+            time = max(times, key=lambda one: round(key.share_with(one), 2))
+            yield Suggestion("time", time.argument, "When each transaction took place.")
+
+    def _of_amounts(self) -> Iterator[Suggestion]:
+        if not self._named("item"):
+            return
+        quantity, price, amount = (self._of_lines(role) for role in ("quantity", "price", "amount"))
+        if amount and not (price and quantity and not amount.is_amount and price.is_amount):
+            yield Suggestion("value", amount.name, "What each line is worth.")
+        elif price:
+            value = f"{quoted(quantity.name)} * {quoted(price.name)}" if quantity else price.name
+            yield Suggestion("value", value, "What each line is worth.")
+        sign = quantity or amount
+        if sign and 0 < (returns := int((sign.numbers <= 0).sum())) < len(sign.values) / 2:
+            name, lines = quoted(sign.name), f"{returns:,} line{'s' * (returns > 1)}"
+            among = f", among the first {len(sign.cells):,}" if self.is_sample else ""
+            condition = f"{name} > 0" + (f" OR {name} IS NULL" if sign.numbers.has_nulls() else "")
+            yield Suggestion(
+                "where", condition, f"Leave out returns and cancellations: {lines} that sold nothing{among}."
+            )
+
+    def _of_lines(self, role: Role) -> Column | None:
+        """The column of numbers with this role on each line. An order's total is the same on all, or on just one."""
+        named = [
+            one for one in self._free if one.meaning.says(role) and one.kind == "number" and one.filled_share > 0.9
+        ]
+        if role == "amount":
+            named = [one for one in named if one.meaning.says(role) == 2 and not self._key.fixes(one)]
+        return max(named, key=lambda one: (one.meaning.says(role), "net" in one.meaning.words), default=None)
+
+    def _of_lifecycle(self) -> Iterator[Suggestion]:
+        for column in self._free if not self._named("transaction", "basket") else ():
+            words = {value.casefold(): value for value in column.examples}
+            if {"start", "complete"} <= words.keys() and 4 * column.values.count(words["complete"]) > len(column.cells):
+                reason = "Each activity has a row for its start too, which would make it follow itself."
+                yield Suggestion("where", f"{quoted(column.name)} = '{words['complete']}'", reason)
+
+
+def _customer_points(column: Column) -> float:
+    """An id is best, and a name or an e-mail address will do."""
+    meaning = column.meaning
+    if meaning.says("customer") == 2 and not column.is_flag:
+        return 2 + meaning.is_numbered
+    return float(bool({"email", "mail"} & {*meaning.words}) and all("@" in value for value in column.examples[:20]))
+
+
+def _levels(groups: Sequence[Column]) -> list[str]:
+    """Groups of which each lies within the next. Those that are named as groups are taken first."""
+    chosen = list[Column]()
+    for one in sorted(groups, key=lambda one: (-one.meaning.says("group"), len(one.distinct))):
+        pairs = [sorted([one, other], key=lambda level: -len(level.distinct)) for other in chosen]
+        if all(len(fine.distinct) > len(coarse.distinct) and fine.determines(coarse) for fine, coarse in pairs):
+            chosen.append(one)
+    return [one.name for one in sorted(chosen[:_DEEPEST_HIERARCHY], key=lambda level: -len(level.distinct))]
+
+
+def _case_twins(item: Column, label: Column) -> list[str]:
+    """Two items that differ only in case, if nearly all such items have the same label."""
+    named = pl.DataFrame({"item": item.series, "label": label.series}).drop_nulls()
+    commonest = named.group_by("item").agg(pl.col("label").str.to_lowercase().mode().min()).sort("item")
+    by_case = commonest.group_by(pl.col("item").str.to_lowercase().alias("folded"), maintain_order=True)
+    twins = by_case.agg("item", is_one=pl.n_unique("label") == 1).filter(pl.col("item").list.len() > 1)
+    agreeing = twins.filter("is_one")["item"]
+    return agreeing[0].to_list() if len(agreeing) > _MOST * twins.height else []

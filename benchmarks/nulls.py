@@ -1,7 +1,7 @@
 """Synthetic baskets in the shape of real ones, in which no item has anything to do with another.
 
 Each null model takes `Lines` and a random generator, and returns `Lines`. In all but the first, big baskets
-make everything go together; in the last two, so do stores or customers.
+make everything go together; in the last three, so do stores, customers or seasons.
 """
 
 from dataclasses import dataclass, replace
@@ -12,6 +12,7 @@ import polars as pl
 TRADES = 30
 STORES = 5
 VISITS = 10
+DAYS = 364
 
 
 @dataclass(frozen=True)
@@ -61,17 +62,26 @@ def dealt(real, rng):
     return Lines(np.concatenate(baskets), np.repeat(np.arange(len(baskets)), real.counts), real.baskets)
 
 
-def curveball(real, rng):
-    """Baskets pair off, and deal out again the items that they do not share. Sizes and item counts are both kept."""
+def curveball(real, rng, *, within_sizes=False):
+    """Baskets pair off, and deal out again the items that they do not share. Sizes and item counts are both kept.
+
+    If only baskets of one size pair off, an item that is mostly bought alone still is.
+    """
     basket, item, items = real.basket.copy(), real.item.copy(), len(real.counts)
     for _ in range(TRADES):
-        pair = rng.permutation(real.baskets)[basket] // 2
+        pair = (_places_by_size(real.sizes, rng) if within_sizes else rng.permutation(real.baskets))[basket] // 2
         order = np.argsort(pair * items + item)
         basket, item, pair = basket[order], item[order], pair[order]
         is_repeat = (pair[1:] == pair[:-1]) & (item[1:] == item[:-1])
         free = np.flatnonzero(~np.append(is_repeat, False) & ~np.insert(is_repeat, 0, False))
         basket[free] = basket[free[np.argsort(pair[free] + rng.random(len(free)))]]
     return replace(real, basket=basket, item=item)
+
+
+def _places_by_size(sizes, rng):
+    """A random place for each basket. The places 2k and 2k + 1 never go to baskets of two sizes."""
+    places = np.argsort(np.argsort(sizes + rng.random(len(sizes))))
+    return places - np.searchsorted(np.sort(sizes), sizes) + 2 * len(sizes) * sizes
 
 
 def _fitted(chance, counts):
@@ -123,3 +133,10 @@ def stores(real, rng):
 def customers(real, rng):
     """The same, with such numbers for each customer, who comes about ten times."""
     return _with_tastes(real, real.baskets // VISITS, rng)
+
+
+def seasons(real, rng):
+    """The same, on the days of a year. Each item has a peak of its own, seven times as high as its trough."""
+    day = rng.integers(DAYS, size=real.baskets)
+    swing = np.cos(2 * np.pi * (day[:, None] / DAYS - rng.random(len(real.counts))))
+    return _drawn(real.sizes, real.counts * np.exp(swing), rng, day)

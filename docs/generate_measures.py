@@ -55,7 +55,7 @@ SECTIONS = {
     ),
     "Rules, among similar transactions": (
         pl.col("adjusted"),
-        "The strata are [bands of basket size](discovery.md#similar-transactions), and the values of `adjust_for`. "
+        "The strata are [size, period and `adjust_for`](discovery.md#similar-transactions). "
         "`score` needs\n`transactions=`, which must be able to give its baskets.",
     ),
     "Rules, against their generalisations": (

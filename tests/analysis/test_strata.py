@@ -96,7 +96,7 @@ def test_no_rules(function):
 @pytest.mark.parametrize("function", [bk.stratify, bk.simpson])
 def test_what_cannot_be_stratified(function):
     _, _, tx, rules = with_attributes(0)
-    lines = pl.select(id=pl.int_range(10_001), item=1, day=pl.int_range(10_001))
+    lines = pl.select(id=pl.int_range(10_001), item=1, day=pl.int_range(10_001).cast(pl.Date))
     wide = bk.Transactions.from_long(lines, transaction="id", item="item", attributes="day")
     for source, by, message in [
         (tx, "stroe", "Did you mean 'store'"),

@@ -126,7 +126,7 @@ def test_stored_rules_recommend_and_are_checked_and_reported(cli):
     assert rows(cli("recommend r.csv new.csv --transaction receipt --item product -n 1"), "transaction", "item") == [
         ("A", "vodka")
     ]
-    assert ("{newspaper}", "reversed") in rows(cli(f"simpson r.csv {SHOP} --by store"), "antecedent", "verdict")
+    assert ("{sandwich}", "reversed") in rows(cli(f"simpson r.csv {SHOP} --by store"), "antecedent", "verdict")
     cli("report r.csv --title Offers")
     cli(f"report r.csv {SHOP} --by store -o full.html")
     assert "Offers" in Path("report.html").read_text()

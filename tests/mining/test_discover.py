@@ -113,7 +113,7 @@ def test_basketball_and_no_cereal(textbook):
     tx = bk.Transactions.from_baskets(
         [["basketball", "cereal"], ["basketball"], ["cereal"], []], frequency=cells.values()
     )
-    rules = bk.discover_rules(tx, negative=True, antecedent="basketball")
+    rules = bk.discover_rules(tx, negative=True, antecedent="basketball", adjust_size=False)
     assert rules["consequent", "negated", "lift"].rows() == [
         (["cereal"], True, textbook["basketball_no_cereal"]["answers"]["lift"])
     ]
@@ -144,9 +144,9 @@ def of_mixed_sizes(seed, rows=3000):
 
 def test_basket_size_makes_no_rule_and_the_warning_says_what_it_would():
     data = of_mixed_sizes(0)
-    with pytest.warns(bk.BasketryWarning, match="With adjust_size=False, at least 100 rules pass"):
+    with pytest.warns(bk.BasketryWarning, match="With adjust_size=False, .* at least 100 rules pass"):
         assert bk.discover_rules(data).is_empty()
-    with pytest.warns(bk.BasketryWarning, match="With adjust_size=False, 780 rules pass"):
+    with pytest.warns(bk.BasketryWarning, match="With adjust_size=False, .* 780 rules pass"):
         bk.discover_rules(data, top_k=None, max_antecedent_size=1)
 
 
@@ -181,8 +181,8 @@ def test_what_is_avoided_is_seen_against_expected(groceries):
     both = bk.discover_rules(groceries, negative=True).filter("negated")
     assert_frame_equal(found.select(both.columns), both)
     first = found.row(0, named=True)
-    assert (first["antecedent"], first["consequent"]) == (["whole milk"], ["canned beer"])
-    assert (first["seen_together"], round(first["expected_together"])) == (87, 179)
+    assert (first["antecedent"], first["consequent"]) == (["UHT-milk"], ["whole milk"])
+    assert (first["seen_together"], round(first["expected_together"])) == (39, 117)
     with pytest.raises(bk.InputError, match="True, False or 'only'"):
         bk.discover_rules(groceries, negative="alone")
 
@@ -247,12 +247,13 @@ def test_a_failing_measure_is_named(groceries):
 
 
 def test_counts_in_the_trillions():
-    rows = [["a", "b"], ["a"], ["b"], ["c"], list("abcd"), list("acde"), list("bcde"), list("cdef")]
-    tx = bk.Transactions.from_baskets(rows, frequency=[10**12 + 10**8, 10**12, 10**12, 10**12] * 2)
+    # Besides a and b, the baskets have no item or one.
+    rows = [list(row) for row in ("ab", "a", "b", "", "abc", "ac", "bc", "c")]
+    tx = bk.Transactions.from_baskets(rows, frequency=[2 * 10**12, 10**12, 10**12, 10**12] * 2)
     found = bk.discover_rules(tx, antecedent="a", consequent="b")
     assert spelt(found).keys() == {"a>b"}
-    # In each band the excess is a quarter of 10⁸, and the variance a quarter of 10¹².
-    assert found["count"][0] - found["expected_count"][0] == pytest.approx(5e7, rel=1e-3)
+    # Of the 5 trillion with one item besides b, 3 have a and 3 have b. All 3 with two have a, and 2 have b.
+    assert found["expected_count"][0] == pytest.approx(3e12 * 3 / 5 + 2e12)
 
 
 @pytest.mark.parametrize("limit", [{"timeout": 0.05}, {"max_memory": "3MB"}])

@@ -5,11 +5,12 @@ import random
 from fractions import Fraction
 
 import basketry as bk
+import numpy as np
 import polars as pl
 import pytest
 from basketry import _core
 from brute import fisher_p, rule_rows, subsets
-from brute_discovery import Data, Row, band, best, random_baskets, random_table
+from brute_discovery import Data, Row, best, margins_of, random_baskets, random_table
 from judging import reference
 from polars.testing import assert_frame_equal
 
@@ -51,7 +52,7 @@ SCORES = [
     ("leverage", lambda r: Fraction(r.count * r.n - r.x * r.y, r.n**2)),
     ("lift", lambda r: Fraction(r.count * r.n, r.x * r.y)),
     ("confidence", lambda r: Fraction(r.count, r.x)),
-    ("fisher_p", lambda r: -fisher_p(r.count, r.x, r.y, r.n)),
+    ("fisher_p", lambda r: -(fisher_p(r.count, r.x, r.y, r.n) ** (1 / r.effect))),
     ("jaccard", lambda r: Fraction(r.count, r.x + r.y - r.count)),
     ("kulczynski", lambda r: (r.count / r.x + r.count / r.y) / 2),
     ("coverage", lambda r: Fraction(r.x, r.n)),
@@ -60,6 +61,7 @@ SCORES = [
     (odd_hits, lambda r: r.count % 7),
     (place_by_count, lambda r: r.count),
     (length, lambda r: len(r.antecedent)),
+    ("excess_value", lambda r: (r.count - r.expected) * r.value),
 ]
 
 
@@ -74,6 +76,8 @@ def assert_same(found, rules):
     assert found["expected_count"].to_list() == approx(rule.expected for rule in rules)
     assert found["adjusted_lift"].to_list() == approx(rule.count / rule.expected for rule in rules)
     assert found["adjusted_leverage"].to_list() == approx((rule.count - rule.expected) / rule.n for rule in rules)
+    if "excess_value" in found.columns:
+        assert found["excess_value"].to_list() == approx((rule.count - rule.expected) * rule.value for rule in rules)
     if "customers" in found.columns:
         assert found["customers"].to_list() == [rule.customers for rule in rules]
 
@@ -83,9 +87,11 @@ def check(tx, adjusting, data, rng, monkeypatch):
     alpha, longest, negative = rng.choice([0.05, 0.9]), rng.choice([1, 2, 3, 4, 4]), rng.choice([False, True, "only"])
     # One column named as the consequent would also take its empty rows from the other items' counts.
     right = None if right and len({str(item)[0] for item in right}) == 1 else right
+    if data.items != data.labels:
+        left, right = left or data.items, right or data.items
     rules = data.accepted(alpha, longest, left or data.items, right or data.items, negative)
     sides = {"antecedent": left, "consequent": right, "max_antecedent_size": longest}
-    for rank_by, score in SCORES:
+    for rank_by, score in SCORES if "value" in tx.carries else SCORES[:-1]:
         monkeypatch.setenv("BASKETRY_KERNEL", rng.choice(_core.kernels()))
         cut = {"distinct": rng.random() < 0.5, "top_k": rng.choice([None, 1, 3, 10])}
         min_count, min_confidence, least_lift = rng.choice([1, 1, 40]), rng.choice([0, 0, 0.7]), rng.choice([0, 0, 1.3])
@@ -108,9 +114,9 @@ def check(tx, adjusting, data, rng, monkeypatch):
         assert found["adjusted_p_value"].to_list() == approx(rule.p * rule.correction for rule in expected)
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(40))
 def test_baskets_equal_brute_force(seed, monkeypatch):
-    check(*random_baskets(seed, [30, 130, 500, 900][seed % 4]), random.Random(seed), monkeypatch)
+    check(*random_baskets(seed, [30, 130, 500, 900, 1100][seed % 5]), random.Random(seed), monkeypatch)
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -121,9 +127,8 @@ def test_tables_with_nulls_equal_brute_force(seed, monkeypatch):
 def test_more_items_than_a_vector_holds():
     tx, adjusting, data = random_baskets(101, 600, items=19)
     rules = data.accepted(0.9, 2, data.items, data.items, True)
-    found = bk.discover_rules(
-        tx, top_k=None, alpha=0.9, max_antecedent_size=2, negative=True, distinct=False, **adjusting
-    )
+    options = {"antecedent": data.items, "consequent": data.items, "max_antecedent_size": 2, **adjusting}
+    found = bk.discover_rules(tx, top_k=None, alpha=0.9, negative=True, distinct=False, **options)
     assert_same(found, best(rules, SCORES[0][1], distinct=False, top_k=None))
     assert found["antecedent"].list.len().max() == 2
 
@@ -133,7 +138,7 @@ def test_parity_makes_long_rules_that_no_shorter_one_hints_at(size):
     rng = random.Random(size)
     rows = [{item for item in "abcdef" if rng.random() < 0.6} for _ in range(900)]
     rows = [row | {"y"} if len(row & set("abcd"[:size])) % 2 else row for row in rows]
-    data = Data([Row(frozenset(row), band(len(row)), None) for row in rows])
+    data = Data([Row(frozenset(row)) for row in rows], by_size=True)
     found = bk.discover_rules(rows, top_k=None, negative=True, distinct=False)
     expected = data.accepted(0.05, 4, data.items, data.items, True)
     assert sorted(rule_rows(found)) == sorted(rule.row for rule in expected)
@@ -144,19 +149,19 @@ def test_parity_makes_long_rules_that_no_shorter_one_hints_at(size):
 def test_a_holdout_reports_its_own_counts_and_holm(seed):
     tx, adjusting, data = random_baskets(seed, 1000)
     options = {"top_k": None, "max_antecedent_size": 2, "negative": True, "distinct": False}
-    found = bk.discover_rules(tx, holdout=0.4, seed=3, **options, **adjusting)
+    found = bk.discover_rules(
+        tx, holdout=0.4, seed=3, antecedent=data.items, consequent=data.items, **options, **adjusting
+    )
 
     def as_data(part):
-        rows = pl.concat(part.batches(bk.Control())).hstack(part.attributes)
-        by_size, by_store = adjusting["adjust_size"], bool(adjusting["adjust_for"])
-        spelt_out = []
-        for row in rows.iter_rows(named=True):
-            stratum = by_size and band(len(row["items"])), by_store and row["store"]
-            items = frozenset(data.items[id] for id in row["items"])
-            spelt_out += [Row(items, stratum, row.get("who"))] * row["frequency"]
-        return Data(spelt_out)
+        # Each receipt is spelt out once for each time that it occurred.
+        ends = np.cumsum(pl.concat(tx.batches(bk.Control()))["frequency"].to_numpy())
+        ids = part.ids_of(pl.int_range(part.attributes.height, dtype=pl.UInt32, eager=True))
+        times = pl.concat(part.batches(bk.Control()))["frequency"]
+        rows = [data.rows[ends[id] - 1] for id, repeats in zip(ids, times, strict=True) for _ in range(repeats)]
+        return Data(rows, by_size=data.by_size)
 
-    rest, held = map(as_data, tx._sides(0.4, 3, bk.Control()))
+    rest, held = map(as_data, tx.split_keeping_ids(0.4, 3, bk.Control()))
     assert len(rest.rows) + len(held.rows) == tx.total
     assert {row.customer for row in rest.rows} & {row.customer for row in held.rows} <= {None}
     assert len(held.rows) == pytest.approx(0.4 * tx.total, rel=0.25)
@@ -174,16 +179,36 @@ def test_a_holdout_reports_its_own_counts_and_holm(seed):
     assert found["adjusted_p_value"].min() == pytest.approx(tested[0].p * len(tested), rel=1e-8, abs=0)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(8))
 def test_score_gives_the_adjusted_measures_of_any_rule(seed):
-    tx, adjusting, data = random_baskets(seed, 150)
-    mined = bk.mine_rules(tx, min_count=15, min_confidence=0.3, max_consequent_size=1, negative=True).head(60)
-    scored = bk.score(mined, ["expected_count", "adjusted_lift", "adjusted_leverage"], tx, **adjusting)
+    tx, adjusting, data = random_baskets(seed, [150, 1100][seed % 2])
+    mined = bk.mine_rules(
+        tx, min_count=15, min_confidence=0.3, max_antecedent_size=2, max_consequent_size=1, negative=True
+    )
+    mined = mined.sample(60, seed=seed)
+    scored = bk.score(mined, ["expected_count", "adjusted_lift", "adjusted_leverage", "excess_value"], tx, **adjusting)
     rules = [data.test(tuple(left), right[0], negated) for left, right, negated, *_ in rule_rows(mined)]
     assert scored["expected_count"].to_list() == approx(rule.expected for rule in rules)
     assert scored["adjusted_lift"].to_list() == approx(rule.count / rule.expected for rule in rules)
     leverages = [float((rule.count - rule.expected) / rule.n) for rule in rules]
     assert scored["adjusted_leverage"].to_list() == pytest.approx(leverages, abs=1e-14)
+    values = [float((rule.count - rule.expected) * rule.value) for rule in rules]
+    assert scored["excess_value"].to_list() == pytest.approx(values, abs=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_all_the_items_of_a_consequent_are_left_out_of_the_size(seed):
+    tx, adjusting, data = random_baskets(seed, 200)
+    rng, sides = random.Random(seed), []
+    for _ in range(30):
+        items = rng.sample(data.items, rng.randint(3, 5))
+        sides.append((sorted(items[:1]), sorted(items[1:])))
+    scored = bk.score(
+        pl.DataFrame(sides, ["antecedent", "consequent"], orient="row"), "expected_count", tx, **adjusting
+    )
+    for (left, right), expected in zip(sides, scored["expected_count"], strict=True):
+        x, y = (np.all([data.has[item] for item in side], axis=0) for side in (left, right))
+        assert expected == pytest.approx(sum(x_s * y_s / n for n, x_s, y_s in margins_of(data.strata(*right), x, y)))
 
 
 @pytest.fixture(scope="module")
@@ -197,14 +222,14 @@ def rows_of(listed):
         (
             row["antecedent"].split("|"),
             [row["consequent"]],
-            row.get("negated") == "True",
+            row.get("negated", "").lower() in ("true", "1"),
             *(int(row[n]) for n in counts),
         )
         for row in listed
     ]
 
 
-@pytest.mark.parametrize(("name", "negative"), [("adjusted", False), ("adjusted_negative", True)])
+@pytest.mark.parametrize(("name", "negative"), [("sized", False), ("sized_negative", True)])
 def test_the_adjusted_groceries(shared, groceries, name, negative):
     listed = sorted(reference(shared, f"groceries_{name}.csv"), key=lambda row: rows_of([row]))
     found = bk.discover_rules(groceries, top_k=None, distinct=False, negative=negative)

@@ -30,8 +30,8 @@ def test_rules_may_be_any_kind_of_frame(convert, baskets):
         assert_frame_equal(use(convert(rules)), use(rules))
         assert bk.score(convert(rules.clear()), "phi", tx).is_empty()
     known = rules.filter(~pl.col("negated"))
-    found = bk.discover_rules(tx, known=convert(known), negative=True)
-    assert_frame_equal(found, bk.discover_rules(tx, known=known, negative=True))
+    found = bk.discover_rules(tx, known=convert(known), negative=True, adjust_size=False)
+    assert_frame_equal(found, bk.discover_rules(tx, known=known, negative=True, adjust_size=False))
     closed = bk.mine_itemsets(tx, min_count=5, miner="closed")
     assert bk.support_from_closed(convert(closed), convert(closed)).equals(closed["count"])
 

@@ -7,7 +7,7 @@ import basketry as bk
 import numpy as np
 import pytest
 from brute import Case, subsets
-from brute_discovery import Data, Row, band, tail
+from brute_discovery import Data, Row
 from polars.testing import assert_frame_equal
 
 pytestmark = pytest.mark.filterwarnings("ignore:No rule was", "ignore:No itemset was")
@@ -89,12 +89,7 @@ def group_p(data, antecedent, target, levels):
     generals = list(product(*([None, *apart(item, [target]), item] for item in antecedent)))[:-1]
     p, x, y = 0.0, rows_with(antecedent), data.has[target]
     for general, within in product(generals, [None, *apart(target, antecedent)]):
-        rows = rows_with([*general, within])
-        for strata in (np.zeros(rows.sum(), int), data.stratum[rows]):
-            margins = zip(
-                *(np.bincount(strata, weights).astype(int) for weights in (None, x[rows], y[rows])), strict=True
-            )
-            p = max(p, tail([tuple(map(int, one)) for one in margins if one[0]], int((x & y).sum())))
+        p = max(p, data.p_within(rows_with([*general, within]), x, y, target))
     return p
 
 
@@ -102,15 +97,17 @@ def group_p(data, antecedent, target, levels):
 def test_discovery_equals_brute_force(levels, mode):
     baskets, tx = shop(len(levels), 900)
     by_size = mode != "same"
-    rows = zip(baskets, extended(baskets, levels), strict=True)
-    data = Data([Row(frozenset(items), band(len(basket)) * by_size, None) for basket, items in rows])
+    rows = [Row(frozenset(items)) for items in extended(baskets, levels)]
+    groups = {group for sku in CATALOGUE["sku"] for group in groups_of(sku, levels)}
+    members = {group: [sku for sku in CATALOGUE["sku"] if group in groups_of(sku, levels)] for group in groups}
+    data = Data(rows, by_size=by_size, members=members)
     expected = {}
     for size in (1, 2):
         space = [(x, y) for x in subsets(data.items, [size]) for y in data.items if y not in x]
         space = [(x, y) for x, y in space if is_allowed(x, [y], (), mode)]
         for x, y in space:
-            if is_allowed(x, [y], levels, mode) and data.test(x, y, False, critical := 0.05 / 2 / len(space)):
-                expected |= {(x, y): p} if (p := group_p(data, x, y, levels)) <= critical else {}
+            if is_allowed(x, [y], levels, mode) and (rule := data.test(x, y, False, critical := 0.05 / 2 / len(space))):
+                expected |= {(x, y): p} if (p := max(rule.p, group_p(data, x, y, levels))) <= critical else {}
     options = {"top_k": None, "distinct": False, "max_antecedent_size": 2, "adjust_size": by_size}
     found = bk.discover_rules(tx, levels=levels, **options, **{mode: "aisle"} if mode else {})
     assert expected

@@ -36,7 +36,8 @@ def test_no_column_is_left_stale():
     assert scored.drop("antecedent", "consequent").row(0, named=True) == pytest.approx(
         {"count": 1, "antecedent_count": 4, "consequent_count": 3}
         | {"total": 10, "support": 0.1, "confidence": 0.25, "lift": 5 / 6, "leverage": -0.02, "odds_ratio": 2 / 3}
-        | {"expected_count": 1.2, "adjusted_lift": 5 / 6, "adjusted_leverage": -0.02}
+        # Of the 8 baskets with one item besides b, 4 have a and 1 has b.
+        | {"expected_count": 0.5, "adjusted_lift": 2, "adjusted_leverage": 0.05}
         | {"improvement": -0.05, "cosine": 12**-0.5}
     )
 

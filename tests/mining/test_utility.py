@@ -1,12 +1,12 @@
 """`mine_high_utility` and the measures of money, against brute force and against answers computed elsewhere."""
 
 import csv
+import math
 import random
 from collections import Counter
 from fractions import Fraction
 
 import basketry as bk
-import polars as pl
 import pytest
 from brute import subsets
 from polars.testing import assert_frame_equal
@@ -172,12 +172,16 @@ def test_discovery_ranks_by_the_value_beyond_chance(seed):
     rows = [{item: prices[item] * rng.randint(1, 3) for item in basket} for basket in baskets]
     tx, options = transactions(rows, None), {"adjust_size": False, "distinct": False, "negative": seed % 2 == 1}
     every = bk.discover_rules(tx, top_k=None, **options)
-    means = {item: sum(row.get(item, 0) for row in rows) / sum(item in row for row in rows) for item in prices}
+
+    def mean_value(item, beside):
+        values = [row[item] for row in rows if row.keys() >= {item, *beside}]
+        return sum(values) / len(values) if values else math.inf
+
     expected = [
-        (count - x * y / 1500) * means[item]
-        for (item,), count, x, y in every.select(
-            "consequent", pl.col("^(.*t_)?count$").exclude("expected_count")
-        ).rows()
+        (count - x * y / 1500) * min(mean_value(item, []), mean_value(item, left))
+        for left, (item,), count, x, y in every[
+            "antecedent", "consequent", "count", "antecedent_count", "consequent_count"
+        ].rows()
     ]
     assert every["excess_value"].to_list() == pytest.approx(expected)
     scored = bk.score(every.drop("excess_value"), "excess_value", tx, adjust_size=False)

@@ -37,7 +37,7 @@ def test_the_best_rules_are_sentences_and_a_mirrored_pair_is_told_once(written, 
 
 
 def test_it_opens_with_the_families_and_what_they_are_worth(written):
-    # Of 200 baskets of at most three items, 40 have gin and 50 tonic, so chance would give 10 with both; 30 have.
+    # Of the 80 baskets with one item besides tonic, 40 have gin and 30 tonic, so chance would give 15 with both.
     rows = [["gin", "tonic"], ["gin"], ["tonic"], ["tea", "milk"], ["tea"], ["milk"]]
     prices = {"gin": 20, "tonic": 3, "tea": 4, "milk": 1}
     values = [[prices[item] for item in row] for row in rows]
@@ -46,10 +46,10 @@ def test_it_opens_with_the_families_and_what_they_are_worth(written):
     report = written(rules, transactions=tx)
     assert "1,550 total value" in report["header"]
     assert "2 rules are listed, with no test against chance." in report["summary"]
-    assert "links gin with tonic. 30 transactions have both, where chance would give 10." in report["summary"]
-    # 20 more tonics at 3, and 100 − 120 · 120 / 200 = 28 more milks at 1.
-    assert "come to about 88," in report["summary"]
-    assert "1 gin, tonic 1 rule: gin → tonic Seen30 Expected10 60 extra value" in report["families"]
+    assert "links gin with tonic. 30 transactions have both, where chance would give 15." in report["summary"]
+    # 15 more tonics at 3, and 100 − 120 · 100 / 150 = 20 more milks at 1.
+    assert "come to about 65," in report["summary"]
+    assert "1 gin, tonic 1 rule: gin → tonic Seen30 Expected15 45 extra value" in report["families"]
     assert "value" not in written(rules)["summary"]
 
 
@@ -63,31 +63,33 @@ def test_only_a_significant_reversal_is_called_one(written, shop, berkeley):
     assert not re.search("revers|other way", report["best"] + report["groups"])
 
 
-def test_a_rule_that_basket_size_makes_is_not_headlined(written):
+def test_a_mined_rule_is_compared_by_size_and_not_judged_by_it(written):
     # In small baskets and in big ones the odds ratio is near 1.1, and over both it is 4.
     filler = [f"other {number}" for number in range(9)]
     pairs = [["bread", "milk"], ["bread"], ["milk"], []]
-    rows = [["bag", *pair] for pair in pairs] + [[*filler, *pair] for pair in pairs]
+    # The baskets without bread have a roll instead, so that bread does not change their size.
+    rows = [[*others, *pair] + ["roll"] * ("bread" not in pair) for others in (["bag"], filler) for pair in pairs]
     tx = bk.Transactions.from_baskets(rows, frequency=[1080, 9000, 9000, 81000, 15500, 9500, 9500, 6400])
     rule = bk.mine_rules(tx, min_count=1, min_confidence=0, antecedent="bread", consequent="milk")
     page = written(rule, transactions=tx)
-    assert "Mostly explained by basket size" in page["best"]
-    assert "as often as usual" not in page["best"]
-    assert not re.search(r"it holds|holds \d", page["best"] + page["groups"])
-    verdict = bk.simpson(rule, tx, by="basket size").row(0, named=True)
-    assert (verdict["verdict"], round(verdict["odds_ratio"]), round(verdict["adjusted_odds_ratio"], 1)) == (
-        "mostly_explained",
-        4,
-        1.1,
-    )
+    overall, by_size = 35_080**2 / 140_980, 10_080**2 / 100_080 + 25_000**2 / 40_900
+    comparison = f"Chance would give {overall:,.0f} among all transactions, and {by_size:,.0f} among those with about"
+    assert comparison in page["best"]
+    assert comparison in bk.explain(tx, "bread", "milk").sentence
+    assert "groups" not in page
+    assert not re.search("explained|warning", page["header"] + page["summary"] + page["best"])
+
+    verdicts = bk.simpson(rule, tx, by="basket size")
+    verdict = verdicts.row(0, named=True)
+    assert (round(verdict["odds_ratio"]), round(verdict["adjusted_odds_ratio"], 1)) == (4, 1.1)
     assert verdict["explained"] == pytest.approx(1 - math.log(verdict["adjusted_odds_ratio"], verdict["odds_ratio"]))
-    assert "mostly explained by basket size (94% of it)" in bk.explain(tx, "bread", "milk").sentence
+    assert "Mostly explained by basket size" in written(rule, transactions=tx, simpson=verdicts)["best"]
 
 
 def test_a_discovered_rule_is_headlined_against_what_is_expected(written, shop):
     best = written(bk.discover_rules(shop, top_k=1), transactions=shop, unit="receipts")["best"]
     assert "as often as expected" in best
-    assert "where chance among similar receipts would give" in best
+    assert "among all receipts, and 89.5 among those with about as many other items" in best
 
 
 def test_verdicts_may_be_given_or_turned_off(written, shop):

@@ -163,6 +163,21 @@ def test_rules(
 ) -> list[Series]:
     """The same for given antecedents, consequents and whether each is negated."""
 
+_StratifiedRules = tuple[Data, _DesignFields, Series, Series]
+
+def size_classes(sizes: Series) -> Series: ...
+def stratified_counts(rules: _StratifiedRules, limits: Control) -> tuple[list[Series], list[Series]]:
+    """The group and the size class of each stratum; and for each rule and stratum, the four counts."""
+
+def expectations(rules: _StratifiedRules, limits: Control) -> list[Series]:
+    """The expected count of each rule, and its excess."""
+
+def design_effects(rules: _StratifiedRules, among: Series | None, limits: Control) -> list[Series]:
+    """For each rule, that of its association; then for each rule and stratum, that and that of its confidence."""
+
+def productivities(rules: _StratifiedRules, negated: Series, limits: Control) -> Series:
+    """The largest ln p of each rule against a generalisation, divided by its design effect."""
+
 def recommend(
     antecedents: Series, consequents: Series, baskets: Series, items: int, n: int, limits: Control
 ) -> list[Series]:
@@ -247,7 +262,7 @@ def mine_high_utility(
 ) -> list[Series]:
     """The itemsets as labels, their counts and their values. `values` has an Int64 for each item of each row."""
 
-def itemset_values(data: Data, values: Series, itemsets: Series, limits: Control) -> Series: ...
+def itemset_values(data: Data, values: Series, itemsets: Series, within: Series | None, limits: Control) -> Series: ...
 def fit_recommender(data: Data, customers: Series | None, limits: Control) -> list[Series]:
     """By item and then by customer: transactions, popularity, associates, and their counts and strengths."""
 

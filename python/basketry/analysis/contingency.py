@@ -7,11 +7,12 @@ import polars as pl
 
 from basketry import _core
 from basketry.control import Control, Limits, limited
-from basketry.data import Baskets, Counter, as_source
+from basketry.data import Baskets, Counter, as_source, require_in_memory
 from basketry.data.frames import as_frame
 from basketry.data.ids import to_labels
 from basketry.data.labels import Items
-from basketry.data.sources import ID_LISTS
+from basketry.data.partitioned import Partitioned
+from basketry.data.sources import ID_LISTS, carries
 from basketry.data.strata import as_categories, by_attribute
 from basketry.data.text.columns import as_name, find_column
 from basketry.data.text.numbers import as_frequencies
@@ -83,7 +84,7 @@ class ChiSquaredTest:
     """Pearson's test of whether two attributes are independent, with no continuity correction.
 
     Attributes:
-        statistic: The sum of (observed − expected)²/expected.
+        statistic: The sum of (observed − expected)²/expected, divided by the design effect if there are customers.
         degrees_of_freedom: (r − 1)(c − 1), for attributes with r and c values.
         p_value: The upper tail of χ² at the statistic.
         cramers_v: The strength of the association, from 0 to 1.
@@ -143,13 +144,14 @@ def chi_squared_test(
         margins = table["row_total"].cast(pl.Int128) * table["column_total"].cast(pl.Int128)
         excess, n = (observed.cast(pl.Int128) * totals - margins).cast(pl.Float64), totals.cast(pl.Float64)
         expected = margins.cast(pl.Float64) / n
-        statistic = float((excess * excess / (margins.cast(pl.Float64) * n)).sum())
+        plain = float((excess * excess / (margins.cast(pl.Float64) * n)).sum())
+        statistic = plain / _design_effect(frame, a, b, control)
     freedom = (rows.height - 1) * (columns.height - 1)
     return ChiSquaredTest(
         statistic=statistic,
         degrees_of_freedom=freedom,
         p_value=engine.chi_squared_tail(pl.Series([statistic]), pl.Series([freedom])).item(),
-        cramers_v=min(statistic / (total * (min(rows.height, columns.height) - 1)), 1.0) ** 0.5,
+        cramers_v=min(plain / (total * (min(rows.height, columns.height) - 1)), 1.0) ** 0.5,
         smallest_expected=expected.bottom_k(1).item(),
         total=total,
         left_out=everyone - total,
@@ -177,3 +179,32 @@ def _cases(data: object, a: str, b: str, frequency: str | None, control: Control
     if observed.cast(pl.Float64).sum() >= 2.0**63:
         raise InputError(f"The frequencies in {frequency!r} must sum to less than 2⁶³.")
     return cases, int(observed.sum())
+
+
+def _design_effect(data: object, a: str, b: str, control: Control) -> float:
+    """By how much repeat customers inflate χ² on average; at least 1. For a 2×2 table it is that of a rule.
+
+    A transaction adds a residual to each cell, and each customer's sums of those are squared, as χ² weighs them.
+    """
+    if not isinstance(data, Counter) or "customer" not in carries(data):
+        return 1.0
+    whole = data.loaded(pl.Series(dtype=ID_LISTS), control) if isinstance(data, Partitioned) else data
+    tx = require_in_memory(whole, "A test that allows for repeat customers")
+    row, column = (as_categories(tx.attributes[find_column(name, tx.attributes.columns)]) for name in (a, b))
+    frequencies = tx.native.slice(0, len(tx.native))[1].cast(pl.Float64)
+    cases = pl.DataFrame({"customer": tx.known_customers(), "row": row, "column": column, "n": frequencies})
+    n = pl.col("n")
+    cases = cases.drop_nulls(["row", "column"]).with_columns(
+        p=n.sum().over("row") / n.sum(), q=n.sum().over("column") / n.sum()
+    )
+    cases = cases.with_columns(alone=n * (1 / pl.col("p") - 1) * (1 / pl.col("q") - 1))
+    known = cases.drop_nulls("customer")
+
+    def squares(keys: list[str], share: pl.Expr) -> float:
+        terms = known.group_by("customer", *keys, maintain_order=True).agg(term=n.sum() ** 2 / share.first())
+        return float(terms["term"].sum())
+
+    p, q = pl.col("p"), pl.col("q")
+    together = squares(["row", "column"], p * q) - squares(["row"], p) - squares(["column"], q) + squares([], p / p)
+    anonymous = float(cases.filter(pl.col("customer").is_null())["alone"].sum())
+    return max((together + anonymous) / float(cases["alone"].sum()), 1.0)

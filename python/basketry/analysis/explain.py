@@ -9,22 +9,30 @@ import polars as pl
 from basketry.analysis import page, prose
 from basketry.analysis.contingency import subsets
 from basketry.analysis.mantel_haenszel import combine, explained
+from basketry.analysis.stratum_tables import BASKET_SIZE
 from basketry.control import Control, Limits, flag, fraction, limited
-from basketry.data import Baskets, Counter, as_source, in_memory
+from basketry.data import Baskets, Counter, Transactions, as_source, in_memory
 from basketry.data.adjustment import Adjustment
 from basketry.data.ids import to_labels
 from basketry.data.labels import Item, Items, as_item_list
 from basketry.data.sources import ID_LISTS
-from basketry.data.strata import BASKET_SIZE
 from basketry.errors import InputError, some_of
 from basketry.mining.constraints import named_items
-from basketry.mining.discovery.search import design_of
+from basketry.mining.discovery.search import design_with_nulls
 from basketry.plugin import engine
 from basketry.plugin.schema import SIDES
 from basketry.results.counting import Located, locate, with_groups_of
-from basketry.results.expectation import ADJUSTED_MEASURES, counts_by_stratum
+from basketry.results.expectation import ADJUSTED_MEASURES, expectation_of
 from basketry.results.measuring import Measures, resolve_measures, tables_of, with_measures
 from basketry.results.nulls import Missing, populations
+from basketry.results.stratified import (
+    as_tables,
+    counts_by_stratum,
+    design_of,
+    has_customers,
+    plain_design_effects,
+    with_customers,
+)
 
 if TYPE_CHECKING:
     from rich.text import Text
@@ -47,7 +55,7 @@ class Explanation:
             the empty W and those that lack one item are listed; the measures still cover all of them.
         left_out: The number of table rows that were not counted because a column of the consequent is null.
         level: The confidence level of the intervals.
-        alike: What the strata are based on, such as `basket size`; empty if there are no strata.
+        alike: What the strata are based on, such as `month` and `basket size`; empty if there are no strata.
     """
 
     rule: pl.DataFrame
@@ -84,12 +92,12 @@ class Explanation:
 
     @property
     def sentence(self) -> str:
-        """What the counts say, and whether chance, a shorter rule or the strata could account for it."""
+        """What the counts say, and whether chance, a shorter rule or the attributes could account for it."""
         row = self.rule.row(0, named=True)
         sentences = [prose.rule_sentence(row), prose.evidence_sentence(row)]
         if self.alike and row["lift"] > 1:
-            sentences += [prose.expected_sentence(row), prose.adjustment_sentence(row, self.alike)]
-        if "customers" in row and row["lift"] > 1:
+            sentences += [prose.expected_sentence(row, alike=self.alike), prose.adjustment_sentence(row, self.alike)]
+        if "customers" in row:
             sentences.append(prose.customers_sentence(row))
         return " ".join(filter(None, sentences))
 
@@ -130,6 +138,7 @@ def explain(
     missing: Missing = "auto",
     adjust_size: bool = True,
     adjust_for: str | Sequence[str] = (),
+    adjust_time: bool | None = None,
     **limits: Unpack[Limits],
 ) -> Explanation:
     """Explain any rule, mined or not: its table, its measures, a test against each generalisation, and a summary.
@@ -158,7 +167,7 @@ def explain(
         antecedent, consequent = as_item_list(antecedent, "antecedent"), as_item_list(consequent, "consequent")
         sides = pl.DataFrame({"antecedent": antecedent.implode(), "consequent": consequent.implode()})
         source = with_groups_of(sides, as_source(tx, control), control)
-        adjustment = Adjustment.named(source, adjust_size, adjust_for)
+        adjustment = Adjustment.named(source, control, adjust_size, adjust_for, adjust_time)
         # The sizes of baskets on disk or on a cluster would take another pass over them.
         adjusted = ADJUSTED_MEASURES if in_memory(source) is not None else ()
         wanted = [
@@ -171,18 +180,41 @@ def explain(
             raise InputError(f"{some_of(shared)} cannot be on both sides of a rule.")
         rule = pl.DataFrame({"antecedent": x.sort().implode(), "consequent": y.sort().implode()})
         (located,) = populations(rule.with_columns(negated=True) if negated else rule, source, missing, control)
+        located = with_customers(located, control)
         counted = located.counted(control)
         measured = with_measures(counted, wanted, located, control, adjustment)
         alike: tuple[str, ...] = ()
-        strata = list(counts_by_stratum(located, adjustment, control)) if adjusted else []
-        if len(strata) > 1:
-            within = combine(tables_of(pl.concat(strata), control), len(strata), level)
-            if within["strata"][0] > 1:
-                measured = measured.hstack([within["adjusted_odds_ratio"]]).with_columns(explained())
-            alike = (BASKET_SIZE,) * adjustment.has_bands(source) + adjustment.attributes
-        measured = measured.hstack(_by_customer(located, adjustment, control))
+        if adjusted and (judged := in_memory(located.source)) is not None:
+            alike = (*(one.name for one in adjustment.groupings), *([BASKET_SIZE] if adjustment.by_size else []))
+            measured = _with_comparisons(measured, located, judged, adjustment, control)
+            measured = measured.hstack(_by_customer(located, adjustment, control))
         left_out = source.total - located.source.total
         return Explanation(measured, _generalisations(located, counted, control), left_out, level, alike)
+
+
+def _with_comparisons(
+    measured: pl.DataFrame, rule: Located, tx: Transactions, adjustment: Adjustment, control: Control
+) -> pl.DataFrame:
+    """Add the odds ratio within the strata, how much of it the groups explain, and the figures with size left aside.
+
+    The size of a basket may be a result of its items as well as a cause, so it is never said to explain anything.
+    """
+
+    def odds_ratio(adjustment: Adjustment) -> pl.Series | None:
+        strata, counts = counts_by_stratum(tx.native, design_of(tx, adjustment, control), rule.ids, control)
+        within = combine(tables_of(as_tables(rule, counts), control), strata.height, level=0.95)
+        return within["adjusted_odds_ratio"] if within["strata"][0] > 1 else None
+
+    any_size = adjustment.without_size()
+    within_groups = odds_ratio(any_size)
+    adjusted = odds_ratio(adjustment) if adjustment.by_size else within_groups
+    columns: dict[str, pl.Series | pl.Expr | None] = {"adjusted_odds_ratio": adjusted}
+    if within_groups is not None:
+        columns["explained"] = explained(pl.lit(within_groups))
+    if adjustment.by_size:
+        columns["expected_at_any_size"] = expectation_of(rule, measured, any_size, control).frame["expected"]
+        columns["odds_ratio_at_any_size"] = within_groups
+    return measured.with_columns(**{name: column for name, column in columns.items() if column is not None})
 
 
 def _by_customer(rule: Located, adjustment: Adjustment, control: Control) -> list[pl.Series]:
@@ -191,7 +223,7 @@ def _by_customer(rule: Located, adjustment: Adjustment, control: Control) -> lis
     if tx is None or tx.customer is None or left > MAX_LISTED_SIZE or right > 1:
         return []
     ids = rule.ids.with_columns(negated=pl.lit("negated" in rule.ids.columns))
-    tested = engine.test_rules(tx, design_of(tx, adjustment, control), ids, control)
+    tested = engine.test_rules(tx, design_with_nulls(tx, adjustment, control), ids, control)
     return [tested["customers"], tested["log_p"].exp().alias("p_by_customer")]
 
 
@@ -212,6 +244,9 @@ def _generalisations(rule: Located, counted: pl.DataFrame, control: Control) -> 
     )
     cells = tables_of(within, control).cells
     log_p = engine.fisher_log_p(cells, control)
+    if has_customers(source):
+        copies = rule.take(pl.zeros(len(shorter), pl.UInt32, eager=True))
+        log_p /= plain_design_effects(copies, control, among=shorter)["design_effect"]
     tests = pl.DataFrame(
         {
             "antecedent": general["antecedent"],

@@ -3,6 +3,9 @@
 The estimate and the CMH test follow Mantel and Haenszel (1959), with no continuity correction. The variance follows
 Robins, Breslow and Greenland (1986), and the test of equal odds ratios follows Breslow and Day (1980), without Tarone's
 adjustment. A stratum with an empty margin says nothing about association and is left out of every sum.
+
+With repeat customers, the CMH statistic is divided by the design effect and the variance multiplied by it. For the test
+of equal odds ratios, each stratum's table is scaled down by its own design effect.
 """
 
 import math
@@ -21,8 +24,8 @@ _ROUNDING = 1e-13
 _LEAST_SKEW = 1e-6
 
 
-def combine(t: Contingency, width: int, level: float) -> pl.DataFrame:
-    """A row for each rule, from its `width` consecutive tables.
+def combine(t: Contingency, width: int, level: float, design_effect: pl.Series | None = None) -> pl.DataFrame:
+    """A row for each rule, from its `width` consecutive tables and its `design_effect` over all of them.
 
     It has the number of informative `strata`, and how many are `rising` and `falling`; the
     `direction` (−1, 0 or 1) of the common odds ratio; and the estimates and tests, which are NaN with
@@ -36,6 +39,7 @@ def combine(t: Contingency, width: int, level: float) -> pl.DataFrame:
         return terms.reshape((len(terms) // width, width)).arr.sum()
 
     strata = summed(pl.lit(1, pl.Int64))
+    effect = pl.ones(len(strata), eager=True) if design_effect is None else design_effect
     agreeing, differing = t.f11 * t.f00 / t.n, t.f10 * t.f01 / t.n
     p, q = (t.f11 + t.f00) / t.n, (t.f10 + t.f01) / t.n
     r, s, excess = summed(agreeing), summed(differing), summed(t.delta / t.n)
@@ -45,15 +49,16 @@ def combine(t: Contingency, width: int, level: float) -> pl.DataFrame:
         + summed(p * differing + q * agreeing) / (r * s)
         + summed(q * differing) / (s * s)
     ) / 2
-    factor = (variance.sqrt() * -NormalDist().inv_cdf((1 - level) / 2)).exp()
+    factor = ((variance * effect).sqrt() * -NormalDist().inv_cdf((1 - level) / 2)).exp()
     spread = margins / (t.n * t.n * (t.n - 1))
     null_variance = summed(spread)
     third_moment = summed(spread * (t.not_x - t.x) * (t.not_y - t.y) / (t.n * (t.n - 2).clip(1)))
-    cmh, one = excess * excess / null_variance, strata.clip(1, 1)
+    cmh, one = excess * excess / null_variance / effect, strata.clip(1, 1)
     cmh_p = engine.chi_squared_tail(cmh, one)
-    one_tail = engine.chi_squared_tail(_skewed_statistic(excess, null_variance, third_moment), one) / 2
-    each = ratio.gather(pl.int_range(len(ratio) * width, eager=True) // width)
-    breslow_day = summed(_heterogeneity(t, pl.lit(each)))
+    one_tail = engine.chi_squared_tail(_skewed_statistic(excess, null_variance, third_moment) / effect, one) / 2
+    common = summed(agreeing / t.design_effect) / summed(differing / t.design_effect)
+    each = common.gather(pl.int_range(len(ratio) * width, eager=True) // width)
+    breslow_day = summed(_heterogeneity(t, pl.lit(each)) / t.design_effect)
     estimates = {
         "adjusted_odds_ratio": ratio,
         "adjusted_odds_ratio_low": ratio / factor,
@@ -75,9 +80,9 @@ def combine(t: Contingency, width: int, level: float) -> pl.DataFrame:
     )
 
 
-def explained() -> pl.Expr:
-    """The share, from 0 to 1, of the logarithm of `odds_ratio` that disappears in `adjusted_odds_ratio`."""
-    pooled, adjusted = pl.col("odds_ratio").log(), pl.col("adjusted_odds_ratio").log()
+def explained(adjusted_odds_ratio: pl.Expr) -> pl.Expr:
+    """The share, from 0 to 1, of the logarithm of `odds_ratio` that disappears in an adjusted one."""
+    pooled, adjusted = pl.col("odds_ratio").log(), adjusted_odds_ratio.log()
     return pl.when(pooled != 0).then((1 - adjusted / pooled).clip(0, 1)).otherwise(math.nan).alias("explained")
 
 

@@ -7,11 +7,11 @@ The text contains labels, so it must still be escaped for HTML or Rich markup.
 import math
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from basketry.analysis.mantel_haenszel import MOSTLY
-from basketry.data.strata import BASKET_SIZE
+from basketry.analysis.stratum_tables import BASKET_SIZE
 from basketry.results.cells import counted, number_text, p_text, percent_text, printable, set_text
 
 Row = Mapping[str, Any]
@@ -86,9 +86,6 @@ def verdict_sentence(row: Row) -> str:
     if verdict == "mostly_explained":
         rest = "is unlikely to be chance" if row["significant"] else "could be chance"
         return f"{_accounted(attribute, row['explained'], figures)} What is left {rest}."
-    # In baskets of a fixed size the items compete for room, so a reversal there does not show avoidance.
-    if attribute == BASKET_SIZE and verdict not in ("holds", "no_association") and row["explained"] > MOSTLY:
-        return _accounted(attribute, row["explained"], figures)
     if verdict.startswith("reversed") and row["significant"]:
         every = "both" if row["strata"] == 2 else f"all {row['strata']:,}"
         groups = every if verdict == "reversed" else f"{row['reversed_strata']:,} of the {row['strata']:,}"
@@ -132,35 +129,57 @@ def _accounted(attribute: str, share: float, figures: str) -> str:
     return f"Of the association, {amount} is explained by {attribute}: {figures}."
 
 
-def expected_sentence(rule: Row, unit: str = "transactions") -> str:
-    """Compare a rule's count with its `expected_count`. For X → not y, use the count of X and y together.
+def expected_sentence(rule: Row, unit: str = "transactions", alike: Sequence[str] = ()) -> str:
+    """Compare a rule's count with its `expected_count`, and with any `expected_at_any_size`.
+
+    `alike` is what the transactions that were compared have in common, if that is known. For X → not y, the counts are
+    those of X and y together.
 
     >>> expected_sentence({"count": 677, "antecedent_count": 764, "expected_count": 584.9, "negated": True})
     'They are seen together 87 times, where chance among similar transactions would give 179.'
     """
-    seen, expected = rule["count"], rule["expected_count"]
-    if rule.get("negated"):
-        seen, expected = rule["antecedent_count"] - seen, rule["antecedent_count"] - expected
-    times = "once" if seen == 1 else f"{seen:,} times"
-    return f"They are seen together {times}, where chance among similar {unit} would give {number_text(expected)}."
+
+    def together(count: float) -> float:
+        return float(rule["antecedent_count"] - count if rule.get("negated") else count)
+
+    seen = round(together(rule["count"]))
+    opening = f"They are seen together {'once' if seen == 1 else f'{seen:,} times'}"
+    expected = number_text(together(rule["expected_count"]))
+    if (any_size := rule.get("expected_at_any_size")) is None:
+        among = _among(unit, alike) if alike else f"among similar {unit}"
+        return f"{opening}, where chance {among} would give {expected}."
+    groups = [name for name in alike if name != BASKET_SIZE]
+    return (
+        f"{opening}. Chance would give {number_text(together(any_size))} {_among(unit, groups)}, and {expected} "
+        f"among those {'that also have' if groups else 'with'} about as many other items."
+    )
 
 
-def customers_sentence(rule: Row, alpha: float = 0.05) -> str:
-    """Whether a rule rests on a few people's habits, given its `customers` and its `p_by_customer`."""
-    p = rule["p_by_customer"]
-    odds = "is still unlikely to" if p <= alpha else "could"
+def _among(unit: str, groups: Sequence[str]) -> str:
+    return f"among {unit} with the same {_listed(groups)}" if groups else f"among all {unit}"
+
+
+def customers_sentence(rule: Row) -> str:
+    """How many people a rule rests on."""
     whose = counted(rule["customers"], "customers")
-    allowing = f"allowing for repeat visits and the strata, it {odds} be chance (p {p_text(p, '= ')})"
-    return f"It is seen with {whose}; {allowing}."
+    return f"It is seen with {whose}, and the tests and intervals allow for repeat visits."
 
 
-def adjustment_sentence(rule: Row, alike: Iterable[str]) -> str:
-    """What is left of a rule among transactions that are `alike`, given its two odds ratios and `explained`."""
-    if math.isnan(rule.get("explained", math.nan)):
-        return ""
-    pooled, adjusted = number_text(rule["odds_ratio"]), number_text(rule["adjusted_odds_ratio"])
-    figures = f"the odds ratio is {pooled} overall and {adjusted} among similar transactions"
-    return _accounted(_listed(alike), rule["explained"], figures)
+def adjustment_sentence(rule: Row, alike: Sequence[str]) -> str:
+    """What is left of a rule among transactions that are `alike`. Size is compared, and never said to explain it."""
+    groups, pooled = [name for name in alike if name != BASKET_SIZE], number_text(rule["odds_ratio"])
+    adjusted, sentences = rule.get("adjusted_odds_ratio", math.nan), []
+    if not math.isnan(rule.get("explained", math.nan)):
+        within = number_text(rule.get("odds_ratio_at_any_size", adjusted))
+        figures = f"the odds ratio is {pooled} overall and {within} within those groups"
+        sentences.append(_accounted(_listed(groups), rule["explained"], figures))
+    if BASKET_SIZE in alike and not math.isnan(adjusted):
+        opening = "It is" if sentences else f"The odds ratio is {pooled} overall, and"
+        sentences.append(
+            f"{opening} {number_text(adjusted)} among transactions {'that also have' if sentences else 'with'} about "
+            "as many other items. Counts cannot show which comparison is the fairer."
+        )
+    return " ".join(sentences)
 
 
 def _percents(first: float, second: float) -> tuple[str, str]:

@@ -5,7 +5,8 @@ from typing import Unpack
 import polars as pl
 
 from basketry.analysis.mantel_haenszel import MOSTLY, combine, explained
-from basketry.analysis.strata import By, Strata, stratified
+from basketry.analysis.strata import By, stratified
+from basketry.analysis.stratum_tables import Strata
 from basketry.control import Control, Limits, fraction, limited
 from basketry.data import Baskets, Counter, as_source
 from basketry.plugin.schema import TABLE_COLUMNS
@@ -51,7 +52,7 @@ def simpson(
 
     A reversal depends only on signs, so it may be due to chance. It is `significant` only if `cautious_p` survives
     Holm's correction over all rows of the result. `cautious_p` is `cmh_p`, raised where the counts are too small for
-    the χ² approximation.
+    the χ² approximation. If the data has customers, every test and the interval allow for their repeat visits.
 
     Args:
         rules: The rules; their item columns are enough.
@@ -76,9 +77,9 @@ def simpson(
     with Control(**limits) as control:
         control.require(_ROW_BYTES * checked.height)
         parts, rows = [], 0
-        for strata in stratified(checked, as_source(tx, control), by, missing, control):
+        for strata in stratified(checked, as_source(tx, control), by, missing, control, clustered=True):
             rows += len(strata.rules.rows)
-            control.require(_ROW_BYTES * rows + strata.counts.estimated_size())
+            control.require(_ROW_BYTES * rows + strata.tables.estimated_size())
             parts.append((strata.rules.rows, _judge(strata, alpha, level, control)))
         judged = in_order(parts)
     return judged.with_columns(significant=holm(judged["cautious_p"]).fill_nan(1) <= alpha)
@@ -91,19 +92,25 @@ def _judge(strata: Strata, alpha: float, level: float, control: Control) -> pl.D
         control.check(start, height)
         stop = min(start + step, height)
         if len(strata.values):
-            tables = strata.tables(*strata.positions(start, stop))
+            tables = strata.tables[start * width : stop * width]
         else:
             tables = pl.DataFrame(dict.fromkeys(TABLE_COLUMNS, pl.zeros(stop - start, pl.Int64, eager=True)))
-        pooled.append(pl.DataFrame([column.reshape((stop - start, width)).arr.sum() for column in tables]))
-        within.append(combine(tables_of(tables, control), width, level))
+        pooled.append(
+            pl.DataFrame([column.reshape((stop - start, width)).arr.sum() for column in tables[TABLE_COLUMNS]])
+        )
+        effect = None if strata.effects is None else strata.effects["within"][start:stop]
+        within.append(combine(tables_of(tables, control), width, level, effect))
     overall = pl.concat(pooled).with_columns(left_out=pl.lit(strata.left_out, pl.Int64))
+    if strata.effects is not None:
+        overall = overall.with_columns(design_effect=strata.effects["pooled"])
     overall = with_measures(overall, resolve_measures(["odds_ratio", "chi_squared_p"], "rules"), None, control)
+    overall = overall.drop("design_effect", strict=False)
     sign = pl.lit(tables_of(overall, control).frame["delta"].sign())
     opposing = pl.when(sign > 0).then("falling").when(sign < 0).then("rising").otherwise(0)
     return (
         strata.rules.labels.with_columns(attribute=pl.lit(strata.attribute))
         .hstack([*overall, *pl.concat(within)])
-        .with_columns(reversed_strata=opposing, explained=explained())
+        .with_columns(reversed_strata=opposing, explained=explained(pl.col("adjusted_odds_ratio")))
         .with_columns(verdict=_verdict(sign, opposing, alpha))
         .drop("rising", "falling", "direction")
     )

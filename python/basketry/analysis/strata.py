@@ -1,21 +1,21 @@
 """Rules within each value of an attribute."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import Unpack
 
 import polars as pl
 
 from basketry import _core
+from basketry.analysis.stratum_tables import BASKET_SIZE, Strata, as_text, count_strata, virtual_attributes
 from basketry.control import Control, Limits, limited
-from basketry.data import Baskets, Counter, as_source, require_in_memory
+from basketry.data import Baskets, Counter, as_source, in_memory
 from basketry.data.frames import take
-from basketry.data.strata import BASKET_SIZE, by_attribute, check_strata, has_sizes, with_basket_size
-from basketry.data.text.columns import as_names, find_column, folded
-from basketry.errors import InputError, PluginError, some_of
+from basketry.data.strata import by_attribute, check_strata
+from basketry.data.text.columns import as_names, find_column
+from basketry.errors import InputError, some_of
 from basketry.hints import Argument, Arguments, Function, InPython, Message
-from basketry.plugin.schema import TABLE_COLUMNS
-from basketry.results.counting import Located, in_order
+from basketry.plugin.schema import DESIGN_EFFECTS, TABLE_COLUMNS
+from basketry.results.counting import in_order
 from basketry.results.measuring import Measures, resolve_measures, with_measures
 from basketry.results.nulls import Missing, populations
 from basketry.results.validation import checked_rules
@@ -47,9 +47,9 @@ def stratify(
         rules: The rules; their item columns are enough.
         tx: The transactions, with attributes.
         by: An attribute, or a list of attributes to use one at a time. A tuple in the list combines its attributes, as
-            in `[("sex", "age")]`. The default is every attribute with 2 to 20 values. Baskets in memory also have
-            `"basket size"`.
-        measures: Measures of a rule's 2×2 table to add.
+            in `[("sex", "age")]`. The default is every attribute with 2 to 20 values. Data in memory also has the
+            `"basket size"` and the `"time period"` of `discover_rules`, and its numbers are cut as in `adjust_for`.
+        measures: Measures of a rule's 2×2 table to add. Tests and intervals allow for repeat customers.
         missing: How to treat table rows where the consequent's column is null; see `score`.
         **limits: See `Limits`.
 
@@ -72,67 +72,32 @@ def stratify(
                 ),
             )
     with Control(**limits) as control:
-        parts, size = [], 0.0
-        for strata in stratified(checked, as_source(tx, control), by, missing, control):
+        parts, size, source = [], 0.0, as_source(tx, control)
+        for strata in stratified(checked, source, by, missing, control, clustered=any(one.clustered for one in wanted)):
             rules_here, width = strata.rules, len(strata.values)
             size += width * (_ROW_BYTES * rules_here.ids.height + 2 * rules_here.labels.estimated_size())
             control.require(size)
-            rule, stratum = strata.positions(0, rules_here.ids.height)
+            # The strata by size depend on the consequent, so one may be empty for some rules.
+            places = (strata.tables["total"] > 0).arg_true()
+            rule, stratum, tables = places // max(width, 1), places % max(width, 1), take(strata.tables, places)
             keys = take(rules_here.labels, rule).with_columns(
                 attribute=pl.lit(strata.attribute), stratum=strata.values.gather(stratum)
             )
-            counted = _with_shares(keys.hstack(strata.tables(rule, stratum)), control)
+            counted = _with_shares(keys.hstack(tables), control)
             counted = counted.with_columns(left_out=pl.lit(strata.left_out, pl.Int64))
             parts.append((rules_here.rows.gather(rule), counted))
         if len({frame.schema["stratum"] for _, frame in parts}) > 1:
-            parts = [(rows, frame.with_columns(_as_text(frame["stratum"]))) for rows, frame in parts]
-        return with_measures(in_order(parts), wanted, None, control)
+            parts = [(rows, frame.with_columns(as_text(frame["stratum"]))) for rows, frame in parts]
+        return with_measures(in_order(parts), wanted, None, control).drop(DESIGN_EFFECTS, strict=False)
 
 
-@dataclass(frozen=True)
-class Strata:
-    """Some rules, counted within each value of one attribute.
-
-    Attributes:
-        rules: The rules, and the transactions that they are judged on.
-        attribute: The name of the attribute.
-        values: The strata that have a transaction, ascending.
-        counts: For each stratum in turn: the counts of the rules' `requests`, then the stratum's size.
-        left_out: The transactions that are in no stratum.
-    """
-
-    rules: Located
-    attribute: str
-    values: pl.Series
-    counts: pl.Series
-    left_out: int
-
-    def positions(self, start: int, stop: int) -> tuple[pl.Series, pl.Series]:
-        """The rule and the stratum of each table of these rules, rule by rule."""
-        width = len(self.values)
-        index = pl.int_range(start * width, stop * width, eager=True)
-        return index // max(width, 1), index % max(width, 1)
-
-    def tables(self, rule: pl.Series, stratum: pl.Series) -> pl.DataFrame:
-        """`count`, `antecedent_count`, `consequent_count` and `total` of each rule in its stratum."""
-        height = self.rules.ids.height
-        start = stratum * (3 * height + 1)
-        both, x, y = (self.counts.gather(start + part * height + rule) for part in range(3))
-        total = self.counts.gather(start + 3 * height).alias("total")
-        return self.rules.rule_counts(both, x, y, total, rule).hstack([total])
-
-
-def stratified(rules: pl.DataFrame, source: Counter, by: By, missing: Missing, control: Control) -> Iterator[Strata]:
-    """The valid `rules` counted by each attribute in turn, with one pass over the data for each."""
-    named = None if by is None else _named(by)
-    if has_sizes(source) and any(folded(name) == folded(BASKET_SIZE) for names in named or () for name in names):
-        source = with_basket_size(require_in_memory(source, BASKET_SIZE))
-    chosen = _attributes(named, source, control)
+def stratified(
+    rules: pl.DataFrame, source: Counter, by: By, missing: Missing, control: Control, *, clustered: bool
+) -> Iterator[Strata]:
+    """The valid `rules` counted by each attribute in turn. If `clustered`, with design effects for any customers."""
+    chosen = _attributes(None if by is None else _named(by), source, control)
     for part in populations(rules, source, missing, control):
-        requests = part.requests(control)
-        requests = pl.concat([requests, pl.Series([[]], dtype=requests.dtype)], rechunk=True)
-        for attributes in chosen:
-            yield _count(part, requests, attributes, control)
+        yield from count_strata(part, source, chosen, control, clustered=clustered)
 
 
 def _named(by: str | Iterable[str | tuple[str, ...]]) -> list[Sequence[str]]:
@@ -141,9 +106,9 @@ def _named(by: str | Iterable[str | tuple[str, ...]]) -> list[Sequence[str]]:
 
 
 def _attributes(by: list[Sequence[str]] | None, source: Counter, control: Control) -> list[tuple[str, ...]]:
-    sizes = by_attribute(source).attribute_sizes(control)
-    if not sizes:
-        sizes_too = Message(", or pass {}", Arguments(by=BASKET_SIZE)) if has_sizes(source) else ""
+    sizes, virtual = by_attribute(source).attribute_sizes(control), virtual_attributes(source)
+    if not sizes and not (by and virtual):
+        sizes_too = Message(", or pass {}", Arguments(by=BASKET_SIZE)) if BASKET_SIZE in virtual else ""
         raise InputError(
             "These transactions have no attributes to stratify by. Name columns to keep in {}{}.",
             Argument("attributes"),
@@ -161,35 +126,14 @@ def _attributes(by: list[Sequence[str]] | None, source: Counter, control: Contro
             Argument("by"),
             some_of(sizes, 20),
         )
-    chosen = [tuple(dict.fromkeys(find_column(name, list(sizes)) for name in names)) for names in by]
+    chosen = [tuple(dict.fromkeys(find_column(name, [*sizes, *virtual]) for name in names)) for names in by]
     if not chosen or not all(chosen):
         raise InputError(f"by names no attribute. There are {some_of(sizes, 20)}.")
-    for name in {name for names in chosen for name in names}:
-        check_strata(sizes[name], [name])
+    if in_memory(source) is None:
+        # Before a pass over the data. In memory, numbers are cut first.
+        for name in {name for names in chosen for name in names}:
+            check_strata(sizes[name], [name])
     return list(dict.fromkeys(chosen))
-
-
-def _count(rules: Located, requests: pl.Series, attributes: Sequence[str], control: Control) -> Strata:
-    values, counts = by_attribute(rules.source).count_ids_by(requests, attributes, control)
-    if (
-        values.columns != list(attributes)
-        or len(counts) != values.height
-        or any(len(one) != len(requests) for one in counts)
-    ):
-        raise PluginError(
-            "count_ids_by must return a frame with a column for each attribute, and for each of its rows a series "
-            "with a count for each itemset."
-        )
-    ranks = pl.DataFrame({str(place): column.rank("dense") for place, column in enumerate(values)})
-    order = [row for row in ranks.select(pl.arg_sort_by(ranks.columns)).to_series() if counts[row][-1]]
-    values = take(values, pl.Series(order, dtype=pl.UInt32))
-    names = values.to_series()
-    if values.width > 1:
-        names = pl.select(pl.concat_str(map(_as_text, values), separator=", ")).to_series()
-    flat = pl.concat([pl.Series(dtype=pl.Int64), *(counts[row].cast(pl.Int64) for row in order)], rechunk=True)
-    return Strata(
-        rules, " × ".join(attributes), names, flat, rules.source.total - sum(counts[row][-1] for row in order)
-    )
 
 
 def _with_shares(counted: pl.DataFrame, control: Control) -> pl.DataFrame:
@@ -199,7 +143,3 @@ def _with_shares(counted: pl.DataFrame, control: Control) -> pl.DataFrame:
         confidence=_core.quotients(count, x, control),
         lift=_core.lifts(count, x, y, total, control),
     )
-
-
-def _as_text(values: pl.Series) -> pl.Series:
-    return values.dt.to_string("polars") if values.dtype == pl.Duration else values.cast(pl.String)

@@ -7,10 +7,10 @@ from typing import Any, cast
 
 import polars as pl
 
+from basketry.analysis.stratum_tables import BASKET_SIZE, PERIOD
 from basketry.app.parameters import Parameter, parameters_of
 from basketry.control import Limits
 from basketry.data import Counter
-from basketry.data.strata import BASKET_SIZE
 from basketry.data.text.columns import folded
 from basketry.errors import InputError
 from basketry.hints import Message, Name
@@ -49,7 +49,7 @@ def open_data(settings: Settings) -> Counter:
 
 def keeping(data: Settings, attributes: Iterable[str]) -> dict[str, Any]:
     """Arguments of `read` that keep these columns, which line items would otherwise lose."""
-    columns = [name for name in attributes if folded(name) != folded(BASKET_SIZE)]
+    columns = [name for name in attributes if folded(name) not in map(folded, (BASKET_SIZE, PERIOD))]
     if not columns or not data.keys() & {"item", "basket"}:
         return dict(data)
     names = {folded(name): name for name in flattened([data.get("attributes", []), columns])}

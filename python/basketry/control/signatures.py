@@ -78,6 +78,11 @@ SHARED = {
     "top_k": Shared("The maximum number of patterns to return, after any filters and ranking.", whole_number),
     # Judging
     "adjust_size": Shared("Whether to compare baskets of similar size, as `discover_rules` does.", flag),
+    "adjust_time": Shared(
+        "Whether to compare transactions from the same period. By default they are if the times are dates; True also "
+        "cuts times that are numbers.",
+        flag,
+    ),
     "missing": Shared("How to treat table rows where the consequent's column is null; see `score`."),
     "n": Shared("The number of items to recommend for each basket.", whole_number),
 }

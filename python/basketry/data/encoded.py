@@ -56,6 +56,8 @@ class Encoded:
     _edges: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
     _numbers: pl.DataFrame = field(default_factory=pl.DataFrame)
     """The binned columns as they were before binning."""
+    default_bins: frozenset[str] = frozenset()
+    """The binned columns whose bins the user did not choose."""
     customer: str | None = None
     """The name of the customer attribute, if there is one."""
     time: str | None = None
@@ -98,6 +100,11 @@ class Encoded:
     def groups(self) -> pl.DataFrame:
         """For each id and level, the label that its group has as an item."""
         return self._groups
+
+    @property
+    def mined_levels(self) -> tuple[str, ...]:
+        """The levels whose groups are among the items."""
+        return self._levels
 
     @property
     def unbinned(self) -> pl.DataFrame:

@@ -5,6 +5,7 @@ counts itemsets, and the standard miners do the rest.
 """
 
 import copy
+import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -13,6 +14,7 @@ from typing import NoReturn, Self, TypeVar, Unpack
 
 import polars as pl
 
+from basketry import _core
 from basketry.control import Control, Limits, limited
 from basketry.data.encoded import Naming, ranked, renumbered
 from basketry.data.frames import take
@@ -33,6 +35,8 @@ Gather = Callable[[int, pl.DataFrame, Control], pl.DataFrame]
 _Strata = tuple[pl.DataFrame, Sequence[pl.Series]]
 
 _LONGEST = 5
+# For an item or an attribute of a loaded transaction, in its part and in the whole.
+_BYTES_PER_CELL = 32
 _MAX_TOTAL = 1 << 53
 
 
@@ -49,7 +53,12 @@ class Partitioned(ABC):
         parts: The number of parts that are not empty.
         largest_part: The number of line items in the largest part, which is the target size for a unit of work.
         notes: Everything that was guessed, merged or dropped while loading.
+        customer: The attribute of the parts that has their customers, if any.
+        time: The attribute that has their times, if any.
     """
+
+    customer: str | None = None
+    time: str | None = None
 
     def __init__(self, control: Control, *, merge_case: bool | None = None, notes: Sequence[str] = ()) -> None:
         """Find the items and their counts, in one pass."""
@@ -100,7 +109,7 @@ class Partitioned(ABC):
 
     def fold(self, work: Work[T], merge: Merge[T], control: Control) -> T:
         """Like `fold_parts`, but in each part the items have the ids that they have in `items`."""
-        numbered: Work[tuple[T, int]] = partial(_work, work, self._numbering)
+        numbered: Work[tuple[T, int]] = partial(_work, work, self._numbering, (self.customer, self.time))
         merged: Merge[tuple[T, int]] = partial(_merge, merge)
         result, checksum = self.fold_parts(numbered, merged, control)
         if checksum != self._checksum:
@@ -127,10 +136,25 @@ class Partitioned(ABC):
         if itemsets.is_empty():
             return pl.Series(dtype=pl.Int64)
         # A part is quicker to index without the items that no itemset has.
+        return self._with_items_of(itemsets).fold(partial(_count, itemsets), _added, control)
+
+    def loaded(self, itemsets: pl.Series, control: Control) -> Transactions:
+        """Return all the transactions in memory, with their attributes, but only the items of these lists of ids."""
+        lines = int(self._items["count"].gather(itemsets.explode(empty_as_null=False).unique()).sum())
+        control.require(_BYTES_PER_CELL * (lines + self.total * (1 + len(self._attributes))))
+        parts: list[Transactions] = self._with_items_of(itemsets).fold(_listed, operator.add, control)
+        parts = [part for part in parts if part.total] or parts
+        rows, frequencies = zip(*(part._data.slice(0, len(part._data)) for part in parts), strict=True)
+        data = _core.Data.from_ids(pl.concat(rows), self._items.height, pl.concat(frequencies), control)
+        attributes = pl.concat([part.attributes for part in parts], how="vertical_relaxed")
+        return replace(parts[0], _data=data, _ids=None, _values=None, attributes=attributes)
+
+    def _with_items_of(self, itemsets: pl.Series) -> Self:
+        """The same transactions without the other items. Ids stay as they are."""
         used, old = itemsets.explode(empty_as_null=False).unique(), self._numbering
         narrowed = copy.copy(self)
         narrowed._numbering = replace(old, ids=old.ids.set(~old.ids.is_in(used.implode()).fill_null(False), None))
-        return narrowed.fold(partial(_count, itemsets), _added, control)
+        return narrowed
 
     def attribute_sizes(self, control: Control) -> dict[str, int]:
         """See `AttributeCounter`."""
@@ -246,8 +270,11 @@ def _checksum(part: Transactions) -> int:
     return part.total + int((counts * (part._labels.hash() % _MAX_TOTAL).cast(pl.Int128)).sum())
 
 
-def _work(work: Work[T], numbering: _Numbering, part: Transactions, control: Control) -> tuple[T, int]:
-    return work(numbering.applied(part, control), control), _checksum(part)
+def _work(
+    work: Work[T], numbering: _Numbering, roles: tuple[str | None, str | None], part: Transactions, control: Control
+) -> tuple[T, int]:
+    numbered = replace(numbering.applied(part, control), customer=roles[0], time=roles[1])
+    return work(numbered, control), _checksum(part)
 
 
 def _merge(merge: Merge[T], one: tuple[T, int], other: tuple[T, int]) -> tuple[T, int]:
@@ -262,6 +289,10 @@ def _split(
 
 def _count(itemsets: pl.Series, part: Transactions, control: Control) -> pl.Series:
     return part.count_ids(itemsets, control)
+
+
+def _listed(part: Transactions, control: Control) -> list[Transactions]:
+    return [part]
 
 
 def _added(one: pl.Series, other: pl.Series) -> pl.Series:

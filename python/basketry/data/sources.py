@@ -64,6 +64,12 @@ class LineSource(RowSource, Protocol):
         """
 
 
+def carries(source: Counter) -> frozenset[str]:
+    """Which of `customer`, `time` and `value` any source has."""
+    tx = in_memory(source)
+    return getattr(source if tx is None else tx, "carries", frozenset())
+
+
 @runtime_checkable
 class InMemory(Protocol):
     """A source that the whole native engine can work on: every miner, discovery and forecasts."""

@@ -1,23 +1,20 @@
 """Counting by an attribute: the protocol for sources that can, and how transactions in memory do it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Protocol, cast, runtime_checkable
+from dataclasses import dataclass
+from typing import Protocol, runtime_checkable
 
 import polars as pl
 
 from basketry import _core
 from basketry.control import Control
 from basketry.data.frames import take
-from basketry.data.levels import basket_sizes
-from basketry.data.sources import Counter, in_memory, is_table
+from basketry.data.sources import Counter, in_memory
 from basketry.data.text.types import is_scalar
 from basketry.data.transactions import Transactions
 from basketry.errors import InputError, some_of
 
 MAX_STRATA = 10_000
-BASKET_SIZE = "basket size"
-"""The name of the size bands in `by=`. In-memory baskets have them as a virtual attribute."""
 
 
 @runtime_checkable
@@ -69,37 +66,6 @@ def as_categories(column: pl.Series) -> pl.Series:
     if not is_scalar(column.dtype):
         raise InputError(f"{column.name!r} is {column.dtype}, and cannot be grouped by. Use text, numbers or dates.")
     return column.fill_nan(None) if column.dtype.is_float() else column
-
-
-def size_bands(sizes: pl.Series) -> pl.Series:
-    """The band of each basket size: 0, 1–3, 4–6, 7–8, 9–12, 13–15, 16–20 and so on.
-
-    A band is about as wide as the random variation in the sizes of similar baskets.
-
-    >>> size_bands(pl.Series([0, 1, 3, 4, 6, 7, 9, 13])).to_list()
-    [0, 3, 3, 4, 4, 5, 6, 7]
-    """
-    return (sizes * 4.0).sqrt().floor().cast(pl.UInt32).clip(3) * (sizes > 0)
-
-
-def has_sizes(source: Counter) -> bool:
-    """Whether `source` can be stratified by `BASKET_SIZE`."""
-    return in_memory(source) is not None and not is_table(source)
-
-
-def with_basket_size(tx: Transactions) -> Transactions:
-    """`tx` with the attribute `BASKET_SIZE`, such as `4–6`, unless it has one of that name."""
-    if BASKET_SIZE in tx.attributes.columns:
-        return tx
-    sizes = basket_sizes(tx, Control())
-    every_size = pl.int_range(cast(int, sizes.max() or 0) + 1, eager=True).alias("size")
-    by_size = every_size.to_frame().with_columns(band=size_bands(every_size))
-    low, high = pl.col("size").min().over("band"), pl.col("size").max().over("band")
-    labels = by_size.select(
-        pl.when(low == high).then(low.cast(pl.String)).otherwise(pl.format("{}–{}", low, high))
-    ).to_series()
-    bands = labels.cast(pl.Enum(labels.unique(maintain_order=True))).gather(sizes).alias(BASKET_SIZE)
-    return replace(tx, attributes=pl.DataFrame([*tx.attributes, bands]))
 
 
 def rows_by_number(numbers: pl.Series) -> pl.Series:

@@ -13,7 +13,7 @@ from basketry.data import Counter, Transactions, in_memory, require_in_memory
 from basketry.data.conditions import rows_meeting
 from basketry.data.histories import Histories
 from basketry.data.projections import Projector, unpacked
-from basketry.data.sources import ID_LISTS
+from basketry.data.sources import ID_LISTS, carries
 from basketry.errors import PluginError
 from basketry.plugin.completion import complete_itemsets, complete_rules, complete_sequences
 from basketry.plugin.generators import RuleQuery
@@ -195,11 +195,14 @@ def counts_from_closed(closed: pl.DataFrame, itemsets: pl.Series, source: Counte
     return _core.counts_from_closed(closed["itemset"], closed["count"], itemsets, source.items.height, control)
 
 
-def values(source: Counter, itemsets: pl.Series, control: Control) -> pl.Series:
-    """For each ascending list of ids, sum its items' values over the transactions that have them all."""
+def values(source: Counter, itemsets: pl.Series, control: Control, *, within: pl.Series | None = None) -> pl.Series:
+    """For each ascending list of ids, sum its items' values over the transactions that have them all.
+
+    With `within`, a transaction must also have the items of the matching list there.
+    """
     tx = require_in_memory(source, "A value")
     amounts = tx.amounts("A value")
-    return amounts.unit.decode(_core.itemset_values(tx.native, amounts.units, itemsets, control), control)
+    return amounts.unit.decode(_core.itemset_values(tx.native, amounts.units, itemsets, within, control), control)
 
 
 def cut_points(numbers: pl.Series) -> pl.Series:
@@ -236,12 +239,14 @@ class Design:
     """The structure of the data for discovery's tests: strata, customers, nulls and taxonomy.
 
     Attributes:
-        strata: A UInt32 for each row. Rows with the same number are in the same stratum.
+        strata: A UInt32 for each row. Only rows with the same number are compared, and a row with a null is left out.
         customers: A UInt32 for each row. Rows with the same number have the same customer. Each null is a separate
             customer.
         is_known: For each column of a table that has nulls, whether each row has a value.
         column_of: For each id, the UInt32 index of the item's column in `is_known`, or null.
         taxonomy: Which items may be in one rule. A group of an item is a generalisation of it.
+        sizes: The UInt32 size of each row. If given, rows are compared only with those of like size, not counting the
+            item that is tested, and a rule must beat an odds ratio of 1.15.
     """
 
     strata: pl.Series | None = None
@@ -249,6 +254,7 @@ class Design:
     is_known: Sequence[pl.Series] = ()
     column_of: pl.Series | None = None
     taxonomy: Taxonomy | None = None
+    sizes: pl.Series | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -355,8 +361,13 @@ def against_generalisations(
 
     `log_p` is the logarithm of the largest Fisher p-value. `improvement` is the rule's confidence minus the best
     confidence of any W → Y. `improves` is positive exactly where `improvement` is, and is faster to compute.
+    With customers, which needs the data in memory, each ln p is divided by its design effect.
     """
     negated = rules["negated"].to_list() if "negated" in rules.columns else []
+    if objective == "log_p" and "customer" in carries(source):
+        tx = require_in_memory(source, "A test that allows for repeat customers")
+        sides = tx.native, Design(customers=tx.known_customers()), rules["antecedent"], rules["consequent"]
+        return _core.productivities(sides, pl.Series(negated or [False] * rules.height, dtype=pl.Boolean), control)
     return _core.against_generalisations(
         native(source, control), rules["antecedent"], rules["consequent"], negated, objective, control
     )

@@ -2,7 +2,7 @@
 
 import inspect
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, Literal, Self
@@ -13,6 +13,7 @@ from basketry.control import Control
 from basketry.data import Counter
 from basketry.errors import InputError, did_you_mean
 from basketry.plugin.component import Decorator, FunctionComponent, singular
+from basketry.plugin.schema import DESIGN_EFFECTS
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,16 +48,22 @@ class Contingency(_Batch):
         not_y: The number of transactions without Y.
         n: The total number of transactions.
         delta: f11·f00 − f10·f01, computed in 128-bit integers, so exactly 0 at independence.
+        design_effect: For a measure that is `clustered`, by how much repeat customers inflate the variance of the
+            association. It is 1 if the data has no customers, or is not given.
+        confidence_design_effect: The same for the variance of the confidence.
         cells: f11, f10, f01 and f00 as Int64 series, with a value for each rule.
         control: The run's limits.
+        effects: The columns of those design effects that are known.
     """
 
     cells: tuple[pl.Series, pl.Series, pl.Series, pl.Series]
     control: Control
+    effects: Sequence[pl.Series] = ()
 
     f11, f10, f01, f00 = pl.col("f11"), pl.col("f10"), pl.col("f01"), pl.col("f00")
     x, y, not_x, not_y = pl.col("x"), pl.col("y"), pl.col("not_x"), pl.col("not_y")
     n, delta = pl.col("n"), pl.col("delta")
+    design_effect, confidence_design_effect = pl.col("design_effect"), pl.col("confidence_design_effect")
 
     @classmethod
     def from_counts(cls, count: pl.Series, x: pl.Series, y: pl.Series, n: pl.Series, control: Control) -> Self:
@@ -75,6 +82,8 @@ class Contingency(_Batch):
         columns |= {"n": columns["x"] + columns["not_x"], "delta": wide[0] * wide[3] - wide[1] * wide[2]}
         # The margins of a sequential rule can make this cell negative; anything computed from it is then undefined.
         columns["f00"] = f00.cast(pl.Float64).set((f00 < 0).fill_null(False), math.nan)
+        columns |= dict.fromkeys(DESIGN_EFFECTS, pl.ones(len(f11), eager=True))
+        columns |= {effect.name: effect for effect in self.effects}
         return pl.DataFrame({name: column.cast(pl.Float64) for name, column in columns.items()})
 
     def evaluate(self, expression: pl.Expr) -> pl.Series:
@@ -89,9 +98,11 @@ class Expectation(_Batch):
     Attributes:
         count: The number of transactions with both sides.
         expected: The expected count if the sides were independent within each stratum.
-        excess: `count` minus `expected`. It is exactly the same for a rule and its mirror image.
+        excess: `count` minus `expected`. Unless baskets are compared by size, it is exactly the same for a rule and
+            its mirror image.
         n: The total number of transactions.
-        value: For a measure that `needs_value`, the mean value of the consequent in the transactions that have it.
+        value: For a measure that `needs_value`, the mean value of the consequent in the transactions that have it,
+            or in those that have both sides if that is smaller.
         frame: The columns that these expressions refer to.
     """
 
@@ -192,6 +203,7 @@ class Measure(FunctionComponent):
         needs_value: Whether the data must have a `value`.
         adjusted: Whether it compares a rule's count with the count expected among similar transactions. This needs the
             data.
+        clustered: Whether it is a test or an interval that uses `design_effect`, to allow for repeat customers.
         monotone: Whether it rises with a rule's hits and falls with its misses (or, if it is `adjusted`, with its
             expected count), so that it can prune discovery. By default this is detected by testing on random tables.
         ranked_by: A measure that ranks rules in the same order but with fewer ties, such as its logarithm.
@@ -216,6 +228,7 @@ class Measure(FunctionComponent):
     needs_data: bool = False
     needs_value: bool = False
     adjusted: bool = False
+    clustered: bool = False
     monotone: bool | None = None
     ranked_by: "Measure | None" = None
     formula: str | None = None

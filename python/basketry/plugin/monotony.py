@@ -6,12 +6,14 @@ on the other rules, unlike a rank.
 """
 
 import random
+from dataclasses import replace
 from functools import lru_cache
 
 import polars as pl
 
 from basketry.control import Control
 from basketry.plugin.measures import Contingency, Expectation, Measure
+from basketry.plugin.schema import DESIGN_EFFECTS
 
 _TOTALS = (8, 40, 1000, 100_000)
 _DRAWS = 120
@@ -43,14 +45,25 @@ def is_monotone(measure: Measure, total: int = 0) -> bool:
     return not has_fallen.any() and before.count() > 0
 
 
-def _merits(measure: Measure, rules: pl.DataFrame) -> list[pl.Series]:
+def has_best_case(measure: Measure, total: int = 0) -> bool:
+    """Whether no rule got better when its value was lowered and its design effects raised."""
+    rules, _ = _pairs(total)
+    rules = rules.filter(pl.col("hits") > (pl.col("misses") + 1) * pl.col("y") / pl.col("n"))
+    pairs = zip(_merits(measure, rules), _merits(measure, rules, discount=2), strict=True)
+    return not any((discounted.fill_nan(None) > best.fill_nan(None)).any() for best, discounted in pairs)
+
+
+def _merits(measure: Measure, rules: pl.DataFrame, discount: float = 1) -> list[pl.Series]:
     """The measure's columns as numbers, of which higher ones are better."""
     hits, misses, y, n = rules
-    batch: Contingency | Expectation = Contingency.from_counts(hits, hits + misses, y, n, Control(threads=1))
+    ones = pl.ones(len(n), eager=True)
+    effects = [(ones * discount).alias(name) for name in DESIGN_EFFECTS]
+    tables = Contingency.from_counts(hits, hits + misses, y, n, Control(threads=1))
+    batch: Contingency | Expectation = replace(tables, effects=effects)
     if measure.adjusted:
         # Any cost works, as long as it rises with the misses and not with the hits.
         expected = (misses + 1) * (y / n)
-        batch = Expectation.from_columns(hits, expected, hits - expected, n, pl.ones(len(n), eager=True))
+        batch = Expectation.from_columns(hits, expected, hits - expected, n, ones / discount)
     sign = 1 if measure.direction == "higher" else -1
     return [column.cast(pl.Float64, strict=False) * sign for column in measure.columns(batch)]
 

@@ -8,6 +8,7 @@ SIDES = ("antecedent", "consequent")
 ITEM_COLUMNS = ("itemset", *SIDES)
 RULE_COUNTS = ("count", "antecedent_count", "consequent_count")
 TABLE_COLUMNS = (*RULE_COUNTS, "total")
+DESIGN_EFFECTS = ["design_effect", "confidence_design_effect"]
 """The counts that make a rule's 2×2 table."""
 RULE_COLUMNS = (*SIDES, *RULE_COUNTS)
 """What a rule generator returns."""

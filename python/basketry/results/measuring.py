@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 import polars as pl
 
@@ -13,15 +14,15 @@ from basketry.errors import InputError
 from basketry.hints import Argument
 from basketry.plugin.measures import Contingency, ItemsetCounts, Measure, MeasureFunction, Patterns, ResultRows
 from basketry.plugin.registry import get_measure, has_measure, registered
-from basketry.plugin.schema import SHARES, STANDARD, TABLE_COLUMNS
+from basketry.plugin.schema import DESIGN_EFFECTS, SHARES, STANDARD, TABLE_COLUMNS
 from basketry.results.counting import Located, locate
 from basketry.results.expectation import expectation_of
 from basketry.results.kinds import Kind, kind_of
+from basketry.results.stratified import has_customers, plain_design_effects, with_customers
 from basketry.results.validation import checked_rules
 
 MeasureLike = str | Measure | MeasureFunction
 Measures = MeasureLike | Iterable[MeasureLike]
-_BY_SIZE = Adjustment()
 _RESERVED = STANDARD.keys() - SHARES["rules"]
 
 
@@ -72,9 +73,13 @@ def measure_names() -> Iterator[str]:
 
 
 def tables_of(rules: pl.DataFrame, control: Control, names: Sequence[str] = TABLE_COLUMNS) -> Contingency:
-    """The 2×2 tables of rules that have the standard counts, or of any rows with those counts under other `names`."""
+    """The 2×2 tables of rules that have the standard counts, or of any rows with those counts under other `names`.
+
+    They have any design effects that are among the columns.
+    """
     count, x, y, n = (rules[name] for name in names)
-    return Contingency.from_counts(count, x, y, n, control)
+    effects = [rules[name] for name in DESIGN_EFFECTS if name in rules.columns]
+    return replace(Contingency.from_counts(count, x, y, n, control), effects=effects)
 
 
 def with_measures(
@@ -82,9 +87,12 @@ def with_measures(
     measures: list[Measure],
     data: Counter | Located | None,
     control: Control,
-    adjustment: Adjustment = _BY_SIZE,
+    adjustment: Adjustment | None = None,
 ) -> pl.DataFrame:
-    """`patterns`, which has the standard columns as counted in `data`, with a column for each of `measures`."""
+    """`patterns`, which has the standard columns as counted in `data`, with a column for each of `measures`.
+
+    `adjustment` is that of the adjusted measures, if it is not the default one.
+    """
     if not measures:
         return patterns
     require_polars_threads("A measure")
@@ -95,6 +103,8 @@ def with_measures(
         if missing := [name for name in kind.table if name not in patterns.columns]:
             raise InputError(f"{of_tables[0].name!r} needs a 2×2 table, and these {kind.name} have no {missing[0]!r}.")
         tables = tables_of(patterns, control, kind.table or TABLE_COLUMNS)
+        if any(measure.clustered for measure in of_tables) and kind.name == "rules" and data is not None:
+            tables = _with_design_effects(tables, patterns, data, control)
         for measure in of_tables:
             control.check()
             columns[measure.name] = measure.columns(tables)
@@ -112,15 +122,27 @@ def with_measures(
     return with_columns(patterns, [column for measure in measures for column in columns[measure.name]])
 
 
+def _with_design_effects(
+    tables: Contingency, rules: pl.DataFrame, data: Counter | Located, control: Control
+) -> Contingency:
+    if not has_customers(data.source if isinstance(data, Located) else data):
+        return tables
+    located = data if isinstance(data, Located) else locate(rules, data, control)
+    return replace(tables, effects=plain_design_effects(located, control).get_columns())
+
+
 def _columns_from_data(
-    patterns: pl.DataFrame, measures: list[Measure], located: Located, adjustment: Adjustment, control: Control
+    patterns: pl.DataFrame, measures: list[Measure], located: Located, adjustment: Adjustment | None, control: Control
 ) -> dict[str, list[pl.Series]]:
     columns = {}
     check_values(measures, located.source)
     if adjusted := [measure for measure in measures if measure.adjusted]:
-        expectation = expectation_of(located, adjustment, control, with_value=any(one.needs_value for one in adjusted))
+        adjustment = adjustment or Adjustment.named(located.source, control)
+        with_value = any(one.needs_value for one in adjusted)
+        expectation = expectation_of(located, patterns, adjustment, control, with_value=with_value)
         columns = {measure.name: measure.columns(expectation) for measure in adjusted}
     if others := [measure for measure in measures if not measure.adjusted]:
+        located = with_customers(located, control) if any(one.clustered for one in others) else located
         columns |= _evaluate_on_data(patterns, others, located, control)
     return columns
 

@@ -28,6 +28,7 @@ def score(
     missing: Missing = "auto",
     adjust_size: bool = True,
     adjust_for: str | Sequence[str] = (),
+    adjust_time: bool | None = None,
     **limits: Unpack[Limits],
 ) -> pl.DataFrame:
     """Add measures to patterns of any kind, or count them in other data. The rows keep their order.
@@ -69,12 +70,13 @@ def score(
             return with_measures(patterns, wanted, None, control)
         checked = checked_items(patterns)
         source = data_for(checked, transactions, control)
-        adjustment = Adjustment.named(source, adjust_size, adjust_for)
+        adjustment = Adjustment.named(source, control, adjust_size, adjust_for, adjust_time)
         parts = [(part, part.counted(control)) for part in populations(checked, source, missing, control)]
         # If no count has changed, this is the data that the patterns came from, and their other columns still hold.
         is_same_data = _has_counts(patterns, in_order([(part.rows, counted) for part, counted in parts]), kind)
         # Adjusted columns do not record their strata, and recomputing them for data on disk takes another pass.
-        readjusts = in_memory(source) is not None and (not is_same_data or adjustment != Adjustment())
+        is_default = adjust_size and adjust_time is None and not adjustment.attributes
+        readjusts = in_memory(source) is not None and not (is_same_data and is_default)
         present = [one for one in _recomputable(patterns, kind, parts[0][1]) if readjusts or not one.adjusted]
         present = [measure for measure in present if has_values(source) or not measure.needs_value]
         chosen = list({measure.name: measure for measure in (*present, *wanted)}.values())

@@ -3,48 +3,18 @@
 use std::sync::Arc;
 
 use basketry_core::Lists;
-use basketry_core::data::Design;
 use basketry_core::discover::{self, Counts, Discovery, DiscoveryQuery, Monotony, Ranking, Rule, Target};
 use pyo3::prelude::*;
 
 use crate::arrow::{IdLists, Series, check_ids};
-use crate::data::{Data, optional_ids};
+use crate::data::Data;
 use crate::judging::rule_sides;
 use crate::mining::price_of;
 use crate::run::{InputError, Job, run};
-use crate::taxonomy::{TaxonomyFields, optional_taxonomy};
+use crate::strata::DesignFields;
 
 /// A verifier numbers the subsets of an antecedent in one word.
 const LONGEST: usize = 62;
-
-/// The fields of Python's `Design`.
-#[derive(FromPyObject)]
-pub struct DesignFields {
-    strata: Option<Series>,
-    customers: Option<Series>,
-    is_known: Vec<Series>,
-    column_of: Option<Series>,
-    taxonomy: Option<TaxonomyFields>,
-}
-
-impl DesignFields {
-    fn with_design<T>(&self, data: &Data, work: impl FnOnce(Design) -> PyResult<T>) -> PyResult<T> {
-        let strata = data.numbers_by_row(self.strata.as_ref())?;
-        let customers = data.numbers_by_row(self.customers.as_ref())?;
-        let is_known: Vec<Vec<bool>> = self.is_known.iter().map(Series::flags).collect::<PyResult<_>>()?;
-        if is_known.iter().any(|flags| flags.len() != data.0.rows().len()) {
-            return Err(InputError::new_err("expected a flag for each row"));
-        }
-        let column_of = self.column_of.as_ref().map(|columns| optional_ids(columns, is_known.len())).transpose()?;
-        work(Design {
-            strata: &strata,
-            customers: &customers,
-            is_known: &is_known,
-            column_of: &column_of.unwrap_or_default(),
-            taxonomy: &optional_taxonomy(self.taxonomy.as_ref(), data.0.item_counts().len())?.unwrap_or_default(),
-        })
-    }
-}
 
 /// Rules of one consequent: antecedents, consequents, and whether each is negated.
 type RuleColumns = (IdLists, IdLists, Series);

@@ -16,6 +16,7 @@ mod recommender;
 mod run;
 mod sequences;
 mod source;
+mod strata;
 mod subgroups;
 mod taxonomy;
 mod utility;
@@ -45,6 +46,8 @@ mod _native {
         count_sequences, count_sequential_rules, cover_sequences, cover_sequential_rules, discover_orders,
         mine_sequences, mine_sequential_rules,
     };
+    #[pymodule_export]
+    use crate::strata::{design_effects, expectations, productivities, size_classes, stratified_counts};
     #[pymodule_export]
     use crate::subgroups::{are_new_subgroups, covers, cut_points, discover_subgroups, estimate_subgroups};
     #[pymodule_export]

@@ -50,10 +50,27 @@ pub fn mine_high_utility(
 }
 
 #[pyfunction]
-pub fn itemset_values(data: &Data, values: Series, itemsets: IdLists, limits: &Bound<'_, PyAny>) -> PyResult<Series> {
+pub fn itemset_values(
+    data: &Data,
+    values: Series,
+    itemsets: IdLists,
+    within: Option<IdLists>,
+    limits: &Bound<'_, PyAny>,
+) -> PyResult<Series> {
     let (values, itemsets) = (line_values(data, &values)?, itemsets.below(data.0.item_counts().len())?);
     if !itemsets.iter().all(|itemset| itemset.is_sorted_by(|a, b| a < b)) {
         return Err(InputError::new_err("expected ascending lists of ids"));
     }
-    run(limits, |job| Priced::new(&data.0, values)?.values_of(&itemsets, job.control).map(Series::from))
+    let within = within.as_ref().map(|lists| lists.below(data.0.item_counts().len())).transpose()?;
+    if within.as_ref().is_some_and(|lists| lists.len() != itemsets.len()) {
+        return Err(InputError::new_err("expected a list to count within for each itemset"));
+    }
+    run(limits, |job| {
+        let priced = Priced::new(&data.0, values)?;
+        let sums = match &within {
+            Some(within) => priced.values_within(&itemsets, within, job.control),
+            None => priced.values_of(&itemsets, job.control),
+        };
+        sums.map(Series::from)
+    })
 }

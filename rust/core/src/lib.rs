@@ -8,7 +8,7 @@
 //! 4. [`rules`] splits itemsets into rules, with missing counts from [`counting`].
 //! 5. [`statistics`] tests rules, and [`recommend`] applies them.
 //!
-//! [`discover`] is a search of its own, for the rules that pass those tests among like transactions.
+//! [`discover`] is a search of its own, for the rules that pass those tests among like transactions ([`strata`]).
 //! [`sequences`] searches for what follows what, [`utility`] for the itemsets that are worth most, and
 //! [`subgroups`] for where a target is unusually high.
 //!
@@ -32,6 +32,7 @@ pub mod search;
 pub mod sequences;
 mod sort;
 pub mod statistics;
+pub mod strata;
 pub mod subgroups;
 mod top_k;
 pub mod utility;

@@ -5,7 +5,9 @@ import polars as pl
 from basketry import Patterns, engine, measure
 
 
-@measure(needs_data=True, formula="ln productivity_p", range="(−∞, 0]", direction="lower", source="Webb 2007")
+@measure(
+    needs_data=True, clustered=True, formula="ln productivity_p", range="(−∞, 0]", direction="lower", source="Webb 2007"
+)
 def productivity_log_p(rules: Patterns) -> pl.Series:
     """The logarithm of `productivity_p`, which still tells rules apart where that rounds to 0."""
     return engine.against_generalisations(rules.source, rules.frame, "log_p", rules.control)
@@ -13,6 +15,7 @@ def productivity_log_p(rules: Patterns) -> pl.Series:
 
 @measure(
     needs_data=True,
+    clustered=True,
     formula="max over W ⊊ X of fisher_p among the transactions with W",
     range="(0, 1]",
     direction="lower",

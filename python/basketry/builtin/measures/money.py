@@ -27,5 +27,5 @@ def value(itemsets: Patterns) -> pl.Series:
     source="Mantel and Haenszel 1959, for e",
 )
 def excess_value(t: Expectation) -> pl.Expr:
-    """The value of the consequent that is sold with the antecedent beyond chance; v is its mean per transaction."""
+    """What Y sells with X beyond chance; v is the smaller of Y's mean value overall and its mean value beside X."""
     return t.excess * t.value

@@ -1,7 +1,8 @@
 """How discovery orders and filters its rules by any measure.
 
 The search scores rules in batches, so a plugin's measure can guide it just like a built-in one. A measure that needs
-the data or the other rules can only be applied after the search.
+the data or the other rules can only be applied after the search. One that needs a rule's own rows, for their value or
+their customers, is scored in the search at its best case, and exactly afterwards.
 """
 
 import math
@@ -16,7 +17,7 @@ from basketry.errors import InputError
 from basketry.hints import Name
 from basketry.plugin import engine
 from basketry.plugin.measures import Expectation, Measure
-from basketry.plugin.monotony import is_monotone, is_pointwise
+from basketry.plugin.monotony import has_best_case, is_monotone, is_pointwise
 from basketry.plugin.ordering import best_first, by_evidence
 from basketry.plugin.schema import TABLE_COLUMNS
 from basketry.results.filters import Filter
@@ -34,8 +35,7 @@ class Ranking:
     control: Control
     scale: float = 1.0
     """The size of the data that the filters apply to, divided by the size of the data being searched."""
-    values: pl.Series | None = None
-    """The mean value of each item, by id, if the data has values."""
+    has_customers: bool = False
 
     @property
     def key(self) -> Measure:
@@ -45,7 +45,11 @@ class Ranking:
     @cached_property
     def is_in_search(self) -> bool:
         """Whether the search can rank its rules as it finds them."""
-        return self._suits_search(self.key)
+        return self._suits_search(self.key) and (not self.needs_rows(self.key) or has_best_case(self.key, self.total))
+
+    def needs_rows(self, measure: Measure) -> bool:
+        """Whether the measure depends on the value of a rule's own rows, or on their customers."""
+        return measure.needs_value or (measure.clustered and self.has_customers)
 
     @cached_property
     def falls_with(self) -> engine.Cost | None:
@@ -60,7 +64,9 @@ class Ranking:
 
         def is_early(one: Filter) -> bool:
             measure = measure_giving(one.column, self.measures, "rules")
-            return one.column in TABLE_COLUMNS or (measure is not None and self._suits_search(measure))
+            if one.column in TABLE_COLUMNS:
+                return True
+            return measure is not None and self._suits_search(measure) and not self.needs_rows(measure)
 
         return list(filter(is_early, self.filters))
 
@@ -72,22 +78,27 @@ class Ranking:
     def _suits_search(self, measure: Measure) -> bool:
         return measure.of_counts and is_pointwise(measure, self.total)
 
-    def scores(self, counts: pl.DataFrame, filtered: bool) -> pl.Series:
+    def scores(self, counts: pl.DataFrame, filtered: bool, values: pl.Series | None = None) -> pl.Series:
         """The scoring callback for `engine.discover`. An undefined value ranks last."""
-        values = self.merit(self.measured(counts, [self.key])) if self.is_in_search else counts["count"] * 0.0
+        scores = self.merit(self.measured(counts, [self.key], values)) if self.is_in_search else counts["count"] * 0.0
         if not filtered:
-            return values
-        values = values.fill_nan(-math.inf)
+            return scores
+        scores = scores.fill_nan(-math.inf)
         counts = counts if self.scale == 1 else _scaled(counts, self.scale)
         for one in self.early_filters:
             measure = measure_giving(one.column, self.measures, "rules")
             columns = counts if measure is None else self.measured(counts, [measure])
-            values = values.set(~one.passes(columns), math.nan)
-        return values
+            scores = scores.set(~one.passes(columns), math.nan)
+        return scores
 
-    def measured(self, counts: pl.DataFrame, measures: Sequence[Measure]) -> pl.DataFrame:
-        """Compute `measures`, which must be `of_counts`, from the counts that the search produces."""
-        value = None if self.values is None else self.values.gather(counts["item"])
+    def measured(
+        self, counts: pl.DataFrame, measures: Sequence[Measure], values: pl.Series | None = None
+    ) -> pl.DataFrame:
+        """Compute `measures`, which must be `of_counts`, from the counts that the search produces.
+
+        A rule's value is its `value` column or else, by the id of its consequent, that in `values`.
+        """
+        value = counts.get_column("value", default=None) if values is None else values.gather(counts["item"])
         expectation = Expectation.from_columns(
             counts["count"], counts["expected"], counts["excess"], counts["total"], value
         )
@@ -121,7 +132,7 @@ class Ranking:
     def check(self) -> None:
         """Raise `InputError`, before any search, if the measure cannot rank rules."""
         if self.is_in_search:
-            self.scores(engine.NO_COUNTS, True)
+            self.scores(engine.NO_COUNTS, True, pl.Series(dtype=pl.Float64))
 
 
 def _scaled(counts: pl.DataFrame, scale: float) -> pl.DataFrame:

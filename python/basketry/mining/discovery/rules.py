@@ -21,12 +21,12 @@ from basketry.mining.discovery.known import Known, resolve_known, to_leave_out, 
 from basketry.mining.discovery.ranking import Ranking
 from basketry.mining.discovery.search import Search
 from basketry.mining.thresholds import optional_size, resolve_threshold
-from basketry.plugin import engine
 from basketry.plugin.measures import Measure
 from basketry.plugin.registry import get_measure
-from basketry.results.expectation import ADJUSTED_MEASURES, mean_values
+from basketry.results.expectation import ADJUSTED_MEASURES
 from basketry.results.filters import Bounds, filters_of
 from basketry.results.measuring import MeasureLike, Measures, check_values, has_values, measure_giving, resolve_measures
+from basketry.results.stratified import has_customers
 
 # The memory needed to list the hypotheses and set up the search, regardless of the result.
 _BYTES_PER_ITEM = 110
@@ -42,6 +42,7 @@ def discover_rules(
     alpha: float = 0.05,
     adjust_size: bool = True,
     adjust_for: str | Sequence[str] = (),
+    adjust_time: bool | None = None,
     distinct: bool = True,
     max_antecedent_size: int = 4,
     antecedent: Items | None = None,
@@ -62,12 +63,12 @@ def discover_rules(
     measures: Measures = (),
     **limits: Unpack[Limits],
 ) -> pl.DataFrame:
-    """Find the best rules X → y that chance, basket size and repeat buyers do not explain, however rare they are.
+    """Find the best rules X → y that hold among like transactions, beyond chance, however rare they are.
 
     A rule is accepted only if every item of X contributes: an exact test must reject each generalisation of the rule,
-    both overall and among baskets of similar size, at a level corrected for all the rules that could have been found.
-    The probability of accepting even one false rule is then at most `alpha`. If the data has customers, repeat
-    purchases by the same customer count for less.
+    both overall and among baskets of similar size from the same period, at a level corrected for all the rules that
+    could have been found. The probability of accepting even one false rule is then at most `alpha`. If the data has
+    customers, repeat purchases by the same customer count for less.
 
     The result has the columns of `mine_rules`; `expected_count`, `adjusted_lift` and `adjusted_leverage`; the
     ranking measure; `customers` if the data has them; `p_value` and `adjusted_p_value`; `unexpected` if `known`
@@ -81,8 +82,8 @@ def discover_rules(
         rank_by: The measure to rank rules by. A `monotone` measure also prunes the search.
         alpha: The maximum probability of returning any false rule.
         adjust_size: Whether a rule must hold among baskets of similar size. Does not apply to tables.
-        adjust_for: Attributes to control for, such as the store: a rule must hold within their values. On a table,
-            these columns are no longer mined as items.
+        adjust_for: Attributes to control for, such as the store: a rule must hold within their values. Numbers are
+            cut finely. On a table, these columns are no longer mined as items.
         distinct: Whether to return only the best rule for each set of items, which removes mirror images.
         max_antecedent_size: The maximum number of items in X. Choose it before looking at results.
         antecedent: The items allowed in X. The name of a table column stands for all its items.
@@ -122,20 +123,20 @@ def discover_rules(
     with Control(**limits) as control:
         whole = _in_memory(tx, control)
         control.require(_BYTES_PER_ITEM * whole.items.height)
-        adjustment = Adjustment.named(whole, adjust_size, adjust_for)
+        adjustment = Adjustment.named(whole, control, adjust_size, adjust_for, adjust_time)
         selection = Selection(
             whole,
             exclude,
             control,
             consequent=consequent,
-            adjusted=adjustment.attributes,
+            adjusted=[grouping.column for grouping in adjustment.attributes],
             by_column=True,
             levels=levels,
         )
         source, required = _in_memory(selection.source, control), selection.required(contains)
         taxonomy = selection.taxonomy(across, same)
         left, right = selection.side_ids(antecedent, taxonomy)
-        wanted, values = _with_values(wanted, source, control)
+        wanted = _with_values(wanted, source)
         longest = whole_number("max_antecedent_size", max_antecedent_size)
         old = None if known is None else resolve_known(known, selection, control)
         least_counts = [math.ceil(one.least) for one in filters if one.column == "count" and math.isfinite(one.least)]
@@ -146,7 +147,7 @@ def discover_rules(
             hypotheses=Hypotheses(
                 left.clear() if required is None else left, right, longest, _sign(negative), taxonomy
             ),
-            ranking=Ranking(ranking, filters, wanted, source.total, control, values=values),
+            ranking=Ranking(ranking, filters, wanted, source.total, control, has_customers=has_customers(source)),
             alpha=fraction("alpha", alpha, ends=False),
             distinct=flag("distinct", distinct),
             min_count=builtins.max([resolve_threshold(None, min_count, source.total), *least_counts]),
@@ -163,16 +164,11 @@ def _in_memory(tx: Counter | Baskets, control: Control) -> Transactions:
     return require_in_memory(as_source(tx, control), Function("discover_rules"))
 
 
-def _with_values(
-    measures: list[Measure], source: Transactions, control: Control
-) -> tuple[list[Measure], pl.Series | None]:
-    """The measures, plus `excess_value` if the data has values, and the mean value of each item."""
+def _with_values(measures: list[Measure], source: Transactions) -> list[Measure]:
+    """The measures, plus `excess_value` if the data has values."""
     check_values(measures, source)
-    if not has_values(source):
-        return measures, None
-    items = engine.nest(source.items["id"], pl.ones(source.items.height, pl.Int64, eager=True))
     is_named = any(measure.name == "excess_value" for measure in measures)
-    return measures if is_named else [*measures, get_measure("excess_value")], mean_values(source, items, control)
+    return measures if is_named or not has_values(source) else [*measures, get_measure("excess_value")]
 
 
 def _sign(negative: object) -> Negative:
@@ -205,7 +201,7 @@ class _Request:
             warn(
                 "No rule was discovered: {}.{} {} lists the frequent rules without testing them.",
                 self._why_none(),
-                self._without_bands(),
+                self._unadjusted(),
                 Function("mine_rules"),
             )
         return rules
@@ -267,21 +263,21 @@ class _Request:
             )
         return reason
 
-    def _without_bands(self) -> str:
-        """A sentence on what the same request finds if basket size is ignored; empty if unknown."""
-        search = self.search
-        if not search.adjustment.has_bands(search.source) or not search.source.total:
-            return ""
-        plain = replace(search, adjustment=replace(search.adjustment, by_size=False))
+    def _unadjusted(self) -> Message:
+        """Sentences on what the same request finds without the size classes, and without the periods."""
+        adjustment, sentences = self.search.adjustment, Message("")
+        if adjustment.by_size and self.search.source.total:
+            sentences += self._finds(adjustment.without_size(), Arguments(adjust_size=False), "baskets of all sizes")
+        if (period := adjustment.period) is not None:
+            without = replace(adjustment, period=None)
+            sentences += self._finds(without, Arguments(adjust_time=False), f"all {period.name}s")
+        return sentences
+
+    def _finds(self, adjustment: Adjustment, argument: Arguments, compared: str) -> Message:
         try:
-            passed = replace(self, search=plain)._rules().height
+            passed = replace(self, search=replace(self.search, adjustment=adjustment))._rules().height
         except LimitError:
-            return ""
-        if not passed:
-            return Message(" With {}, 0 rules pass.", Arguments(adjust_size=False))
-        number = (
-            f"{'at least ' if passed == self.top_k else ''}{passed:,} {'rule passes' if passed == 1 else 'rules pass'}"
-        )
-        return Message(
-            " With {}, {}, but the size of the baskets can account for that.", Arguments(adjust_size=False), number
-        )
+            return Message("")
+        least = "at least " if passed == self.top_k else ""
+        number = f"{least}{passed:,} {'rule passes' if passed == 1 else 'rules pass'}"
+        return Message(" With {}, which compares {} together, {}.", argument, compared, number)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import polars as pl
 
@@ -19,9 +20,11 @@ from basketry.plugin.schema import rule_ids
 from basketry.plugin.taxonomy import Taxonomy
 from basketry.results.counting import Located, in_order
 from basketry.results.evidence import holm
+from basketry.results.expectation import mean_values, rule_values
 from basketry.results.filters import Filter
 from basketry.results.measuring import measure_giving, measure_names, with_columns, with_measures
 from basketry.results.nulls import flags_with_gaps, populations
+from basketry.results.stratified import design_of, has_customers, plain_design_effects
 
 # With a holdout, test this many candidates per requested rule.
 _CANDIDATES = 10
@@ -110,18 +113,24 @@ class Search:
         filters: Sequence[Filter],
         completed: Callable[[pl.DataFrame], pl.DataFrame],
     ) -> pl.DataFrame:
-        """The best accepted rules that pass `filters`, which the search cannot apply, once they are `completed`."""
+        """The best accepted rules that pass `filters`, which the search cannot apply, once they are `completed`.
+
+        If the search knows only an upper bound on a rule's score, it goes on until enough rules beat the last's bound.
+        """
         ranking = self.ranking
-        if ranking.is_in_search and not filters:
+        is_bound = ranking.needs_rows(ranking.key)
+        if ranking.is_in_search and not is_bound and not filters:
             return completed(self._searched(top_k, log_critical, distinct=self.distinct))
         sought = top_k if ranking.is_in_search else None
+        if sought is not None and is_bound:
+            sought *= _WIDENING
         while True:
             found = completed(self._searched(sought, log_critical, distinct=False))
             measured, is_kept = self.measured(found, [ranking.key]), self._passing(found, filters)
             if is_cut := found.height == sought:
                 # Rules that tie with the last may have been cut off, and one of those may be the better of a pair.
-                merit = ranking.merit(measured).fill_nan(-math.inf)
-                is_kept &= merit > merit[-1]
+                last = ranking.merit(ranking.measured(found[-1], [ranking.key], self._mean_values)).fill_nan(-math.inf)
+                is_kept &= ranking.merit(measured).fill_nan(-math.inf) > last[0]
             rules = ranking.ordered(found.filter(is_kept), measured.filter(is_kept), distinct=self.distinct)
             if not is_cut or rules.height >= (top_k or 0):
                 return rules[:top_k]
@@ -161,13 +170,22 @@ class Search:
             contains=self.contains,
             attributes=engine.attributes(self.source),
             known=tuple(self.known),
-            values=self.ranking.values if self.ranking.key.needs_value else None,
+            values=self._mean_values,
         )
         design, ranking = self._design(self.source), self.ranking
-        return engine.discover(self.source, design, query, ranking.scores, ranking.falls_with, self.control)
+        scores = partial(ranking.scores, values=self._mean_values)
+        return engine.discover(self.source, design, query, scores, ranking.falls_with, self.control)
+
+    @cached_property
+    def _mean_values(self) -> pl.Series | None:
+        """By id, the mean value of each item, if the ranking needs that."""
+        if not self.ranking.key.needs_value:
+            return None
+        items = self.source.items["id"]
+        return mean_values(self.source, engine.nest(items, pl.ones(len(items), pl.Int64, eager=True)), self.control)
 
     def _design(self, source: Transactions) -> engine.Design:
-        return replace(design_of(source, self.adjustment, self.control), taxonomy=self.taxonomy)
+        return replace(design_with_nulls(source, self.adjustment, self.control), taxonomy=self.taxonomy)
 
     def measured(self, found: pl.DataFrame, measures: Sequence[Measure]) -> pl.DataFrame:
         """The rules with their labels, the standard columns and a column for each of `measures`."""
@@ -175,9 +193,10 @@ class Search:
         rules = complete_rules(
             labelled if self.hypotheses.negative else labelled.drop("negated"), found["total"], self.control
         )
+        counts = self._with_row_figures(found, [measure for measure in measures if measure.of_counts])
         for measure in measures:
             if measure.of_counts:
-                rules = with_columns(rules, self.ranking.measured(found, [measure]).get_columns())
+                rules = with_columns(rules, self.ranking.measured(counts, [measure]).get_columns())
             else:
                 parts = self._populations(found)
                 rules = in_order(
@@ -185,14 +204,23 @@ class Search:
                 )
         return rules
 
+    def _with_row_figures(self, found: pl.DataFrame, measures: Sequence[Measure]) -> pl.DataFrame:
+        """Add what `measures` need besides the counts: each rule's `value`, and its design effects."""
+        if any(measure.needs_value for measure in measures):
+            found = found.with_columns(value=rule_values(self.source, found, self.control))
+        if has_customers(self.source) and any(measure.clustered for measure in measures):
+            effects = [(part.rows, plain_design_effects(part, self.control)) for part in self._populations(found)]
+            found = found.hstack(in_order(effects))
+        return found
+
     def _populations(self, found: pl.DataFrame) -> Iterator[Located]:
         sides = with_labels(found.select("antecedent", "consequent", "negated"), self.source, self.control)
         return populations(sides, self.source, "drop", self.control)
 
 
-def design_of(source: Transactions, adjustment: Adjustment, control: Control) -> engine.Design:
+def design_with_nulls(source: Transactions, adjustment: Adjustment, control: Control) -> engine.Design:
     """The strata, customers and nulls of `source`, as the tests need them."""
-    design = engine.Design(adjustment.strata(source, control), source.known_customers())
+    design = design_of(source, adjustment, control)
     if not is_table(source):
         return design
     flags = pl.when(pl.col("item").is_in(flags_with_gaps(source))).then("item")

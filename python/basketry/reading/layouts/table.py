@@ -77,6 +77,7 @@ class _Column:
     numbers: pl.Series | None = None
     edges: tuple[float, ...] = ()
     notes: list[str] = field(default_factory=list)
+    has_default_bins: bool = False
 
 
 def encode_table(frame: pl.DataFrame, roles: Roles, options: TableOptions, control: Control) -> Encoded:
@@ -98,6 +99,7 @@ def encode_table(frame: pl.DataFrame, roles: Roles, options: TableOptions, contr
         encoded.with_ids(_row_ids(attributes, _found(roles.transaction or (), names), ids, control)),
         attributes=attributes,
         notes=_notes(columns, ids, flags),
+        default_bins=frozenset(name for name, column in binned.items() if column.has_default_bins),
         customer=roles.customer and find_column(roles.customer, names),
         time=roles.time and find_column(roles.time, names),
     )
@@ -164,7 +166,7 @@ def _mined(
         how = {"quantile": "by quantile", "width": "by equal width", "edges": "as given"}[plan.method]
         notes.append(f"Binned {name!r} {how}, at {', '.join(map(number_text, edges)) or 'no edge'}.")
         exact = values if values.dtype.is_integer() else numbers
-        return _Column(labels, _Cells.of(labels, control), exact, edges, notes)
+        return _Column(labels, _Cells.of(labels, control), exact, edges, notes, plan == Binning())
     if numbers is not None and not values.dtype.is_integer():
         texts = numbers.cast(pl.String).str.strip_suffix(".0").replace("-0", "0")
         attribute = values if values.dtype.is_numeric() else narrowed(numbers)

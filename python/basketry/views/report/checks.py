@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from basketry.analysis.mantel_haenszel import MOSTLY, explained
+from basketry.analysis.mantel_haenszel import explained
 from basketry.analysis.prose import Row
 from basketry.analysis.simpson import simpson
 from basketry.analysis.strata import FEW_VALUES
 from basketry.control import Control
 from basketry.data import Counter
 from basketry.data.frames import as_frame, is_frame
-from basketry.data.strata import BASKET_SIZE, by_attribute, has_attributes, has_sizes
+from basketry.data.strata import by_attribute, has_attributes
 from basketry.errors import InputError, some_of
 from basketry.results.validation import checked_rules
 from basketry.views.rules import KEYS, identity, limits_left, with_negated
@@ -67,10 +67,7 @@ class Checks:
 
 
 def checks_of(rules: pl.DataFrame, judged: pl.DataFrame | None, source: Counter | None, control: Control) -> Checks:
-    """The rows of `judged` that are about `rules`; without it, what `simpson` finds by the attributes of `source`.
-
-    Baskets are checked by their size too, unless `judged` is empty.
-    """
+    """The rows of `judged` that are about `rules`; without it, what `simpson` finds by the attributes of `source`."""
     rows = rules.select(identity()).with_row_index("row")
     matched = [rows.clear().hstack(_SCHEMA.to_frame())]
 
@@ -82,12 +79,9 @@ def checks_of(rules: pl.DataFrame, judged: pl.DataFrame | None, source: Counter 
         add(judged)
         if rules.height and matched[-1].is_empty():
             raise InputError("simpson has no row about these rules. Pass what simpson(rules, …) returned for them.")
-    if source is not None and rules.height and not is_switched_off:
-        if judged is None and (by := groupings(source, control)):
-            add(simpson(rules, source, by, **limits_left(control)))
-        if has_sizes(source) and BASKET_SIZE not in matched[-1]["attribute"]:
-            add(simpson(rules, source, BASKET_SIZE, **limits_left(control)))
-    frame = pl.concat(matched).drop(KEYS).with_columns(explained())
+    if judged is None and source is not None and rules.height and (by := groupings(source, control)):
+        add(simpson(rules, source, by, **limits_left(control)))
+    frame = pl.concat(matched).drop(KEYS).with_columns(explained(pl.col("adjusted_odds_ratio")))
     return Checks(frame.with_columns(outcome=_outcome()).sort("row", "outcome", maintain_order=True))
 
 
@@ -116,12 +110,9 @@ def _checked(judged: pl.DataFrame) -> pl.DataFrame:
 
 def _outcome() -> pl.Expr:
     verdict = pl.col("verdict")
-    # In baskets of a fixed size the items compete for room, so a reversal there does not show avoidance.
-    is_due_to_size = (pl.col("attribute") == BASKET_SIZE) & verdict.str.contains("^reversed|vanishes")
     tests = {
-        "mostly explained": (verdict == "mostly_explained")
-        | (is_due_to_size & (pl.col("explained").fill_nan(0) > MOSTLY)),
-        "reverses": verdict.str.starts_with("reversed") & pl.col("significant") & ~is_due_to_size,
+        "mostly explained": verdict == "mostly_explained",
+        "reverses": verdict.str.starts_with("reversed") & pl.col("significant"),
         "unclear": (verdict == "no_association") | ((verdict == "holds") & ~pl.col("significant")),
         "holds": verdict == "holds",
         "cannot tell": verdict == "uninformative",

@@ -19,18 +19,16 @@ from basketry.analysis.prose import (
 from basketry.control import Control
 from basketry.data import Counter
 from basketry.data.sources import is_table
-from basketry.data.strata import BASKET_SIZE
 from basketry.errors import InputError
 from basketry.plugin.schema import TABLE_COLUMNS
 from basketry.results.cells import p_text
 from basketry.results.score import score
 from basketry.views.report.checks import OUTCOMES, Checks
+from basketry.views.report.sizes import Sizes, sizes_of
 from basketry.views.rules import KEYS, limits_left, unmirrored
 
 _BEST = 10
 _WARNED = 5
-# Where size explains most of a rule, an expected count that allows for it leaves less than this share of the excess.
-_LEFT_BY_SIZE = 0.9
 _ALPHA = 0.05
 _ORDERS = ["adjusted_leverage", "adjusted_lift", "leverage", "lift", "confidence", "count"]
 _AGAINST_SHORTER = ["improvement", "productivity_p"]
@@ -45,6 +43,7 @@ class Finding:
         sentence: What its counts say.
         expected: Its count compared with the count expected among similar transactions, if the rule has one and the
             strata change it.
+        compared: The same in words, with size allowed for and not, if baskets were or can be compared by size.
         mirror: The counts of its mirror image, if that is among the rules too, or if they were discovered.
         evidence: Whether it could be chance; said only of the best rules.
         checks: Its rows of `simpson`, most serious first, each with its `sentence`.
@@ -53,6 +52,7 @@ class Finding:
     rule: Row
     sentence: str
     expected: str
+    compared: str
     mirror: Row | None
     evidence: str
     checks: list[Row]
@@ -60,15 +60,7 @@ class Finding:
     @property
     def doubt(self) -> Row | None:
         """The check, if any, that must be shown alongside the rule's lift."""
-        grave = (check for check in self.checks if check["outcome"] in OUTCOMES[:3])
-        return next((check for check in grave if not self._allows_for(check)), None)
-
-    def _allows_for(self, check: Row) -> bool:
-        """Whether the expected count already accounts for basket size, so that the adjusted lift is a fair figure."""
-        if not self.expected or check["attribute"] != BASKET_SIZE or check["verdict"] != "mostly_explained":
-            return False
-        count, x, y, total = (self.rule[name] for name in TABLE_COLUMNS)
-        return bool(count - self.rule["expected_count"] < _LEFT_BY_SIZE * (count - x * y / total))
+        return next((check for check in self.checks if check["outcome"] in OUTCOMES[:3]), None)
 
     @property
     def ratio(self) -> float:
@@ -95,6 +87,7 @@ class Findings:
         more_warned: How many more of them there are.
         are_tested: Whether the rules have p-values that are corrected for the search.
         order: The column that they are sorted by (descending), if it can be described in plain words.
+        sizes: What difference the size of the baskets makes, if the report speaks of it.
     """
 
     best: list[Finding]
@@ -102,6 +95,7 @@ class Findings:
     more_warned: int
     are_tested: bool
     order: str | None
+    sizes: Sizes | None
 
 
 def findings_of(rules: pl.DataFrame, checks: Checks, source: Counter | None, unit: str, control: Control) -> Findings:
@@ -112,6 +106,7 @@ def findings_of(rules: pl.DataFrame, checks: Checks, source: Counter | None, uni
     are_tested = "adjusted_p_value" in rules.columns
     doubted = rules[checks.warnings["row"]]
     best, warned = unmirrored(rules, _BEST), unmirrored(doubted)
+    sizes = sizes_of(best, rules.height, source, control)
 
     # The consequent of a table's rule is often an outcome, which is not read backwards.
     reads_both_ways = are_tested and not (source is not None and is_table(source))
@@ -121,7 +116,10 @@ def findings_of(rules: pl.DataFrame, checks: Checks, source: Counter | None, uni
         if mirror is None and reads_both_ways:
             mirror = _implied_mirror(rule)
         worded: list[Row] = [{**check, "sentence": verdict_sentence(check)} for check in checks.of(rule["row"])]
-        return Finding(rule, left_to_right(rule_sentence(rule, unit)), _expected(rule, unit), mirror, evidence, worded)
+        by_size = None if sizes is None else sizes.expected.get(rule["row"])
+        compared = "" if sizes is None or by_size is None else expected_sentence({**rule, **by_size}, unit, sizes.alike)
+        sentence = left_to_right(rule_sentence(rule, unit))
+        return Finding(rule, sentence, _expected(rule, unit), compared, mirror, evidence, worded)
 
     evidence = map(_tested, best["adjusted_p_value"]) if are_tested else _untested(best, source, control)
     return Findings(
@@ -130,6 +128,7 @@ def findings_of(rules: pl.DataFrame, checks: Checks, source: Counter | None, uni
         max(warned.height - _WARNED, 0),
         are_tested,
         orders.pop() if len(orders) == 1 else None,
+        sizes,
     )
 
 

@@ -46,14 +46,13 @@ class Summary:
 
 def summary_of(rules: pl.DataFrame, checks: Checks, source: Counter | None, control: Control) -> Summary:
     """The summary of the prepared `rules`."""
-    first = with_families(rules, control)
+    first = _with_values(with_families(rules, control), source, control)
     by_chance = pl.col("antecedent_count") * (pl.col("consequent_count") / pl.col("total")).fill_nan(0)
     expected = (
         pl.col("expected_count").fill_nan(None).fill_null(by_chance) if _has(first, "expected_count") else by_chance
     )
     is_adjusted = not first.select(expected.is_close(by_chance).all()).item()
     doubted = checks.gravest.filter(pl.col("outcome").is_in(OUTCOMES[:2]))["row"]
-    values = _excess_values(first, source, control)
     first = first.with_row_index("place").select(
         *KEYS,
         "family",
@@ -61,7 +60,7 @@ def summary_of(rules: pl.DataFrame, checks: Checks, source: Counter | None, cont
         seen=_together(pl.col("count")),
         expected=_together(expected),
         is_doubted=pl.col("place").is_in(doubted.implode()),
-        value=pl.lit(None, pl.Float64) if values is None else values,
+        value=pl.col("excess_value").fill_nan(None) if _has(first, "excess_value") else pl.lit(None, pl.Float64),
     )
     # A rule that does not hold within groups has no reliable value.
     sound = first.filter(~pl.col("is_doubted"), ~pl.col("negated"), pl.col("value") > 0)
@@ -91,14 +90,14 @@ def _together(count: pl.Expr) -> pl.Expr:
     return pl.when("negated").then(pl.col("antecedent_count") - count).otherwise(count)
 
 
-def _excess_values(rules: pl.DataFrame, source: Counter | None, control: Control) -> pl.Series | None:
-    """The rules' own excess values, or else values computed from the data, if the rules were counted on it."""
-    if _has(rules, "excess_value"):
-        return rules["excess_value"].fill_nan(None)
-    if not has_values(source) or rules.is_empty():
-        return None
-    scored = score(rules.select(KEYS), ["excess_value"], source, **limits_left(control))
-    return scored["excess_value"].fill_nan(None) if scored[TABLE_COLUMNS].equals(rules[TABLE_COLUMNS]) else None
+def _with_values(rules: pl.DataFrame, source: Counter | None, control: Control) -> pl.DataFrame:
+    """Add `excess_value` and the expected counts behind it, if the rules lack it but their data has values."""
+    if _has(rules, "excess_value") or not has_values(source) or rules.is_empty():
+        return rules
+    scored = score(rules.select(KEYS), ["expected_count", "excess_value"], source, **limits_left(control))
+    if not scored[TABLE_COLUMNS].equals(rules[TABLE_COLUMNS]):
+        return rules
+    return rules.with_columns(scored["expected_count"], scored["excess_value"])
 
 
 def _sum_once(rules: pl.DataFrame, keys: list[str]) -> pl.DataFrame:

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use foldhash::{HashMap, HashSet};
 
-use super::{Discovery, DiscoveryQuery, Rule};
+use super::{Counts, DiscoveryQuery, Rule};
 use crate::sort::sort_by;
 use crate::{Control, Price, Result};
 
@@ -33,24 +33,25 @@ impl Bar {
 
 struct Scored {
     score: f64,
-    found: Discovery,
+    rule: Rule,
+    counts: Counts,
 }
 
 impl Scored {
     /// The better rule is the lesser.
     fn by_rank(&self, other: &Self) -> Ordering {
-        fn ties(found: &Discovery) -> impl Ord {
+        fn ties(found: &Scored) -> impl Ord {
             let Rule { antecedent, target } = &found.rule;
             (Reverse(found.counts.count), antecedent.len(), antecedent, *target)
         }
-        other.score.total_cmp(&self.score).then_with(|| ties(&self.found).cmp(&ties(&other.found)))
+        other.score.total_cmp(&self.score).then_with(|| ties(self).cmp(&ties(other)))
     }
 
     /// Of two rules with the same items and sign, is this the one to show?
     ///
     /// The more confident of two never has the lower count, so replacing one cannot lower the bar.
     fn is_preferred_to(&self, other: &Self) -> bool {
-        let (ours, theirs) = (&self.found.counts, &other.found.counts);
+        let (ours, theirs) = (&self.counts, &other.counts);
         let times = |a: u64, b: u64| u128::from(a) * u128::from(b);
         let confidence = times(theirs.count, ours.antecedent_count).cmp(&times(ours.count, theirs.antecedent_count));
         other.score.total_cmp(&self.score).then(confidence).then_with(|| self.by_rank(other)).is_lt()
@@ -120,9 +121,9 @@ impl<'c> Best<'c> {
     }
 
     /// The rule is certain to count only after [`settle`](Self::settle).
-    pub fn offer(&self, score: f64, found: Discovery) -> Result<()> {
+    pub fn offer(&self, score: f64, rule: Rule, counts: Counts) -> Result<()> {
         let tray = &mut self.trays[rayon::current_thread_index().unwrap_or(0)].lock().expect("no thread panics here");
-        tray.push((self.finding(&found.rule), Scored { score, found }));
+        tray.push((self.finding(&rule), Scored { score, rule, counts }));
         self.shortlist.try_lock().map_or(Ok(()), |mut shortlist| self.take_in(tray, &mut shortlist))
     }
 
@@ -162,17 +163,17 @@ impl<'c> Best<'c> {
     fn raise_bar(&self, shortlist: &mut Shortlist) {
         let mut ranked: Vec<&Scored> = shortlist.rules.values().collect();
         let last = ranked.select_nth_unstable_by(self.top_k - 1, |a, b| a.by_rank(b)).1;
-        let bar = Bar { score: last.score, count: last.found.counts.count, version: shortlist.bar.version + 1 };
-        shortlist.rules.retain(|_, scored| bar.admits(scored.score, scored.found.counts.count));
+        let bar = Bar { score: last.score, count: last.counts.count, version: shortlist.bar.version + 1 };
+        shortlist.rules.retain(|_, scored| bar.admits(scored.score, scored.counts.count));
         (shortlist.bar, shortlist.fresh) = (bar, 0);
         self.version.store(bar.version, Relaxed);
     }
 
-    pub fn into_sorted(self) -> Result<Vec<Discovery>> {
+    pub fn into_sorted(self) -> Result<Vec<Rule>> {
         let shortlist = self.shortlist.into_inner().expect("no thread panics here");
         let mut ranked: Vec<&Scored> = shortlist.rules.values().collect();
         sort_by(&mut ranked, &|a, b| a.by_rank(b), self.control)?;
         ranked.truncate(self.top_k);
-        ranked.into_iter().map(|scored| self.control.check().map(|()| scored.found.clone())).collect()
+        ranked.into_iter().map(|scored| self.control.check().map(|()| scored.rule.clone())).collect()
     }
 }

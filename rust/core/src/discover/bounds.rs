@@ -99,11 +99,10 @@ impl<'c> Bounds<'c> {
         (critical < LAX).then(|| (-critical - (total as f64).ln()).max(0.0))
     }
 
-    /// False only if a rule of `size` items is not significant against `general`. Much cheaper than the test.
+    /// False only if a rule of `size` items is not significant in this table. Much cheaper than the test.
     #[inline]
-    pub fn may_be_significant(&self, size: usize, rule: Outcomes, general: Outcomes) -> bool {
+    pub fn may_be_significant(&self, size: usize, [a, b, c, d]: Table) -> bool {
         let critical = self.log_critical(size);
-        let [a, b, c, d] = rule.table_within(general);
         if u128::from(a) * u128::from(d) <= u128::from(b) * u128::from(c) {
             return critical >= LAX;
         }

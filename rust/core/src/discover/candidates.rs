@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use super::best::Bar;
 use super::ranking::{BATCH, Demands, NEVER};
 use super::verify::Verifier;
-use super::{Counts, Discovery, Outcomes, Rule, Search, Target, in_order};
+use super::{Counts, Outcomes, Rule, Search, Target, in_order};
 use crate::Result;
 
 /// A call of the ranking takes about a millisecond, and a late one leaves the bar too low. So the queue is
@@ -68,7 +68,7 @@ pub(super) struct Proposer<'p, 's> {
 
 impl<'p, 's> Proposer<'p, 's> {
     pub fn new(search: &'p Search<'s>) -> Self {
-        let (verifier, bar) = (Verifier::new(search.population, search.control), search.best.bar());
+        let (verifier, bar) = (Verifier::new(search.population), search.best.bar());
         Self { search, verifier, pending: Vec::new(), bar, demands: search.demands(&bar) }
     }
 
@@ -84,14 +84,18 @@ impl<'p, 's> Proposer<'p, 's> {
         let Search { query, bounds, ceilings, best, .. } = self.search;
         let is_confident = outcomes.hits as f64 / (outcomes.hits + outcomes.misses) as f64 >= query.min_confidence;
         let is_complete = query.contains.iter().all(|item| *item == target.item || antecedent.contains(item));
-        let critical = bounds.log_critical(antecedent.len());
-        if !is_confident || !is_complete || self.verifier.least_log_q(antecedent, &[], target, outcomes.hits) > critical
-        {
+        if !is_confident || !is_complete {
             return Ok(());
         }
         let mut rule = Rule { antecedent: antecedent.to_vec(), target };
         rule.antecedent.sort_unstable();
-        let counts = self.verifier.counts(&rule, outcomes);
+        if ceilings.needs_expected()
+            && ceilings.is_hopeless(target, outcomes, Some(self.verifier.least_expected(&rule)))
+        {
+            return Ok(());
+        }
+        let critical = bounds.log_critical(antecedent.len());
+        let Some(counts) = self.verifier.counts(&rule, outcomes, critical) else { return Ok(()) };
         if !best.is_known(&rule) && !ceilings.is_hopeless(target, outcomes, Some(counts.expected)) {
             self.pending.push((rule, counts));
         }
@@ -136,8 +140,8 @@ impl<'s> Search<'s> {
                 let (score, (rule, counts)) = hopeful[place];
                 self.best.refresh(bar);
                 let is_admitted = bar.admits(score, counts.count);
-                if is_admitted && let Some(found) = self.verify(rule, counts)? {
-                    self.best.offer(score, found)?;
+                if is_admitted && self.is_accepted(rule)? {
+                    self.best.offer(score, rule.clone(), *counts)?;
                 }
                 Ok(is_admitted)
             },
@@ -149,11 +153,11 @@ impl<'s> Search<'s> {
         Ok(())
     }
 
-    fn verify(&self, rule: &Rule, counts: &Counts) -> Result<Option<Discovery>> {
+    fn is_accepted(&self, rule: &Rule) -> Result<bool> {
         let idle = || self.queue.idle.lock().expect("no thread panics here");
-        let mut verifier = idle().pop().unwrap_or_else(|| Verifier::new(self.population, self.control));
-        let found = verifier.accept(rule, counts, self.bounds);
+        let mut verifier = idle().pop().unwrap_or_else(|| Verifier::new(self.population));
+        let is_accepted = verifier.is_accepted(rule, self.bounds);
         idle().push(verifier);
-        found
+        is_accepted
     }
 }

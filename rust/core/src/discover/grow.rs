@@ -8,7 +8,7 @@
 use super::candidates::Proposer;
 use super::node::{Column, Node};
 use super::ranking::NEVER;
-use super::table::{LANES, Table};
+use super::table::LANES;
 use super::{Search, Target, in_order};
 use crate::bitmap::digits;
 use crate::counting::Neighbours;
@@ -63,8 +63,7 @@ impl Grower<'_, '_> {
         let (rows, count) = (population.index().rows(first), data.item_counts()[first as usize]);
         self.proposer.refresh();
         let Some(margin) = bounds.least_margin(self.next_size(), count) else { return Ok(false) };
-        draft.table.find_strata(population, rows);
-        if count < self.proposer.demands.least || !self.has_room(&draft.table) || self.stranded().nth(1).is_some() {
+        if count < self.proposer.demands.least || self.stranded().nth(1).is_some() {
             return Ok(false);
         }
         neighbours.count(data, rows, control)?;
@@ -92,16 +91,17 @@ impl Grower<'_, '_> {
             return Ok(false);
         }
         draft.columns.iter().zip(0..).for_each(|(column, place)| column_of[column.item as usize] = place);
+        draft.table.find_cells(population, rows);
         draft.table.fill(population, rows, (column_of, draft.columns.len()), &mut self.claim, control)?;
         draft.columns.iter().for_each(|column| column_of[column.item as usize] = NONE);
         Ok(true)
     }
 
-    /// Makes `root` of the columns of `draft` that vary enough within the strata to be in a significant table.
+    /// Makes `root` of the columns of `draft` that vary enough within their strata to be in a significant table.
     /// That rules out most of those that occur only in the biggest baskets.
     fn plant(&mut self, draft: &mut Node, root: &mut Node) -> Result<bool> {
-        let Search { bounds, control, .. } = self.search;
-        if draft.table.strata.len() <= 1 {
+        let Search { population, bounds, control, .. } = self.search;
+        if draft.table.cells.is_empty() {
             std::mem::swap(draft, root);
             std::mem::swap(&mut root.partners, &mut root.useful);
             return Ok(true);
@@ -109,16 +109,11 @@ impl Grower<'_, '_> {
         control.kernel.run(
             #[inline(always)]
             || {
-                // The logarithm of the number of ways to place each column's rows within the strata.
-                let (mut ways, mut log_choices) = (vec![0.0; draft.columns.len()], Vec::new());
-                draft.together.resize(ways.len().next_multiple_of(LANES), 0);
-                for bits in draft.table.strata.iter().filter(|bits| bits.len() > 1) {
-                    draft.table.count_all_within(bits.clone(), &mut draft.mask, &mut draft.together);
-                    log_choices.clear();
-                    log_choices.extend((0..=bits.len()).map(|rows| bounds.log_choose(bits.len() as u64, rows as u64)));
-                    ways.iter_mut().zip(&draft.together).for_each(|(ways, &rows)| *ways += log_choices[rows as usize]);
-                }
-                let varies = |column: usize| bounds.ways_suffice(self.next_size(), ways[column]);
+                let ways = self.log_ways(draft);
+                let varies = |column: usize| {
+                    let item = draft.columns[column].item;
+                    !population.follows_cells(&[item]) || bounds.ways_suffice(self.next_size(), ways[column])
+                };
                 root.reset(draft.count, draft.margin);
                 for target in (0..draft.targets).filter(|&target| varies(target)) {
                     root.add(draft.columns[target], target);
@@ -126,19 +121,42 @@ impl Grower<'_, '_> {
                 draft.useful.retain(|&partner| varies(partner as usize));
                 root.add_partners(draft, |source| draft.columns[source].count);
                 let all_rows = draft.table.all_rows();
-                root.table.inherit_strata(&draft.table, &all_rows);
+                root.table.inherit_cells(&draft.table, &all_rows);
                 root.table.pack(&draft.table, &all_rows, &root.sources, &mut self.claim, control.kernel)?;
                 Ok(root.partners.len() + 1 >= self.next_size())
             },
         )
     }
 
-    /// Could any rule be significant within strata of the sizes that `table` has?
+    /// For each column, the logarithm of the number of ways to place its rows within its own strata.
+    ///
+    /// A rule is tested in the strata of its target and in those of each other item, so this bounds it in either role.
     #[inline(always)]
-    fn has_room(&self, table: &Table) -> bool {
-        let (bounds, sizes) = (self.search.bounds, table.strata.iter().map(|bits| bits.len() as u64));
-        sizes.len() <= 1
-            || bounds.ways_suffice(self.next_size(), sizes.map(|size| bounds.log_choose(size, size / 2)).sum())
+    fn log_ways(&self, node: &mut Node) -> Vec<f64> {
+        let (bounds, len) = (self.search.bounds, node.columns.len());
+        node.together.resize(len.next_multiple_of(LANES), 0);
+        // The rows with each column and without it, in the stratum that is not yet complete.
+        let (mut ways, mut sums, mut stratum) = (vec![0.0; len], vec![[0; 2]; len], NONE);
+        let mut complete = |sums: &mut [[u64; 2]]| {
+            for (ways, sums) in ways.iter_mut().zip(sums) {
+                let [with, without] = std::mem::take(sums);
+                *ways += bounds.log_choose(with + without, with);
+            }
+        };
+        for cell in &node.table.cells {
+            node.table.count_all_within(cell.rows.clone(), &mut node.mask, &mut node.together);
+            if cell.having != stratum {
+                complete(&mut sums);
+            }
+            sums.iter_mut().zip(&node.together).for_each(|(sums, with)| sums[0] += with);
+            if cell.lacking != cell.having {
+                complete(&mut sums);
+            }
+            sums.iter_mut().zip(&node.together).for_each(|(sums, with)| sums[1] += cell.rows.len() as u64 - with);
+            stratum = cell.lacking;
+        }
+        complete(&mut sums);
+        ways
     }
 
     /// The required items that the antecedent lacks and can no longer take. Only the target can be one.
@@ -228,19 +246,20 @@ impl Grower<'_, '_> {
     /// Proposes one rule, if it may beat the antecedent of `node` both overall and within strata.
     #[inline(always)]
     fn consider(&mut self, node: &mut Node, partner: usize, column: usize, negated: bool) -> Result<()> {
-        let Search { bounds, ceilings, .. } = self.search;
+        let Search { population, bounds, ceilings, .. } = self.search;
         let (target, size) = (Target { item: node.columns[column].item, negated }, self.antecedent.len());
         let rule = target.outcomes(node.columns[partner].count, node.together[column]);
         let general = target.outcomes(node.count, node.columns[column].count);
         if ceilings.is_hopeless(target, rule, None)
             || !self.search.may_predict(node.columns[partner].item, target)
-            || !bounds.may_be_significant(size, rule, general)
+            || !bounds.may_be_significant(size, rule.table_within(general))
         {
             return Ok(());
         }
-        if node.table.strata.len() > 1 {
-            let moments = node.by_stratum.moments(&node.table, [partner, column], negated, &mut self.claim)?;
-            if moments.least_log_tail(rule.hits) > bounds.log_critical(size) {
+        if !node.table.cells.is_empty() && population.follows_cells(&[target.item]) {
+            let x_rows = population.has_size_classes().then_some(&node.mask[..]);
+            let moments = node.by_cell.moments(&node.table, [partner, column], x_rows, negated, &mut self.claim)?;
+            if moments.least_log_tail(rule.hits, population.log_margin) > bounds.log_critical(size) {
                 return Ok(());
             }
         }
@@ -254,8 +273,7 @@ impl Grower<'_, '_> {
         let count = node.columns[partner].count;
         let Some(margin) = self.search.bounds.least_margin(self.next_size(), count) else { return false };
         child.reset(count, margin);
-        child.table.inherit_strata(&node.table, &node.mask);
-        self.has_room(&child.table)
+        true
     }
 
     /// Gives `child` its columns, once `partner` has been counted. False if nothing can grow from it.
@@ -293,6 +311,7 @@ impl Grower<'_, '_> {
         if child.partners.len() + self.antecedent.len() < self.next_size() || !self.stranded().all(is_target) {
             return Ok(false);
         }
+        child.table.inherit_cells(&node.table, &node.mask);
         child.table.pack(&node.table, &node.mask, &child.sources, &mut self.claim, self.search.control.kernel)?;
         Ok(true)
     }

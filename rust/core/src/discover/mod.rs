@@ -13,11 +13,9 @@
 mod best;
 mod bounds;
 mod candidates;
-mod customers;
 mod grow;
 mod node;
 mod pairs;
-mod profiles;
 mod ranking;
 mod table;
 mod verify;
@@ -35,7 +33,8 @@ pub use ranking::{Monotony, Ranking};
 use rayon::prelude::*;
 use verify::Verifier;
 
-use crate::data::{Design, Population, Transactions};
+use crate::data::Transactions;
+use crate::strata::{Design, Population};
 use crate::{Control, Price, Result};
 
 /// A consequent: an item, or its absence.
@@ -84,7 +83,7 @@ pub struct Counts {
     pub total: u64,
     /// What `count` would be if the sides were independent within each stratum.
     pub expected: f64,
-    /// `count` less `expected`, with the same bits for a rule and its mirror image.
+    /// `count` less `expected`. Without size classes it has the same bits for a rule and its mirror image.
     pub excess: f64,
     /// The item of the consequent, or one that is alike in its count and its value.
     pub item: u32,
@@ -199,7 +198,21 @@ pub fn discover(
             search.settle_queue()?;
         }
     }
-    best.into_sorted()
+
+    let rules = best.into_sorted()?;
+    let mut found = vec![None; rules.len()];
+    // The last population is still at hand.
+    for &column in groups.keys().rev() {
+        let places: Vec<usize> =
+            (0..rules.len()).filter(|&at| design.column(rules[at].target.item) == column).collect();
+        let at_hand = kept.take();
+        if !places.is_empty() {
+            let population = at_hand.map_or_else(|| Population::new(data, design, column, control), Ok)?;
+            let tested = test_all(&population, places.par_iter().map(|&at| &rules[at]))?;
+            places.into_iter().zip(tested).for_each(|(at, one)| found[at] = Some(one));
+        }
+    }
+    Ok(found.into_iter().flatten().collect())
 }
 
 /// Commonest first, but the required items last: an antecedent starts from those, so that others need not be tried.
@@ -213,8 +226,11 @@ fn search_order(data: &Transactions, query: &DiscoveryQuery) -> Vec<u32> {
 
 /// The counts and the p-value of each of `rules`, as [`discover`] finds them, but all on every row.
 pub fn test_rules(data: &Transactions, design: Design, rules: &[Rule], control: &Control) -> Result<Vec<Discovery>> {
-    let population = Population::new(data, design, None, control)?;
-    rules.par_iter().map_init(|| Verifier::new(&population, control), Verifier::test).collect()
+    test_all(&Population::new(data, design, None, control)?, rules.par_iter())
+}
+
+fn test_all<'r>(population: &Population, rules: impl ParallelIterator<Item = &'r Rule>) -> Result<Vec<Discovery>> {
+    rules.map_init(|| Verifier::new(population), Verifier::test).collect()
 }
 
 /// Has every thread take the next of `0..len` until none is left, or until `task` returns false.

@@ -39,7 +39,7 @@ pub(super) struct Node {
     /// The reverse of that, for the targets.
     place_of: Vec<u32>,
     pub screen: Screen,
-    pub by_stratum: StratumCounts,
+    pub by_cell: CellCounts,
     /// The rows of the current partner, and its count with each column.
     pub mask: Vec<u64>,
     pub together: Vec<u64>,
@@ -55,8 +55,8 @@ impl Node {
         self.partners.clear();
         self.sources.clear();
         self.useful.clear();
-        self.by_stratum.starts.clear();
-        self.by_stratum.counts.clear();
+        self.by_cell.starts.clear();
+        self.by_cell.counts.clear();
     }
 
     #[inline(always)]
@@ -139,16 +139,16 @@ impl Screen {
     }
 }
 
-/// The count of each column in each stratum of a node, taken when it is first asked for.
+/// The count of each column in each cell of a node, taken when it is first asked for.
 #[derive(Default)]
-pub(super) struct StratumCounts {
+pub(super) struct CellCounts {
     /// By column: where its counts start, or [`NONE`].
     starts: Vec<u32>,
     counts: Vec<u32>,
     words: Vec<u64>,
 }
 
-impl StratumCounts {
+impl CellCounts {
     #[inline(always)]
     fn start(&mut self, table: &Table, column: usize, claim: &mut Claim) -> Result<usize> {
         if self.starts.len() <= column {
@@ -157,21 +157,52 @@ impl StratumCounts {
         if self.starts[column] == NONE {
             self.starts[column] = self.counts.len() as u32;
             table.column(column, &mut self.words);
-            claim.reserve(&mut self.counts, table.strata.len())?;
-            self.counts.extend(table.strata.iter().map(|bits| count_within(&self.words, bits.clone()) as u32));
+            claim.reserve(&mut self.counts, table.cells.len())?;
+            self.counts.extend(table.cells.iter().map(|cell| count_within(&self.words, cell.rows.clone()) as u32));
         }
         Ok(self.starts[column] as usize)
     }
 
-    /// The moments of the count of two columns together, if they are independent within each stratum.
+    /// The moments of the count of the columns `x` and `y` together, if they are independent within each stratum
+    /// for `y`. `x_rows` is the first of them, which is needed only if there are size classes.
     #[inline(always)]
-    pub fn moments(&mut self, table: &Table, [x, y]: [usize; 2], negated: bool, claim: &mut Claim) -> Result<Moments> {
-        let (x, y) = (self.start(table, x, claim)?, self.start(table, y, claim)?);
-        let mut moments = Moments::default();
-        for ((bits, &x), &y) in table.strata.iter().zip(&self.counts[x..]).zip(&self.counts[y..]) {
-            let (x, y, n) = (f64::from(x), f64::from(y), bits.len() as f64);
-            moments.add(x, if negated { n - y } else { y }, n);
+    pub fn moments(
+        &mut self,
+        table: &Table,
+        [x, y]: [usize; 2],
+        x_rows: Option<&[u64]>,
+        negated: bool,
+        claim: &mut Claim,
+    ) -> Result<Moments> {
+        let (x_start, y_start) = (self.start(table, x, claim)?, self.start(table, y, claim)?);
+        if let Some(x_rows) = x_rows {
+            table.column(y, &mut self.words);
+            self.words.iter_mut().zip(x_rows).for_each(|(word, x_rows)| *word &= x_rows);
         }
+
+        let mut moments = Moments::default();
+        let mut add = |[x, y, n]: [u32; 3]| {
+            if x > 0 {
+                moments.add(x.into(), if negated { n - y } else { y }.into(), n.into());
+            }
+        };
+        // The rows with x, with y and in all, of the stratum that is not yet complete.
+        let (mut stratum, mut sums) = (NONE, [0; 3]);
+        for ((cell, &x), &y) in table.cells.iter().zip(&self.counts[x_start..]).zip(&self.counts[y_start..]) {
+            if cell.having != stratum {
+                add(std::mem::take(&mut sums));
+            }
+            let n = cell.rows.len() as u32;
+            if cell.having == cell.lacking {
+                sums = [sums[0] + x, sums[1] + y, sums[2] + n];
+            } else {
+                let both = count_within(&self.words, cell.rows.clone()) as u32;
+                add([sums[0] + both, sums[1] + y, sums[2] + y]);
+                sums = [x - both, 0, n - y];
+            }
+            stratum = cell.lacking;
+        }
+        add(sums);
         Ok(moments)
     }
 }

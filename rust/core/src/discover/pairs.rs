@@ -35,7 +35,7 @@ pub(super) fn try_single_items(search: &Search, targets: &[Target]) -> Result<()
             let rule = target.outcomes(count, neighbours.count_of(target.item));
             if rule.hits >= proposer.demands.least
                 && rule.hits >= proposer.demands.of(target)
-                && bounds.may_be_significant(1, rule, search.overall(target))
+                && bounds.may_be_significant(1, rule.table_within(search.overall(target)))
                 && search.may_predict(item, target)
                 && !ceilings.is_hopeless(target, rule, None)
             {

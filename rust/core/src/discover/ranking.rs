@@ -13,7 +13,7 @@ use foldhash::HashMap;
 use super::best::Bar;
 use super::bounds::LAX;
 use super::{Counts, DiscoveryQuery, Outcomes, Target};
-use crate::data::Population;
+use crate::strata::{Comparison, Population, Profiles};
 use crate::{Control, Result};
 
 /// The most rules that are scored in one call.
@@ -112,7 +112,7 @@ impl Ceilings {
         let can_prune = query.top_k.is_some() && query.log_critical.iter().all(|&critical| critical < LAX);
         let monotony = if can_prune { ranking.monotony() } else { Monotony::None };
         let (mut curves, mut curve_of) = (Vec::new(), vec![[NO_CURVE; 2]; data.item_counts().len()]);
-        let mut curve_by_count = HashMap::default();
+        let (mut curve_by_count, mut profiles) = (HashMap::default(), Profiles::new(population));
         for &target in targets {
             control.check()?;
             let target_count = target.outcomes(data.total(), data.item_counts()[target.item as usize]).hits;
@@ -124,7 +124,10 @@ impl Ceilings {
             });
             curve_of[target.item as usize][usize::from(target.negated)] = place as u32;
             if monotony == Monotony::Expected {
-                curves[place].least_share = curves[place].least_share.min(least_share(population, target));
+                // The share of a rare item is next to nothing, and not worth a pass over the cells.
+                let is_rare = !target.negated && target_count < population.cells.len() as u64;
+                let share = if is_rare { 0.0 } else { least_share(&mut profiles, target) };
+                curves[place].least_share = curves[place].least_share.min(share);
             }
         }
         if monotony != Monotony::None {
@@ -156,7 +159,12 @@ impl Ceilings {
         to_tie.max(bar.count).min(to_win).max(self.min_count)
     }
 
-    /// Is a rule with these outcomes known to be under the bar? `expected` is its expected count, if that is at hand.
+    #[inline]
+    pub fn needs_expected(&self) -> bool {
+        self.monotony == Monotony::Expected
+    }
+
+    /// Is a rule with these outcomes known to be under the bar? `expected` is a floor under its expected count.
     #[inline]
     pub fn is_hopeless(&self, target: Target, rule: Outcomes, expected: Option<f64>) -> bool {
         let Some(curve) = self.curve(target) else { return true };
@@ -222,15 +230,10 @@ fn tabulate(mut curves: &mut [Curve], total: u64, ranking: &dyn Ranking, control
 }
 
 /// The lowest share of a stratum that meets `target`, among the strata where any transaction does.
-fn least_share(population: &Population, target: Target) -> f64 {
-    let stratum_of = |row: &u32| population.stratum_of[*row as usize] as usize;
-    let share = |rows: &[u32]| {
-        let with_item = rows.iter().map(|&row| population.data().frequency(row as usize)).sum();
-        let size = population.sizes[stratum_of(&rows[0])];
-        target.outcomes(size, with_item).hits as f64 / size as f64
-    };
-    let by_stratum = population.index().rows(target.item).chunk_by(|a, b| stratum_of(a) == stratum_of(b));
-    by_stratum.map(share).filter(|&share| share > 0.0).fold(1.0, f64::min)
+fn least_share(profiles: &mut Profiles, target: Target) -> f64 {
+    let tables = profiles.tables(Comparison { among: &[], antecedent: &[], consequent: &[target.item], tested: None });
+    let outcomes = tables.iter().map(|&[with, without, ..]| target.outcomes(with + without, with));
+    outcomes.filter(|one| one.hits > 0).map(|one| one.hits as f64 / (one.hits + one.misses) as f64).fold(1.0, f64::min)
 }
 
 #[cfg(test)]

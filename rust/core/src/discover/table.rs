@@ -7,7 +7,7 @@
 use std::ops::Range;
 
 use crate::bitmap::{Kernel, Slots, count_within};
-use crate::data::Population;
+use crate::strata::{Cell, Population};
 use crate::{Claim, Control, Result};
 
 /// Columns are counted this many at a time.
@@ -21,8 +21,9 @@ pub(super) struct Table {
     words: usize,
     /// As in [`crate::bitmap`]: empty unless rows have weights.
     shifts: Vec<u64>,
-    /// The bits of each stratum that has any. Empty if there is only one, or if rows have weights.
-    pub strata: Vec<Range<usize>>,
+    /// The cells that have any rows here, with their bits for `rows`. Empty if there is only one stratum, or if rows
+    /// have weights.
+    pub cells: Vec<Cell>,
 }
 
 impl Table {
@@ -54,24 +55,25 @@ impl Table {
         Ok(())
     }
 
-    /// Takes the strata of `rows`.
-    pub fn find_strata(&mut self, population: &Population, rows: &[u32]) {
-        self.strata.clear();
-        if population.strata.len() > 1 && !population.data().is_weighted() {
-            let stratum_of = |row: &u32| population.stratum_of[*row as usize];
-            self.set_strata(rows.chunk_by(|a, b| stratum_of(a) == stratum_of(b)).map(<[u32]>::len));
+    /// Takes the cells of `rows`.
+    pub fn find_cells(&mut self, population: &Population, rows: &[u32]) {
+        self.cells.clear();
+        if population.strata() > 1 && !population.data().is_weighted() {
+            let cell_of = |row: &u32| population.cell_of[*row as usize] as usize;
+            let runs = rows.chunk_by(|a, b| cell_of(a) == cell_of(b));
+            self.set_cells(runs.map(|run| (&population.cells[cell_of(&run[0])], run.len())));
         }
     }
 
-    /// The mask of all the rows of a table that has strata.
+    /// The mask of all the rows of a table that has cells.
     pub fn all_rows(&self) -> Vec<u64> {
-        mask_of(0..self.strata.last().map_or(0, |bits| bits.end)).collect()
+        mask_of(0..self.cells.last().map_or(0, |cell| cell.rows.end)).collect()
     }
 
-    /// Takes the strata of the rows `mask` of `parent`.
+    /// Takes the cells of the rows `mask` of `parent`.
     #[inline(always)]
-    pub fn inherit_strata(&mut self, parent: &Self, mask: &[u64]) {
-        self.set_strata(parent.strata.iter().map(|bits| count_within(mask, bits.clone()) as usize));
+    pub fn inherit_cells(&mut self, parent: &Self, mask: &[u64]) {
+        self.set_cells(parent.cells.iter().map(|cell| (cell, count_within(mask, cell.rows.clone()) as usize)));
     }
 
     /// Takes the rows `mask` of some `columns` of `parent`.
@@ -127,11 +129,11 @@ impl Table {
     }
 
     #[inline(always)]
-    fn set_strata(&mut self, sizes: impl Iterator<Item = usize>) {
-        self.strata.clear();
+    fn set_cells<'c>(&mut self, sizes: impl Iterator<Item = (&'c Cell, usize)>) {
+        self.cells.clear();
         let mut start = 0;
-        for size in sizes.filter(|&size| size > 0) {
-            self.strata.push(start..start + size);
+        for (cell, size) in sizes.filter(|(_, size)| *size > 0) {
+            self.cells.push(Cell { rows: start..start + size, ..*cell });
             start += size;
         }
     }

@@ -2,7 +2,9 @@
 //!
 //! Among the transactions with W, a proper subset of the antecedent, the rule has a 2×2 table, and one in
 //! each stratum. Its p-value there is the larger of Fisher's for the one, and the stratified test's q for the
-//! many, weakened by the [design effect](super::customers). Its p-value overall is the largest over all W.
+//! many, weakened by the design effect. Those are the [strata](crate::strata) for the target. Each item x of the
+//! antecedent must also pass in its own strata, among the transactions with the others, or else an item that is
+//! bought alone would seem to avoid everything. The rule's p-value is the largest of all these.
 //!
 //! On a table, a row with no income is not a row without a high one. So where the items that W lacks have
 //! nulls in their columns, the rule must also beat W among just the rows that have values there.
@@ -10,134 +12,154 @@
 //! Where groups are items too, W may also have a group in place of an item. And a rule for y must hold among the
 //! transactions with each group of y as well, or else it is only that group's rule again.
 //!
-//! Nearly all rules fail. So every cheap floor under those p-values is tried before any exact test.
+//! Nearly all rules fail. So every cheap floor under those p-values is tried before any exact test. Of the rest,
+//! most pass by so much that a cheap ceiling shows it, and only the rules that are returned need their exact p-value.
 
 use std::borrow::Cow;
+use std::ops::RangeInclusive;
 
 use super::bounds::Bounds;
-use super::customers::Customers;
-use super::profiles::Profiles;
 use super::{Counts, Discovery, Outcomes, Rule, Target};
+use crate::Result;
 use crate::bitmap::digits;
-use crate::data::Population;
-use crate::statistics::{Moments, Table, delta, log_p_greater, log_p_stratified};
-use crate::{Control, Result};
+use crate::statistics::{Moments, Table, expected_and_excess, log_p_greater, log_p_stratified, negated};
+use crate::strata::{Comparison, Customers, Population, Profiles};
+
+/// One of the tests that a rule must pass. The fields are those of a [`Comparison`].
+struct Test<'r> {
+    among: Vec<u32>,
+    antecedent: Cow<'r, [u32]>,
+    tested: Option<u32>,
+}
 
 /// One thread's state.
 pub(super) struct Verifier<'s> {
     population: &'s Population<'s>,
     profiles: Profiles<'s>,
     customers: Customers<'s>,
-    control: &'s Control,
 }
 
 impl<'s> Verifier<'s> {
-    pub fn new(population: &'s Population<'s>, control: &'s Control) -> Self {
-        let (profiles, customers) = (Profiles::new(population, control), Customers::new(population, control.kernel));
-        Self { population, profiles, customers, control }
+    pub fn new(population: &'s Population<'s>) -> Self {
+        Self { population, profiles: Profiles::new(population), customers: Customers::new(population) }
     }
 
-    /// The rule with its evidence, if it is accepted.
-    pub fn accept(&mut self, rule: &Rule, counts: &Counts, bounds: &Bounds) -> Result<Option<Discovery>> {
-        let (size, hits) = (rule.antecedent.len(), counts.count);
-        let (outcomes, critical) =
-            (Outcomes { hits, misses: counts.antecedent_count - hits }, bounds.log_critical(size));
-        for general in generalisations(&rule.antecedent, self.population) {
-            self.control.check()?;
-            if !bounds.may_be_significant(size, outcomes, self.outcomes(&general, rule.target))
-                || self.least_log_q(&rule.antecedent, &general, rule.target, hits) > critical
-            {
-                return Ok(None);
+    pub fn is_accepted(&mut self, rule: &Rule, bounds: &Bounds) -> Result<bool> {
+        let (population, size) = (self.population, rule.antecedent.len());
+        let critical = bounds.log_critical(size);
+        for test in tests(rule, population) {
+            population.control.check()?;
+            let tables = self.profiles.tables(test.comparison(&rule.target));
+            let pooled = rule.target.signed(pool(tables));
+            if !bounds.may_be_significant(size, pooled) || least_log_q(population, tables, rule.target) > critical {
+                return Ok(false);
             }
         }
-        let Some(log_p) = self.log_p(rule, critical)? else { return Ok(None) };
-        Ok(Some(Discovery { rule: rule.clone(), counts: *counts, log_p, customers: self.customers.with_hits(rule) }))
+        for test in tests(rule, population) {
+            if self.log_p(&test, rule.target, critical..=critical)? > critical {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     /// The rule with its evidence, however weak.
     pub fn test(&mut self, rule: &Rule) -> Result<Discovery> {
-        let outcomes = self.outcomes(&rule.antecedent, rule.target);
-        let (counts, log_p) = (self.counts(rule, outcomes), self.log_p(rule, 0.0)?.unwrap_or(0.0));
-        Ok(Discovery { rule: rule.clone(), counts, log_p, customers: self.customers.with_hits(rule) })
-    }
-
-    /// A floor under the stratified test's ln q, against `general`, of a rule with these `hits`.
-    pub fn least_log_q(&mut self, antecedent: &[u32], general: &[u32], target: Target, hits: u64) -> f64 {
-        if self.population.strata.len() == 1 {
-            return f64::NEG_INFINITY;
-        }
-        let [own, all, with_item] =
-            self.profiles.of([(antecedent, None), (general, None), (general, Some(target.item))]);
-        let mut moments = Moments::default();
-        for ((&own, &all), &with_item) in own.iter().zip(all).zip(with_item).filter(|((own, _), _)| **own > 0) {
-            moments.add(own as f64, target.outcomes(all, with_item).hits as f64, all as f64);
-        }
-        moments.least_log_tail(hits)
-    }
-
-    /// The logarithm of the rule's p-value; None if that is above `critical`.
-    fn log_p(&mut self, rule: &Rule, critical: f64) -> Result<Option<f64>> {
         let mut log_p = f64::NEG_INFINITY;
-        let plain = generalisations(&rule.antecedent, self.population).map(|general| (Cow::Borrowed(rule), general));
-        for (rule, general) in plain.chain(against_groups(rule, self.population)) {
-            self.control.check()?;
-            let rule = &*rule;
-            let tables: Vec<Table> = self.tables(rule, &general).collect();
-            let pooled: Table = std::array::from_fn(|cell| tables.iter().map(|table| table[cell]).sum());
-            // The rule fails if the design effect is above this, whatever the exact test says.
-            let fatal = Moments::of(&tables).least_log_tail(pooled[0]) / critical.min(-f64::MIN_POSITIVE);
-            let Some(effect) = self.customers.design_effect(rule, &general, &tables, fatal) else { return Ok(None) };
-            log_p = log_p.max(log_p_greater(pooled)).max(log_p_stratified(&tables) / effect);
-            if log_p > critical {
-                return Ok(None);
-            }
+        for test in tests(rule, self.population) {
+            log_p = log_p.max(self.log_p(&test, rule.target, log_p..=0.0)?);
         }
-        Ok(Some(log_p))
+        let counts = counts_of(self.profiles.tables(rule.among_all()), rule.target);
+        let customers = self.customers.with_hits(rule.among_all(), rule.target.negated);
+        Ok(Discovery { rule: rule.clone(), counts, log_p, customers })
     }
 
-    /// The counts of a rule that has these `outcomes`.
-    pub fn counts(&mut self, rule: &Rule, outcomes: Outcomes) -> Counts {
-        let data = self.population.data();
-        let overall = rule.target.outcomes(data.total(), data.item_counts()[rule.target.item as usize]);
-        let (mut expected, mut excess) = (0.0, 0.0);
-        let mut add = |table: Table| {
-            let [a, b, c, d] = table.map(|cell| cell as f64);
-            expected += (a + b) * (a + c) / (a + b + c + d);
-            excess += delta(table) as f64 / (a + b + c + d);
-        };
-        if self.population.strata.len() == 1 {
-            add(outcomes.table_within(overall));
-        } else {
-            self.tables(rule, &[]).filter(|&[a, b, ..]| a + b > 0).for_each(add);
-        }
-        let (count, antecedent_count) = (outcomes.hits, outcomes.hits + outcomes.misses);
-        Counts {
-            count,
-            antecedent_count,
-            consequent_count: overall.hits,
-            total: data.total(),
-            expected,
-            excess,
-            item: rule.target.item,
-        }
+    /// A floor under the expected count of a rule, which needs no count of both sides together.
+    pub fn least_expected(&mut self, rule: &Rule) -> f64 {
+        self.profiles.least_expected(&rule.antecedent, rule.target.item, rule.target.negated)
     }
 
-    /// In each stratum, the rule's table among the transactions with `general`.
-    fn tables(&mut self, rule: &Rule, general: &[u32]) -> impl Iterator<Item = Table> {
-        let (antecedent, target, item) = (&rule.antecedent[..], rule.target, Some(rule.target.item));
-        let [own, own_with, all, all_with] =
-            self.profiles.of([(antecedent, None), (antecedent, item), (general, None), (general, item)]);
-        (0..own.len()).map(move |stratum| {
-            target
-                .outcomes(own[stratum], own_with[stratum])
-                .table_within(target.outcomes(all[stratum], all_with[stratum]))
-        })
+    /// The counts of a rule that has these `outcomes`; None if it is seen to fail within the strata of all rows.
+    pub fn counts(&mut self, rule: &Rule, outcomes: Outcomes, critical: f64) -> Option<Counts> {
+        let (data, target) = (self.population.data(), rule.target);
+        let overall = target.outcomes(data.total(), data.item_counts()[target.item as usize]);
+        let pooled = [target.signed(outcomes.table_within(overall))];
+        let tables = if self.population.strata() == 1 { &pooled } else { self.profiles.tables(rule.among_all()) };
+        (least_log_q(self.population, tables, target) <= critical).then(|| counts_of(tables, target))
     }
 
-    fn outcomes(&mut self, items: &[u32], target: Target) -> Outcomes {
-        let [all, with_item] = self.profiles.of([(items, None), (items, Some(target.item))]);
-        target.outcomes(all.iter().sum(), with_item.iter().sum())
+    /// The logarithm of the p-value of one test, if that is in the range `wanted`; or else a number on the same side.
+    fn log_p(&mut self, test: &Test, target: Target, wanted: RangeInclusive<f64>) -> Result<f64> {
+        let (log_margin, comparison) = (self.population.log_margin, test.comparison(&target));
+        self.population.control.check()?;
+        let tables = self.profiles.tables(comparison);
+        let signed: Vec<Table> = tables.iter().filter(|[a, b, ..]| a + b > 0).map(|&one| target.signed(one)).collect();
+        let (pooled, moments) = (target.signed(pool(tables)), Moments::of(&signed));
+        // The test is out of range if the design effect is above this, whatever the exact tail.
+        let fatal = moments.least_log_tail(pooled[0], log_margin) / wanted.end().min(-f64::MIN_POSITIVE);
+        let Some(effect) = self.customers.design_effect(comparison, tables, fatal) else { return Ok(0.0) };
+        let ceiling = moments.most_log_tail(pooled[0], log_margin) / effect;
+        let log_q = if ceiling < *wanted.start() { ceiling } else { log_p_stratified(&signed, log_margin) / effect };
+        Ok(log_p_greater(pooled).max(log_q))
     }
+}
+
+impl Target {
+    /// Turns the table of a rule for the item into that of the rule for this target, or back.
+    #[inline]
+    fn signed(self, table: Table) -> Table {
+        if self.negated { negated(table) } else { table }
+    }
+}
+
+impl Rule {
+    fn among_all(&self) -> Comparison<'_> {
+        let consequent = std::slice::from_ref(&self.target.item);
+        Comparison { among: &[], antecedent: &self.antecedent, consequent, tested: None }
+    }
+}
+
+impl Test<'_> {
+    fn comparison<'t>(&'t self, target: &'t Target) -> Comparison<'t> {
+        let consequent = std::slice::from_ref(&target.item);
+        Comparison { among: &self.among, antecedent: &self.antecedent, consequent, tested: self.tested }
+    }
+}
+
+fn pool(tables: &[Table]) -> Table {
+    tables.iter().fold([0; 4], |sums, table| std::array::from_fn(|quadrant| sums[quadrant] + table[quadrant]))
+}
+
+/// A floor under the stratified test's ln q, given the `tables` for the target's item.
+fn least_log_q(population: &Population, tables: &[Table], target: Target) -> f64 {
+    if population.is_plain() {
+        return f64::NEG_INFINITY;
+    }
+    let (mut moments, mut hits) = (Moments::default(), 0);
+    for [a, b, c, d] in tables.iter().filter(|[a, b, ..]| a + b > 0).map(|&table| target.signed(table)) {
+        moments.add((a + b) as f64, (a + c) as f64, (a + b + c + d) as f64);
+        hits += a;
+    }
+    moments.least_log_tail(hits, population.log_margin)
+}
+
+fn counts_of(tables: &[Table], target: Target) -> Counts {
+    let [a, b, c, d] = target.signed(pool(tables));
+    let (expected, excess) = expected_and_excess(tables.iter().map(|&table| target.signed(table)));
+    let (antecedent_count, consequent_count, total) = (a + b, a + c, a + b + c + d);
+    Counts { count: a, antecedent_count, consequent_count, total, expected, excess, item: target.item }
+}
+
+/// All the tests of a rule, the hardest first.
+fn tests<'r>(rule: &'r Rule, population: &'r Population) -> impl Iterator<Item = Test<'r>> {
+    let test = |among, tested| Test { among, antecedent: Cow::Borrowed(&rule.antecedent), tested };
+    let others = |tested: u32| rule.antecedent.iter().copied().filter(|&item| item != tested).collect();
+    // Without size classes all items have the same strata, and these tests would be made twice.
+    let own_strata = rule.antecedent.iter().filter(|_| population.has_size_classes());
+    generalisations(&rule.antecedent, population)
+        .map(move |among| test(among, None))
+        .chain(own_strata.map(move |&item| test(others(item), Some(item))))
+        .chain(std::iter::once_with(|| against_groups(rule, population)).flatten())
 }
 
 /// The proper subsets of `antecedent`, each also with the conditions that the other items' columns have values.
@@ -154,11 +176,11 @@ fn generalisations(antecedent: &[u32], population: &Population) -> impl Iterator
     })
 }
 
-/// The further tests of a rule whose items have groups: the rule, perhaps within a group of its target, and a W.
+/// The further tests of a rule whose items have groups.
 ///
 /// A group that is related to the other side is left out. Among baskets with fruit, those without bananas must have
 /// some other fruit, so they would seem to favour apples.
-fn against_groups<'r>(rule: &'r Rule, population: &Population) -> Vec<(Cow<'r, Rule>, Vec<u32>)> {
+fn against_groups<'r>(rule: &'r Rule, population: &Population) -> Vec<Test<'r>> {
     let (taxonomy, target) = (population.taxonomy(), rule.target.item);
     if taxonomy.ancestors.is_empty() {
         return Vec::new();
@@ -177,11 +199,12 @@ fn against_groups<'r>(rule: &'r Rule, population: &Population) -> Vec<(Cow<'r, R
     }
     generals.pop();
     let has_group = |general: &&Vec<u32>| general.iter().any(|item| !rule.antecedent.contains(item));
-    let mut tests: Vec<_> =
-        generals.iter().filter(has_group).map(|general| (Cow::Borrowed(rule), general.clone())).collect();
+    let test = |among, antecedent| Test { among, antecedent, tested: None };
+    let against = |general: &Vec<u32>| test(general.clone(), Cow::Borrowed(&rule.antecedent));
+    let mut tests: Vec<Test> = generals.iter().filter(has_group).map(against).collect();
     for group in groups_of(target, rule.antecedent.clone()) {
-        let within = Rule { antecedent: [&rule.antecedent[..], &[group]].concat(), target: rule.target };
-        tests.extend(generals.iter().map(|general| (Cow::Owned(within.clone()), [general, &[group][..]].concat())));
+        let within = |items: &[u32]| [items, &[group]].concat();
+        tests.extend(generals.iter().map(|general| test(within(general), within(&rule.antecedent).into())));
     }
     tests
 }

@@ -23,8 +23,14 @@ pub fn log_p_greater([a, b, c, d]: Table) -> f64 {
 }
 
 /// ln P(F11 ≤ f11).
-pub fn log_p_less([a, b, c, d]: Table) -> f64 {
-    log_p_greater([b, a, d, c])
+pub fn log_p_less(table: Table) -> f64 {
+    log_p_greater(negated(table))
+}
+
+/// The table of X → not Y, from that of X → Y.
+#[inline]
+pub(crate) fn negated([a, b, c, d]: Table) -> Table {
+    [b, a, d, c]
 }
 
 /// f11·f00 − f10·f01, which is positive where the sides go together.

@@ -7,11 +7,11 @@ mod means;
 mod stratified;
 
 pub(crate) use binomial::log_p_heads;
-pub(crate) use fisher::delta;
+pub(crate) use fisher::negated;
 pub use fisher::{Table, log_p_greater, log_p_less};
 pub use generalisations::{Objective, RuleSides, against_generalisations};
 pub(crate) use means::{Summary, log_normal_tail, log_p_permutation, log_p_welch, student_quantile};
-pub(crate) use stratified::{Moments, log_p_stratified};
+pub(crate) use stratified::{Moments, expected_and_excess, log_p_stratified};
 
 /// The upper tail of χ² with `freedom` degrees. NaN for none, and for a statistic that is NaN.
 pub fn chi_squared_tail(statistic: f64, freedom: u64) -> f64 {

@@ -6,6 +6,9 @@
 //! each mode then matters. The windows are convolved by multiplying their Fourier transforms, of which
 //! a few dozen frequencies are above rounding whatever the counts.
 //!
+//! A test with a *margin* asks whether the odds ratio is above ψ, not 1. Its null is Fisher's noncentral law, which is
+//! the same distribution already tilted by ln ψ.
+//!
 //! A hypergeometric variable is a sum of independent coin flips (its generating function has real
 //! roots), and so is the sum. The cut-offs here and the floor in [`Moments`] rest on that.
 
@@ -48,13 +51,39 @@ impl Moments {
         moments
     }
 
-    /// A floor under ln P(sum ≥ `hits`), within a few units of it. Far cheaper than the tail itself.
+    /// A floor under ln P(sum ≥ `hits`) at the odds ratio e^`log_margin`. Far cheaper than the tail itself.
+    ///
+    /// A tilt of t multiplies the tail by at least e^(t·hits), and divides it by the generating function, which for
+    /// coin flips is at most exp(t·mean + variance·(e^t − 1 − t)). A smaller tilt than the margin gives a floor too.
+    #[inline]
+    pub fn least_log_tail(&self, hits: u64, log_margin: f64) -> f64 {
+        let (central, excess) = (self.least_central_tail(hits), hits as f64 * (1.0 - 1e-12) - self.mean);
+        if log_margin == 0.0 || excess <= 0.0 || self.variance == 0.0 {
+            return central;
+        }
+        let tilt = log_margin.min((excess / self.variance).ln_1p());
+        central + (tilt * excess - self.variance * (tilt.exp_m1() - tilt)) * (1.0 - 1e-6)
+    }
+
+    /// A ceiling over the same: Chernoff's bound, given that a tilt of t adds at most variance·(e^t − 1) to the mean.
+    #[inline]
+    pub fn most_log_tail(&self, hits: u64, log_margin: f64) -> f64 {
+        let excess = hits as f64 * (1.0 - 1e-12) - self.mean;
+        let further = (excess / self.variance).ln_1p() - log_margin;
+        if !further.is_finite() || further <= 0.0 {
+            return 0.0;
+        }
+        let exponent = further * (excess + self.variance) - excess + self.variance * log_margin.exp_m1();
+        (1e-9 * excess - exponent).min(0.0)
+    }
+
+    /// The floor with no margin, within a few units of the truth.
     ///
     /// By Jensen's inequality, tilting moves the mean of a sum of coin flips at least as fast as that
     /// of the binomial with the same variance and skew, so Chernoff's exponent is at most that
     /// binomial's. And once tilted, `hits` is the mode, which has at least 1/√(1 + 12·variance) of the mass.
     #[inline]
-    pub fn least_log_tail(&self, hits: u64) -> f64 {
+    fn least_central_tail(&self, hits: u64) -> f64 {
         // The small terms allow for rounding, always toward a lower floor.
         let excess = hits as f64 * (1.0 + 1e-12) - self.mean;
         if excess <= 0.0 || self.variance == 0.0 {
@@ -70,21 +99,41 @@ impl Moments {
     }
 }
 
-/// ln P(Σ F11 ≥ Σ f11) with the margins of every table fixed.
-pub fn log_p_stratified(tables: &[Table]) -> f64 {
+/// What Σ f11 would be if the sides were independent in each table, and by how much it is above that.
+pub fn expected_and_excess(tables: impl Iterator<Item = Table>) -> (f64, f64) {
+    let (mut expected, mut excess) = (0.0, 0.0);
+    for table in tables.filter(|&[a, b, ..]| a + b > 0) {
+        let [a, b, c, d] = table.map(|cell| cell as f64);
+        expected += (a + b) * (a + c) / (a + b + c + d);
+        // Not a difference of the sums, so that a table and its mirror image get the same bits.
+        excess += delta(table) as f64 / (a + b + c + d);
+    }
+    (expected, excess)
+}
+
+/// ln P(Σ F11 ≥ Σ f11) with the totals of every table's rows and columns fixed, at the odds ratio e^`log_margin`.
+pub fn log_p_stratified(tables: &[Table], log_margin: f64) -> f64 {
     let has_choice = |&&[a, b, c, d]: &&Table| a.min(d) + b.min(c) > 0;
     // In one form for a table and its mirror images, so that they get the same bits.
     let canonical = |&[a, b, c, d]: &Table| [a.min(d), b.min(c), b.max(c), a.max(d)];
     let tables: Vec<Table> = tables.iter().filter(has_choice).map(canonical).collect();
     let is_at_maximum = tables.iter().all(|table| table[1] == 0);
-    if tables.len() == 1 || is_at_maximum {
+    if log_margin == 0.0 && (tables.len() == 1 || is_at_maximum) {
         return tables.into_iter().map(log_p_greater).sum::<f64>() + 0.0;
     }
-    let sum = TiltedSum::centred(&tables);
-    if sum.tilt == 0.0 && sum.mean > sum.reach() {
+    let null = (log_margin > 0.0).then(|| TiltedSum::new(&tables, log_margin));
+    let log_total = null.as_ref().map_or(0.0, TiltedSum::log_scale);
+    if is_at_maximum {
+        return (tables.into_iter().map(log_probability).sum::<f64>() - log_total).min(0.0);
+    }
+    let sum = match null {
+        Some(null) if null.mean >= 0.0 => null,
+        _ => TiltedSum::centred(&tables, log_margin),
+    };
+    if sum.tilt == log_margin && sum.mean > sum.reach() {
         return 0.0;
     }
-    (sum.strata.iter().map(|stratum| stratum.log_scale).sum::<f64>() + sum.discounted_tail().ln()).min(0.0)
+    (sum.log_scale() - log_total + sum.discounted_tail(sum.tilt - log_margin).ln()).min(0.0)
 }
 
 /// The tilted distribution of Σ (F11 − f11).
@@ -103,19 +152,19 @@ impl TiltedSum {
         Self { tilt, strata, mean, variance }
     }
 
-    /// Tilted until its mean is near 0, or not at all if it is above that to begin with.
-    fn centred(tables: &[Table]) -> Self {
+    /// Tilted until its mean is near 0, but by no less than `least`.
+    fn centred(tables: &[Table], least: f64) -> Self {
         let weighted = |term: fn(Table) -> f64| -> f64 {
             tables.iter().map(|&table| term(table) / table.iter().sum::<u64>() as f64).sum()
         };
         let excess = weighted(|table| delta(table) as f64);
         if excess <= 0.0 {
-            return Self::new(tables, 0.0);
+            return Self::new(tables, least);
         }
         // The logarithm of the Mantel–Haenszel odds ratio is nearly always close enough already.
         let differing = weighted(|[_, b, c, _]| b as f64 * c as f64);
-        let mut sum = Self::new(tables, (excess / differing).ln_1p());
-        let (mut low, mut high) = (0.0, f64::INFINITY);
+        let mut sum = Self::new(tables, (excess / differing).ln_1p().max(least));
+        let (mut low, mut high) = (least, f64::INFINITY);
         for _ in 0..NEWTON_STEPS {
             if sum.mean * sum.mean <= sum.variance {
                 break;
@@ -127,13 +176,18 @@ impl TiltedSum {
         sum
     }
 
+    /// The logarithm of what the tilted probabilities were divided by.
+    fn log_scale(&self) -> f64 {
+        self.strata.iter().map(|stratum| stratum.log_scale).sum()
+    }
+
     /// How far from its mean the sum has any mass to speak of.
     fn reach(&self) -> f64 {
         10.0 * self.variance.sqrt() + 30.0
     }
 
-    /// Σ e^(−tilt·k)·P(k) over k ≥ 0, by Parseval's theorem on a circle that holds all of the mass.
-    fn discounted_tail(&self) -> f64 {
+    /// Σ e^(−`decay`·k)·P(k) over k ≥ 0, by Parseval's theorem on a circle that holds all of the mass.
+    fn discounted_tail(&self, decay: f64) -> f64 {
         let last = (self.mean.abs() + self.reach()).ceil();
         let period = 2.0 * last + 1.0;
         // The transform of a sum of coin flips is at most exp(−variance·(1 − cos angle)).
@@ -147,8 +201,8 @@ impl TiltedSum {
             stratum.multiply(&mut transform, &angles, &turns);
         }
         let discounts =
-            |angle: f64| one_less_exp(self.tilt * (last + 1.0), angle * (last + 1.0)) / one_less_exp(self.tilt, angle);
-        let constant = if self.tilt == 0.0 { last + 1.0 } else { discounts(0.0).re };
+            |angle: f64| one_less_exp(decay * (last + 1.0), angle * (last + 1.0)) / one_less_exp(decay, angle);
+        let constant = if decay == 0.0 { last + 1.0 } else { discounts(0.0).re };
         let waves: f64 = transform.iter().zip(&angles).map(|(value, &angle)| (value * discounts(angle)).re).sum();
         ((constant + 2.0 * waves) / period).max(f64::MIN_POSITIVE)
     }
@@ -237,7 +291,7 @@ mod tests {
     }
 
     /// The whole convolution, in logarithms.
-    fn slow_log_p(tables: &[Table]) -> f64 {
+    fn slow_log_p(tables: &[Table], log_margin: f64) -> f64 {
         let log_factorial = |k: u64| libm::lgamma(k as f64 + 1.0);
         let log_choose = |n: u64, k: u64| log_factorial(n) - log_factorial(k) - log_factorial(n - k);
         let (mut sum, mut observed) = (vec![0.0], 0);
@@ -251,14 +305,18 @@ mod tests {
             sum = (0..sum.len() + stratum.len() - 1).map(at).collect();
             observed += a.min(d) as usize;
         }
-        log_sum(sum[observed..].iter().copied())
+        sum.iter_mut().enumerate().for_each(|(hits, weight)| *weight += log_margin * hits as f64);
+        log_sum(sum[observed..].iter().copied()) - log_sum(sum.iter().copied())
     }
 
     fn check(tables: &[Table]) {
-        let (expected, found) = (slow_log_p(tables), log_p_stratified(tables));
-        assert!((found - expected).abs() < 1e-10 * (1.0 - expected), "{tables:?}: {found} for {expected}");
-        let floor = Moments::of(tables).least_log_tail(tables.iter().map(|table| table[0]).sum());
-        assert!(floor <= expected + 1e-9, "{tables:?}: a floor of {floor} under {expected}");
+        for margin in [0.0, 1.15_f64.ln()] {
+            let (expected, found) = (slow_log_p(tables, margin), log_p_stratified(tables, margin));
+            assert!((found - expected).abs() < 1e-10 * (1.0 - expected), "{tables:?}: {found} for {expected}");
+            let (moments, hits) = (Moments::of(tables), tables.iter().map(|table| table[0]).sum());
+            let (floor, ceiling) = (moments.least_log_tail(hits, margin), moments.most_log_tail(hits, margin));
+            assert!(floor - 1e-9 <= expected && expected <= ceiling + 1e-9, "{tables:?}: {floor} {expected} {ceiling}");
+        }
     }
 
     #[test]
@@ -283,6 +341,6 @@ mod tests {
         let table = [1_000_001_000_000, 999_999_000_000, 999_999_000_000, 1_000_001_000_000];
         // Four strata, each two standard deviations out, are four out together.
         let normal = (0.5 * libm::erfc(4.0 / 2.0_f64.sqrt())).ln();
-        assert!((log_p_stratified(&[table; 4]) - normal).abs() < 1e-4);
+        assert!((log_p_stratified(&[table; 4], 0.0) - normal).abs() < 1e-4);
     }
 }

@@ -85,6 +85,16 @@ impl<'d> Priced<'d> {
         };
         itemsets.par_iter().map_init(Vec::new, value_of).collect()
     }
+
+    /// The value of each of `parts`, in just the transactions that hold the matching list of `wholes`.
+    pub fn values_within(self, parts: &Lists, wholes: &Lists, control: &Control) -> Result<Vec<i64>> {
+        let index = self.data.index(control)?;
+        let value_of = |marks: &mut Vec<u64>, (part, whole): (&[u32], &[u32])| {
+            let rows = index.holders(self.data, whole, marks);
+            control.check().map(|()| rows.iter().filter_map(|&row| self.value_in(row as usize, part)).sum())
+        };
+        parts.par_iter().zip(wholes.par_iter()).map_init(Vec::new, value_of).collect()
+    }
 }
 
 /// The itemsets that `query` asks for: higher value first, then fewer items, then ascending ids.

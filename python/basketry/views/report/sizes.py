@@ -1,0 +1,109 @@
+"""What difference it makes to compare baskets by size. The report states both comparisons, and judges neither.
+
+A frame of rules does not record its strata. So they are recognised by the expected counts that they give, and the
+report speaks of size only if that was among them, or if the rules were not adjusted at all.
+"""
+
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import chain, combinations, islice
+
+import polars as pl
+
+from basketry.analysis.prose import Row
+from basketry.analysis.stratum_tables import BASKET_SIZE
+from basketry.control import Control
+from basketry.data import Counter, Transactions, in_memory
+from basketry.data.adjustment import Adjustment
+from basketry.data.sources import is_table
+from basketry.errors import BasketryWarning, InputError
+from basketry.mining.discovery.rules import discover_rules
+from basketry.plugin.schema import TABLE_COLUMNS
+from basketry.results.counting import locate
+from basketry.results.expectation import expectation_of
+from basketry.views.rules import KEYS, limits_left
+
+# Each try sorts the data.
+_SETS_OF_ATTRIBUTES = 8
+# With this many rules, nobody asks why there are so few.
+_ENOUGH = 100
+_MOST_COUNTED = 1000
+
+
+@dataclass(frozen=True)
+class Sizes:
+    """Some rules with size allowed for, and without.
+
+    Attributes:
+        alike: What the transactions that are compared have in common.
+        expected: By the `row` of a rule, its `expected_count` and its `expected_at_any_size`.
+        passing: If the rules were discovered and are few: how many pass a search with the same strata, how many more
+            pass with size left aside, and whether there may be more still.
+    """
+
+    alike: list[str]
+    expected: Mapping[int, Row]
+    passing: tuple[int, int, bool] | None
+
+
+def sizes_of(best: pl.DataFrame, listed: int, source: Counter | None, control: Control) -> Sizes | None:
+    """The comparisons for the `best` of the `listed` rules, if they were counted in `source`, and it has baskets."""
+    tx = in_memory(source)
+    if tx is None or is_table(tx) or best.is_empty():
+        return None
+    located = locate(best.select(KEYS), tx, control)
+    if not located.counted(control)[TABLE_COLUMNS].equals(best[TABLE_COLUMNS]):
+        return None
+
+    def expected(adjustment: Adjustment) -> pl.Series:
+        return expectation_of(located, best, adjustment, control).frame["expected"]
+
+    given = best.get_column("expected_count", default=None)
+    for adjustment in _adjustments(tx, control):
+        sized = expected(adjustment)
+        if given is not None and not sized.is_close(given).fill_null(False).all():
+            continue
+        any_size = expected(adjustment.without_size())
+        if sized.is_close(any_size).all():
+            return None
+        counts = pl.DataFrame({"expected_count": sized, "expected_at_any_size": any_size})
+        is_short = "adjusted_p_value" in best.columns and listed < _ENOUGH
+        return Sizes(
+            [*(grouping.name for grouping in adjustment.groupings), BASKET_SIZE],
+            dict(zip(best["row"], counts.iter_rows(named=True), strict=True)),
+            _passing(tx, adjustment, control) if is_short else None,
+        )
+    return None
+
+
+def _adjustments(tx: Transactions, control: Control) -> Iterator[Adjustment]:
+    """The likeliest adjustments that have size in them, the default first."""
+    names = [name for name in tx.attributes.columns if name not in (tx.customer, tx.time)]
+    sets = chain.from_iterable(combinations(names, size) for size in range(len(names) + 1))
+    for chosen in islice(sets, _SETS_OF_ATTRIBUTES):
+        with suppress(InputError):
+            adjustment = Adjustment.named(tx, control, adjust_for=chosen)
+            yield adjustment
+            if adjustment.period is not None:
+                yield Adjustment.named(tx, control, adjust_for=chosen, adjust_time=False)
+
+
+def _passing(tx: Transactions, adjustment: Adjustment, control: Control) -> tuple[int, int, bool] | None:
+    def itemsets(*, adjust_size: bool, top_k: int) -> set[frozenset[object]]:
+        with warnings.catch_warnings(action="ignore", category=BasketryWarning):
+            rules = discover_rules(
+                tx,
+                top_k=top_k,
+                adjust_size=adjust_size,
+                adjust_for=[grouping.column for grouping in adjustment.attributes],
+                adjust_time=None if adjustment.by_time else False,
+                **limits_left(control),
+            )
+        return {frozenset(x + y) for x, y in rules["antecedent", "consequent"].rows()}
+
+    if len(sized := itemsets(adjust_size=True, top_k=_ENOUGH)) == _ENOUGH:
+        return None
+    any_size = itemsets(adjust_size=False, top_k=_MOST_COUNTED)
+    return len(sized), len(any_size - sized), len(any_size) == _MOST_COUNTED

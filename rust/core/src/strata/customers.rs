@@ -1,0 +1,244 @@
+//! How far the evidence for a rule rests on a few customers who buy the same things again and again.
+//!
+//! Each transaction adds r = (x − x̄)(y − ȳ) to the excess of hits, where x and y say whether it meets
+//! each side, and x̄ and ȳ are their means in its stratum. If transactions were independent, the variance
+//! of the excess would be Σ r². Since only customers are, it is the sum of the squares of each customer's
+//! Σ r. The ratio of the two is the *design effect*. A logarithm of p is divided by it, and a variance multiplied.
+//!
+//! Most rows meet neither side. So a customer's sum starts as if none of their rows did, which needs only their
+//! number in each stratum, and is then corrected for the few others.
+
+use std::sync::OnceLock;
+
+use super::{Comparison, Population};
+use crate::bitmap::ones_within;
+use crate::statistics::Table;
+
+/// The place in a [`Table`] of the transactions with neither side.
+const NEITHER: u8 = 3;
+
+/// Some transactions of one customer, in one quadrant of one stratum's table. A negative weight takes them back.
+#[derive(Clone, Copy)]
+pub(super) struct Visits {
+    stratum: u32,
+    customer: u32,
+    quadrant: u8,
+    weight: f64,
+}
+
+/// The r of a transaction in each quadrant of a table.
+pub(super) type Residuals = fn(Table) -> [f64; 4];
+
+/// For whether the sides go together. All are 0 if a margin is empty.
+pub(super) fn of_association(table: Table) -> [f64; 4] {
+    let [a, b, c, d] = table.map(|count| count as f64);
+    if [a + b, c + d, a + c, b + d].contains(&0.0) {
+        return [0.0; 4];
+    }
+    let [x, not_x, y, not_y] = [a + b, c + d, a + c, b + d].map(|margin| margin / (a + b + c + d));
+    [not_x * not_y, -not_x * y, -x * not_y, x * y]
+}
+
+/// For the confidence, to which only the transactions with the antecedent add.
+pub(super) fn of_confidence([a, b, ..]: Table) -> [f64; 4] {
+    let confidence = a as f64 / (a + b).max(1) as f64;
+    [1.0 - confidence, -confidence, 0.0, 0.0]
+}
+
+/// One thread's buffers.
+pub(crate) struct Customers<'s> {
+    population: &'s Population<'s>,
+    /// Bitmaps of the rows that are compared, with each side, and with an item that the size does not count.
+    among: Vec<u64>,
+    antecedent: Vec<u64>,
+    consequent: Vec<u64>,
+    uncounted: Vec<u64>,
+    visits: Vec<Visits>,
+    /// By stratum.
+    residuals: Vec<[f64; 4]>,
+    /// By customer; zeros between calls.
+    sums: Vec<f64>,
+}
+
+impl<'s> Customers<'s> {
+    pub fn new(population: &'s Population<'s>) -> Self {
+        let [among, antecedent, consequent, uncounted] = Default::default();
+        let (visits, residuals, sums) = (Vec::new(), Vec::new(), vec![0.0; population.customers]);
+        Self { population, among, antecedent, consequent, uncounted, visits, residuals, sums }
+    }
+
+    /// The customers who have a transaction with the antecedent, and with the consequent or else without it.
+    pub fn with_hits(&mut self, comparison: Comparison, negated: bool) -> u64 {
+        let population = self.population;
+        if !population.has_customers() {
+            return 0;
+        }
+        self.mark(comparison);
+        let (flip, mut customers) = (if negated { !0 } else { 0 }, 0);
+        let hits = |word: usize| self.antecedent[word] & (self.consequent[word] ^ flip);
+        for row in ones_within(hits, 0..population.cell_of.len()) {
+            match self.sums.get_mut(population.customer_of[row] as usize) {
+                Some(seen) => customers += u64::from(std::mem::replace(seen, 1.0) == 0.0),
+                None => customers += population.data().frequency(row),
+            }
+        }
+        self.sums.fill(0.0);
+        customers
+    }
+
+    /// The design effect, at least 1, of a comparison that has these `tables`. None if it is seen early to be above
+    /// `fatal`. Negating the consequent would only change the sign of every r.
+    pub fn design_effect(&mut self, comparison: Comparison, tables: &[Table], fatal: f64) -> Option<f64> {
+        if !self.population.has_customers() {
+            return Some(1.0);
+        }
+        let independent: f64 = self.set_residuals(tables, of_association).sum();
+        if independent == 0.0 {
+            return Some(1.0);
+        }
+        // The rows with neither side can only add to a customer's sum, so the few others give a floor.
+        self.list_special_rows(comparison);
+        let anonymous = add_visits(&self.visits, &self.residuals, &mut self.sums);
+        if self.sums.iter().map(|sum| sum.max(0.0).powi(2)).sum::<f64>() > fatal * independent {
+            self.sums.fill(0.0);
+            return None;
+        }
+        self.visits.clear();
+        let others = self.list_other_rows(comparison);
+        let anonymous = anonymous
+            + add_visits(&self.visits, &self.residuals, &mut self.sums)
+            + add_visits(others, &self.residuals, &mut self.sums);
+        let together: f64 = self.sums.iter_mut().map(|sum| std::mem::take(sum).powi(2)).sum();
+        Some(((together + anonymous) / independent).max(1.0))
+    }
+
+    /// For each of `statistics`, its design effect in each stratum by itself.
+    pub(super) fn by_stratum<const N: usize>(
+        &mut self,
+        comparison: Comparison,
+        tables: &[Table],
+        statistics: [Residuals; N],
+    ) -> [Vec<f64>; N] {
+        self.list_special_rows(comparison);
+        let others = self.list_other_rows(comparison);
+        self.visits.extend_from_slice(others);
+        self.visits.sort_by_key(|visits| visits.stratum);
+        statistics.map(|statistic| {
+            let independent: Vec<f64> = self.set_residuals(tables, statistic).collect();
+            let mut effects = vec![1.0; tables.len()];
+            for visits in self.visits.chunk_by(|a, b| a.stratum == b.stratum) {
+                let mut together = add_visits(visits, &self.residuals, &mut self.sums);
+                for one in visits {
+                    together += self.sums.get_mut(one.customer as usize).map_or(0.0, std::mem::take).powi(2);
+                }
+                let stratum = visits[0].stratum as usize;
+                if independent[stratum] > 0.0 {
+                    effects[stratum] = (together / independent[stratum]).max(1.0);
+                }
+            }
+            effects
+        })
+    }
+
+    /// Yields the Σ r² of each stratum.
+    fn set_residuals(&mut self, tables: &[Table], statistic: Residuals) -> impl Iterator<Item = f64> {
+        self.residuals.clear();
+        self.residuals.extend(tables.iter().copied().map(statistic));
+        let squares = |(table, residuals): (&Table, &[f64; 4])| {
+            table.iter().zip(residuals).map(|(&count, residual)| count as f64 * residual * residual).sum()
+        };
+        tables.iter().zip(&self.residuals).map(squares)
+    }
+
+    fn mark(&mut self, comparison: Comparison) {
+        self.population.control.kernel.run(
+            #[inline(always)]
+            || {
+                self.population.mark_any(comparison.uncounted(), &mut self.uncounted, &mut self.among);
+                self.population.mark_rows(comparison.among, &mut self.among);
+                self.population.mark_rows(comparison.antecedent, &mut self.antecedent);
+                self.population.mark_rows(comparison.consequent, &mut self.consequent);
+            },
+        );
+    }
+
+    /// Makes `visits` the rows that have a side, or an item that the size does not count.
+    fn list_special_rows(&mut self, comparison: Comparison) {
+        self.mark(comparison);
+        let Self { population, among, antecedent, consequent, uncounted, visits, .. } = self;
+        let follows_cells = population.follows_cells(comparison.uncounted());
+        let holds = |bitmap: &[u64], row: usize| bitmap[row / 64] >> (row % 64) & 1 == 1;
+        let special = |word: usize| among[word] & (antecedent[word] | consequent[word] | uncounted[word]);
+        visits.clear();
+        for cell in &population.cells {
+            visits.extend(ones_within(special, cell.rows.clone()).map(|row| {
+                let stratum = match (holds(uncounted, row), follows_cells) {
+                    (false, _) => cell.lacking,
+                    (true, true) => cell.having,
+                    (true, false) => population.stratum_without(row, comparison.uncounted()) as u32,
+                };
+                let quadrant = 2 * u8::from(!holds(antecedent, row)) + u8::from(!holds(consequent, row));
+                Visits { quadrant, ..Visits::of(population, row, stratum) }
+            }));
+        }
+    }
+
+    /// Adds the other rows to `visits`. Or, where all rows are compared, returns them all and takes back the special.
+    fn list_other_rows(&mut self, comparison: Comparison) -> &'s [Visits] {
+        let Self { population, among, antecedent, consequent, uncounted, visits, .. } = self;
+        let is_whole = comparison.among.is_empty();
+        let (flip, sign) = if is_whole { (0, -1.0) } else { (!0, 1.0) };
+        let listed = |word: usize| among[word] & ((antecedent[word] | consequent[word] | uncounted[word]) ^ flip);
+        for cell in &population.cells {
+            let rows = ones_within(listed, cell.rows.clone()).map(|row| Visits::of(population, row, cell.lacking));
+            visits.extend(rows.map(|one| Visits { weight: sign * one.weight, ..one }));
+        }
+        if is_whole { population.all_visits.get(population) } else { &[] }
+    }
+}
+
+impl Visits {
+    #[inline]
+    fn of(population: &Population, row: usize, stratum: u32) -> Self {
+        let (customer, weight) = (population.customer_of[row], population.data().frequency(row) as f64);
+        Self { stratum, customer, quadrant: NEITHER, weight }
+    }
+}
+
+/// Adds the r of `visits` to their customers' `sums`. Returns Σ r² of those that have no customer.
+fn add_visits(visits: &[Visits], residuals: &[[f64; 4]], sums: &mut [f64]) -> f64 {
+    let mut anonymous = 0.0;
+    for one in visits {
+        let residual = residuals[one.stratum as usize][usize::from(one.quadrant)];
+        match sums.get_mut(one.customer as usize) {
+            Some(sum) => *sum += one.weight * residual,
+            None => anonymous += one.weight * residual * residual,
+        }
+    }
+    anonymous
+}
+
+/// All the rows of a population as if they met neither side, one entry for each customer in each stratum.
+#[derive(Default)]
+pub(super) struct AllVisits(OnceLock<Vec<Visits>>);
+
+impl AllVisits {
+    fn get(&self, population: &Population) -> &[Visits] {
+        self.0.get_or_init(|| {
+            // The last place is for the rows that have no customer.
+            let (mut all, mut place_of) = (Vec::<Visits>::new(), vec![usize::MAX; population.customers + 1]);
+            for (row, &cell) in population.cell_of.iter().enumerate() {
+                let visit = Visits::of(population, row, population.cells[cell as usize].lacking);
+                let place = &mut place_of[population.customers.min(visit.customer as usize)];
+                match all.get_mut(*place) {
+                    Some(earlier) if earlier.stratum == visit.stratum => earlier.weight += visit.weight,
+                    _ => {
+                        *place = all.len();
+                        all.push(visit);
+                    }
+                }
+            }
+            all
+        })
+    }
+}

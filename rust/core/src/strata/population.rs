@@ -1,0 +1,286 @@
+//! The transactions that a rule is judged on, sorted into *cells*.
+//!
+//! The rows of a cell have one group, one class of size, and one class of that size less one. So for any item, those
+//! that hold it are in one stratum, and the others in the same or the next. Strata ascend with the cells.
+
+use std::ops::Range;
+
+use super::customers::{AllVisits, Visits};
+use super::{Design, size_class};
+use crate::bitmap::{count_within, ones_within};
+use crate::data::{Index, NONE, Taxonomy, Transactions};
+use crate::lists::offsets_of;
+use crate::sort::deal;
+use crate::{Claim, Control, Result};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Cell {
+    pub rows: Range<usize>,
+    /// The stratum, for an item, of the rows that hold it.
+    pub having: u32,
+    /// That of the other rows.
+    pub lacking: u32,
+}
+
+pub(crate) struct Population<'d> {
+    whole: &'d Transactions,
+    /// Unless the whole data is wanted, in the order that it has.
+    sorted: Option<Transactions>,
+    /// None is empty.
+    pub cells: Vec<Cell>,
+    /// The transactions in each cell, frequencies included.
+    pub totals: Vec<u64>,
+    /// By row.
+    pub cell_of: Vec<u32>,
+    sizes: Vec<u32>,
+    /// By group, its first stratum, which is that of the size 0; then the number of strata.
+    pub first_strata: Vec<usize>,
+    /// As in [`Design`], but numbered from 0 without gaps.
+    pub customer_of: Vec<u32>,
+    pub customers: usize,
+    pub(super) all_visits: AllVisits,
+    pub log_margin: f64,
+    design: Design<'d>,
+    /// By id, whether other items belong to it. Empty if none do.
+    is_group: Vec<bool>,
+    /// A bitmap for each of `design.is_known`; empty if all the rows here have a value.
+    known: Vec<Vec<u64>>,
+    pub control: &'d Control,
+    _claim: Claim<'d>,
+}
+
+impl<'d> Population<'d> {
+    /// The rows of `whole` that have a value in `column`, a place in `design.is_known`; or all of them.
+    pub fn new(
+        whole: &'d Transactions,
+        design: Design<'d>,
+        column: Option<usize>,
+        control: &'d Control,
+    ) -> Result<Self> {
+        let mut claim = control.claim::<[u32; 6]>(whole.rows().len())?;
+        let (rows, cells, first_strata) = sort_into_cells(whole.rows().len(), design, column, &mut claim, control)?;
+
+        let mut sorted = None;
+        if rows.len() < whole.rows().len() || !rows.is_sorted() {
+            // The copy, and its index.
+            claim.add::<u8>(2 * whole.rows().bytes())?;
+            sorted = Some(whole.select(&rows, &[], control)?);
+        }
+        let data = sorted.as_ref().unwrap_or(whole);
+        data.index(control)?;
+
+        let (customer_of, customers) = renumbered(design.customers, &rows);
+        // The visits of all customers, and as many again for the comparisons in progress.
+        claim.add::<[Visits; 2]>(customer_of.len())?;
+        claim.add::<u64>(design.is_known.len() * rows.len().div_ceil(64))?;
+        let mut is_group = vec![false; design.taxonomy.ancestors.len()];
+        design.taxonomy.ancestors.items.iter().for_each(|&group| is_group[group as usize] = true);
+        Ok(Self {
+            totals: cells.iter().map(|cell| cell.rows.clone().map(|row| data.frequency(row)).sum()).collect(),
+            cell_of: (0..).zip(&cells).flat_map(|(place, cell)| std::iter::repeat_n(place, cell.rows.len())).collect(),
+            sizes: rows.iter().map_while(|&row| design.sizes.get(row as usize).copied()).collect(),
+            known: design.is_known.iter().map(|is_known| bitmap_of(is_known, &rows)).collect(),
+            log_margin: design.log_margin(),
+            all_visits: AllVisits::default(),
+            whole,
+            sorted,
+            cells,
+            first_strata,
+            customer_of,
+            customers,
+            design,
+            is_group,
+            control,
+            _claim: claim,
+        })
+    }
+
+    #[inline]
+    pub fn data(&self) -> &Transactions {
+        self.sorted.as_ref().unwrap_or(self.whole)
+    }
+
+    #[inline]
+    pub fn index(&self) -> &Index {
+        self.data().index(self.control).expect("the index was built in `new`")
+    }
+
+    #[inline]
+    pub fn taxonomy(&self) -> &Taxonomy {
+        self.design.taxonomy
+    }
+
+    pub fn has_customers(&self) -> bool {
+        !self.customer_of.is_empty()
+    }
+
+    /// The number of strata, some of which may be empty.
+    #[inline]
+    pub fn strata(&self) -> usize {
+        self.first_strata[self.first_strata.len() - 1]
+    }
+
+    /// Can the stratum of a row depend on the item?
+    #[inline]
+    pub fn has_size_classes(&self) -> bool {
+        self.strata() >= self.first_strata.len()
+    }
+
+    /// Is the test within the strata just Fisher's?
+    #[inline]
+    pub fn is_plain(&self) -> bool {
+        self.strata() <= 1 && self.log_margin == 0.0
+    }
+
+    /// Does leaving `items` out of the size make the strata that the cells tell? Not if it can take off more than one.
+    #[inline]
+    pub fn follows_cells(&self, items: &[u32]) -> bool {
+        !self.has_size_classes() || matches!(*items, [item] if !self.is_group(item))
+    }
+
+    #[inline]
+    fn is_group(&self, item: u32) -> bool {
+        self.is_group.get(item as usize) == Some(&true)
+    }
+
+    /// The stratum of a row, by its size without `uncounted`. A group stands for all the items that belong to it.
+    pub fn stratum_without(&self, row: usize, uncounted: &[u32]) -> usize {
+        let (cell, items) = (&self.cells[self.cell_of[row] as usize], self.data().rows().get(row));
+        let Some(&size) = self.sizes.get(row) else { return cell.lacking as usize };
+        let own = if uncounted.iter().any(|&item| self.is_group(item)) {
+            let belongs = |&&item: &&u32| {
+                let is_named = |id: &u32| uncounted.contains(id);
+                !self.is_group(item) && (is_named(&item) || self.taxonomy().ancestors(item).iter().any(is_named))
+            };
+            items.iter().filter(belongs).count()
+        } else {
+            uncounted.iter().filter(|item| items.binary_search(item).is_ok()).count()
+        };
+        (cell.lacking - size_class(size) + size_class(size.saturating_sub(own as u32))) as usize
+    }
+
+    /// If the column of `item` has nulls here, a *condition* that stands for its having a value. That is an id
+    /// past those of the items, and an itemset may have some at its end.
+    pub fn is_known(&self, item: u32) -> Option<u32> {
+        let column = self.design.column(item).filter(|&column| !self.known[column].is_empty())?;
+        Some((self.whole.item_counts().len() + column) as u32)
+    }
+
+    /// Makes `rows` the bitmap of the rows that meet all of `itemset`. Bits past the last row mean nothing.
+    #[inline(always)]
+    pub fn mark_rows(&self, itemset: &[u32], rows: &mut Vec<u64>) {
+        let (items, conditions) = self.split(itemset);
+        self.index().mark_rows(self.data(), items, rows);
+        for &condition in conditions {
+            let known = &self.known[condition as usize - self.whole.item_counts().len()];
+            rows.iter_mut().zip(known).for_each(|(rows, known)| *rows &= known);
+        }
+    }
+
+    /// Makes `rows` the bitmap of the rows that hold any of `items`. `marks` is any buffer.
+    pub fn mark_any(&self, items: &[u32], rows: &mut Vec<u64>, marks: &mut Vec<u64>) {
+        rows.clear();
+        rows.resize(self.cell_of.len().div_ceil(64), 0);
+        for &item in items {
+            self.mark_rows(&[item], marks);
+            rows.iter_mut().zip(&*marks).for_each(|(rows, marks)| *rows |= marks);
+        }
+    }
+
+    #[inline(always)]
+    fn split<'i>(&self, itemset: &'i [u32]) -> (&'i [u32], &'i [u32]) {
+        itemset.split_at(itemset.partition_point(|&id| (id as usize) < self.whole.item_counts().len()))
+    }
+
+    /// Puts the count of one itemset in each cell into `counts`, which are zeros. `rows` is any buffer.
+    pub fn count_by_cell(&self, itemset: &[u32], counts: &mut [u64], rows: &mut Vec<u64>) {
+        let (data, index) = (self.data(), self.index());
+        if itemset.is_empty() {
+            return counts.copy_from_slice(&self.totals);
+        }
+        if let (items, []) = self.split(itemset)
+            && let Some(listed) = index.few_rows(data, items)
+        {
+            listed.for_each(|row| counts[self.cell_of[row as usize] as usize] += data.frequency(row as usize));
+            return;
+        }
+        self.control.kernel.run(
+            #[inline(always)]
+            || {
+                self.mark_rows(itemset, rows);
+                for (count, cell) in counts.iter_mut().zip(&self.cells) {
+                    *count = if data.is_weighted() {
+                        ones_within(|word| rows[word], cell.rows.clone()).map(|row| data.frequency(row)).sum()
+                    } else {
+                        count_within(rows, cell.rows.clone())
+                    };
+                }
+            },
+        );
+    }
+}
+
+/// The rows that are wanted, cell by cell; the cells; and the first stratum of each group.
+fn sort_into_cells(
+    len: usize,
+    design: Design,
+    column: Option<usize>,
+    claim: &mut Claim,
+    control: &Control,
+) -> Result<(Vec<u32>, Vec<Cell>, Vec<usize>)> {
+    let size = |row: usize| design.sizes.get(row).copied().unwrap_or(0);
+    let group = |row: usize| {
+        let is_wanted = column.is_none_or(|column| design.is_known[column][row]);
+        Some(design.groups.get(row).copied().unwrap_or(0)).filter(|&group| is_wanted && group != NONE)
+    };
+    let (mut largest, mut wanted) = (vec![0], 0);
+    for (row, group) in (0..len).filter_map(|row| Some((row, group(row)? as usize))) {
+        largest.resize(largest.len().max(group + 1), 0);
+        largest[group] = size(row).max(largest[group]);
+        wanted += 1;
+    }
+    let first_strata = offsets_of(largest.iter().map(|&size| size_class(size) as usize + 1));
+
+    // The sum of a cell's two strata tells both of them, and ascends as the cells do.
+    let bins = 2 * first_strata[largest.len()];
+    claim.add::<[usize; 4]>(bins)?;
+    let entry = |row: usize| {
+        let classes = size_class(size(row)) + size_class(size(row).saturating_sub(1));
+        group(row).map(|group| (2 * first_strata[group as usize] + classes as usize, row as u32)).into_iter()
+    };
+    let mut rows = vec![0; wanted];
+    let offsets = deal(len, entry, bins, &mut rows, control)?;
+    let cell = |bin: usize| Cell {
+        rows: offsets[bin]..offsets[bin + 1],
+        having: (bin / 2) as u32,
+        lacking: bin.div_ceil(2) as u32,
+    };
+    let cells = (0..bins).map(cell).filter(|cell| !cell.rows.is_empty()).collect();
+    Ok((rows, cells, first_strata))
+}
+
+/// Which of `rows` are known; empty if all are.
+fn bitmap_of(is_known: &[bool], rows: &[u32]) -> Vec<u64> {
+    if rows.iter().all(|&row| is_known[row as usize]) {
+        return Vec::new();
+    }
+    let word = |rows: &[u32]| rows.iter().rev().fold(0, |word, &row| word << 1 | u64::from(is_known[row as usize]));
+    rows.chunks(64).map(word).collect()
+}
+
+/// The customers of `rows`, numbered as they appear, and how many there are.
+fn renumbered(customers: &[u32], rows: &[u32]) -> (Vec<u32>, usize) {
+    if customers.is_empty() {
+        return (Vec::new(), 0);
+    }
+    let (mut new_number, mut seen) = (vec![NONE; customers.len()], 0);
+    let mut renumber = |customer: u32| {
+        let Some(number) = new_number.get_mut(customer as usize) else { return NONE };
+        if *number == NONE {
+            *number = seen;
+            seen += 1;
+        }
+        *number
+    };
+    (rows.iter().map(|&row| renumber(customers[row as usize])).collect(), seen as usize)
+}

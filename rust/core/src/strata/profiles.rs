@@ -1,0 +1,140 @@
+//! The *profile* of an itemset, which is its count in each cell, and the tables that follow from four of them.
+//! One thread remembers the profiles that it has taken.
+
+use foldhash::HashMap;
+
+use super::{Comparison, Population};
+use crate::bitmap::ones_within;
+use crate::data::NONE;
+use crate::statistics::Table;
+
+/// A thread forgets its profiles when they take its part of this share of the budget, or this many bytes.
+const MEMORY_SHARE: u64 = 16;
+const MEMORY_BYTES: u64 = 8 << 20;
+/// What a remembered itemset takes besides its counts.
+const ENTRY_BYTES: usize = 80;
+
+pub(crate) struct Profiles<'s> {
+    population: &'s Population<'s>,
+    /// Where in `counts` each profile starts. After an itemset, a key may have [`NONE`] and then the items that
+    /// the size does not count; that profile is by stratum.
+    starts: HashMap<Box<[u32]>, usize>,
+    counts: Vec<u64>,
+    /// For an item and whether it is negated: by cell, the smaller of its shares in the cell's two strata.
+    least_shares: HashMap<(u32, bool), Box<[f64]>>,
+    most_bytes: usize,
+    key: Vec<u32>,
+    bitmaps: [Vec<u64>; 2],
+    tables: Vec<Table>,
+}
+
+impl<'s> Profiles<'s> {
+    pub fn new(population: &'s Population<'s>) -> Self {
+        let share = population.control.max_memory() / MEMORY_SHARE / rayon::current_num_threads() as u64;
+        Self {
+            population,
+            starts: HashMap::default(),
+            counts: Vec::new(),
+            least_shares: HashMap::default(),
+            most_bytes: MEMORY_BYTES.min(share) as usize,
+            key: Vec::new(),
+            bitmaps: Default::default(),
+            tables: Vec::new(),
+        }
+    }
+
+    /// The table of a comparison in each stratum.
+    pub fn tables(&mut self, comparison: Comparison) -> &[Table] {
+        let Comparison { among, antecedent, consequent, tested } = comparison;
+        self.make_room();
+        let population = self.population;
+        let uncounted = Some(comparison.uncounted()).filter(|items| !population.follows_cells(items));
+        let starts = [[antecedent, consequent], [antecedent, &[]], [among, consequent], [among, &[]]]
+            .map(|parts| self.start(parts, uncounted));
+        let len = if uncounted.is_some() { population.strata() } else { population.cells.len() };
+        let [both, x, y, total] = starts.map(|start| &self.counts[start..][..len]);
+        let table = |at: usize| [both[at], x[at] - both[at], y[at] - both[at], total[at] + both[at] - x[at] - y[at]];
+
+        self.tables.clear();
+        if uncounted.is_some() {
+            self.tables.extend((0..len).map(table));
+            return &self.tables;
+        }
+        self.tables.resize(population.strata(), [0; 4]);
+        // The quadrants whose rows hold the item that is not counted, and then the other two.
+        let [with, without] = if tested.is_some() { [[0, 1], [2, 3]] } else { [[0, 2], [1, 3]] };
+        for (place, cell) in population.cells.iter().enumerate() {
+            let table = table(place);
+            for (stratum, quadrants) in [(cell.having, with), (cell.lacking, without)] {
+                let sums = &mut self.tables[stratum as usize];
+                quadrants.into_iter().for_each(|quadrant| sums[quadrant] += table[quadrant]);
+            }
+        }
+        &self.tables
+    }
+
+    /// A floor under the expected count of a rule for `item`, or for its absence. It is close, since each row of the
+    /// antecedent is in one of two neighbouring strata.
+    pub fn least_expected(&mut self, antecedent: &[u32], item: u32, negated: bool) -> f64 {
+        let population = self.population;
+        if population.strata() == 1 || !population.follows_cells(&[item]) {
+            return 0.0;
+        }
+        self.make_room();
+        if !self.least_shares.contains_key(&(item, negated)) {
+            let tables = self.tables(Comparison { among: &[], antecedent: &[], consequent: &[item], tested: None });
+            let share = |stratum: u32| {
+                let [with, without, ..] = tables[stratum as usize];
+                // No row can be in an empty stratum, and `min` passes over its NaN.
+                (if negated { without } else { with }) as f64 / (with + without) as f64
+            };
+            let shares = population.cells.iter().map(|cell| share(cell.having).min(share(cell.lacking))).collect();
+            self.least_shares.insert((item, negated), shares);
+        }
+        let start = self.start([antecedent, &[]], None);
+        let terms = self.least_shares[&(item, negated)].iter().zip(&self.counts[start..]);
+        terms.map(|(share, &count)| share * count as f64).sum::<f64>() * (1.0 - 1e-9)
+    }
+
+    fn make_room(&mut self) {
+        let shares = self.least_shares.len() * (ENTRY_BYTES + size_of_val(&self.population.totals[..]));
+        if self.starts.len() * ENTRY_BYTES + size_of_val(&self.counts[..]) + shares > self.most_bytes {
+            self.starts.clear();
+            self.counts.clear();
+            self.least_shares.clear();
+        }
+    }
+
+    /// Where the profile of the union of `parts` starts: by cell, or by the strata without `uncounted`.
+    fn start(&mut self, parts: [&[u32]; 2], uncounted: Option<&[u32]>) -> usize {
+        self.key.clear();
+        parts.iter().for_each(|part| self.key.extend_from_slice(part));
+        self.key.sort_unstable();
+        let len = self.key.len();
+        if let Some(uncounted) = uncounted {
+            self.key.push(NONE);
+            self.key.extend_from_slice(uncounted);
+        }
+        if let Some(&start) = self.starts.get(&self.key[..]) {
+            return start;
+        }
+        let (population, start) = (self.population, self.counts.len());
+        self.starts.insert(self.key[..].into(), start);
+        self.counts.resize(start + population.cells.len(), 0);
+        population.count_by_cell(&self.key[..len], &mut self.counts[start..], &mut self.bitmaps[0]);
+        if let Some(uncounted) = uncounted {
+            let by_cell = self.counts.split_off(start);
+            self.counts.resize(start + population.strata(), 0);
+            let (counts, [held, moved]) = (&mut self.counts[start..], &mut self.bitmaps);
+            population.cells.iter().zip(by_cell).for_each(|(cell, count)| counts[cell.lacking as usize] += count);
+            population.mark_any(uncounted, moved, held);
+            population.mark_rows(&self.key[..len], held);
+            for row in ones_within(|word| held[word] & moved[word], 0..population.cell_of.len()) {
+                let (cell, frequency) = (population.cell_of[row] as usize, population.data().frequency(row));
+                counts[population.cells[cell].lacking as usize] -= frequency;
+                counts[population.stratum_without(row, uncounted)] += frequency;
+            }
+        }
+        start
+    }
+}

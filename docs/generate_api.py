@@ -7,32 +7,41 @@ from pathlib import Path
 
 import basketry as bk
 import basketry.testing
-from basketry.plugin.reference import entry
+from basketry.plugin.reference import entry, summary_of
 
-GROUPS = {
-    "Data": "read scan Transactions ReadPlan",
-    "Mining": (
-        "mine_itemsets mine_rules discover_rules families rules_from_itemsets forecast apriori_trace "
-        "support_from_closed Limits"
+FOR_ANALYSTS = {
+    "Data": "read scan Transactions",
+    "Finding": (
+        "discover_rules mine_itemsets mine_rules discover_sequences mine_sequences mine_sequential_rules "
+        "mine_high_utility discover_subgroups"
     ),
-    "Sequences": "mine_sequences mine_sequential_rules discover_sequences",
-    "Money and offers": "mine_high_utility Recommender",
-    "Subgroups": "discover_subgroups covers",
-    "Judging": "score prune_redundant explain stratify simpson contingency chi_squared_test list_measures score_tables",
-    "Using rules": "recommend save load report run plot",
+    "Judging": "score select explain simpson prune_redundant families covers",
+    "Using": "Recommender report save load run",
+}
+GROUPS = FOR_ANALYSTS | {
+    "Further functions": (
+        "Limits plot recommend stratify forecast rules_from_itemsets support_from_closed apriori_trace contingency "
+        "chi_squared_test list_measures score_tables kind_of ReadPlan"
+    ),
     "For plugins": (
-        "Measure Contingency Expectation ItemsetCounts Patterns Miner ItemsetQuery RuleGenerator RuleQuery Mine "
+        "Kind Column Located cell_text Measure Contingency Expectation ItemsetCounts Patterns ResultRows "
+        "Miner Query ItemsetQuery SequenceQuery UtilityQuery RuleGenerator RuleQuery Mine "
         "Reader InputFile Contents Step Section Writer Control "
         "Counter RowSource LineSource AttributeCounter InMemory Partitioned "
-        "register_plugin unregister_plugin list_plugins get_measure get_miner get_rule_generator get_reader get_step "
-        "get_writer engine parsing hints testing"
+        "register_plugin unregister_plugin list_plugins get_kind get_measure get_miner get_rule_generator get_reader "
+        "get_step get_writer engine parsing hints testing"
     ),
 }
 OPENING = """# API reference
 
 Everything here is in `import basketry as bk`, but for `basketry.testing`, and `help` shows the same with types and
-examples. The [guide to plugins](plugins.md) shows the last group in use, and [limits](limits.md#errors) lists the
-errors. `docs/generate_api.py` writes this page.
+examples. [Limits](limits.md#errors) lists the errors. `docs/generate_api.py` writes this page.
+
+Most analyses need only the names in this table. [Further functions](#further-functions) follow them, and then the names
+[for plugins](#for-plugins), which the [guide to plugins](plugins.md) shows in use.
+
+| name | what it does |
+|---|---|
 """
 
 
@@ -51,7 +60,10 @@ def members(thing: object) -> Iterator[tuple[str, object]]:
 
 def page() -> str:
     """The whole reference."""
-    paragraphs = [OPENING.strip()]
+    first = " ".join(FOR_ANALYSTS.values()).split()
+    summaries = (summary_of(getattr(bk, name)).partition(". ")[0].rstrip(".") for name in first)
+    index = [f"| [`{name}`](#{name.lower()}) | {summary} |" for name, summary in zip(first, summaries, strict=True)]
+    paragraphs = [OPENING + "\n".join(index)]
     for title, names in GROUPS.items():
         paragraphs.append(f"## {title}")
         for name in names.split():

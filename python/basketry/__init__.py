@@ -25,7 +25,7 @@ from basketry.plugin import engine, parsing
 from basketry.plugin.generators import Mine, RuleGenerator, RuleQuery, rule_generator
 from basketry.plugin.hooks import hookimpl
 from basketry.plugin.measures import Contingency, Expectation, ItemsetCounts, Measure, Patterns, ResultRows, measure
-from basketry.plugin.miners import ItemsetQuery, Miner, SequenceQuery, UtilityQuery, miner
+from basketry.plugin.miners import ItemsetQuery, Miner, Query, SequenceQuery, UtilityQuery, miner
 from basketry.plugin.readers import Contents, InputFile, Reader, reader
 from basketry.plugin.registry import (
     get_measure,
@@ -152,6 +152,7 @@ __all__ = [
     "Partitioned",
     "Patterns",
     "PluginError",
+    "Query",
     "ReadPlan",
     "Reader",
     "Recommender",

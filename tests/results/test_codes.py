@@ -131,6 +131,7 @@ def test_edited_rules_keep_their_meaning_or_are_refused(rules):
     later = shop(LATER, SECOND)
     by_hand = pl.DataFrame({"antecedent": [["tea"]], "consequent": [["corn"]]})
     assert bk.score(pl.concat([rules, by_hand], how="diagonal"), later)["count"].to_list() == [2, 0, 1]
+    assert bk.score(by_hand.with_columns(antecedent_code=pl.lit("mine")), later)["count"].to_list() == [1]
     with pytest.raises(bk.InputError, match="drop the codes"):
         bk.score(rules.with_columns(pl.col("antecedent").list.concat(pl.lit("gin"))), later)
 

@@ -5,7 +5,7 @@ product may be renamed. So results also carry codes, and whatever applies them t
 functions here take the `items` frame of a source, or any frame with its `item` and `code`.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import polars as pl
 
@@ -67,6 +67,7 @@ def as_labelled_in(items: pl.DataFrame, labels: pl.Series, codes: pl.Series | No
     Items are matched by their `codes`, a column of the same shape, or else by `labels_named`. One that has no match
     gets a spelling that no item has.
     """
+    codes = _if_codes(codes, labels)
     if items.is_empty() or (codes is None and "code" not in items.columns):
         return labels
     given = flattened(labels)
@@ -74,11 +75,14 @@ def as_labelled_in(items: pl.DataFrame, labels: pl.Series, codes: pl.Series | No
     return labels if spelt.dtype == given.dtype and spelt.equals(given) else nested_like(spelt, labels)
 
 
+def _if_codes(codes: pl.Series | None, labels: pl.Series) -> pl.Series | None:
+    """`codes`, unless it is a user's own column of that name, which is not a list where the items are."""
+    return None if codes is None or codes.dtype.is_nested() != labels.dtype.is_nested() else codes
+
+
 def _beside(codes: pl.Series, labels: pl.Series) -> pl.Series:
     """The code of each of the flattened `labels`. A row with no codes, as one added by hand, has its labels instead."""
-    if codes.dtype == pl.Null:
-        return flattened(labels)
-    if codes.has_nulls() and codes.dtype.is_nested() == labels.dtype.is_nested():
+    if codes.has_nulls():
         codes = codes.cast(labels.dtype).zip_with(codes.is_not_null(), labels)
     if not _have_one_shape(codes, labels):
         raise InputError(
@@ -135,11 +139,13 @@ def _replaced(values: pl.Series, old: pl.Series, new: pl.Series) -> pl.Series:
     return values.replace_strict(old, new, default=None, return_dtype=new.dtype) if len(old) else new.clear(len(values))
 
 
-def coded_items(labels: Iterable[pl.Series], codes: Iterable[pl.Series | None]) -> pl.DataFrame:
+def coded_items(labels: Sequence[pl.Series], codes: Sequence[pl.Series | None]) -> pl.DataFrame:
     """The distinct `item`s in some columns of a result, ascending, and their `code` if all the columns have codes."""
-    pairs = list(zip(labels, codes, strict=True))
-    parts = [flattened(one).to_frame("item") for one, _ in pairs]
-    if all(own is not None for _, own in pairs):
-        parts = [part.with_columns(code=_beside(own, one)) for part, (one, own) in zip(parts, pairs, strict=True)]  # type: ignore[arg-type]
+    parts = [flattened(one).to_frame("item") for one in labels]
+    beside = [
+        _beside(own, one) for one, own in zip(labels, map(_if_codes, codes, labels), strict=True) if own is not None
+    ]
+    if len(beside) == len(parts):
+        parts = [part.with_columns(code=own) for part, own in zip(parts, beside, strict=True)]
     distinct = pl.concat([part.unique() for part in parts], how="vertical_relaxed").drop_nulls("item")
     return distinct.sort(distinct.columns).unique(distinct.columns[-1], keep="first", maintain_order=True)

@@ -124,20 +124,21 @@ def discover_subgroups(
         return drive(search, refinement, control)
 
 
-def _quality(refinement: Refinement) -> Measure:
-    """The measure that steers the search: the one to rank by, if that is a quality of subgroups."""
+def _quality(refinement: Refinement) -> Measure | None:
+    """The measure to rank by, if that is a quality of subgroups."""
     ranking = refinement.rank_by
     measure = measure_giving(ranking, refinement.measures, refinement.kind) if isinstance(ranking, str) else ranking
-    if measure is None or measure.of != "subgroups" or measure.needs_data:
-        return get_measure("quality", "subgroups")
-    return measure
+    return measure if measure is not None and measure.of == "subgroups" and not measure.needs_data else None
 
 
-def _exponent(quality: Measure, rows: TargetRows) -> float:
+def _exponent(quality: Measure | None, rows: TargetRows) -> float:
     """The power a for which a quality best matches size^a × difference, which is what the native search maximises.
 
     It is found from two subgroups that differ only in size. For the qualities of that family the match is exact.
     """
+    usual = 1.0 if rows.is_binary else 0.5
+    if quality is None:
+        return usual
     mean = 0.25 if rows.is_turned else 0.75
     figures = {"count": [1000, 10_000], "total": 1_000_000, "mean": mean, "mean_low": mean, "mean_high": mean}
     probes = pl.DataFrame(figures).with_columns(
@@ -147,7 +148,7 @@ def _exponent(quality: Measure, rows: TargetRows) -> float:
         probes = probes.with_columns(events=(pl.col("count") * mean).cast(pl.Int64), total_events=500_000)
     small, large = quality.columns(ResultRows(probes))[0].cast(pl.Float64, strict=False).fill_null(math.nan)
     if not small * large > 0:
-        return 1.0 if rows.is_binary else 0.5
+        return usual
     # A quality of which lower is better may be a negative one, or a reciprocal.
     return min(max(round(abs(math.log10(large / small)), 9), _LEAST_EXPONENT), 1.0)
 

@@ -12,11 +12,11 @@ from basketry import _core
 from basketry.control import Control
 from basketry.data import Counter, as_source, in_memory, require_in_memory
 from basketry.data.bins import check_same_bins
-from basketry.data.codes import as_labelled_in, code_column, flattened
+from basketry.data.codes import as_labelled_in, code_column, codes_of, flattened
 from basketry.data.conditions import covered_rows, table_for, with_ranges
 from basketry.data.features import Descriptions, Features
 from basketry.data.frames import is_frame, take
-from basketry.data.ids import to_ids
+from basketry.data.ids import mapped, to_ids
 from basketry.data.labels import inner_dtype
 from basketry.data.levels import with_levels_of
 from basketry.data.sources import is_table
@@ -131,18 +131,44 @@ def with_groups_of(patterns: pl.DataFrame, source: Counter, control: Control) ->
 
 def locate(patterns: pl.DataFrame, source: Counter, control: Control) -> Located:
     """Look up patterns whose item columns are valid. Items of a column that was binned differently are an error."""
-    kind, source = kind_of(patterns), with_groups_of(patterns, source, control)
-    labels, known = kind.identity(patterns), source.items
-    items = labels.to_dict()
-    for name in kind.item_columns:
-        items[name] = as_labelled_in(known, labels[name], items.pop(code_column(name), None))
-    ids, found = dict(items), {}
-    for name in (name for name in kind.item_columns if kind.key[name] != "conditions"):
-        ids[name], found[name] = _looked_up(items[name], known["item"], control)
-        if not found[name].all():
-            check_same_bins(flattened(items[name].filter(~found[name])), source)
+    kind = kind_of(patterns)
+    labels = kind.identity(patterns)
+    items = {column.name: column for column in labels if column.name not in map(code_column, kind.item_columns)}
+    names = [name for name in kind.item_columns if kind.key[name] != "conditions"]
+    looked_up = _as_they_are(labels, names, source, control) if names == kind.item_columns else None
+    if looked_up is None:
+        source = with_groups_of(patterns, source, control)
+        for name in kind.item_columns:
+            items[name] = as_labelled_in(source.items, labels[name], labels.get_column(code_column(name), default=None))
+        looked_up = {name: _looked_up(items[name], source.items["item"], control) for name in names}
+    for name, (_, is_known) in looked_up.items():
+        if not is_known.all():
+            check_same_bins(flattened(items[name].filter(~is_known)), source)
+    ids = pl.DataFrame(items | {name: ids for name, (ids, _) in looked_up.items()})
+    found = pl.DataFrame({name: is_known for name, (_, is_known) in looked_up.items()})
     rows = pl.int_range(labels.height, dtype=pl.UInt32, eager=True)
-    return Located(kind, source, labels, pl.DataFrame(items), pl.DataFrame(ids), pl.DataFrame(found), rows)
+    return Located(kind, source, labels, pl.DataFrame(items), ids, found, rows)
+
+
+def _as_they_are(
+    patterns: pl.DataFrame, names: list[str], source: Counter, control: Control
+) -> dict[str, tuple[pl.Series, pl.Series]] | None:
+    """The ids of patterns all of whose items the data has, with the same labels and codes; otherwise None.
+
+    That is the usual case, and needs no list of their distinct items.
+    """
+    items, looked_up = source.items, {}
+    codes = codes_of(items)
+    for name in names:
+        given = patterns.get_column(code_column(name), default=None)
+        if patterns.schema[name] != pl.List(items.schema["item"]) or (given is not None and codes is None):
+            return None
+        ids, is_known = looked_up[name] = _core.find_ids(patterns[name], items["item"], control)
+        if not is_known.all() or (
+            given is not None and codes is not None and not mapped(ids, codes, control).equals(given)
+        ):
+            return None
+    return looked_up
 
 
 def _looked_up(items: pl.Series, labels: pl.Series, control: Control) -> tuple[pl.Series, pl.Series]:

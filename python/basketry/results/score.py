@@ -129,8 +129,8 @@ def _has_counts(given: pl.DataFrame, counted: pl.DataFrame, kind: Kind) -> bool:
 
 def _recomputable(patterns: pl.DataFrame, kind: Kind, counted: pl.DataFrame) -> list[Measure]:
     """The measures that have a column in `patterns` and can be recomputed. A column does not record parameters."""
-    measures = registered(Measure)
+    measures, own = registered(Measure), kind_of(counted).name
     known = {one.name: one for one in measures if one.of == "rules" and kind.table and not one.needs_data}
-    known |= {one.name: one for one in measures if one.of == kind_of(counted).name}
+    known |= {one.name: one for one in measures if one.of == own}
     present = [known[name] for name in patterns.columns if name in known and name not in counted.columns]
     return [measure for measure in present if measure.parameters or not measure.parameter_names]

@@ -108,6 +108,8 @@ CONDITIONS = {
     "smoker=yes": lambda row: row["smoker"] == "yes",
     "smoker = 'no'": lambda row: row["smoker"] == "no",
     "smoker=sometimes": lambda _: False,
+    "smoker != 'no'": lambda row: row["smoker"] != "no",
+    "smoker = 'no' OR age >= 70": lambda row: row["smoker"] == "no" or (row["age"] or 0) >= 70,
     "5 < a <= 2": lambda row: row["5 < a"] <= 2,
     "1 < 5 < a <= 3": lambda row: 1 < row["5 < a"] <= 3,
 }
@@ -147,6 +149,15 @@ def test_subgroups_are_measured_on_other_rows(patients, target):
         mean = sum(one[target] for one in inside) / len(inside) if inside else math.nan
         assert (row["mean"], row["difference"]) == pytest.approx((mean, mean - overall), nan_ok=True)
         assert row.get("events") == (sum(one["ill"] for one in inside) if target == "ill" else None)
+
+
+def test_filter_and_covers_read_the_same_conditions(patients):
+    tx = bk.Transactions.from_table(pl.DataFrame(patients))
+    for condition in CONDITIONS.keys() - {"smoker=sometimes"}:
+        covered = bk.covers(pl.DataFrame({"conditions": [[condition]]}), tx)
+        assert covered.height == tx.filter(condition).total == len(meeting(patients, [condition]))
+    with pytest.raises(bk.InputError, match=r"no column 'ages'.*Did you mean 'age'"):
+        bk.covers(pl.DataFrame({"conditions": [["ages > 60"]]}), tx)
 
 
 def test_conditions_may_be_the_antecedent_of_a_rule(patients):

@@ -1,9 +1,11 @@
 """Conditions read back: the rows that meet them, and the same conditions as items.
 
-A condition is an item, `column=value` or a range, as `discover_subgroups` writes them.
+A condition is an item, `column=value` or a range, as `discover_subgroups` writes them, which the Rust module tests.
+In a table it may also be anything else that `Transactions.filter` takes.
 """
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -23,6 +25,8 @@ from basketry.data.text.words import MISSING
 from basketry.data.transactions import Transactions
 from basketry.errors import InputError, did_you_mean
 
+_SQL_WORD = re.compile(r"(?i)\s(and|or)\s")
+_COMPARISON = re.compile(r"(?i)[<>]|!=| = | (in|is|between|like) ")
 COVERED_ROW_BYTES = 40
 """For each row that a pattern covers: the two columns, a string id and the temporary row positions."""
 
@@ -36,7 +40,7 @@ def table_for(frame: Any, conditions: pl.Series, control: Control) -> Transactio
 
 def rows_meeting(tx: Transactions, conditions: pl.Series, control: Control) -> pl.DataFrame:
     """List each `pattern` and `transaction`, by row number, where the row meets all of a list of conditions."""
-    return covered_rows(*parsed(conditions, tx), control)
+    return covered_rows(*parsed(conditions, tx, control), control)
 
 
 def covered_rows(
@@ -52,7 +56,7 @@ def as_pairs(patterns: pl.Series, rows: pl.Series) -> pl.DataFrame:
     return pl.DataFrame({"pattern": patterns, "transaction": rows}).explode("transaction", empty_as_null=False)
 
 
-def parsed(lists: pl.Series, tx: Transactions) -> tuple[Features, Descriptions, pl.Series]:
+def parsed(lists: pl.Series, tx: Transactions, control: Control) -> tuple[Features, Descriptions, pl.Series]:
     """Parse lists of conditions against `tx`, and say which can be met. A list with an unknown item cannot."""
     frame = lists.cast(pl.List(pl.String)).to_frame("text").with_row_index("owner").explode("text", empty_as_null=False)
     ids = {str(label): id for id, label in enumerate(tx.labels)}
@@ -60,21 +64,26 @@ def parsed(lists: pl.Series, tx: Transactions) -> tuple[Features, Descriptions, 
     meanings = [text if text in ids else _meaning(text, tx, ids) for text in texts]
     check_same_bins(pl.Series([one for one in meanings if isinstance(one, str)], dtype=pl.String), tx)
     names = list(dict.fromkeys(one.column for one in meanings if isinstance(one, Range)))
-    rows = [
-        (len(ids) + names.index(one.column), one.above, one.at_most)
-        if isinstance(one, Range)
-        else (ids.get(one), -math.inf, math.inf)
-        for one in meanings
-    ]
+    features = Features.of(tx, names)
+    rows: list[tuple[int | None, float, float]] = []
+    for text, one in zip(texts, meanings, strict=True):
+        if isinstance(one, Range):
+            rows.append((len(ids) + names.index(one.column), one.above, one.at_most))
+        elif one is None:
+            # Whether a row meets it becomes a further column of numbers, which must be above 0.
+            rows.append((len(ids) + len(features.columns), 0, math.inf))
+            features = replace(features, columns=[*features.columns, tx.meeting(text, control).cast(pl.Float64)])
+        else:
+            rows.append((ids.get(one), -math.inf, math.inf))
     known = pl.DataFrame(rows, dict(list(DESCRIPTION_SCHEMA.items())[1:]), orient="row").with_columns(text=texts)
     frame = frame.join(known, on="text", maintain_order="left")
     impossible = frame.filter(pl.col("feature").is_null())["owner"]
     is_possible = pl.repeat(True, len(lists), eager=True).scatter(impossible, False)
-    return Features.of(tx, names), Descriptions(frame, len(lists)), is_possible
+    return features, Descriptions(frame, len(lists)), is_possible
 
 
-def _meaning(text: str, tx: Transactions, items: dict[str, int]) -> Range | str:
-    """A condition that is not spelt as an item of `tx`, as a range or else as an item, which `tx` may lack."""
+def _meaning(text: str, tx: Transactions, items: dict[str, int]) -> Range | str | None:
+    """A condition that is not spelt as an item of `tx`, as a range, or an item that `tx` may lack; None for SQL."""
     present = tx.attributes.columns
     if (found := Range.parse(text, present)) and found.column in present:
         if tx.total:
@@ -83,11 +92,20 @@ def _meaning(text: str, tx: Transactions, items: dict[str, int]) -> Range | str:
     if (equality := equality_in(text, present)) is None:
         if tidy(text) in items or text in present or not is_table(tx):
             return tidy(text)
+        if any(name in text for name in present) and not (found and re.fullmatch(r"\w+", found.column)):
+            return None
         missing = column_in(text)
         raise InputError(
             f"The data has no column {missing!r}, which {text!r} refers to.{did_you_mean(missing, present)}"
         )
     column, value = equality
+    if (
+        is_table(tx)
+        and not text.startswith(f"{column}=")
+        and _SQL_WORD.search(text)
+        and f"{column}={value}" not in items
+    ):
+        return None
     item, dtype = tidy(f"{column}={value}"), tx.attributes[column].dtype
     if item in items or not (column in tx.unbinned.columns or dtype.is_numeric() or dtype == pl.Boolean):
         return item
@@ -96,14 +114,15 @@ def _meaning(text: str, tx: Transactions, items: dict[str, int]) -> Range | str:
 
 
 def with_ranges(tx: Transactions, names: pl.Series, control: Control) -> Transactions:
-    """A table with a further item for each of `names` that compares one of its columns, such as `age > 60`."""
+    """A table with a further item for each of `names` that compares its columns, such as `age > 60`."""
     if names.dtype != pl.String:
         return tx
     present = tx.attributes.columns
 
     def is_comparison(name: str) -> bool:
-        bounds, equality = Range.parse(name, present), equality_in(name, present)
-        return not name.startswith(f"{equality[0]}=") if equality else bool(bounds and bounds.column in present)
+        # `column=value` is an item, even if no row has it.
+        is_item = name in present or any(name.startswith(f"{column}=") for column in present)
+        return not is_item and bool(_COMPARISON.search(name)) and any(column in name for column in present)
 
     unknown = names.filter(~names.is_in(tx.labels.cast(pl.String).implode()))
     return with_conditions(tx, list(filter(is_comparison, unknown)), control)

@@ -88,7 +88,7 @@ def _rounded(products: pl.Series) -> pl.Series:
 
 def measure_subgroups(tx: Transactions, conditions: pl.Series, target: str, control: Control) -> pl.DataFrame:
     """Compute the figures of `discover_subgroups`, but for its quality and tests, for each list of conditions."""
-    features, descriptions, _ = parsed(conditions, tx)
+    features, descriptions, _ = parsed(conditions, tx, control)
     outcome = Target.named(target, tx) if len(conditions) else Target("", pl.zeros(len(tx.native), eager=True))
     # A list that names an absent item is measured as a range that no row is in.
     nowhere = replace(features, columns=[*features.columns, pl.repeat(math.nan, len(tx.native), eager=True)])

@@ -58,6 +58,7 @@ class Recommender:
         """Build the model from a row for each item and then for each customer."""
         items, people = table["item"].count(), table["customer"].drop_nulls()
         self._table, self._labels = table, table["item"].head(items).rechunk()
+        self._codes = table["code"].head(items).rechunk() if table["code"].count() else None
         self._model = _core.Recommender(tuple(table[_FITTED]), items, table["total"][0])
         self._by_code = dict(zip(table["code"].drop_nulls().cast(pl.String).to_list(), range(items), strict=False))
         self._by_name = self._by_code | dict(zip(self._labels.cast(pl.String).to_list(), range(items), strict=True))
@@ -78,7 +79,8 @@ class Recommender:
 
         The result has `transaction`, `rank`, `item` and `score`. `reason` is the largest part of the score: `rule`,
         `habit` or `popular`. The item is in `count` of `total` transactions, where `total` covers the transactions with
-        the rule's `antecedent`, the customer's own transactions, or all of them, respectively.
+        the rule's `antecedent`, the customer's own transactions, or all of them, respectively. If the items have
+        labels, `item_code` and `antecedent_code` follow.
 
         Args:
             baskets: Transactions, whose ids and customers are used, or a list of baskets. Unknown items are ignored.
@@ -107,6 +109,11 @@ class Recommender:
                 "antecedent": self._labels[antecedent],
                 "count": count,
                 "total": total,
+                **(
+                    {}
+                    if self._codes is None
+                    else {"item_code": self._codes[item], "antecedent_code": self._codes[antecedent]}
+                ),
             }
         )
 

@@ -200,7 +200,7 @@ def test_nothing_recounts_sequential_rules_as_sets(tx, campers):
     assert bk.score(rules, transactions=reversed_in_time).filter(is_tent)["count"].to_list() == [0]
     assert bk.recommend(rules, [["tent"], ["stove"]])["transaction", "item"].rows() == [(0, "stove")]
     for given in (rules, bk.discover_sequences(tx)):
-        for refusing in (bk.simpson, bk.stratify, lambda one, tx: bk.score(one, "improvement", tx)):
+        for refusing in (lambda one, tx: bk.explain(one[0], tx), lambda one, tx: bk.score(one, "improvement", tx)):
             with pytest.raises(bk.InputError, match=r"are sequential|are orders"):
                 refusing(given, tx)
         with pytest.raises(bk.InputError, match=r"plot\.flows"):

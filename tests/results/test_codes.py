@@ -48,6 +48,7 @@ def test_rules_are_matched_by_code(rules, roles):
     assert bk.covers(rules, later).rows() == [(0, 0, True), (0, 1, False), (0, 2, True)]
     assert bk.prune_redundant(rules, later)["consequent_code"].to_list() == [[3]]
     assert bk.stratify(rules.head(1), later, "store")["count"].to_list() == [1, 1]
+    assert bk.explain(rules[0], later).table == {"f11": 2, "f10": 1, "f01": 0, "f00": 1}
     assert bk.recommend(rules, later)["transaction", "item", "item_code"].rows() == [(1, "salt", 3)]
 
 

@@ -138,3 +138,12 @@ def test_sections_say_what_is_true(tmp_path, monkeypatch):
     chart = bk.plot.flows(bk.discover_sequences(log)).to_json()
     assert "comes later" in chart
     assert "next" not in chart
+
+    ties = bk.Transactions.from_sequences([["tent", ["map", "stove"]]] * 30)
+    page = bk.report(bk.discover_sequences(ties), tmp_path / "log.html", transactions=ties, unit="events").read_text()
+    assert "<b>90</b> events" in page
+
+    baskets = [["tea"]] * 60 + [["gin"]] * 60 + [["tea", "gin"]] * 3
+    avoided = bk.mine_rules(baskets, min_count=10, negative=True)
+    page = " ".join(bk.report(avoided, tmp_path / "avoided.html").read_text().split())
+    assert "Those items are together in 3 transactions, where chance would give 32.3" in page

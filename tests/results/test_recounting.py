@@ -209,3 +209,34 @@ def test_covers_reads_back_whatever_a_search_writes():
     assert bk.covers(found, table)["transaction"].equals(table["ill"].arg_true().cast(pl.Int64))
     with pytest.raises(bk.InputError, match="give top_k"):
         bk.discover_subgroups(table, "ill", top_k=None, diverse=False)
+
+
+def test_subgroups_are_checked_for_a_confounder():
+    """The kidney stones of Charig, Webb, Payne and Wickham (1986), with a dose for the treatment."""
+    counts = [81, 6, 234, 36, 192, 71, 55, 25, 1]
+    table = {"stone": list("SSSSLLLLL"), "dose": [1, 1, 9, 9, 1, 1, 9, 9, 9], "cured": [1, 0] * 4 + [None]}
+    patients = pl.DataFrame(table).select(pl.all().repeat_by(pl.Series(counts)).explode(empty_as_null=False))
+    subgroup = pl.DataFrame({"conditions": [["dose > 5"]], "target": ["cured"]})
+    strata = bk.stratify(subgroup, patients, "stone")
+    assert strata["stratum", "count", "antecedent_count", "total"].rows() == [("L", 55, 80, 343), ("S", 234, 270, 357)]
+    (verdict,) = bk.simpson(subgroup, patients, "stone").to_dicts()
+    assert (verdict["antecedent"], verdict["consequent"], verdict["verdict"]) == (["dose > 5"], ["cured"], "reversed")
+    assert verdict["odds_ratio"] == pytest.approx(289 * 77 / (61 * 273))
+    assert bk.explain(subgroup, patients).table == {"f11": 289, "f10": 61, "f01": 273, "f00": 77}
+    with pytest.raises(bk.InputError, match="'dose' is a number"):
+        bk.simpson(subgroup.with_columns(target=pl.lit("dose")), patients, "stone")
+
+
+def test_sequential_rules_are_counted_by_customer_within_strata():
+    log = random_log(random.Random(0), 60)
+    rules = bk.mine_sequential_rules(read(log), min_count=3, min_confidence=0)
+    strata = bk.stratify(rules, read(log), "club")
+    assert strata.height == 2 * rules.height
+    for row in strata.iter_rows(named=True):
+        x, y, customers = row["antecedent"], row["consequent"], log[row["stratum"] :: 2]
+        cases = [(has_all(one, x), has_rule(one, x, y) if has_all(one, x) else has_all(one, y)) for one in customers]
+        expected = sum(a and b for a, b in cases), sum(a for a, _ in cases), sum(b for _, b in cases), len(cases)
+        assert (row["count"], row["antecedent_count"], row["consequent_count"], row["total"]) == expected
+    verdicts = bk.simpson(rules, read(log), "club")
+    assert bk.kind_of(verdicts).name == "verdicts"
+    assert verdicts["antecedent", "consequent", "count"].equals(rules["antecedent", "consequent", "count"])

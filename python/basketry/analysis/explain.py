@@ -13,15 +13,17 @@ from basketry.analysis.stratum_tables import BASKET_SIZE
 from basketry.control import Control, Limits, flag, fraction, limited
 from basketry.data import Baskets, Counter, Transactions, as_source, in_memory
 from basketry.data.adjustment import Adjustment
+from basketry.data.frames import AnyFrame, is_frame
 from basketry.data.ids import to_labels
 from basketry.data.labels import Item, Items, as_item_list
 from basketry.data.sources import ID_LISTS
 from basketry.errors import InputError, some_of
+from basketry.hints import Name
 from basketry.mining.constraints import named_items
 from basketry.mining.discovery.search import design_with_nulls
 from basketry.plugin import engine
 from basketry.plugin.schema import SIDES
-from basketry.results.counting import Located, locate, with_groups_of
+from basketry.results.counting import Located, as_rules, locate, with_groups_of
 from basketry.results.expectation import ADJUSTED_MEASURES, expectation_of
 from basketry.results.measuring import Measures, resolve_measures, tables_of, with_measures
 from basketry.results.nulls import Missing, populations
@@ -33,6 +35,7 @@ from basketry.results.stratified import (
     plain_design_effects,
     with_customers,
 )
+from basketry.results.validation import checked_associations, negation, refuse_sequential
 
 if TYPE_CHECKING:
     from rich.text import Text
@@ -128,9 +131,9 @@ class Explanation:
 
 @limited
 def explain(
-    tx: Counter | Baskets,
-    antecedent: Items,
-    consequent: Items,
+    tx: Counter | Baskets | pl.DataFrame,
+    antecedent: Items | Counter | AnyFrame,
+    consequent: Items | None = None,
     *,
     negated: bool = False,
     measures: Measures = (),
@@ -143,8 +146,10 @@ def explain(
 ) -> Explanation:
     """Explain any rule, mined or not: its table, its measures, a test against each generalisation, and a summary.
 
+    Name its sides, as in `explain(tx, "tea", "coffee")`. Or pass one row of a result and then the data, as to `score`:
+    `explain(rules[0], tx)`. That may also be a subgroup with a yes-or-no target.
+
     Args:
-        tx: The transactions, or a list of baskets.
         antecedent: The item or items of X.
         consequent: The item or items of Y.
         negated: Whether the rule is X → not Y.
@@ -164,9 +169,7 @@ def explain(
     negated = flag("negated", negated)
     level, further = fraction("level", level, ends=False), resolve_measures(measures, "rules")
     with Control(**limits) as control:
-        antecedent, consequent = as_item_list(antecedent, "antecedent"), as_item_list(consequent, "consequent")
-        sides = pl.DataFrame({"antecedent": antecedent.implode(), "consequent": consequent.implode()})
-        source = with_groups_of(sides, as_source(tx, control), control)
+        rule, source = _given_rule(tx, antecedent, consequent, control)
         adjustment = Adjustment.named(source, control, adjust_size, adjust_for, adjust_time)
         # The sizes of baskets on disk or on a cluster would take another pass over them.
         adjusted = ADJUSTED_MEASURES if in_memory(source) is not None else ()
@@ -174,8 +177,8 @@ def explain(
             measure.with_parameters(level=level) if measure.name in _INTERVALS else measure
             for measure in resolve_measures((*adjusted, *_EFFECTS, *_INTERVALS, *_TESTS, *further), "rules")
         ]
-        x = named_items(antecedent, "antecedent", source, control)["item"]
-        y = named_items(consequent, "consequent", source, control)["item"]
+        x, y = (named_items(rule[side][0], side, source, control)["item"] for side in SIDES)
+        negated = negated or negation(rule)[0]
         if shared := sorted(set(x) & set(y)):
             raise InputError(f"{some_of(shared)} cannot be on both sides of a rule.")
         rule = pl.DataFrame({"antecedent": x.sort().implode(), "consequent": y.sort().implode()})
@@ -190,6 +193,23 @@ def explain(
             measured = measured.hstack(_by_customer(located, adjustment, control))
         left_out = source.total - located.source.total
         return Explanation(measured, _generalisations(located, counted, control), left_out, level, alike)
+
+
+def _given_rule(first: Any, second: Any, consequent: Items | None, control: Control) -> tuple[pl.DataFrame, Counter]:
+    """The rule that the positional arguments name, with the data's own labels if it came with codes, and the data."""
+    if consequent is not None:
+        sides = (as_item_list(items, side).implode() for items, side in zip((second, consequent), SIDES, strict=True))
+        rule = pl.DataFrame(dict(zip(SIDES, sides, strict=True)))
+        return rule, with_groups_of(rule, as_source(first, control), control)
+    if not is_frame(first):
+        raise InputError("explain needs the {} too.", Name("consequent"))
+    pattern = checked_associations(first, "explain")
+    # A test against a shorter rule would have to take the order into account.
+    refuse_sequential(pattern)
+    if pattern.height != 1:
+        raise InputError(f"explain takes one row, as in explain(rules[0], tx); got {pattern.height:,}.")
+    located = locate(*as_rules(pattern, second, control), control)
+    return located.items, located.source
 
 
 def _with_comparisons(

@@ -8,13 +8,14 @@ from basketry.analysis.mantel_haenszel import MOSTLY, combine, explained
 from basketry.analysis.strata import By, stratified
 from basketry.analysis.stratum_tables import Strata
 from basketry.control import Control, Limits, fraction, limited
-from basketry.data import Baskets, Counter, as_source
+from basketry.data import Baskets, Counter
+from basketry.data.frames import AnyFrame
 from basketry.plugin.schema import TABLE_COLUMNS
 from basketry.results.counting import in_order
 from basketry.results.evidence import holm
 from basketry.results.measuring import resolve_measures, tables_of, with_measures
 from basketry.results.nulls import Missing
-from basketry.results.validation import checked_rules
+from basketry.results.validation import checked_associations
 
 _TABLES_AT_ONCE = 1 << 15
 # Bytes per result row, including intermediate copies.
@@ -24,7 +25,7 @@ _ROW_BYTES = 800
 @limited
 def simpson(
     rules: pl.DataFrame,
-    tx: Counter | Baskets,
+    tx: Counter | AnyFrame | Baskets,
     by: By = None,
     *,
     alpha: float = 0.05,
@@ -55,7 +56,7 @@ def simpson(
     the χ² approximation. If the data has customers, every test and the interval allow for their repeat visits.
 
     Args:
-        rules: The rules; their item columns are enough.
+        rules: Rules, sequential rules or subgroups with a yes-or-no target; their item columns are enough.
         tx: The transactions, with attributes.
         by: The attributes to stratify by, as in `stratify`. The default is every attribute with 2 to 20 values.
         alpha: The significance level of the tests.
@@ -72,12 +73,12 @@ def simpson(
     >>> simpson(rule, tx, by="size")["verdict", "significant"].rows()
     [('reversed', False)]
     """
-    checked = checked_rules(rules, "simpson")
-    alpha, level = fraction("alpha", alpha, ends=False), fraction("level", level, ends=False)
+    checked = checked_associations(rules, "simpson")
+    level = fraction("level", level, ends=False)
     with Control(**limits) as control:
         control.require(_ROW_BYTES * checked.height)
         parts, rows = [], 0
-        for strata in stratified(checked, as_source(tx, control), by, missing, control, clustered=True):
+        for strata in stratified(checked, tx, by, missing, control, clustered=True):
             rows += len(strata.rules.rows)
             control.require(_ROW_BYTES * rows + strata.tables.estimated_size())
             parts.append((strata.rules.rows, _judge(strata, alpha, level, control)))

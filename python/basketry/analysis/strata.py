@@ -1,24 +1,26 @@
 """Rules within each value of an attribute."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Unpack
 
 import polars as pl
 
-from basketry import _core
 from basketry.analysis.stratum_tables import BASKET_SIZE, Strata, as_text, count_strata, virtual_attributes
 from basketry.control import Control, Limits, limited
-from basketry.data import Baskets, Counter, as_source, in_memory
-from basketry.data.frames import take
+from basketry.data import Baskets, Counter, in_memory
+from basketry.data.frames import AnyFrame, take
 from basketry.data.strata import by_attribute, check_strata
 from basketry.data.text.columns import as_names, find_column
 from basketry.errors import InputError, some_of
 from basketry.hints import Argument, Arguments, Function, InPython, Message
-from basketry.plugin.schema import DESIGN_EFFECTS, TABLE_COLUMNS
-from basketry.results.counting import in_order
+from basketry.plugin.completion import rule_shares
+from basketry.plugin.schema import DESIGN_EFFECTS
+from basketry.results.counting import as_rules, in_order
+from basketry.results.kinds import kind_of
 from basketry.results.measuring import Measures, resolve_measures, with_measures
 from basketry.results.nulls import Missing, populations
-from basketry.results.validation import checked_rules
+from basketry.results.validation import checked_associations
 
 By = str | Iterable[str | tuple[str, ...]] | None
 FEW_VALUES = 20
@@ -28,7 +30,7 @@ _ROW_BYTES = 200
 @limited
 def stratify(
     rules: pl.DataFrame,
-    tx: Counter | Baskets,
+    tx: Counter | AnyFrame | Baskets,
     by: By = None,
     *,
     measures: Measures = (),
@@ -44,7 +46,7 @@ def stratify(
     dtypes.
 
     Args:
-        rules: The rules; their item columns are enough.
+        rules: Rules, sequential rules or subgroups with a yes-or-no target; their item columns are enough.
         tx: The transactions, with attributes.
         by: An attribute, or a list of attributes to use one at a time. A tuple in the list combines its attributes, as
             in `[("sex", "age")]`. The default is every attribute with 2 to 20 values. Data in memory also has the
@@ -60,7 +62,7 @@ def stratify(
     >>> stratify(rule, tx, by="store")["stratum", "count", "confidence"].rows()
     [('N', 1, 0.5), ('S', 1, 1.0)]
     """
-    checked, wanted = checked_rules(rules, "stratify"), resolve_measures(measures, "rules")
+    checked, wanted = checked_associations(rules, "stratify"), resolve_measures(measures, "rules")
     for measure in wanted:
         if measure.needs_data:
             raise InputError(
@@ -72,8 +74,8 @@ def stratify(
                 ),
             )
     with Control(**limits) as control:
-        parts, size, source = [], 0.0, as_source(tx, control)
-        for strata in stratified(checked, source, by, missing, control, clustered=any(one.clustered for one in wanted)):
+        parts, size = [], 0.0
+        for strata in stratified(checked, tx, by, missing, control, clustered=any(one.clustered for one in wanted)):
             rules_here, width = strata.rules, len(strata.values)
             size += width * (_ROW_BYTES * rules_here.ids.height + 2 * rules_here.labels.estimated_size())
             control.require(size)
@@ -83,7 +85,7 @@ def stratify(
             keys = take(rules_here.labels, rule).with_columns(
                 attribute=pl.lit(strata.attribute), stratum=strata.values.gather(stratum)
             )
-            counted = _with_shares(keys.hstack(tables), control)
+            counted = keys.hstack(tables).with_columns(**rule_shares(tables, tables["total"], control))
             counted = counted.with_columns(left_out=pl.lit(strata.left_out, pl.Int64))
             parts.append((rules_here.rows.gather(rule), counted))
         if len({frame.schema["stratum"] for _, frame in parts}) > 1:
@@ -92,12 +94,15 @@ def stratify(
 
 
 def stratified(
-    rules: pl.DataFrame, source: Counter, by: By, missing: Missing, control: Control, *, clustered: bool
+    patterns: pl.DataFrame, data: object, by: By, missing: Missing, control: Control, *, clustered: bool
 ) -> Iterator[Strata]:
-    """The valid `rules` counted by each attribute in turn. If `clustered`, with design effects for any customers."""
+    """Valid patterns, as rules, counted by each attribute in turn. If `clustered`, with design effects."""
+    kind, (rules, source) = kind_of(patterns), as_rules(patterns, data, control)
     chosen = _attributes(None if by is None else _named(by), source, control)
     for part in populations(rules, source, missing, control):
-        yield from count_strata(part, source, chosen, control, clustered=clustered)
+        # Patterns that have sides of their own are shown by those, and not by the items that stand for them.
+        named = replace(part, labels=take(kind.identity(patterns), part.rows)) if kind.has_sides else part
+        yield from count_strata(named, source, chosen, control, clustered=clustered)
 
 
 def _named(by: str | Iterable[str | tuple[str, ...]]) -> list[Sequence[str]]:
@@ -134,12 +139,3 @@ def _attributes(by: list[Sequence[str]] | None, source: Counter, control: Contro
         for name in {name for names in chosen for name in names}:
             check_strata(sizes[name], [name])
     return list(dict.fromkeys(chosen))
-
-
-def _with_shares(counted: pl.DataFrame, control: Control) -> pl.DataFrame:
-    count, x, y, total = (counted[name] for name in TABLE_COLUMNS)
-    return counted.with_columns(
-        support=_core.quotients(count, total, control),
-        confidence=_core.quotients(count, x, control),
-        lift=_core.lifts(count, x, y, total, control),
-    )

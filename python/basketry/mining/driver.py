@@ -73,12 +73,14 @@ class Search:
         run: Finds the patterns, with their labels and their standard columns, best first.
         advise: Adds to the error of an exceeded limit the causes, and settings that would fit.
         why_none: A sentence on why nothing was found.
+        verb: What the search does to a pattern, for that warning.
     """
 
     source: Counter
     run: Callable[[], pl.DataFrame]
     advise: Callable[[LimitError], LimitError]
     why_none: Callable[[], str]
+    verb: str = "found"
 
 
 def drive(search: Search, refinement: Refinement, control: Control, cutoff: Cutoff | None = None) -> pl.DataFrame:
@@ -91,5 +93,5 @@ def drive(search: Search, refinement: Refinement, control: Control, cutoff: Cuto
         kind = refinement.kind
         is_possible = cutoff is None or cutoff.is_possible
         reason = search.why_none() if is_possible else f"No {singular(kind.unit)} has all of `contains`."
-        warn("No {} was found. {}", singular(kind.name), reason)
+        warn("No {} was {}. {}", singular(kind.name), search.verb, reason)
     return refinement.applied(found, search.source, control)

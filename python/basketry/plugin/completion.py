@@ -40,15 +40,26 @@ def complete_itemsets(counted: pl.DataFrame, total: int, control: Control) -> pl
 def complete_rules(counted: pl.DataFrame, total: int | pl.Series, control: Control) -> pl.DataFrame:
     """The standard columns of rules, from their sides and their three counts. Any other columns come last."""
     standard = {name: counted[name] for name in (*SIDES, "negated", *RULE_COUNTS) if name in counted.columns}
-    standard |= _shares(counted, total, control)
+    totals = _totals(total, counted.height, control)
+    return _leading(standard | {"total": totals} | rule_shares(counted, totals, control), counted)
+
+
+def rule_shares(counted: pl.DataFrame, total: pl.Series, control: Control) -> dict[str, pl.Series]:
+    """The `support`, `confidence` and `lift` of rules with their three counts."""
     count, x, y = (counted[name] for name in RULE_COUNTS)
-    standard["confidence"] = _core.quotients(count, x, control)
-    standard["lift"] = _core.lifts(count, x, y, standard["total"], control)
-    return _leading(standard, counted)
+    return {
+        "support": _core.quotients(count, total, control),
+        "confidence": _core.quotients(count, x, control),
+        "lift": _core.lifts(count, x, y, total, control),
+    }
+
+
+def _totals(total: int | pl.Series, height: int, control: Control) -> pl.Series:
+    return total if isinstance(total, pl.Series) else _core.repeated(total, height, control)
 
 
 def _shares(counted: pl.DataFrame, total: int | pl.Series, control: Control) -> dict[str, pl.Series]:
-    totals = total if isinstance(total, pl.Series) else _core.repeated(total, counted.height, control)
+    totals = _totals(total, counted.height, control)
     return {"total": totals, "support": _core.quotients(counted["count"], totals, control)}
 
 

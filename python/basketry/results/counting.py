@@ -183,9 +183,9 @@ def _looked_up(items: pl.Series, labels: pl.Series, control: Control) -> tuple[p
     return _core.nest(ids, sizes), _core.nest(is_known, sizes).list.all()
 
 
-def as_rules(patterns: pl.DataFrame, source: Counter, control: Control) -> tuple[pl.DataFrame, Counter]:
+def as_rules(patterns: pl.DataFrame, data: Any, control: Control) -> tuple[pl.DataFrame, Counter]:
     """Valid patterns as rules, if their kind has `as_rules`, and the data to count those in."""
-    kind = kind_of(patterns)
+    kind, source = kind_of(patterns), data_for(patterns, data, control)
     if kind.as_rules is None:
         return patterns, source
     with kind.blamed():

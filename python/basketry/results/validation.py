@@ -46,6 +46,12 @@ def checked_rules(rules: pl.DataFrame, function: str, *, ordered: bool = False) 
     return checked_items(rules)
 
 
+def checked_associations(patterns: pl.DataFrame, function: str) -> pl.DataFrame:
+    """Like `checked_rules`, but also takes any kind that can be put `as_rules`."""
+    patterns = as_patterns(patterns)
+    return checked_rules(patterns, function) if kind_of(patterns).as_rules is None else checked_items(patterns)
+
+
 def checked_items(patterns: pl.DataFrame) -> pl.DataFrame:
     """`patterns`, with its items as strings or as integers, if they make valid patterns."""
     require_polars_threads("Judging patterns")

@@ -9,23 +9,26 @@ from typing import Unpack
 
 import polars as pl
 
-from basketry.control import Control, Limits, flag, fraction, limited, require_polars_threads, whole_number
+from basketry.control import Control, Limits, flag, limited, require_polars_threads
 from basketry.data import Baskets, Counter, Transactions, as_source, require_in_memory
 from basketry.data.adjustment import Adjustment
 from basketry.data.labels import Items
-from basketry.errors import InputError, LimitError, warn
+from basketry.errors import InputError, LimitError
 from basketry.hints import Argument, Arguments, Function, Message, Name
+from basketry.mining import driver
 from basketry.mining.constraints import Selection
 from basketry.mining.discovery.hypotheses import Hypotheses, Negative
 from basketry.mining.discovery.known import Known, resolve_known, to_leave_out, unexpected
 from basketry.mining.discovery.ranking import Ranking
 from basketry.mining.discovery.search import Search
-from basketry.mining.thresholds import optional_size, resolve_threshold
+from basketry.mining.thresholds import resolve_threshold
 from basketry.plugin.measures import Measure
 from basketry.plugin.registry import get_measure
 from basketry.results.expectation import ADJUSTED_MEASURES
 from basketry.results.filters import Bounds, filters_of
+from basketry.results.kinds import get_kind
 from basketry.results.measuring import MeasureLike, Measures, check_values, has_values, measure_giving, resolve_measures
+from basketry.results.ranking import Refinement
 from basketry.results.stratified import has_customers
 
 # The memory needed to list the hypotheses and set up the search, regardless of the result.
@@ -77,35 +80,22 @@ def discover_rules(
     not null.
 
     Args:
-        tx: The transactions, or a list of baskets.
         top_k: The maximum number of rules to return, or None for all accepted rules.
         rank_by: The measure to rank rules by. A `monotone` measure also prunes the search.
-        alpha: The maximum probability of returning any false rule.
         adjust_size: Whether a rule must hold among baskets of similar size. Does not apply to tables.
         adjust_for: Attributes to control for, such as the store: a rule must hold within their values. Numbers are
             cut finely. On a table, these columns are no longer mined as items.
         distinct: Whether to return only the best rule for each set of items, which removes mirror images.
         max_antecedent_size: The maximum number of items in X. Choose it before looking at results.
-        antecedent: The items allowed in X. The name of a table column stands for all its items.
         consequent: The items allowed as y. The name of a table column stands for all its items.
-        contains: Items that every rule must contain, on either side.
-        exclude: Items, or columns of a table, to remove from the data first.
-        across: A level of the `hierarchy`. No item of Y may then be in the same group as an item of X.
-        same: A level of the `hierarchy`. All the items of a rule must then be in the same group.
         levels: Levels of the `hierarchy` whose groups are also mined as items, written as `category=FRUIT`. A rule must
             then beat every version of itself in which an item is replaced by its group.
         negative: Whether to also look for rules X → not y. With `only`, no other rules are returned, and
             `seen_together` and `expected_together` say how often X and y occur together.
-        min_count: The minimum `count` of a rule.
-        min_confidence: The minimum share of the transactions with X that also have y.
-        min: The minimum value of any other measure or column, such as `lift=2`. The measure is added if needed.
-        max: The maximum value of any measure or column, such as `adjusted_p_value=0.001`.
         known: Rules to leave out, along with any equivalent rules: a frame, or (antecedent, consequent) pairs.
         holdout: The share of transactions, or of customers, to hold out. Rules are then searched for in the rest,
             tested on the holdout with Holm's correction, and reported with the holdout's counts. This finds more rules
             when there are many items.
-        seed: The random seed that chooses the holdout.
-        measures: Extra measures to add as columns.
         **limits: See `Limits`.
 
     >>> baskets = [["vodka", "caviar"]] * 20 + [["bread", "milk"], ["bread"], ["milk"], []] * 245
@@ -116,10 +106,8 @@ def discover_rules(
     ranking, wanted, filters = get_measure(rank_by), resolve_measures(measures, "rules"), filters_of(min, max)
     filtered = (measure_giving(one.column, [ranking, *wanted], "rules") for one in filters)
     wanted = resolve_measures([*ADJUSTED_MEASURES, ranking, *wanted, *filter(None, filtered)], "rules")
-    for name in {measure.name for measure in wanted} & _OWN_COLUMNS:
-        raise InputError(f"There would be two columns called {name!r}. Give the measure another name.")
-    top_k, seed = optional_size("top_k", top_k), whole_number("seed", seed, least=0)
-    share = None if holdout is None else fraction("holdout", holdout, ends=False)
+    if taken := [measure.name for measure in wanted if measure.name in _OWN_COLUMNS]:
+        raise InputError(f"There would be two columns called {taken[0]!r}. Give the measure another name.")
     with Control(**limits) as control:
         whole = _in_memory(tx, control)
         control.require(_BYTES_PER_ITEM * whole.items.height)
@@ -137,7 +125,6 @@ def discover_rules(
         taxonomy = selection.taxonomy(across, same)
         left, right = selection.side_ids(antecedent, taxonomy)
         wanted = _with_values(wanted, source)
-        longest = whole_number("max_antecedent_size", max_antecedent_size)
         old = None if known is None else resolve_known(known, selection, control)
         least_counts = [math.ceil(one.least) for one in filters if one.column == "count" and math.isfinite(one.least)]
         search = Search(
@@ -145,19 +132,19 @@ def discover_rules(
             adjustment=adjustment,
             # If a required item does not occur, no rule can contain it.
             hypotheses=Hypotheses(
-                left.clear() if required is None else left, right, longest, _sign(negative), taxonomy
+                left.clear() if required is None else left, right, max_antecedent_size, _sign(negative), taxonomy
             ),
             ranking=Ranking(ranking, filters, wanted, source.total, control, has_customers=has_customers(source)),
-            alpha=fraction("alpha", alpha, ends=False),
+            alpha=alpha,
             distinct=flag("distinct", distinct),
             min_count=builtins.max([resolve_threshold(None, min_count, source.total), *least_counts]),
-            min_confidence=fraction("min_confidence", min_confidence),
+            min_confidence=min_confidence,
             contains=required or (),
             known=to_leave_out(old, distinct=bool(distinct)),
             taxonomy=taxonomy,
             control=control,
         )
-        return _Request(search, top_k, share, seed, wanted, old).answer()
+        return _Request(search, top_k, holdout, seed, wanted, old).answer()
 
 
 def _in_memory(tx: Counter | Baskets, control: Control) -> Transactions:
@@ -193,18 +180,16 @@ class _Request:
     def answer(self) -> pl.DataFrame:
         """The result, with advice if there are too many rules or none."""
         self.search.ranking.check()
-        try:
-            rules = self._rules()
-        except LimitError as error:
-            raise LimitError("{} {}", error, self._remedies()) from None
-        if rules.is_empty():
-            warn(
-                "No rule was discovered: {}.{} {} lists the frequent rules without testing them.",
-                self._why_none(),
-                self._unadjusted(),
-                Function("mine_rules"),
-            )
-        return rules
+        template = "{}.{} {} lists the frequent rules without testing them."
+        search = driver.Search(
+            self.search.source,
+            self._rules,
+            advise=lambda error: LimitError("{} {}", error, self._remedies()),
+            why_none=lambda: Message(template, self._why_none(), self._unadjusted(), Function("mine_rules")),
+            verb="discovered",
+        )
+        # The search has applied the measures, the filters and the ranking as it went.
+        return driver.drive(search, Refinement(get_kind("rules"), []), self.search.control)
 
     def _rules(self) -> pl.DataFrame:
         search = self.search
@@ -245,7 +230,7 @@ class _Request:
             return f"{total:,} {subject} too few for any rule to be significant"
         is_filtered = search.ranking.filters or search.contains or search.min_count > 1 or search.min_confidence
         reason = Message(
-            "none {}is significant at {}",
+            "None {}is significant at {}",
             "that passes the filters " if is_filtered else "",
             Arguments(alpha=search.alpha),
         )

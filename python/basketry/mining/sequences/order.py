@@ -114,6 +114,7 @@ def discover_sequences(
             run,
             advise=lambda error: LimitError("{} Lower {}, or narrow {}.", error, Name("top_k"), Name("antecedent")),
             why_none=lambda: _why_none(histories, alpha, pairs, *rejected),
+            verb="discovered",
         )
         return drive(search, refinement, control)
 

@@ -8,6 +8,7 @@ from basketry.analysis.prose import Row
 from basketry.control import Control
 from basketry.data import Counter, in_memory
 from basketry.plugin.schema import TABLE_COLUMNS
+from basketry.results.kinds import kind_of
 from basketry.results.measuring import has_values
 from basketry.results.score import score
 from basketry.views.colours import family_colour
@@ -94,7 +95,7 @@ def _with_values(rules: pl.DataFrame, source: Counter | None, control: Control) 
     """Add `excess_value` and the expected counts behind it, if the rules lack it but their data has values."""
     if _has(rules, "excess_value") or not has_values(source) or rules.is_empty():
         return rules
-    scored = score(rules.select(KEYS), ["expected_count", "excess_value"], source, **limits_left(control))
+    scored = score(kind_of(rules).identity(rules), ["expected_count", "excess_value"], source, **limits_left(control))
     if not scored[TABLE_COLUMNS].equals(rules[TABLE_COLUMNS]):
         return rules
     return rules.with_columns(scored["expected_count"], scored["excess_value"])

@@ -12,7 +12,7 @@ from basketry import hints
 from basketry._core import __version__
 from basketry.analysis.forecast import forecast
 from basketry.analysis.lattice import apriori_trace, support_from_closed
-from basketry.control import Control, Limits, require_polars_threads
+from basketry.control import Control, Limits
 from basketry.data import Counter, InMemory, LineSource, RowSource, Transactions
 from basketry.data.labels import Items
 from basketry.data.partitioned import Partitioned
@@ -114,8 +114,6 @@ else:
             return importlib.import_module("basketry.views.plot")
         if name not in _LAZY:
             raise AttributeError(f"module 'basketry' has no attribute {name!r}")
-        # Everything here runs Polars queries.
-        require_polars_threads(name)
         return getattr(importlib.import_module(f"basketry.{_LAZY[name]}"), name)
 
     def __dir__() -> list[str]:

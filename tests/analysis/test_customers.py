@@ -156,3 +156,24 @@ def test_a_scan_allows_for_its_customers_too():
         assert both[0] == pytest.approx(both[1])
         both = [bk.chi_squared_test(data, "store", "card").p_value for data in (scanned, tx)]
         assert both[0] == pytest.approx(both[1])
+
+
+def test_the_tests_of_sequential_rules_and_subgroups_allow_for_customers():
+    # Each of 40 customers does the same in all 25 sessions, so those say no more than one would.
+    habits = ["ab"] * 14 + ["ac"] * 6 + ["db"] * 6 + ["dc"] * 14
+    once = [(who, 0, item, step) for who, habit in enumerate(habits) for step, item in enumerate(habit)]
+    often = [(who, 100 * session + step, item) for who, _, item, step in once for session in range(25)]
+    lines = pl.DataFrame(often, ["who", "when", "what"], orient="row")
+    tx = bk.Transactions.from_long(lines, customer="who", time="when", item="what", session_gap=10)
+    rules = bk.mine_sequential_rules(tx, min_count=1, antecedent="a", consequent="b", measures="odds_ratio_interval")
+    table = {
+        "who": list(range(40)) * 25,
+        "first": [one[0] for one in habits] * 25,
+        "y": ["b" in one for one in habits] * 25,
+    }
+    people = bk.Transactions.from_table(table, customer="who")
+    subgroups = bk.discover_subgroups(people, "y", holdout=None, measures="odds_ratio_interval")
+    # Woolf's interval for the 40 customers.
+    expected = 14 * 14 / 36 * math.exp(-1.959964 * math.sqrt(2 / 14 + 2 / 6))
+    for found in (rules, subgroups):
+        assert found["odds_ratio_interval_low"].to_list() == pytest.approx([expected], rel=1e-5)

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import textwrap
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import basketry as bk
 import pytest
@@ -67,22 +68,52 @@ def test_a_forked_child_can_mine():
     assert run(script).stdout == "0 True\n"
 
 
-def test_what_needs_polars_threads_is_an_error_in_a_forked_child_and_no_hang():
-    script = """
-        rules = bk.mine_rules(tx, min_support=0.3, measures="conviction")
-        rules.group_by("count").len()
+def test_no_call_hangs_in_a_forked_child(tmp_path):
+    script = f"""
+        import sys
+        from functools import partial
+        from pathlib import Path
+        sys.path.insert(0, {str(Path(__file__).parents[1])!r})
+        from calls import CALLS, ROLES, Inputs
         warnings.simplefilter("ignore")
+        x = Inputs(400, Path({str(tmp_path)!r}))
+        calls = {{name: call(x) for name, call in CALLS.items()}}
+        calls["save"] = partial(bk.save, x.rules, x.folder / "rules.csv")
+        calls["load"] = partial(bk.load, x.file)
+        calls["run"] = partial(bk.run, {{"data": {{"path": x.file, **ROLES}}, "rules": {{"min_count": 5}}}})
+        calls["list_measures"] = bk.list_measures
+        calls["Recommender.save"] = partial(x.recommender.save, x.folder / "model.parquet")
+        calls["Recommender.load"] = partial(bk.Recommender.load, x.file)
+        calls["lazy"] = partial(bk.Transactions.from_long, x.lines.lazy(), **ROLES)
+        labelled = bk.Transactions.from_long(x.lines, transaction="id", item="number", label="item")
+        table = bk.Transactions.from_table(x.table.select("y", "kind"))
+        for data in (x.tx, labelled, table, x.scanned):
+            item = data.items["item"][0]
+            for name, values in {{
+                **dict.fromkeys(["across", "same", "levels"], ["aisle"]),
+                **dict.fromkeys(["exclude", "contains", "consequent"], [item, "aisle=a1", "kind", "misspelt"]),
+                "miner": ["apriori", "closed"], "measures": ["phi"], "negative": [True], "rank_by": ["lift"],
+                "min_count": [10**6], "max_memory": [50_000],
+            }}.items():
+                for value in values:
+                    calls[len(calls)] = partial(bk.mine_rules, data, **{{"min_count": 8, name: value}})
+            for call in (partial(repr, data), partial(data.count, [[item]]), partial(data.count, [["misspelt"]])):
+                calls[len(calls)] = call
+        # A pool with no threads never answers, so there is no need to wait long for it.
+        bk.control.fork._PATIENCE_SECONDS = 0.1
         if (child := os.fork()) == 0:
-            signal.alarm(20)
-            for call in (lambda: bk.score(rules, "phi"), lambda: bk.discover_rules(tx), lambda: bk.list_measures()):
+            signal.alarm(60)
+            for name, call in calls.items():
                 try:
                     call()
+                    print(name, flush=True)
                 except bk.BasketryError as error:
-                    print("spawn" in str(error), flush=True)
+                    assert "spawn" in str(error) or isinstance(name, int), (name, error)
             os._exit(0)
-        os.waitpid(child, 0)
+        assert os.waitpid(child, 0)[1] == 0
     """
-    assert run(script).stdout == "True\n" * 3
+    working = {name for name in run(script).stdout.split() if not name.isdigit()}
+    assert working == {"Transactions.count", "Transactions.from_baskets", "forecast", "mine_itemsets", "mine_rules"}
 
 
 def test_several_python_threads_at_once():

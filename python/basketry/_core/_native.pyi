@@ -107,6 +107,9 @@ def are_plain(labels: Series) -> bool:
     """True only if the labels are tidy ASCII strings, and no two look alike."""
 
 def unite(columns: Sequence[Series], limits: Control) -> Series: ...
+def are_among(all: Sequence[Series], some: Sequence[Series]) -> Series:
+    """Whether each row of two columns of ids is among `some` of those rows, which are in the same order."""
+
 def nest(values: Series, sizes: Sequence[int]) -> Series: ...
 def attach_labels(ids: Series, labels: Series, limits: Control) -> Series: ...
 def find_ids(lists: Series, labels: Series, limits: Control) -> tuple[Series, Series]:

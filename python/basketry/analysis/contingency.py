@@ -126,6 +126,7 @@ def chi_squared_test(
         raise InputError(f"a, b and frequency must name different columns; got {a!r}, {b!r} and {frequency!r}.")
     with Control(**limits) as control:
         cases, everyone = _cases(frame, a, b, frequency, control)
+        control.check()
         seen = cases.drop_nulls().group_by("row", "column").agg(pl.col("observed").sum()).filter(pl.col("observed") > 0)
         rows, columns = (
             seen.group_by(side).agg(pl.col("observed").sum().alias(f"{side}_total")).sort(side)

@@ -9,6 +9,7 @@ from typing import Unpack
 import polars as pl
 
 from basketry.control import Control, Limits, limited
+from basketry.plugin.schema import SIDES
 from basketry.results.validation import checked_rules, negation
 
 _NAMED = 3
@@ -16,6 +17,9 @@ _NAMED = 3
 _ABOUT_ONE_OUTCOME = 10
 # The graph library's memory per edge, across all levels of its search.
 _EDGE_BYTES = 1000
+# For each item of each rule: its row among the members, and the groupings and the sorts of those.
+_MEMBER_BYTES = 120
+_PAIR_BYTES = 48
 
 
 @limited
@@ -36,9 +40,12 @@ def families(rules: pl.DataFrame, **limits: Unpack[Limits]) -> pl.DataFrame:
     """
     checked = checked_rules(rules, "families", ordered=True)
     with Control(**limits) as control:
+        control.hold(_MEMBER_BYTES * sum(int(checked[side].list.len().cast(pl.Int64).sum()) for side in SIDES))
         members = _members(checked)
+        control.check()
         members = members.with_columns(community=_communities(members, control).gather(members["node"]))
         family = _family_of_each_rule(members)
+        control.check()
         names = _names(members.with_columns(family=family.gather(members["rule"])))
     return checked.with_columns(family=family, family_name=names.gather(family - 1))
 
@@ -46,7 +53,7 @@ def families(rules: pl.DataFrame, **limits: Unpack[Limits]) -> pl.DataFrame:
 def _members(rules: pl.DataFrame) -> pl.DataFrame:
     """A row for each rule and item. A `node` is an item with a sign, numbered independently of the rule order."""
     has_outcome = rules.height >= _ABOUT_ONE_OUTCOME and rules["consequent"].n_unique() == 1
-    sides = ["antecedent"] if has_outcome else ["antecedent", "consequent"]
+    sides = SIDES[:1] if has_outcome else SIDES
     items = pl.concat_list(pl.col(sides).cast(pl.List(pl.String)))
     members = rules.select(item=items, negated=negation(rules)).with_row_index("rule")
     members = members.explode("item", empty_as_null=False)
@@ -60,12 +67,14 @@ def _communities(members: pl.DataFrame, control: Control) -> pl.Series:
 
     # Each rule gives each of its items the same weight, however many it has.
     ends = members.select("rule", "node", size=pl.len().over("rule"))
-    control.require(32 * int(ends["size"].cast(pl.Int64).sum()))
+    control.require(_PAIR_BYTES * int(ends["size"].cast(pl.Int64).sum()))
     pairs = ends.join(ends.drop("size"), on="rule", suffix="_other").filter(pl.col("node") < pl.col("node_other"))
+    control.check()
     by_size = pairs.group_by("node", "node_other", "size").len().sort("node", "node_other", "size")
     edges = by_size.group_by("node", "node_other", maintain_order=True).agg(
         (pl.col("len") / (pl.col("size") - 1)).sum()
     )
+    control.check()
     control.require(_EDGE_BYTES * edges.height)
 
     graph: networkx.Graph[int] = networkx.Graph()

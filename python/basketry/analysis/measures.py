@@ -7,7 +7,7 @@ from typing import Any, Unpack
 import polars as pl
 
 from basketry.analysis.invariance import PROPERTIES, properties_of
-from basketry.control import Control, Limits, limited
+from basketry.control import Control, Limits, guarded, limited
 from basketry.data.frames import as_frame
 from basketry.errors import InputError, PluginError, some_of, warn
 from basketry.plugin.measures import Contingency, Measure
@@ -26,6 +26,7 @@ _DECLARED: dict[str, type[pl.DataType]] = {
 }
 
 
+@guarded
 def list_measures(measures: Measures | None = None) -> pl.DataFrame:
     """List the measures with their declared metadata, and the properties found by testing on seeded random tables.
 

@@ -14,6 +14,7 @@ from basketry.app.page import in_part, page_of, sections_of
 from basketry.app.settings import open_data
 from basketry.app.syntax import ConfigSyntax
 from basketry.app.tasks import AMONG, Outcome
+from basketry.control import guarded
 from basketry.data import Counter
 from basketry.errors import InputError
 from basketry.hints import worded_in
@@ -52,6 +53,7 @@ class Run:
         return f"Run in {str(self.directory)!r}, with these rows: {sizes}"
 
 
+@guarded
 def run(config: ConfigLike, overrides: Overrides = ()) -> Run:
     """Run the analysis that a config describes, and write its tables, its report and a manifest.
 

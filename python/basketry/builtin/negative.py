@@ -10,7 +10,6 @@ _BATCH = 1 << 21
 
 def negative_rules(source: Counter, query: RuleQuery, control: Control, mine: Mine) -> pl.DataFrame:
     """The rules about a frequent item's absence that pass the thresholds and have lift above 1."""
-    engine.require_polars_threads("negative=True")
     items, attributes = source.items, engine.attributes(source)
     targets = items.filter(pl.col("id").is_in(query.negatable or ()), pl.col("count") >= query.min_count).select(
         consequent=pl.concat_list(pl.col("id").cast(pl.UInt32)),

@@ -2,7 +2,7 @@
 
 A forked child inherits Polars' thread pool but not its threads, so if the parent had started the pool, the child hangs
 at its first real query. Encoding and plain mining avoid such queries. Every other call of a public function is refused
-there, by `guard_call`, so a new function or argument is safe without a thought. Only where the data and not the call
+there, by `guarded`, so a new function or argument is safe without a thought. Only where the data and not the call
 decides, as for a lazy frame, does the code ask for itself.
 """
 
@@ -10,18 +10,20 @@ import inspect
 import os
 import threading
 from collections.abc import Callable, Mapping
-from functools import cache
-from typing import Any
+from functools import cache, wraps
+from typing import Any, ParamSpec, TypeVar
 
 import polars as pl
 
 from basketry.errors import BasketryError
 
+P = ParamSpec("P")
+R = TypeVar("R")
 _PATIENCE_SECONDS = 3.0
 _IMPORTING_PROCESS = os.getpid()
 
 # These functions run no query if they are given only these arguments.
-_PLAIN_FUNCTIONS = {"from_baskets", "from_long", "count", "forecast", "mine_itemsets", "mine_rules"}
+_PLAIN_FUNCTIONS = {"from_baskets", "from_long", "Transactions.count", "forecast", "mine_itemsets", "mine_rules"}
 _PLAIN_ARGUMENTS = {
     *("cls", "self", "tx", "baskets", "frame", "itemsets", "limits"),
     *("transaction", "item", "frequency", "attributes", "customer", "merge_case"),
@@ -31,12 +33,21 @@ _PLAIN_ARGUMENTS = {
 }
 
 
-def guard_call(function: Callable[..., Any], arguments: tuple[Any, ...], keywords: Mapping[str, Any]) -> None:
-    """Raise if this call could hang because the process was forked."""
-    if os.getpid() == _IMPORTING_PROCESS:
-        return
-    if function.__name__ not in _PLAIN_FUNCTIONS:
-        require_polars_threads(function.__name__)
+def guarded(function: Callable[P, R]) -> Callable[P, R]:
+    """Decorate a public function, so that a call which could hang in a forked child raises instead."""
+
+    @wraps(function)
+    def checked(*arguments: P.args, **keywords: P.kwargs) -> R:
+        if os.getpid() != _IMPORTING_PROCESS:
+            _check_call(function, arguments, keywords)
+        return function(*arguments, **keywords)
+
+    return checked
+
+
+def _check_call(function: Callable[..., Any], arguments: tuple[Any, ...], keywords: Mapping[str, Any]) -> None:
+    if function.__qualname__ not in _PLAIN_FUNCTIONS:
+        require_polars_threads(function.__qualname__)
         return
     signature = inspect.signature(function)
     for name, value in signature.bind(*arguments, **keywords).arguments.items():

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, ParamSpec, Self, TypedDict, TypeVar, Unpa
 from basketry import _core
 from basketry.control import machine
 from basketry.control.arguments import unknown_argument, whole_number
-from basketry.control.fork import guard_call
+from basketry.control.fork import guarded
 from basketry.control.signatures import checks_of, with_shared_help
 from basketry.errors import InputError, LimitError
 from basketry.hints import Arguments, Name
@@ -76,11 +76,17 @@ class Control:
         self._next_redraw = math.inf
         self._bar: Bar | None = None
 
+    @staticmethod
+    def current() -> "Control":
+        """Return the `Control` of the `with` block that is under way, or else one with the default limits."""
+        return _running.get() or Control()
+
     def __enter__(self) -> Self:
         """Join the run that is under way, if there is one. Otherwise allow a progress bar until the block ends."""
         self._outer = _running.get()
         if self._outer is not None:
             self._join(self._outer)
+            self.check()
         elif self._limits.get("progress") is not False:
             self._next_redraw = self._started + _QUIET_SECONDS
         _running.set(self)
@@ -172,19 +178,19 @@ def limited(function: Callable[P, R]) -> Callable[P, R]:
     """
     names, checks = list(inspect.signature(function).parameters), checks_of(function)
     known = {*names, *Limits.__optional_keys__} - {"limits"}
+    call: Callable[..., R] = guarded(function)
 
     @wraps(function)
     def checked(*arguments: Any, **keywords: Any) -> R:
         if unknown := sorted(keywords.keys() - known):
             raise unknown_argument(unknown[0], known)
-        guard_call(function, arguments, keywords)
         given = list(arguments)
         for name, check in checks.items():
             if name in keywords:
                 keywords[name] = check(name, keywords[name])
             elif (place := names.index(name)) < len(given):
                 given[place] = check(name, given[place])
-        return function(*given, **keywords)
+        return call(*given, **keywords)
 
     checked.__doc__ = with_shared_help(function)
     return checked

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from basketry.control import require_polars_threads
 from basketry.data.frames import as_frame
 from basketry.data.labels import as_labels
 from basketry.data.text.columns import as_name, as_names, find_column, folded
@@ -57,8 +56,6 @@ class Catalogue:
         bare = cls(as_name(label, "label"), as_names(hierarchy, "hierarchy"))
         for level in set(bare.hierarchy).intersection(_RESERVED):
             raise InputError(f"A level of the hierarchy cannot be called {level!r}. Rename that column.")
-        if bare.fields:
-            require_polars_threads("A label or a hierarchy")
         if table is None:
             return bare
         frame = as_frame(table, with_index=True)

@@ -9,7 +9,7 @@ from typing import Any, Self
 import polars as pl
 
 from basketry import _core
-from basketry.control import Control, Limits
+from basketry.control import Control
 from basketry.data import Transactions, as_source, require_in_memory
 from basketry.data.bins import FEW_VALUES
 from basketry.data.frames import is_frame
@@ -19,26 +19,29 @@ from basketry.data.text.types import DATED
 from basketry.errors import InputError
 from basketry.hints import Function
 
+_NUMBER_BYTES = 8
 DESCRIPTION_SCHEMA = {"owner": pl.UInt32, "feature": pl.UInt32, "above": pl.Float64, "at_most": pl.Float64}
 
 
 def as_transactions(data: Any, function: str, control: Control, **table_options: Any) -> Transactions:
     """Load `data` into memory. A frame is treated as a table of attributes, and a list as baskets."""
     if is_frame(data) or isinstance(data, Mapping):
-        limits = Limits(max_memory=control.max_memory, threads=control.threads, progress=False)
-        return Transactions.from_table(data, **limits, **table_options)
+        tx = Transactions.from_table(data, **table_options)
+        control.hold(tx.attributes.estimated_size() + tx.unbinned.estimated_size())
+        return tx
     return require_in_memory(as_source(data, control), Function(function))
 
 
 def numbers_in(tx: Transactions, column: str) -> pl.Series:
     """An attribute as Float64, with dates and durations in days. Raises `InputError` if it has no order."""
+    Control.current().check()
     values = tx.unbinned.get_column(column, default=tx.attributes[column])
     if (dates := dates_in(tx, column)) is not None:
         return dates.to_physical().cast(pl.Float64)
     if values.dtype == pl.Duration:
         return values.dt.total_days(fractional=True)
     if not values.dtype.is_numeric() and values.dtype not in (pl.Null, pl.Boolean):
-        values = tx.typed_attributes(Control()).values(column, "number")
+        values = tx.typed_attributes(Control.current()).values(column, "number")
     # Cast through a string, so that the Float32 0.1 stays 0.1.
     return (values.cast(pl.String) if values.dtype == pl.Float32 else values).cast(pl.Float64).fill_nan(None)
 
@@ -49,7 +52,7 @@ def dates_in(tx: Transactions, column: str) -> pl.Series | None:
     if (found := tx.text_types.get(column)) and found.kind in DATED:
         # Dates that could be read in two ways stay plain items.
         with suppress(InputError):
-            values = tx.typed_attributes(Control()).values(column, "time")
+            values = tx.typed_attributes(Control.current()).values(column, "time")
     return values.dt.date() if values.dtype in (pl.Date, pl.Datetime) else None
 
 
@@ -73,7 +76,8 @@ def ordered_columns(tx: Transactions) -> list[str]:
             return 2 < size <= FEW_VALUES
         return size > 2 and (column.dtype == pl.Duration or dates_in(tx, column.name) is not None)
 
-    return [column.name for column in tx.attributes if column.name in tx.unbinned.columns or is_ordered(column)]
+    binned = set(tx.unbinned.columns)
+    return [column.name for column in tx.attributes if column.name in binned or is_ordered(column)]
 
 
 @dataclass(frozen=True)
@@ -122,11 +126,13 @@ class Features:
     @classmethod
     def of(cls, tx: Transactions, names: Sequence[str]) -> Self:
         """The items of `tx`, and these of its attributes as numbers."""
+        Control.current().hold(_NUMBER_BYTES * len(tx.native) * len(names))
         columns = [numbers_in(tx, name).fill_null(math.nan).alias(name) for name in names]
         return cls(tx.native, tx.labels, columns, [dates_in(tx, name) is not None for name in names])
 
     def at(self, data: _core.Data, rows: pl.Series) -> Self:
         """The features of `data`, which consists of these `rows` of the full data."""
+        Control.current().hold(_NUMBER_BYTES * len(rows) * len(self.columns))
         return replace(self, data=data, columns=[column.gather(rows) for column in self.columns])
 
     def texts(self, descriptions: Descriptions) -> pl.Series:

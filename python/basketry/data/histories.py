@@ -6,7 +6,7 @@ from typing import Self
 import polars as pl
 
 from basketry import _core
-from basketry.control import Control, require_polars_threads
+from basketry.control import Control
 from basketry.data.clock import Clock, Span
 from basketry.data.sources import require_in_memory
 from basketry.data.transactions import Transactions
@@ -37,7 +37,6 @@ class Histories:
     @classmethod
     def of(cls, source: object, function: str, control: Control, *spans: Span | None) -> Self:
         """Build the histories of `source` for measuring `spans`, or raise an error that says what `function` needs."""
-        require_polars_threads(function)
         tx = require_in_memory(source, Function(function))
         _require_times(tx, function)
         clock, kept = tx.clock(spans, control), None

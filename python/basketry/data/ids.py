@@ -3,7 +3,7 @@
 import polars as pl
 
 from basketry import _core
-from basketry.control import Control
+from basketry.control import Control, require_polars_threads
 from basketry.data.codes import as_labelled_in, flattened, nested_like
 from basketry.data.labels import inner_dtype
 from basketry.data.sources import ID_LISTS, Counter
@@ -26,6 +26,12 @@ def mapped(ids: pl.Series, values: pl.Series, control: Control) -> pl.Series:
 def named_ids(lists: pl.Series, source: Counter, control: Control) -> tuple[pl.Series, pl.Series]:
     """Like `to_ids`, for lists of the labels or the codes of the items of `source`."""
     items = source.items
+    if "code" in items.columns and inner_dtype(lists) == items.schema["item"]:
+        ids, is_known = to_ids(lists, items["item"], control)
+        if is_known.all():
+            return ids, is_known
+    if "code" in items.columns:
+        require_polars_threads("Looking up the codes of items")
     return to_ids(as_labelled_in(items, lists), items["item"], control)
 
 

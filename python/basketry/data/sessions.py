@@ -5,7 +5,7 @@ from typing import TypeVar
 
 import polars as pl
 
-from basketry.control import Control, require_polars_threads
+from basketry.control import Control
 from basketry.data.clock import Span, span_text
 from basketry.data.encoded import Encoded
 from basketry.errors import InputError
@@ -16,7 +16,6 @@ E = TypeVar("E", bound=Encoded)
 
 def in_sessions(data: E, customers: pl.Series | None, session_gap: Span) -> E:
     """`data` with the session of each row. With no `customers` the rows are one stream of events."""
-    require_polars_threads("session_gap")
     if data.time is None:
         raise InputError(
             "{} needs the time of each row. Name its column with {}.", Argument("session_gap"), Argument("time")

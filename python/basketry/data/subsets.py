@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from basketry import _core
-from basketry.control import Control
+from basketry.control import Control, require_polars_threads
 from basketry.data.partitioned import Partitioned
 from basketry.data.sources import Counter, RowSource, in_memory
 
@@ -16,6 +16,8 @@ def without_items(source: Counter, ids: tuple[int, ...], control: Control) -> Co
         return source
     is_kept = pl.Series([True]).new_from_index(0, source.items.height).scatter(ids, False)
     if (tx := in_memory(source)) is not None:
+        if "value" in tx.carries:
+            require_polars_threads("Leaving out items that have values")
         return tx._keeping_items(is_kept, control)
     if isinstance(source, Partitioned):
         return source.keeping_items(is_kept)

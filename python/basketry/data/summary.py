@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 import polars as pl
 
+from basketry.control import require_polars_threads
 from basketry.data.encoded import Encoded
 from basketry.errors import some_of
 
@@ -49,6 +50,8 @@ def _as_id(id: object) -> str:
 
 def describe_carried(data: Encoded) -> dict[str, str]:
     """A phrase on each of the customers, the times, the values and the hierarchy that the data has."""
+    if data.customer or data._values is not None or data.hierarchy:
+        require_polars_threads("Describing the customers, values or hierarchy")
     phrases = {}
     if data.customer in data.attributes.columns:
         customers = data.attributes[str(data.customer)]

@@ -104,7 +104,7 @@ class Transactions(Encoded):
         """Like `customers`, but a null customer stays null."""
         if self.customer is None or self.customer not in self.attributes.columns:
             return None
-        return _core.number_rows([comparable(self.attributes[self.customer])], Control(threads=1))[0]
+        return _core.number_rows([comparable(self.attributes[self.customer])], Control.current())[0]
 
     @property
     def times(self) -> pl.Series | None:
@@ -132,7 +132,6 @@ class Transactions(Encoded):
                 and strings are parsed as numbers or dates as needed.
             **limits: See `Limits`.
         """
-        require_polars_threads("filter")
         with Control(**limits) as control:
             return self.keeping_rows(self.meeting(predicate, control).arg_true(), control)
 
@@ -192,7 +191,6 @@ class Transactions(Encoded):
         >>> tx.at_level("aisle").items["item", "count"].rows()
         [('spirits', 1), ('tea', 1)]
         """
-        require_polars_threads("at_level")
         with Control(**limits) as control:
             return at_level(self, level, control)
 
@@ -260,5 +258,6 @@ def as_source(data: Counter | Baskets, control: Control, *, merge_case: bool | N
     if (tx := in_memory(data)) is not None:
         return tx
     if hasattr(type(data), "count_ids") and isinstance(data, Counter):
+        require_polars_threads("Data that is not in memory")
         return data
     return Transactions.from_baskets(data, merge_case=merge_case, threads=control.threads, progress=False)  # type: ignore[arg-type]

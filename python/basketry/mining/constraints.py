@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import polars as pl
 
-from basketry.control import Control, flag
+from basketry.control import Control, flag, require_polars_threads
 from basketry.data import Counter, in_memory, require_in_memory
 from basketry.data.bins import check_same_bins
 from basketry.data.codes import labels_named
@@ -141,11 +141,13 @@ class Selection:
         items = self._whole.items
         if "column" not in items.columns:
             return {}
+        require_polars_threads("Naming the items of a table")
         return dict(items.drop_nulls("column").group_by("column", maintain_order=True).agg("item").rows())
 
     @cached_property
     def _sets(self) -> dict[str, list[Item]]:
         """Map each table column, and each group such as `category=FRUIT`, to its items."""
+        require_polars_threads("A name that is not that of an item")
         tx, sets = in_memory(self._whole), dict(self._columns)
         for groups in () if tx is None else tx.groups:
             members = pl.DataFrame({"group": groups, "item": self._whole.items["item"]}).drop_nulls()

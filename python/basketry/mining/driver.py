@@ -94,4 +94,6 @@ def drive(search: Search, refinement: Refinement, control: Control, cutoff: Cuto
         is_possible = cutoff is None or cutoff.is_possible
         reason = search.why_none() if is_possible else f"No {singular(kind.unit)} has all of `contains`."
         warn("No {} was {}. {}", singular(kind.name), search.verb, reason)
+    if refinement.measures or refinement.needs_all:
+        control.hold(found.estimated_size())
     return refinement.applied(found, search.source, control)

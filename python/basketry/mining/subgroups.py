@@ -7,7 +7,7 @@ from typing import Literal, Unpack
 import polars as pl
 
 from basketry import _core
-from basketry.control import Control, Limits, flag, limited, require_polars_threads, whole_number
+from basketry.control import Control, Limits, flag, limited, whole_number
 from basketry.data import Transactions
 from basketry.data.codes import code_column, codes_of
 from basketry.data.features import Descriptions, Features, as_transactions, ordered_columns
@@ -85,7 +85,6 @@ def discover_subgroups(
     >>> discover_subgroups(table, "ill")["conditions", "mean"].rows()
     [(['age > 60'], 1.0)]
     """
-    require_polars_threads("discover_subgroups")
     refinement = Refinement.of(get_kind("subgroups"), measures, min, max, rank_by, top_k)
     longest, diverse = whole_number("max_conditions", max_conditions), flag("diverse", diverse)
     if direction not in ("higher", "lower"):

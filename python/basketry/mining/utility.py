@@ -9,7 +9,7 @@ from typing import Unpack
 
 import polars as pl
 
-from basketry.control import Control, Limits, limited, require_polars_threads
+from basketry.control import Control, Limits, limited
 from basketry.data import Transactions, as_source, require_in_memory
 from basketry.data.labels import Items
 from basketry.errors import InputError, LimitError
@@ -69,7 +69,6 @@ def mine_high_utility(
     >>> mine_high_utility(tx, top_k=2)["itemset", "value"].rows()
     [(['gin', 'lime'], 63), (['gin'], 60)]
     """
-    require_polars_threads("mine_high_utility")
     chosen = get_miner(miner, "utilities")
     refinement = Refinement.of(get_kind("itemsets"), measures, min, max, rank_by, top_k)
     options = chosen.validated_options(miner_options)

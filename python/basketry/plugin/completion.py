@@ -66,3 +66,8 @@ def _shares(counted: pl.DataFrame, total: int | pl.Series, control: Control) -> 
 def _leading(columns: dict[str, pl.Series], frame: pl.DataFrame) -> pl.DataFrame:
     # Built from series, since a query would hang in a forked child.
     return pl.DataFrame(columns | {column.name: column for column in frame if column.name not in columns})
+
+
+def with_holds(applying: pl.DataFrame, holding: pl.DataFrame) -> pl.DataFrame:
+    """Mark the pairs of a rule and a row in `applying` that are also in `holding`, which has them in the same order."""
+    return applying.with_columns(holds=_core.are_among(applying.get_columns(), holding.get_columns()))

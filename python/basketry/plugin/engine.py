@@ -15,7 +15,7 @@ from basketry.data.histories import Histories
 from basketry.data.projections import Projector, unpacked
 from basketry.data.sources import ID_LISTS, carries
 from basketry.errors import PluginError
-from basketry.plugin.completion import complete_itemsets, complete_rules, complete_sequences
+from basketry.plugin.completion import complete_itemsets, complete_rules, complete_sequences, with_holds
 from basketry.plugin.generators import RuleQuery
 from basketry.plugin.miners import ItemsetQuery
 from basketry.plugin.ordering import confidences, sort_rules
@@ -89,6 +89,7 @@ __all__ = [
     "unpacked",
     "values",
     "whole_number",
+    "with_holds",
 ]
 
 Condensation = Literal["frequent", "closed", "maximal", "free"]

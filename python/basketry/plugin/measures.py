@@ -15,6 +15,9 @@ from basketry.errors import InputError, did_you_mean
 from basketry.plugin.component import Decorator, FunctionComponent, singular
 from basketry.plugin.schema import DESIGN_EFFECTS
 
+# The peak for each table: its cells and margins as integers, as 128-bit integers and as floats.
+_TABLE_BYTES = 280
+
 
 @dataclass(frozen=True, eq=False)
 class _Batch:
@@ -76,6 +79,7 @@ class Contingency(_Batch):
         """The columns that the expressions refer to."""
         # Built from series: Polars would divide by a constant column through its inexact reciprocal.
         f11, f10, f01, f00 = self.cells
+        self.control.require(_TABLE_BYTES * len(f11))
         wide = [cell.cast(pl.Int128) for cell in self.cells]
         columns = {"f11": f11, "f10": f10, "f01": f01, "f00": f00}
         columns |= {"x": f11 + f10, "y": f11 + f01, "not_x": f01 + f00, "not_y": f10 + f00}

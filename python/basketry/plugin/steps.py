@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Literal, get_args, get_type_hints
 
 import polars as pl
 
-from basketry.control import Control, Limits
+from basketry.control import Control, Limits, guarded
 from basketry.data import Counter, Transactions, as_source
 from basketry.errors import InputError, did_you_mean, some_of
 from basketry.plugin.component import Decorator, FunctionComponent, check_source
@@ -129,6 +129,7 @@ class Step(FunctionComponent):
             given.arguments[data.name] = as_source(given.arguments[data.name], Control())
         return self.function(*given.args, **given.kwargs)
 
+    @guarded
     def run(
         self, tx: Counter | None, patterns: pl.DataFrame | None, arguments: Mapping[str, Any], limits: Limits
     ) -> Any:

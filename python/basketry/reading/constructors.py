@@ -11,7 +11,7 @@ from typing import Unpack
 import polars as pl
 
 from basketry import _core
-from basketry.control import Control, Limits, limited, require_polars_threads
+from basketry.control import Control, Limits, limited
 from basketry.data import Baskets, Transactions
 from basketry.data.bins import Bins
 from basketry.data.catalogue import CatalogueLike
@@ -66,8 +66,6 @@ def from_baskets(
     entries = {"frequency": frequency, "customer": customer, "time": time, "value": value}
     # Each of those becomes a column of its own name.
     arguments = locals() | {name: None if given is None else name for name, given in entries.items()}
-    if time is not None or value is not None or item_separator is not None:
-        require_polars_threads("time, value or item_separator")
     with Control(**limits) as control:
         options = options_in(arguments | {"basket": "baskets"}, control)
         held: object = baskets
@@ -101,7 +99,6 @@ def from_sequences(
     >>> Transactions.from_sequences([["tea", ["jam", "bun"]], ["tea"]]).attributes.rows()
     [(0, 1), (0, 2), (1, 1)]
     """
-    require_polars_threads("from_sequences")
     with Control(**limits) as control:
         lists, labels, frame = as_elements(sequences, control)
         encoded = encode_lines(frame, Roles.named([], None, (), "customer", "time"), lists, control)
@@ -135,8 +132,6 @@ def from_long(
         frame: A Polars (eager or lazy), pandas or Arrow frame.
         item: The column of items, or of lists of items.
     """
-    if any(one is not None for one in (time, value, where)):
-        require_polars_threads("time, value or where")
     with Control(**limits) as control:
         options = options_in(locals(), control)
         if options.item is None or not options.roles.keys:
@@ -177,7 +172,6 @@ def from_onehot(
         time: The column of times: dates, datetimes or numbers. It is also kept as an attribute. With `customer` and
             no `transaction`, rows with the same customer and time form one transaction.
     """
-    require_polars_threads("from_onehot")
     with Control(**limits) as control:
         options, layout = options_in(locals() | {"items": ()}, control), OneHotOptions(items, present)
         # A sparse frame may be very wide, so only its times take the path of a frame.
@@ -222,7 +216,6 @@ def from_table(
     >>> tx.items["item"].to_list(), tx.filter("age > 40").total
     (['age=(-inf, 30]', 'age=(30, inf)', 'pet=cat'], 1)
     """
-    require_polars_threads("from_table")
     with Control(**limits) as control:
         options = options_in(locals() | {"layout": "table", "present": present if flags else None}, control)
         return Pipeline(options, control, is_whole=True).transactions(as_frame(frame))

@@ -14,7 +14,7 @@ from typing import NoReturn, Self
 
 import polars as pl
 
-from basketry.control import Control, require_polars_threads
+from basketry.control import Control
 from basketry.data import Transactions, line_values
 from basketry.data.labels import inner_dtype
 from basketry.data.notes import summed, warn_of_losses
@@ -212,7 +212,6 @@ class Scan(Partitioned):
 
     def _parts(self, control: Control) -> Iterator[Transactions]:
         """Make one pass over the parts. The first pass builds and stores them."""
-        require_polars_threads("A scan")
         check_unchanged(self._stamps)
         parts, self._unstored = self._unstored, None
         if parts is not None:

@@ -5,7 +5,7 @@ from typing import Unpack
 
 import polars as pl
 
-from basketry.control import Control, Limits, limited, require_polars_threads
+from basketry.control import Control, Limits, limited
 from basketry.data import Transactions
 from basketry.data.bins import Bins
 from basketry.data.catalogue import CatalogueLike
@@ -72,6 +72,5 @@ def read(
     >>> read(lines, transaction="receipt", item="product").matching("tea").to_list()
     ['7', '8']
     """
-    require_polars_threads("read")
     with Control(**limits) as control:
         return Pipeline(options_in(locals(), control), control, is_whole=True).transactions(sources(path))

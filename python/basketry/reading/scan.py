@@ -8,7 +8,7 @@ from typing import Literal, Unpack
 
 import polars as pl
 
-from basketry.control import Control, Limits, limited, require_polars_threads
+from basketry.control import Control, Limits, limited
 from basketry.data.catalogue import CatalogueLike
 from basketry.errors import InputError
 from basketry.hints import InPython, Message, Name
@@ -72,7 +72,6 @@ def scan(
     ...     tx.total, tx.count([["tea"], ["jam", "tea"]]).to_list()
     (2, [2, 1])
     """
-    require_polars_threads("scan")
     if temp_dir is not None and not isinstance(temp_dir, str | os.PathLike):
         raise InputError("{} must be the path of a folder; got {!r}.", Name("temp_dir"), temp_dir)
     folder = Path(tempfile.gettempdir() if temp_dir is None else temp_dir).expanduser().absolute()

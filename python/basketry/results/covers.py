@@ -4,7 +4,7 @@ from typing import Unpack
 
 import polars as pl
 
-from basketry.control import Control, Limits, limited, require_polars_threads
+from basketry.control import Control, Limits, limited
 from basketry.data import Baskets, Transactions, require_in_memory
 from basketry.data.frames import AnyFrame
 from basketry.errors import InputError, some_of
@@ -31,7 +31,6 @@ def covers(patterns: pl.DataFrame, data: Transactions | AnyFrame | Baskets, **li
     >>> covers(subgroups, {"age": [65, 80, 30], "sex": ["f", "f", "m"]}).rows()
     [(0, 0), (0, 1), (1, 0)]
     """
-    require_polars_threads("covers")
     patterns = as_patterns(patterns)
     kind = kind_of(patterns)
     if kind.covers is None:

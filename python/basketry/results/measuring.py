@@ -7,7 +7,7 @@ from dataclasses import replace
 import polars as pl
 
 from basketry import _core
-from basketry.control import Control, require_polars_threads
+from basketry.control import Control
 from basketry.data import Counter, in_memory, require_in_memory
 from basketry.data.adjustment import Adjustment
 from basketry.errors import InputError
@@ -15,7 +15,7 @@ from basketry.hints import Argument
 from basketry.plugin.measures import Contingency, ItemsetCounts, Measure, MeasureFunction, Patterns, ResultRows
 from basketry.plugin.registry import get_measure, has_measure, registered
 from basketry.plugin.schema import DESIGN_EFFECTS, SHARES, STANDARD, TABLE_COLUMNS
-from basketry.results.counting import Located, locate
+from basketry.results.counting import Located, as_rules, locate
 from basketry.results.expectation import expectation_of
 from basketry.results.kinds import Kind, kind_of
 from basketry.results.stratified import has_customers, plain_design_effects, with_customers
@@ -95,7 +95,6 @@ def with_measures(
     """
     if not measures:
         return patterns
-    require_polars_threads("A measure")
     kind, rows = kind_of(patterns), ResultRows(patterns)
     of_rows = [one for one in measures if one.of not in ("rules", "itemsets") and not one.needs_data]
     columns = {measure.name: measure.columns(rows) for measure in of_rows}
@@ -103,7 +102,7 @@ def with_measures(
         if missing := [name for name in kind.table if name not in patterns.columns]:
             raise InputError(f"{of_tables[0].name!r} needs a 2×2 table, and these {kind.name} have no {missing[0]!r}.")
         tables = tables_of(patterns, control, kind.table or TABLE_COLUMNS)
-        if any(measure.clustered for measure in of_tables) and kind.name == "rules" and data is not None:
+        if any(measure.clustered for measure in of_tables) and data is not None:
             tables = _with_design_effects(tables, patterns, data, control)
         for measure in of_tables:
             control.check()
@@ -125,8 +124,13 @@ def with_measures(
 def _with_design_effects(
     tables: Contingency, rules: pl.DataFrame, data: Counter | Located, control: Control
 ) -> Contingency:
-    if not has_customers(data.source if isinstance(data, Located) else data):
+    source, kind = data.source if isinstance(data, Located) else data, kind_of(rules)
+    # Patterns that count customers have each of them once, unless it is their sessions that are counted.
+    counts_each_once = kind.unit == "customers" and getattr(source, "sessions", None) is None
+    if not has_customers(source) or counts_each_once or not (kind.as_rules or kind.name == "rules"):
         return tables
+    if kind.as_rules is not None:
+        rules, data = as_rules(rules, source, control)
     located = data if isinstance(data, Located) else locate(rules, data, control)
     return replace(tables, effects=plain_design_effects(located, control).get_columns())
 

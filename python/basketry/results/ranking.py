@@ -9,7 +9,7 @@ from typing import Self
 
 import polars as pl
 
-from basketry.control import Control, require_polars_threads
+from basketry.control import Control
 from basketry.data import Counter
 from basketry.errors import InputError, did_you_mean, warn
 from basketry.hints import Argument, Function
@@ -71,8 +71,9 @@ class Refinement:
         """`patterns`, which were counted in `source` if that is given, with their measures, filtered and ranked."""
         if not self.needs_all:
             return self._first(_measured(patterns, self.measures, source, control))
-        require_polars_threads("A filter or a ranking")
         patterns = _measured(patterns, [*self.measures, *self._further(patterns)], source, control)
+        # Filtering and sorting each make a copy.
+        control.require(patterns.estimated_size())
         kept = passing(patterns, self.filters)
         if patterns.height and not kept.height:
             warn(f"None of the {patterns.height:,} {self.kind.name} passes the filters.")

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
+from basketry.control import guarded
 from basketry.data.frames import as_frame
 from basketry.errors import InputError
 from basketry.plugin.registry import writer_for
@@ -12,6 +13,7 @@ from basketry.reading.source import locate, reading
 from basketry.results.drafts import replacing, writing
 
 
+@guarded
 def save(frame: object, path: str | os.PathLike[str]) -> None:
     """Save rules, itemsets or any other result, so that `load` returns an equal frame.
 
@@ -41,6 +43,7 @@ def check_replaceable(path: Path) -> None:
             writer.check_replaceable(path)
 
 
+@guarded
 def load(path: str | os.PathLike[str]) -> pl.DataFrame:
     """Load a result that `save` wrote to a file, or that the command line wrote to a pipe.
 

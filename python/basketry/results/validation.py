@@ -6,7 +6,6 @@ from typing import Any
 import polars as pl
 
 from basketry import _core
-from basketry.control import require_polars_threads
 from basketry.data.frames import as_frame, is_frame
 from basketry.data.labels import as_label_lists, as_labels, inner_dtype
 from basketry.errors import InputError, some_of
@@ -54,7 +53,6 @@ def checked_associations(patterns: pl.DataFrame, function: str) -> pl.DataFrame:
 
 def checked_items(patterns: pl.DataFrame) -> pl.DataFrame:
     """`patterns`, with its items as strings or as integers, if they make valid patterns."""
-    require_polars_threads("Judging patterns")
     kind = pattern_kind(patterns)
     columns = {name: _checked_column(patterns[name], kind.key[name]) for name in kind.item_columns}
     for name in (name for name, holds in kind.key.items() if holds == "mark"):

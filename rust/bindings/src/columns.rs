@@ -19,7 +19,10 @@ where
     if len < PARALLEL {
         return Ok((0..len).map(cell).collect::<Vec<T>>().into());
     }
-    run(limits, |_| Ok((0..len).into_par_iter().with_min_len(PARALLEL).map(cell).collect::<Vec<T>>().into()))
+    run(limits, |job| {
+        let _claim = job.control.claim::<T>(len)?;
+        Ok((0..len).into_par_iter().with_min_len(PARALLEL).map(cell).collect::<Vec<T>>().into())
+    })
 }
 
 /// Count columns of one length.
@@ -76,6 +79,14 @@ pub fn unite(columns: Vec<IdLists>, limits: &Bound<'_, PyAny>) -> PyResult<Serie
         let joined = Lists::build(rows, size, join, job.control)?;
         normalise(joined, job.control).map(Series::from)
     })
+}
+
+/// Whether each row of two columns of ids is among `some` of those rows, which are in the same order.
+#[pyfunction]
+pub fn are_among(all: [Series; 2], some: [Series; 2]) -> PyResult<Series> {
+    let mut rest = some[0].ids()?.iter().zip(some[1].ids()?).peekable();
+    let flags = all[0].ids()?.iter().zip(all[1].ids()?).map(|row| rest.next_if_eq(&row).is_some());
+    Ok(flags.collect::<Vec<bool>>().into())
 }
 
 /// Cuts `values` into lists of the given sizes.

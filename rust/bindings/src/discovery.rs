@@ -10,7 +10,7 @@ use crate::arrow::{IdLists, Series, check_ids};
 use crate::data::Data;
 use crate::judging::rule_sides;
 use crate::mining::price_of;
-use crate::run::{InputError, Job, run};
+use crate::run::{InputError, Job, run, run_search};
 use crate::strata::DesignFields;
 
 /// A verifier numbers the subsets of an antecedent in one word.
@@ -145,9 +145,10 @@ pub fn discover_rules(
         Some(other) => return Err(InputError::new_err(format!("no ranking falls with {other:?}"))),
     };
     let query = fields.query(data)?;
+    let scores = Arc::new(scores);
     design.with_design(data, |design| {
-        run(limits, |job| {
-            let ranking = PythonRanking { scores: scores.into(), monotony, job };
+        run_search(limits, |job| {
+            let ranking = PythonRanking { scores: scores.clone(), monotony, job };
             Ok(columns(&discover::discover(&data.0, design, &query, &ranking, price_of(price), job.control)?))
         })
     })

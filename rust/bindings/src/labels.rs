@@ -81,6 +81,7 @@ impl Labels {
     pub fn encode(&self, control: &Control) -> Result<(Vec<u32>, Series)> {
         let array: &dyn Array = &self.0.0;
         check_capacity("items over all transactions", array.len() as u128, MAX_LINES)?;
+        control.claim::<u32>(array.len())?;
         downcast_integer_array!(
             array => encode_integers(array, control),
             _ => Coder::sorted(array.len(), texts_of(array.as_string_view()), series_of, control),
@@ -220,6 +221,7 @@ pub fn find_ids(lists: LabelLists, labels: Series, limits: &Bound<'_, PyAny>) ->
         return Err(InputError::new_err(format!("expected items of type {theirs}, got {ours}")));
     }
     run(limits, |job| {
+        let _claim = job.control.claim::<usize>(lists.len())?;
         let (mut lists, distinct) = lists.encode(job.control)?;
         let ids = Labels(distinct).positions_in(&known);
         let all_known = |list: &[u32]| list.iter().all(|&code| ids.get(code as usize) != Some(&NONE));

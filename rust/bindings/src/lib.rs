@@ -24,7 +24,7 @@ mod utility;
 #[pyo3::pymodule]
 mod _native {
     #[pymodule_export]
-    use crate::columns::{lifts, list_sizes, nest, quotients, repeated, unite};
+    use crate::columns::{are_among, lifts, list_sizes, nest, quotients, repeated, unite};
     #[pymodule_export]
     use crate::data::{Data, number_rows};
     #[pymodule_export]

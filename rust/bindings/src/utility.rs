@@ -1,6 +1,6 @@
 //! High-utility itemsets, and the value of given ones.
 
-use basketry_core::utility::{self, Priced, Query};
+use basketry_core::utility::{self, Query, ValuedRows};
 use pyo3::prelude::*;
 
 use crate::arrow::{Cells, IdLists, Series, check_ids, core_offsets};
@@ -43,7 +43,7 @@ pub fn mine_high_utility(
     let (sizes, top_k) = (min_size.max(1)..=max_size.unwrap_or(usize::MAX), top_k.map(|k| k.max(1)));
     let query = Query { min_value: min_value.max(1), top_k, min_count, sizes, contains };
     run_search(limits, |job| {
-        let found = utility::mine(Priced::new(&data.0, values)?, &query, price_of(price), job.control)?;
+        let found = utility::mine(ValuedRows::new(&data.0, values)?, &query, price_of(price), job.control)?;
         let itemsets = Series::list(core_offsets(found.offsets()), labels.picked(&found)?);
         Ok([itemsets, found.counts().into(), found.scores().into()])
     })
@@ -66,10 +66,10 @@ pub fn itemset_values(
         return Err(InputError::new_err("expected a list to count within for each itemset"));
     }
     run(limits, |job| {
-        let priced = Priced::new(&data.0, values)?;
+        let valued = ValuedRows::new(&data.0, values)?;
         let sums = match &within {
-            Some(within) => priced.values_within(&itemsets, within, job.control),
-            None => priced.values_of(&itemsets, job.control),
+            Some(within) => valued.values_within(&itemsets, within, job.control),
+            None => valued.values_of(&itemsets, job.control),
         };
         sums.map(Series::from)
     })

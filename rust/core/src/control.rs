@@ -122,19 +122,9 @@ impl Control {
         Claim { control: self, bytes: 0 }
     }
 
-    /// Counts memory that will outlive the run, until the result is dropped.
-    pub(crate) fn hold(&self, bytes: usize) -> Held {
-        self.in_use.hold(bytes as u64)
-    }
-
-    /// Fails unless a result of this size fits the budget.
-    pub(crate) fn afford(&self, rows: f64, bytes: f64) -> Result<()> {
-        let bytes = bytes + self.used_before as f64;
-        if bytes <= self.max_memory as f64 { Ok(()) } else { Err(self.fail(Error::ResultSize { rows, bytes })) }
-    }
-
-    pub(crate) fn max_memory(&self) -> u64 {
-        self.available()
+    /// The bytes that would be in use if this run took so many, if that is past the budget.
+    pub(crate) fn excess(&self, bytes: f64) -> Option<f64> {
+        Some(bytes + self.used_before as f64).filter(|&total| total > self.max_memory as f64 || total.is_nan())
     }
 
     /// The bytes that were left for this run.

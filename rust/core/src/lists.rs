@@ -77,7 +77,7 @@ impl Lists<'_> {
         let lengths: Vec<usize> = offsets[1..].par_chunks_mut(BLOCK).enumerate().map(measure).collect::<Result<_>>()?;
         let starts = offsets_of(lengths.iter().copied());
         let mut items = claim.zeroed(starts[lengths.len()])?;
-        let blocks = offsets[1..].par_chunks_mut(BLOCK).zip(carve(&mut items, lengths)).enumerate();
+        let blocks = offsets[1..].par_chunks_mut(BLOCK).zip(split_into(&mut items, lengths)).enumerate();
         blocks.try_for_each(|(block, (ends, cells))| {
             let mut filled = 0;
             for (end, list) in ends.iter_mut().zip(block * BLOCK..) {
@@ -115,7 +115,7 @@ impl Lists<'_> {
         let lengths = || parts.iter().map(|part| part.len());
         let starts = offsets_of(parts.iter().map(|part| part.items.len()));
         let mut offsets: Vec<usize> = claim.zeroed(lengths().sum::<usize>() + 1)?;
-        (carve(&mut offsets[1..], lengths()), &parts, starts).into_par_iter().for_each(|(ends, part, start)| {
+        (split_into(&mut offsets[1..], lengths()), &parts, starts).into_par_iter().for_each(|(ends, part, start)| {
             let ends = ends.par_iter_mut().zip(&part.offsets[1..]).with_min_len(BLOCK);
             ends.for_each(|(end, offset)| *end = start + offset);
         });
@@ -167,7 +167,7 @@ where
     let pieces: Vec<&[T]> = slices.flat_map(|slice| slice.chunks(8 * BLOCK)).collect();
     let lengths = || pieces.iter().map(|piece| piece.len());
     let mut all = claim.zeroed(lengths().sum())?;
-    (carve(&mut all, lengths()), &pieces).into_par_iter().for_each(|(copy, piece)| copy.copy_from_slice(piece));
+    (split_into(&mut all, lengths()), &pieces).into_par_iter().for_each(|(copy, piece)| copy.copy_from_slice(piece));
     Ok(all)
 }
 
@@ -181,7 +181,7 @@ pub(crate) fn offsets_of(lengths: impl IntoIterator<Item = usize>) -> Vec<usize>
 }
 
 /// Cuts `slice` into consecutive pieces of the given lengths, for threads to fill.
-pub(crate) fn carve<T>(mut slice: &mut [T], lengths: impl IntoIterator<Item = usize>) -> Vec<&mut [T]> {
+pub(crate) fn split_into<T>(mut slice: &mut [T], lengths: impl IntoIterator<Item = usize>) -> Vec<&mut [T]> {
     lengths.into_iter().map(|len| slice.split_off_mut(..len).expect("the lengths fit the slice")).collect()
 }
 

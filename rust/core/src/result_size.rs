@@ -89,6 +89,7 @@ impl<'c> ResultSize<'c> {
     }
 
     fn check(&self, rows: f64, items: f64) -> Result<()> {
-        self.control.afford(rows, self.price.of(rows, items))
+        let excess = self.control.excess(self.price.of(rows, items));
+        excess.map_or(Ok(()), |bytes| Err(self.control.fail(Error::ResultSize { rows, bytes })))
     }
 }

@@ -40,7 +40,7 @@ impl<T> TopK<T> {
         &self.values
     }
 
-    /// The same, for changes that keep their ranks.
+    /// The same, for changes that make none of them worse.
     pub fn values_mut(&mut self) -> &mut [T] {
         &mut self.values
     }

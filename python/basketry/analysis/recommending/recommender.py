@@ -8,7 +8,7 @@ import polars as pl
 
 from basketry import _core
 from basketry.analysis.recommending.evaluation import hide_one, scores_of
-from basketry.control import Control, Limits, flag, limited, require_polars_threads, whole_number
+from basketry.control import Control, Limits, flag, guarded, limited, whole_number
 from basketry.data import Baskets, Transactions, as_source, in_memory, require_in_memory
 from basketry.data.text.numbers import narrowed
 from basketry.data.text.spelling import tidy
@@ -40,7 +40,6 @@ class Recommender:
 
     @limited
     def __init__(self, tx: Transactions | Baskets, **limits: Unpack[Limits]) -> None:
-        require_polars_threads("Recommender")
         with Control(**limits) as control:
             source = require_in_memory(as_source(tx, control), Function("Recommender"))
             if source.items.is_empty():
@@ -133,7 +132,6 @@ class Recommender:
             seed: The random seed that chooses the hidden items.
             **limits: See `Limits`.
         """
-        require_polars_threads("evaluate")
         n, seed = whole_number("n", n), whole_number("seed", seed, least=0)
         with Control(**limits) as control:
             tx = require_in_memory(as_source(test, control, merge_case=False), Function("evaluate"))
@@ -196,6 +194,7 @@ class Recommender:
             return None
         return pl.Series(list(map(self._customers.get, _as_keys(customers).to_list())), dtype=pl.UInt32)
 
+    @guarded
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the recommender to a Parquet file. The file contains each customer's id and what they bought."""
         if as_path(path).suffix.lower() not in (".parquet", ".pq"):
@@ -203,6 +202,7 @@ class Recommender:
         save(self._table, path)
 
     @classmethod
+    @guarded
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Load a recommender that `save` wrote."""
         table = load(path)

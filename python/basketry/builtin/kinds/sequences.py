@@ -6,7 +6,7 @@ import polars as pl
 
 import basketry as bk
 from basketry import Column, Control, Counter, Kind, Located, Section, engine
-from basketry.builtin.kinds.sets import MARGINS, SIDES, TABLE, with_holds
+from basketry.builtin.kinds.sets import MARGINS, SIDES, TABLE
 
 
 def _histories(patterns: Located, function: str, control: Control) -> engine.Histories:
@@ -62,7 +62,7 @@ def _as_rules(rules: Located, control: Control) -> tuple[pl.DataFrame, Counter]:
 
 def _covered(rules: Located, histories: engine.Histories, control: Control) -> pl.DataFrame:
     applying, holding = engine.cover_sequential_rules(histories, rules.ids, _spans(rules, histories)[1], control)
-    return with_holds(
+    return engine.with_holds(
         applying.filter(rules.found["antecedent"].gather(applying["pattern"])),
         holding.filter(rules.is_known.gather(holding["pattern"])),
     )

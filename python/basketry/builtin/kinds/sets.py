@@ -36,16 +36,10 @@ def _refuse_single_events(rules: Located) -> None:
 
 def _cover_rules(rules: Located, control: Control) -> pl.DataFrame:
     _refuse_single_events(rules)
-    found = with_holds(rules.rows_with(["antecedent"], control), rules.rows_with(SIDES, control))
+    found = engine.with_holds(rules.rows_with(["antecedent"], control), rules.rows_with(SIDES, control))
     if "negated" not in rules.labels.columns:
         return found
     return found.with_columns(holds=found["holds"] != rules.labels["negated"].gather(found["pattern"]))
-
-
-def with_holds(applying: pl.DataFrame, holding: pl.DataFrame) -> pl.DataFrame:
-    """The pairs of a rule and a row where it is `applying`, with whether it is also `holding` there."""
-    found = applying.join(holding.with_columns(holds=True), on=applying.columns, how="left", maintain_order="left")
-    return found.with_columns(pl.col("holds").is_not_null())
 
 
 _ITEMSETS = Kind(

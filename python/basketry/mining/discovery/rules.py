@@ -9,7 +9,7 @@ from typing import Unpack
 
 import polars as pl
 
-from basketry.control import Control, Limits, flag, limited, require_polars_threads
+from basketry.control import Control, Limits, flag, limited
 from basketry.data import Baskets, Counter, Transactions, as_source, require_in_memory
 from basketry.data.adjustment import Adjustment
 from basketry.data.labels import Items
@@ -102,7 +102,6 @@ def discover_rules(
     >>> discover_rules(baskets)["antecedent", "consequent", "lift"].rows()
     [(['caviar'], ['vodka'], 50.0)]
     """
-    require_polars_threads("discover_rules")
     ranking, wanted, filters = get_measure(rank_by), resolve_measures(measures, "rules"), filters_of(min, max)
     filtered = (measure_giving(one.column, [ranking, *wanted], "rules") for one in filters)
     wanted = resolve_measures([*ADJUSTED_MEASURES, ranking, *wanted, *filter(None, filtered)], "rules")

@@ -27,7 +27,7 @@ from basketry.reading.layouts.roles import Roles
 # A numeric column with less than this share of non-numbers has bad cells; it is not a column of codes.
 _FAULTY_SHARE = 0.1
 # The memory needed to encode one cell.
-_CELL_BYTES = 12
+_CELL_BYTES = 26
 # Parsing takes far longer than this test, which rules out codes such as b2 and bins such as (30, 40].
 _LIKE_A_NUMBER = re.compile(r"(?![A-Za-z_]+\d+$|\(.*\]$)[^\d<>=]{0,5}\d")
 _LIKE_A_DATE = re.compile(r"\d{1,4}\W+\w+\W+\d|\d+\w\d+\w\d|[A-Za-z]{3,9}\W+\d+\W+\d")
@@ -83,6 +83,7 @@ class _Column:
 def encode_table(frame: pl.DataFrame, roles: Roles, options: TableOptions, control: Control) -> Encoded:
     """Transactions from a table, one for each row. The columns in `roles` give no items."""
     check_width(frame.width)
+    control.require(_CELL_BYTES * frame.height * frame.width)
     frame, frequencies = _with_tidy_names(frame), None
     names = frame.columns
     if roles.frequency:
@@ -307,7 +308,6 @@ def _encode_items(
     if len(distinct) < len(firsts):
         twice = labels.gather(firsts).filter(ids.gather(firsts).is_duplicated())[0]
         raise InputError(f"Two columns both give the item {twice!r}. Rename the one with '=' in its name.")
-    control.require(_CELL_BYTES * len(places) * len(places[0][0]))
     weights = None if frequencies is None else frequencies.clip(1)
     data = _core.Data.from_columns(places, ids, len(distinct), weights, control)
     return Encoded(data, distinct), owners.gather(firsts).gather(ids.gather(firsts).arg_sort())

@@ -5,6 +5,7 @@ import math
 import altair as alt
 import polars as pl
 
+from basketry.control import guarded
 from basketry.control.run import approximately, in_bytes
 from basketry.errors import InputError
 from basketry.results.cells import percent_text
@@ -20,6 +21,7 @@ _COLUMNS = {
 _FITS = {True: "fits in max_memory", False: "does not fit"}
 
 
+@guarded
 def forecast(sizes: pl.DataFrame, *, width: int = look.WIDTH) -> alt.LayerChart:
     """Plot how many itemsets each minimum support gives, and where they stop fitting in memory.
 

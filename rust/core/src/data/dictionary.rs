@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use foldhash::HashMap;
 use rayon::prelude::*;
 
-use crate::lists::{blocks, carve, offsets_of};
+use crate::lists::{blocks, offsets_of, split_into};
 use crate::sort::sort_by;
 use crate::{Control, Result};
 
@@ -89,7 +89,8 @@ impl Dictionary {
 
         let first_codes = offsets_of(new.iter().copied());
         let (mut codes, mut examples) = (vec![0; len], vec![0; first_codes[new.len()]]);
-        let parts = (blocks(len, BLOCK), codes.par_chunks_mut(BLOCK), carve(&mut examples, new), previous, first_codes);
+        let parts =
+            (blocks(len, BLOCK), codes.par_chunks_mut(BLOCK), split_into(&mut examples, new), previous, first_codes);
         parts.into_par_iter().try_for_each(|(block, codes, examples, mut previous, first_code)| {
             let mut found = 0;
             for (position, code) in block.zip(codes) {

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::Transactions;
 use crate::bitmap::{digits, ones_within};
-use crate::sort::deal;
+use crate::sort::sort_into_bins;
 use crate::{Control, Held, Lists, Result};
 
 /// An item gets a bitmap if one row in this many holds it; that at most doubles its list's bytes.
@@ -41,7 +41,7 @@ impl Index {
         let mut claim = control.empty_claim();
         let mut holders = claim.zeroed(rows.items.len())?;
         let occurrences = |row: usize| rows.get(row).iter().map(move |&item| (item as usize, row as u32));
-        let holders = Lists::new(deal(rows.len(), occurrences, items, &mut holders, control)?, holders);
+        let holders = Lists::new(sort_into_bins(rows.len(), occurrences, items, &mut holders, control)?, holders);
         claim.add::<u64>(rows.len())?;
         let signatures = rows.par_iter().with_min_len(1 << 12).map(|row| signature(row.iter().copied())).collect();
 

@@ -1,14 +1,14 @@
 //! Grouping line items into rows, in parallel.
 //!
 //! Threads work on *bands* of consecutive rows. Lines that come in the order of their rows are in their
-//! bands already, and stay where they are. Any others are first dealt into bands, each of which is then
+//! bands already, and stay where they are. Any others are first sorted into bands, each of which is then
 //! small enough to be sorted within the cache.
 
 use rayon::prelude::*;
 
 use super::{NONE, Transactions};
-use crate::lists::{blocks, carve};
-use crate::sort::deal;
+use crate::lists::{blocks, split_into};
+use crate::sort::sort_into_bins;
 use crate::{Control, Error, Lists, Result};
 
 /// Lines between two looks at the stop flag.
@@ -96,9 +96,9 @@ fn sort_by_row(row_of: &[u32], items: &mut [u32], band_bits: u32, ends: &mut [us
             (row >> band_bits, [(row & (band_rows - 1)) as u16, item as u16, (item >> 16) as u16])
         })
     };
-    let starts = deal(given.len(), banded, ends.len().div_ceil(band_rows), &mut lines, control)?;
+    let starts = sort_into_bins(given.len(), banded, ends.len().div_ceil(band_rows), &mut lines, control)?;
 
-    let items = carve(items, starts.windows(2).map(|band| band[1] - band[0]));
+    let items = split_into(items, starts.windows(2).map(|band| band[1] - band[0]));
     (ends.par_chunks_mut(band_rows), items, &starts).into_par_iter().try_for_each(|(ends, items, &start)| {
         // A counting sort. The entry of a row is its size, then where its next item goes, and so at last its end.
         let lines = &lines[start..][..items.len()];

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use rayon::prelude::*;
 
 use super::{Index, NONE};
-use crate::lists::carve;
+use crate::lists::split_into;
 use crate::sort::sort_short;
 use crate::{Control, Error, Held, Lists, Result, TopK};
 
@@ -48,7 +48,7 @@ impl Transactions {
         check_capacity("transactions, frequencies included", total, MAX_TOTAL)?;
 
         let rows = normalise(rows, control)?;
-        let _held = control.hold(rows.bytes() + size_of::<u64>() * (frequencies.len() + items));
+        let _held = control.claim::<u8>(rows.bytes() + size_of::<u64>() * (frequencies.len() + items))?.into_held();
         let mut data =
             Self { rows, frequencies, item_counts: vec![0; items], total: total as u64, index: OnceLock::new(), _held };
         data.item_counts = data.count_items(control)?;
@@ -168,7 +168,7 @@ pub fn normalise(rows: Lists, control: &Control) -> Result<Lists<'static>> {
     let (mut offsets, mut items) = (rows.offsets.into_owned(), rows.items.into_owned());
     let rows = offsets.len() - 1;
     let starts: Vec<usize> = offsets[..rows].iter().copied().step_by(BLOCK).chain([offsets[rows]]).collect();
-    let blocks = carve(&mut items, starts.windows(2).map(|ends| ends[1] - ends[0]));
+    let blocks = split_into(&mut items, starts.windows(2).map(|ends| ends[1] - ends[0]));
     // Each block is packed toward its own start; the gaps between blocks are closed afterwards.
     let pack = |((block, ends), &origin): ((&mut [u32], &mut [usize]), &usize)| {
         control.kernel.run(

@@ -22,25 +22,25 @@ pub(super) fn try_sizes(search: &Search) -> Result<()> {
     search.items.iter().zip(0..).for_each(|(&item, place)| place_of[item as usize] = place);
     let state = || {
         let (proposer, claim) = (Proposer::new(search), control.empty_claim());
-        let grower = Grower { search, place_of: &place_of, proposer, antecedent: Vec::new(), claim };
+        let walk = Walk { search, place_of: &place_of, proposer, antecedent: Vec::new(), claim };
         // One for the draft of the root, and one for each size but the last.
         let nodes: Vec<Node> = (0..*search.sizes.end()).map(|_| Node::default()).collect();
-        (grower, nodes, Neighbours::new(items), vec![NONE; items])
+        (walk, nodes, Neighbours::new(items), vec![NONE; items])
     };
     control.begin_steps(search.items.len());
-    in_order(search.items.len(), state, |(grower, nodes, neighbours, column_of), place| {
-        grower.antecedent = vec![search.items[place]];
+    in_order(search.items.len(), state, |(walk, nodes, neighbours, column_of), place| {
+        walk.antecedent = vec![search.items[place]];
         let (draft, nodes) = nodes.split_first_mut().expect("there are nodes");
-        if grower.draft(draft, neighbours, column_of)? && grower.plant(draft, &mut nodes[0])? {
-            grower.descend(nodes)?;
+        if walk.draft(draft, neighbours, column_of)? && walk.make_root(draft, &mut nodes[0])? {
+            walk.descend(nodes)?;
         }
         control.finish_steps(1);
-        grower.proposer.hand_over().map(|()| true)
+        walk.proposer.submit().map(|()| true)
     })
 }
 
 /// One thread's depth-first search.
-struct Grower<'g, 's> {
+struct Walk<'g, 's> {
     search: &'g Search<'s>,
     /// By id, the place in the order of the search; [`NONE`] if the item may not be in an antecedent.
     place_of: &'g [u32],
@@ -49,7 +49,7 @@ struct Grower<'g, 's> {
     claim: Claim<'s>,
 }
 
-impl Grower<'_, '_> {
+impl Walk<'_, '_> {
     /// The fewest items in a rule that extends the current antecedent.
     #[inline(always)]
     fn next_size(&self) -> usize {
@@ -63,7 +63,7 @@ impl Grower<'_, '_> {
         let (rows, count) = (population.index().rows(first), data.item_counts()[first as usize]);
         self.proposer.refresh();
         let Some(margin) = bounds.least_margin(self.next_size(), count) else { return Ok(false) };
-        if count < self.proposer.demands.least || self.stranded().nth(1).is_some() {
+        if count < self.proposer.least_hits.least || self.passed_required().nth(1).is_some() {
             return Ok(false);
         }
         neighbours.count(data, rows, control)?;
@@ -71,7 +71,7 @@ impl Grower<'_, '_> {
         let mut others = Vec::new();
         for &item in neighbours.items().iter().filter(|&&item| neighbours.count_of(item) >= margin) {
             let mut column = Column { item, count: neighbours.count_of(item), fewest: [NEVER; 2] };
-            if self.stranded().all(|required| required == item) && taxonomy.may_predict(first, item) {
+            if self.passed_required().all(|required| required == item) && taxonomy.may_predict(first, item) {
                 column.fewest = [margin; 2];
                 self.narrow(&mut column, draft, data.total(), data.item_counts()[item as usize]);
             }
@@ -99,7 +99,7 @@ impl Grower<'_, '_> {
 
     /// Makes `root` of the columns of `draft` that vary enough within their strata to be in a significant table.
     /// That rules out most of those that occur only in the biggest baskets.
-    fn plant(&mut self, draft: &mut Node, root: &mut Node) -> Result<bool> {
+    fn make_root(&mut self, draft: &mut Node, root: &mut Node) -> Result<bool> {
         let Search { population, bounds, control, .. } = self.search;
         if draft.table.cells.is_empty() {
             std::mem::swap(draft, root);
@@ -161,10 +161,10 @@ impl Grower<'_, '_> {
 
     /// The required items that the antecedent lacks and can no longer take. Only the target can be one.
     #[inline(always)]
-    fn stranded(&self) -> impl Iterator<Item = u32> {
+    fn passed_required(&self) -> impl Iterator<Item = u32> {
         let last = self.place_of[self.antecedent[self.antecedent.len() - 1] as usize];
-        let is_stranded = move |item: &u32| self.place_of[*item as usize] > last && !self.antecedent.contains(item);
-        self.search.query.contains.iter().copied().filter(is_stranded)
+        let is_passed = move |item: &u32| self.place_of[*item as usize] > last && !self.antecedent.contains(item);
+        self.search.query.contains.iter().copied().filter(is_passed)
     }
 
     /// Raises what a column of `node`, that of the current antecedent, needs as a target. The parent has
@@ -175,7 +175,7 @@ impl Grower<'_, '_> {
         for (fewest, negated) in column.fewest.iter_mut().zip([false, true]) {
             let target = Target { item: column.item, negated };
             let (rule, least) =
-                (target.outcomes(node.count, column.count), self.proposer.demands.of(target).max(*fewest));
+                (target.outcomes(node.count, column.count), self.proposer.least_hits.of(target).max(*fewest));
             let is_alive = rule.hits >= least
                 && rule.misses >= node.margin
                 && bounds.item_can_matter(self.antecedent.len(), rule, target.outcomes(parent_count, in_parent));
@@ -218,7 +218,7 @@ impl Grower<'_, '_> {
                 Ok(())
             },
         )?;
-        if deeper.is_empty() { Ok(()) } else { self.proposer.hand_over() }
+        if deeper.is_empty() { Ok(()) } else { self.proposer.submit() }
     }
 
     /// Considers the rules of the current antecedent, which is that of `node` with `partner`.
@@ -308,7 +308,7 @@ impl Grower<'_, '_> {
         child.add_partners(node, |source| if may_join(source) { node.together[source] } else { 0 });
         node.useful.push(partner as u32);
         let is_target = |item| child.columns[..child.targets].iter().any(|column| column.item == item);
-        if child.partners.len() + self.antecedent.len() < self.next_size() || !self.stranded().all(is_target) {
+        if child.partners.len() + self.antecedent.len() < self.next_size() || !self.passed_required().all(is_target) {
             return Ok(false);
         }
         child.table.inherit_cells(&node.table, &node.mask);

@@ -6,7 +6,7 @@
 //! far ([`best`]), by a measure that is known only through its values ([`ranking`]).
 //!
 //! The search has two passes. The first ([`pairs`]) tries every single item against every target, which
-//! raises the bar for the far more numerous long rules. The second ([`grow`]) takes each item in turn as the
+//! raises the threshold for the far more numerous long rules. The second ([`grow`]) takes each item in turn as the
 //! rarest of an antecedent, on bitmaps over just its rows ([`table`]). A rule that passes the cheap tests
 //! waits to be scored with others ([`candidates`]), and only if its score is high enough is it verified.
 
@@ -195,7 +195,7 @@ pub fn discover(
             } else {
                 grow::try_sizes(&search)?;
             }
-            search.settle_queue()?;
+            search.process_queue()?;
         }
     }
 
@@ -235,7 +235,7 @@ fn test_all<'r>(population: &Population, rules: impl ParallelIterator<Item = &'r
 
 /// Has every thread take the next of `0..len` until none is left, or until `task` returns false.
 ///
-/// Rayon would hand out far-apart ranges, and here the first tasks are those that raise the bar.
+/// Rayon would hand out far-apart ranges, and here the first tasks are those that raise the threshold.
 fn in_order<S>(
     len: usize,
     state: impl Fn() -> S + Sync,

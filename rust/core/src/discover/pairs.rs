@@ -21,7 +21,7 @@ pub(super) fn try_single_items(search: &Search, targets: &[Target]) -> Result<()
         let item = search.items[place];
         let count = counts[item as usize];
         proposer.refresh();
-        if count < proposer.demands.least {
+        if count < proposer.least_hits.least {
             return Ok(true);
         }
         neighbours.count(data, index.rows(item), control)?;
@@ -33,8 +33,8 @@ pub(super) fn try_single_items(search: &Search, targets: &[Target]) -> Result<()
         };
         for target in present.chain(negated.iter().copied().take_while(could_matter)) {
             let rule = target.outcomes(count, neighbours.count_of(target.item));
-            if rule.hits >= proposer.demands.least
-                && rule.hits >= proposer.demands.of(target)
+            if rule.hits >= proposer.least_hits.least
+                && rule.hits >= proposer.least_hits.of(target)
                 && bounds.may_be_significant(1, rule.table_within(search.overall(target)))
                 && search.may_predict(item, target)
                 && !ceilings.is_hopeless(target, rule, None)
@@ -43,6 +43,6 @@ pub(super) fn try_single_items(search: &Search, targets: &[Target]) -> Result<()
                 proposer.refresh();
             }
         }
-        proposer.hand_over().map(|()| true)
+        proposer.submit().map(|()| true)
     })
 }

@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use foldhash::HashMap;
 
-use super::best::Bar;
+use super::best::Threshold;
 use super::bounds::LAX;
 use super::{Counts, DiscoveryQuery, Outcomes, Target};
 use crate::strata::{Comparison, Population, Profiles};
@@ -64,7 +64,7 @@ struct Curve {
     least_share: f64,
     /// By step: no rule with that many hits or fewer scores more.
     ceilings: Vec<f64>,
-    /// By step: the bits of a cost from which a rule with that many hits or fewer is under the bar.
+    /// By step: the bits of a cost from which a rule with that many hits or fewer is under the threshold.
     hopeless: Vec<AtomicU64>,
 }
 
@@ -141,22 +141,22 @@ impl Ceilings {
         self.curves.get(self.curve_of[target.item as usize][usize::from(target.negated)] as usize)
     }
 
-    /// What the bar asks of each target. `floor` raises that, given the hits so far and the target's count.
-    pub fn demands(&self, bar: &Bar, floor: impl Fn(u64, u64) -> u64) -> Demands<'_> {
-        let demand = |curve: &Curve| floor(self.fewest_on(curve, bar), curve.target_count);
+    /// What the threshold asks of each target. `floor` raises that, given the hits so far and the target's count.
+    pub fn least_hits(&self, threshold: &Threshold, floor: impl Fn(u64, u64) -> u64) -> LeastHits<'_> {
+        let demand = |curve: &Curve| floor(self.fewest_on(curve, threshold), curve.target_count);
         let by_curve: Vec<u64> = self.curves.iter().map(demand).collect();
-        Demands { least: by_curve.iter().copied().min().unwrap_or(NEVER), by_curve, curve_of: &self.curve_of }
+        LeastHits { least: by_curve.iter().copied().min().unwrap_or(NEVER), by_curve, curve_of: &self.curve_of }
     }
 
     #[inline]
-    fn fewest_on(&self, curve: &Curve, bar: &Bar) -> u64 {
+    fn fewest_on(&self, curve: &Curve, threshold: &Threshold) -> u64 {
         let Some(&highest) = curve.ceilings.last() else { return self.min_count };
-        if highest < bar.score {
+        if highest < threshold.score {
             return NEVER;
         }
-        let to_tie = first_hits(curve.ceilings.partition_point(|&ceiling| ceiling < bar.score));
-        let to_win = first_hits(curve.ceilings.partition_point(|&ceiling| ceiling <= bar.score));
-        to_tie.max(bar.count).min(to_win).max(self.min_count)
+        let to_tie = first_hits(curve.ceilings.partition_point(|&ceiling| ceiling < threshold.score));
+        let to_win = first_hits(curve.ceilings.partition_point(|&ceiling| ceiling <= threshold.score));
+        to_tie.max(threshold.count).min(to_win).max(self.min_count)
     }
 
     #[inline]
@@ -164,7 +164,7 @@ impl Ceilings {
         self.monotony == Monotony::Expected
     }
 
-    /// Is a rule with these outcomes known to be under the bar? `expected` is a floor under its expected count.
+    /// Is a rule with these outcomes known to be under the threshold? `expected` is a floor under its expected count.
     #[inline]
     pub fn is_hopeless(&self, target: Target, rule: Outcomes, expected: Option<f64>) -> bool {
         let Some(curve) = self.curve(target) else { return true };
@@ -176,14 +176,14 @@ impl Ceilings {
         cost >= f64::from_bits(curve.hopeless[step_of(rule.hits)].load(Relaxed))
     }
 
-    /// Takes note of a rule's score, if it is under the bar, which never falls.
-    pub fn learn(&self, target: Target, rule: &Counts, score: f64, bar: &Bar) {
+    /// Takes note of a rule's score, if it is under the threshold, which never falls.
+    pub fn learn(&self, target: Target, rule: &Counts, score: f64, threshold: &Threshold) {
         let cost = match self.monotony {
             Monotony::None => return,
             Monotony::Misses => (rule.antecedent_count - rule.count) as f64,
             Monotony::Expected => rule.expected,
         };
-        let is_under = score + score.abs() * ROUNDING < bar.score;
+        let is_under = score + score.abs() * ROUNDING < threshold.score;
         if let Some(curve) = self.curve(target).filter(|curve| is_under && curve.is_monotone) {
             // Costs are not negative, so their bits are in the same order. Fewer hits never allow a higher cost.
             for known in curve.hopeless[..step_of(rule.count + 1)].iter().rev() {
@@ -195,15 +195,15 @@ impl Ceilings {
     }
 }
 
-/// The fewest hits that a rule needs for each target, at one height of the bar.
-pub(super) struct Demands<'c> {
+/// The fewest hits that a rule needs for each target, at one threshold.
+pub(super) struct LeastHits<'c> {
     /// For whichever target needs fewest.
     pub least: u64,
     by_curve: Vec<u64>,
     curve_of: &'c [[u32; 2]],
 }
 
-impl Demands<'_> {
+impl LeastHits<'_> {
     /// [`NEVER`] if no rule with this target will do, or if it is no target.
     #[inline]
     pub fn of(&self, target: Target) -> u64 {

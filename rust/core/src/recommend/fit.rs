@@ -16,7 +16,7 @@ use rayon::prelude::*;
 
 use crate::data::{NONE, Transactions};
 use crate::lists::{blocks, concat_slices};
-use crate::sort::deal;
+use crate::sort::sort_into_bins;
 use crate::{Claim, Control, Lists, Result};
 
 /// Each source is treated as if it had this many more transactions, with no item in them.
@@ -60,7 +60,7 @@ impl Associates {
         let mut visits = claim.zeroed(known().count())?;
         let visit = |row: usize| (customers[row] != NONE).then_some((customers[row] as usize, row as u32)).into_iter();
         let people = known().max().map_or(0, |&highest| highest as usize + 1);
-        let visits = Lists::new(deal(customers.len(), visit, people, &mut visits, control)?, visits);
+        let visits = Lists::new(sort_into_bins(customers.len(), visit, people, &mut visits, control)?, visits);
 
         let fitter = Fitter::new(data);
         control.begin_steps(items + people);

@@ -10,7 +10,7 @@ use super::families::Families;
 use super::keys::{BLOCK, Key, sort_rows};
 use super::plan::{Bucket, Destinations, Plan};
 use crate::bitmap::digits;
-use crate::lists::{carve, offsets_of};
+use crate::lists::{offsets_of, split_into};
 use crate::search::Family;
 use crate::sort::sort_by;
 use crate::{Claim, Control, Itemsets, Lists, Result};
@@ -91,7 +91,7 @@ impl<'c> Found<'c> {
         let rows: usize = lengths().sum();
         let (mut offsets, mut counts) = (self.claim.zeroed(rows + 1)?, self.claim.zeroed(rows)?);
         let starts = offsets_of(self.buckets.iter().map(Bucket::ids));
-        (carve(&mut offsets[1..], lengths()), carve(&mut counts, lengths()), &self.buckets, starts)
+        (split_into(&mut offsets[1..], lengths()), split_into(&mut counts, lengths()), &self.buckets, starts)
             .into_par_iter()
             .try_for_each(|(ends, counts, bucket, start)| {
                 ends.iter_mut().zip(1..).for_each(|(end, row)| *end = start + row * bucket.size);
@@ -107,8 +107,8 @@ impl<'c> Found<'c> {
     {
         let (control, mut name_of) = (self.control, [T::default(); 256]);
         name_of.iter_mut().zip(self.items.iter().rev()).for_each(|(cell, &item)| *cell = name(item));
-        let masks = carve(&mut masks, self.buckets.iter().map(|bucket| bucket.rows));
-        let rows = carve(cells, self.buckets.iter().map(Bucket::ids));
+        let masks = split_into(&mut masks, self.buckets.iter().map(|bucket| bucket.rows));
+        let rows = split_into(cells, self.buckets.iter().map(Bucket::ids));
         (masks, rows, &self.buckets).into_par_iter().with_max_len(16).try_for_each(|(masks, rows, bucket)| {
             sort_masks(masks, control)?;
             masks.par_chunks(BLOCK).zip(rows.par_chunks_mut(BLOCK * bucket.size)).try_for_each(|(masks, rows)| {
@@ -171,7 +171,7 @@ fn place_ids(
     let mut ids = claim.zeroed(plan.buckets.iter().map(Bucket::ids).sum())?;
     plan.scatter(families, &mut ids, |size| size, write_rows, control)?;
     let bits = items.last().map_or(1, |&item| item.ilog2() + 1);
-    let rows = carve(&mut ids, plan.buckets.iter().map(Bucket::ids));
+    let rows = split_into(&mut ids, plan.buckets.iter().map(Bucket::ids));
     (rows, &plan.buckets)
         .into_par_iter()
         .with_max_len(4)

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use rayon::prelude::*;
 
 use super::families::{Families, Run};
-use crate::lists::carve;
+use crate::lists::split_into;
 use crate::search::Family;
 use crate::sort::sort_by;
 use crate::{Claim, Control, Result};
@@ -96,7 +96,7 @@ impl<'c> Plan<'c> {
         let mut pieces: Vec<Vec<&mut [T]>> = routes.iter().map(|_| Vec::new()).collect();
         parts.iter().for_each(|part| pieces[part.share as usize].push(&mut []));
         for (part, piece) in
-            parts.iter().zip(carve(cells, parts.iter().map(|part| part.bucket.rows * width(part.bucket.size))))
+            parts.iter().zip(split_into(cells, parts.iter().map(|part| part.bucket.rows * width(part.bucket.size))))
         {
             pieces[part.share as usize][part.number as usize] = piece;
         }

@@ -13,7 +13,7 @@ use rayon::prelude::*;
 
 use super::keys::BLOCK;
 use super::storage::{LocalStorage, Storage};
-use crate::lists::{carve, concat_slices};
+use crate::lists::{concat_slices, split_into};
 use crate::sort::sort_by;
 use crate::{Claim, Control, Error, Lists, Price, Result, ResultSize, TopK};
 
@@ -269,7 +269,7 @@ impl<'c> Ranked<'c> {
         let lengths: Vec<usize> = blocks().map(|block| block.iter().map(Entry::size).sum()).collect();
         // Room for the result was claimed along with the entries.
         let mut cells = vec![T::default(); lengths.iter().sum()];
-        blocks().zip(carve(&mut cells, lengths)).try_for_each(|(block, mut cells)| {
+        blocks().zip(split_into(&mut cells, lengths)).try_for_each(|(block, mut cells)| {
             for tokens in block.iter().map(|entry| entry.tokens(&self.parts)) {
                 let row = cells.split_off_mut(..tokens.len()).expect("the sizes were added up");
                 row.iter_mut().zip(tokens).for_each(|(cell, &token)| *cell = name(token));

@@ -10,7 +10,7 @@ use super::sides::{Roles, Sides};
 use super::{LONG, RuleQuery, Rules, Split, confidence};
 use crate::counting::{Counter, Lookup, fingerprint};
 use crate::data::{MAX_LINES, check_capacity};
-use crate::lists::{blocks, carve, next_combination};
+use crate::lists::{blocks, next_combination, split_into};
 use crate::{Claim, Control, Itemsets, Lists, Price, Result, ResultSize};
 
 /// The itemsets whose rules one task makes.
@@ -130,7 +130,7 @@ impl<'c> Generator<'c> {
         let missing = Lists::concat(batches.iter().map(|batch| &batch.missing), &mut claim)?;
         if !missing.is_empty() {
             let mut counts = self.counter.count(&missing, self.control)?;
-            let answers = carve(&mut counts, batches.iter().map(|batch| batch.missing.len()));
+            let answers = split_into(&mut counts, batches.iter().map(|batch| batch.missing.len()));
             (&mut batches, sources, answers).into_par_iter().filter(|(.., answers)| !answers.is_empty()).try_for_each(
                 |(batch, source, answers)| attempt(source, Some(answers.to_vec())).map(|complete| *batch = complete),
             )?;

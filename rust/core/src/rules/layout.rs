@@ -3,8 +3,8 @@
 use rayon::prelude::*;
 
 use super::{LONG, Rules, Split};
-use crate::lists::carve;
-use crate::sort::{deal, sort_by};
+use crate::lists::split_into;
+use crate::sort::{sort_by, sort_into_bins};
 use crate::{Claim, Control, Itemsets, Lists, Result};
 
 const BLOCK: usize = 1 << 13;
@@ -12,7 +12,7 @@ const BANDS: usize = 1 << 11;
 
 /// The splits of all `parts`, in canonical order.
 ///
-/// They are dealt into narrow bands of confidence, keeping their order. That is already the final
+/// They are sorted into narrow bands of confidence, keeping their order. That is already the final
 /// one within a band that has a single confidence, as most rules' bands do; the others are small.
 pub(super) fn in_order(parts: &[&[Split]], least: f64, claim: &mut Claim, control: &Control) -> Result<Vec<Split>> {
     let len: usize = parts.iter().map(|part| part.len()).sum();
@@ -23,13 +23,13 @@ pub(super) fn in_order(parts: &[&[Split]], least: f64, claim: &mut Claim, contro
     claim.add::<Split>(len)?;
     let mut splits: Vec<Split> = rayon::iter::repeat_n(Split::default(), len).with_min_len(BLOCK).collect();
     let banded = |part: usize| parts[part].iter().map(|split| (band_of(split), *split));
-    let offsets = deal(parts.len(), banded, bands, &mut splits, control)?;
+    let offsets = sort_into_bins(parts.len(), banded, bands, &mut splits, control)?;
 
     // Positive doubles sort as their bits do.
     let key = |split: &Split| {
         u128::from(!split.confidence.to_bits()) << 64 | u128::from(split.itemset) << 32 | u128::from(split.consequent)
     };
-    carve(&mut splits, offsets.windows(2).map(|ends| ends[1] - ends[0]))
+    split_into(&mut splits, offsets.windows(2).map(|ends| ends[1] - ends[0]))
         .into_par_iter()
         .filter(|band| !band.is_sorted_by_key(key))
         .try_for_each(|band| sort_by(band, &|a, b| key(a).cmp(&key(b)), control))?;

@@ -12,7 +12,7 @@ use super::walk::{Extent, Walk};
 use super::worker::{Path, Worker};
 use super::{Column, Columns, Kind, Query, Sink};
 use crate::data::Transactions;
-use crate::lists::{blocks, carve};
+use crate::lists::{blocks, split_into};
 use crate::workers::Workers;
 use crate::{Claim, Control, Result};
 
@@ -140,7 +140,7 @@ fn join_bitmaps(
     let words = parts.iter().map(|part| part.0).sum();
     let mut bits = claim.zeroed(columns * words)?;
     bits.par_chunks_mut(words).enumerate().try_for_each(|(slot, bitmap)| {
-        let pieces = carve(bitmap, parts.iter().map(|part| part.0));
+        let pieces = split_into(bitmap, parts.iter().map(|part| part.0));
         for (piece, (words, part, ..)) in pieces.into_iter().zip(&parts) {
             piece.copy_from_slice(&part[slot * words..][..*words]);
         }

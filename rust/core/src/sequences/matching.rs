@@ -44,7 +44,7 @@ impl<'m> Matcher<'m> {
         self.merged.count(sides, self.control)
     }
 
-    /// The sequences that have each of `wanted(0)` to `wanted(len - 1)`. An entry will take `bytes` in the caller's result.
+    /// The sequences that have each of `wanted(0)` to `wanted(len - 1)`. An entry will take `bytes` in the result.
     pub fn covers<'w>(
         &self,
         len: usize,

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Sequences;
-use crate::sort::deal;
+use crate::sort::sort_into_bins;
 use crate::{Claim, Control, Lists, Result};
 
 pub(super) struct Occurrences<'d> {
@@ -20,7 +20,7 @@ impl<'d> Occurrences<'d> {
         let mut claim = control.claim::<usize>(data.items)?;
         let mut elements = claim.zeroed(data.elements.items.len())?;
         let entries = |at: usize| data.elements.get(at).iter().map(move |&item| (item as usize, at as u32));
-        let offsets = deal(data.elements.len(), entries, data.items, &mut elements, control)?;
+        let offsets = sort_into_bins(data.elements.len(), entries, data.items, &mut elements, control)?;
         let mut sequence_of = claim.zeroed(data.elements.len())?;
         (0..data.len()).for_each(|sequence| sequence_of[data.span(sequence)].fill(sequence as u32));
         Ok(Self { data, elements: Lists::new(offsets, elements), sequence_of, _claim: claim })

@@ -7,14 +7,14 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use crate::lists::{blocks, carve, offsets_of};
+use crate::lists::{blocks, offsets_of, split_into};
 use crate::{Control, Result};
 
 /// Writes values into `sorted` by bin, and returns the offsets of the `bins`.
 ///
 /// The input is `entries(0)` to `entries(len - 1)`, each a short run of bins and values that is read twice.
 /// `sorted` must have room for them all.
-pub(crate) fn deal<T, I>(
+pub(crate) fn sort_into_bins<T, I>(
     len: usize,
     entries: impl Fn(usize) -> I + Sync,
     bins: usize,
@@ -40,7 +40,7 @@ where
     let sizes_in = |bin: usize| sizes.iter().map(move |share| share[bin]);
 
     let mut places: Vec<Vec<_>> = shares.iter().map(|_| Vec::with_capacity(bins)).collect();
-    for (piece, share) in carve(sorted, (0..bins).flat_map(sizes_in)).into_iter().zip((0..shares.len()).cycle()) {
+    for (piece, share) in split_into(sorted, (0..bins).flat_map(sizes_in)).into_iter().zip((0..shares.len()).cycle()) {
         places[share].push(piece.iter_mut());
     }
     (places, shares).into_par_iter().try_for_each(|(mut places, mut share)| {
@@ -62,7 +62,8 @@ mod tests {
         for (len, bins) in [(0, 0), (0, 3), (50, 1000), (40_000, 1), (40_000, 70)] {
             let mut entries: Vec<(usize, usize)> = (0..len).map(|value| (rng.usize(..bins), value)).collect();
             let (runs, mut sorted) = (Vec::from_iter(entries.chunks(99)), vec![0; len]);
-            let offsets = deal(runs.len(), |run| runs[run].iter().copied(), bins, &mut sorted, &Control::unlimited());
+            let offsets =
+                sort_into_bins(runs.len(), |run| runs[run].iter().copied(), bins, &mut sorted, &Control::unlimited());
             entries.sort_by_key(|entry| entry.0);
             assert_eq!(sorted, Vec::from_iter(entries.iter().map(|entry| entry.1)));
             let starts = (0..=bins).map(|bin| entries.partition_point(|entry| entry.0 < bin));

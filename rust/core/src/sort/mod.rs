@@ -3,13 +3,13 @@
 //! | for | use |
 //! |---|---|
 //! | any values, in parallel | [`sort_by`] |
-//! | values that fall into numbered bins, in parallel and keeping their order | [`deal`] |
+//! | values that fall into numbered bins, in parallel and keeping their order | [`sort_into_bins`] |
 //! | the few ids of one row | [`sort_short`] |
 
 mod counting;
 mod quick;
 mod short;
 
-pub(crate) use counting::deal;
+pub(crate) use counting::sort_into_bins;
 pub(crate) use quick::sort_by;
 pub(crate) use short::sort_short;

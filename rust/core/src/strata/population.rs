@@ -10,7 +10,7 @@ use super::{Design, size_class};
 use crate::bitmap::{count_within, ones_within};
 use crate::data::{Index, NONE, Taxonomy, Transactions};
 use crate::lists::offsets_of;
-use crate::sort::deal;
+use crate::sort::sort_into_bins;
 use crate::{Claim, Control, Result};
 
 #[derive(Clone, Debug)]
@@ -249,7 +249,7 @@ fn sort_into_cells(
         group(row).map(|group| (2 * first_strata[group as usize] + classes as usize, row as u32)).into_iter()
     };
     let mut rows = vec![0; wanted];
-    let offsets = deal(len, entry, bins, &mut rows, control)?;
+    let offsets = sort_into_bins(len, entry, bins, &mut rows, control)?;
     let cell = |bin: usize| Cell {
         rows: offsets[bin]..offsets[bin + 1],
         having: (bin / 2) as u32,

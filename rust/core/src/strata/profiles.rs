@@ -30,7 +30,7 @@ pub(crate) struct Profiles<'s> {
 
 impl<'s> Profiles<'s> {
     pub fn new(population: &'s Population<'s>) -> Self {
-        let share = population.control.max_memory() / MEMORY_SHARE / rayon::current_num_threads() as u64;
+        let share = population.control.available() / MEMORY_SHARE / rayon::current_num_threads() as u64;
         Self {
             population,
             starts: HashMap::default(),

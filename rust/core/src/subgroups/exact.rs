@@ -1,8 +1,8 @@
-//! The best descriptions, by branch and bound. Shorter ones are searched first, which raises the threshold for the rest.
+//! The best descriptions, by branch and bound. Shorter ones come first, which raises the threshold for the rest.
 //!
-//! Items are added one at a time, while some part of the cover could still reach the threshold. For each choice of columns
-//! to add ranges of, a *box* holds the possible values of both ends of each range. It is halved until its widest and
-//! its narrowest cover show that nothing in it can reach the threshold, or until it is one description.
+//! Items are added one at a time, while some part of the cover could still reach the threshold. For each choice of
+//! columns to add ranges of, a *box* holds the possible values of both ends of each range. It is halved until its
+//! widest and its narrowest cover show that nothing in it can reach the threshold, or until it is one description.
 //!
 //! Many ranges give the same cover, and only the plainest counts. Each bound must rule out a row that the rest of the
 //! description allows, and must lie next to a row of the cover. A range that rules out only the rows with no value

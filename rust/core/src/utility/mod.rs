@@ -36,21 +36,21 @@ pub struct Query {
 
 /// Transactions, and what each of their items is worth in one occurrence of its row.
 #[derive(Clone, Copy)]
-pub struct Priced<'d> {
+pub struct ValuedRows<'d> {
     data: &'d Transactions,
     values: &'d [i64],
 }
 
-impl<'d> Priced<'d> {
+impl<'d> ValuedRows<'d> {
     /// `values` has one for each item of each row, end to end.
     pub fn new(data: &'d Transactions, values: &'d [i64]) -> Result<Self> {
-        let priced = Self { data, values };
+        let valued = Self { data, values };
         let magnitude = |row: usize| {
-            let once: u128 = priced.lines(row).map(|(_, value)| u128::from(value.unsigned_abs())).sum();
+            let once: u128 = valued.lines(row).map(|(_, value)| u128::from(value.unsigned_abs())).sum();
             once.saturating_mul(data.frequency(row).into())
         };
         let total = (0..data.rows().len()).map(magnitude).fold(0, u128::saturating_add);
-        check_capacity("as the sum of all values", total, MAX_VALUE).map(|()| priced)
+        check_capacity("as the sum of all values", total, MAX_VALUE).map(|()| valued)
     }
 
     #[inline]
@@ -98,12 +98,12 @@ impl<'d> Priced<'d> {
 }
 
 /// The itemsets that `query` asks for: higher value first, then fewer items, then ascending ids.
-pub fn mine<'c>(priced: Priced, query: &Query, price: Price, control: &'c Control) -> Result<Ranked<'c>> {
+pub fn mine<'c>(valued: ValuedRows, query: &Query, price: Price, control: &'c Control) -> Result<Ranked<'c>> {
     let mut claim = control.empty_claim();
-    let (whole, rows) = Table::of_data(priced, query, &mut claim, control)?;
+    let (whole, rows) = Table::of_data(valued, query, &mut claim, control)?;
     let max_score = rows.iter().map(|row| row.bound).sum();
     let selection = Selection { min_score: query.min_value, max_score, top_k: query.top_k, price };
-    let token_bits = priced.data.item_counts().len().max(1).ilog2() + 1;
+    let token_bits = valued.data.item_counts().len().max(1).ilog2() + 1;
     selection.run(|collector| search(&whole, &rows, query, token_bits, collector, control), control)
 }
 

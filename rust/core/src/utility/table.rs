@@ -6,7 +6,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::{Priced, Query};
+use super::{Query, ValuedRows};
 use crate::data::NONE;
 use crate::{Claim, Control, Result};
 
@@ -59,19 +59,19 @@ pub(super) struct Table {
 impl Table {
     /// The table of all the data, and the required items in each row that has them.
     pub fn of_data(
-        priced: Priced,
+        valued: ValuedRows,
         query: &Query,
         claim: &mut Claim,
         control: &Control,
     ) -> Result<(Self, Vec<Occurrence>)> {
-        let data = priced.data;
+        let data = valued.data;
         let (mut bounds, mut held) = (claim.zeroed::<i64>(data.item_counts().len())?, Vec::new());
         claim.add::<[u64; 6]>(data.rows().len())?;
         for row in 0..data.rows().len() {
             control.check()?;
-            if let Some(value) = priced.value_in(row, &query.contains) {
-                let gains: i64 = priced.lines(row).map(|(_, value)| value.max(0)).sum();
-                priced.lines(row).for_each(|(item, _)| bounds[item as usize] += gains * data.frequency(row) as i64);
+            if let Some(value) = valued.value_in(row, &query.contains) {
+                let gains: i64 = valued.lines(row).map(|(_, value)| value.max(0)).sum();
+                valued.lines(row).for_each(|(item, _)| bounds[item as usize] += gains * data.frequency(row) as i64);
                 held.push((row, value));
             }
         }
@@ -92,7 +92,7 @@ impl Table {
             control.check()?;
             let (start, count) = (table.cells.len(), data.frequency(row));
             lines.clear();
-            lines.extend(priced.lines(row).map(|(item, value)| (column_of[item as usize], value * count as i64)));
+            lines.extend(valued.lines(row).map(|(item, value)| (column_of[item as usize], value * count as i64)));
             lines.retain(|line| line.0 != NONE);
             lines.sort_unstable_by_key(|line| line.0);
             table.cells.extend(lines.iter().map(|line| line.0));

@@ -54,6 +54,8 @@ def test_rules_are_matched_by_code(rules, roles):
 
 def test_data_that_has_only_names_is_matched_by_those(rules):
     assert bk.score(rules, [["corn (1)", "salt"], ["tea"]])["count", "consequent_count"].rows() == [(1, 1), (0, 1)]
+    with pytest.raises(bk.InputError, match=r"'corn \(1\)' is one of several items"):
+        bk.score(rules, [["corn", "salt"]])
     for basket in (["corn (1)"], [1], ["1"]):
         assert bk.recommend(rules, [basket])["item"].to_list() == ["salt"]
 

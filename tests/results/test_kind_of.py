@@ -147,3 +147,18 @@ def test_sections_say_what_is_true(tmp_path, monkeypatch):
     avoided = bk.mine_rules(baskets, min_count=10, negative=True)
     page = " ".join(bk.report(avoided, tmp_path / "avoided.html").read_text().split())
     assert "Those items are together in 3 transactions, where chance would give 32.3" in page
+
+
+def test_stored_subgroups_are_checked_and_reported_from_a_shell(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("basketry.views.report.figures.has_plot", lambda: False)
+    rows = [(20 + row % 50, "NS"[row % 7 % 2], int(row % 50 > 40 or row % 9 == 0)) for row in range(500)]
+    pl.DataFrame(rows, schema=["age", "ward", "ill"], orient="row").write_csv("ward.csv")
+    bk.save(pl.DataFrame({"conditions": [["age > 60"]], "target": ["ill"]}), "old.csv")
+    for line in ("score old.csv ward.csv -o new.csv", "report new.csv ward.csv --layout table --by ward -o new.html"):
+        assert CliRunner().invoke(app, line.split(), catch_exceptions=False).exit_code == 0
+    assert bk.load("new.csv")["count", "events"].rows() == [(90, 90)]
+    assert "<h2>Verdicts</h2>" in (tmp_path / "new.html").read_text()
+    bk.save(pl.DataFrame({"sequence": [[["a"]]]}), "steps.csv")
+    refused = CliRunner().invoke(app, ["simpson", "steps.csv", "ward.csv"])
+    assert "other patterns with a 2×2 table, and these are sequences" in refused.output

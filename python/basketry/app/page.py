@@ -48,8 +48,5 @@ def page_of(
     if (among := settings.get(AMONG.name)) and patterns is not None:
         wording["description"] = f"{wording.get('description') or ''} {_ONLY.format(among)}"
     with Control(**limits_in(settings)) as control:
-        shown = list(plain_tables if patterns is None and not sections else sections)
-        # Only the page about rules has a place for verdicts.
-        if patterns is None and verdicts is not None and (checks := section_of(verdicts, tx)):
-            shown.append(checks)
+        shown = plain_tables if patterns is None and not sections else sections
         return render(patterns, tx, verdicts, shown, control, **wording)

@@ -124,8 +124,8 @@ class Parameter:
         if self.component in (Measure, Step) and list in self.shapes:
             texts = [one for text in texts for one in ([text] if text[:1] in "[{" else text.replace(",", " ").split())]
         candidates = self._meanings(texts)
-        for candidate in filter(self.accepts, candidates):
-            return candidate
+        if accepted := list(filter(self.accepts, candidates)):
+            return accepted[0]
         raise InputError(f"{self.name} {self.complaint(candidates[0])}")
 
     def _meanings(self, texts: Sequence[str]) -> list[Any]:
@@ -172,8 +172,8 @@ def parameters_of_step(step: Step) -> dict[str, Parameter]:
     """The parameters of a step. A required one that TOML cannot express is a `PluginError`."""
     defaults = {name: value for name, value in _defaults(step.signature).items() if name not in step.given_by_host}
     found = _parameters(defaults, step.annotations, helps_of(step.function))
-    for name in (name for name, default in defaults.items() if default is REQUIRED and name not in found):
-        raise step.breach(f"needs {name!r}, whose type cannot be written in a config. Give it a default")
+    if unwritable := [name for name, default in defaults.items() if default is REQUIRED and name not in found]:
+        raise step.breach(f"needs {unwritable[0]!r}, whose type cannot be written in a config. Give it a default")
     return found
 
 
@@ -237,9 +237,9 @@ def _literals(kind: Any) -> list[Any]:
 def _in_words(kind: Any) -> str:
     origin, literals = get_origin(kind) or kind, _literals(kind)
     if origin is Literal:
-        return f"{'one of ' * (len(literals) > 1)}{some_of(literals, 20)}"
+        return f"one of {some_of(literals, 20)}" if len(literals) > 1 else repr(literals[0])
     if kind in (list[int], list[float]):
-        return f"a list of {'whole ' * (kind == list[int])}numbers"
+        return "a list of whole numbers" if kind == list[int] else "a list of numbers"
     if kind == dict[str, float]:
         return "a table of numbers, such as lift=2"
     return f"a list of {some_of(literals, 20)}" if literals else _WORDS.get(origin, "anything")

@@ -73,8 +73,8 @@ def as_items(given: Any, dtype: pl.DataType) -> Any:
 def named_tables(given: str | Settings | list[str | Settings], what: str) -> list[tuple[str, dict[str, Any]]]:
     """The name and the settings of each measure or step, given by its name or as a table with a `name`."""
     tables = [{"name": one} if isinstance(one, str) else one for one in (given if isinstance(given, list) else [given])]
-    for table in (table for table in tables if not isinstance(table.get("name"), str)):
-        raise InputError(f'A {what} with settings needs a name, as in {{ name = "…", keep = 5 }}; got {table!r}.')
+    if unnamed := [table for table in tables if not isinstance(table.get("name"), str)]:
+        raise InputError(f'A {what} with settings needs a name, as in {{ name = "…", keep = 5 }}; got {unnamed[0]!r}.')
     return [(table["name"], {key: value for key, value in table.items() if key != "name"}) for table in tables]
 
 

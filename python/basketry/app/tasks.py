@@ -183,7 +183,10 @@ class Task:
 
     def _refined(self, settings: Settings, tx: Counter | None, patterns: pl.DataFrame | None) -> Any:
         """The step's result, after its switches and any filtering and ranking that it does not do itself."""
-        self._check_input(tx, patterns)
+        data = self.step.data_parameter
+        if tx is None and data is not None and data.default is REQUIRED:
+            raise InputError(f"The step {self.step.name!r} needs the data. Run it as a command, and name the file.")
+        self.check_input(patterns)
         limits, arguments = limits_in(settings), self._arguments(settings, tx, patterns)
         later = refinement_in({name: settings[name] for name in settings if name not in self.own})
         switches = [get_step(name) for name in self.step.switches if settings.get(name)]
@@ -205,10 +208,9 @@ class Task:
             raise needs_threshold(self.step.gives)
         return {"top_k": arguments.pop("top_k")}
 
-    def _check_input(self, tx: Counter | None, patterns: pl.DataFrame | None) -> None:
-        step, data = self.step, self.step.data_parameter
-        if tx is None and data is not None and data.default is REQUIRED:
-            raise InputError(f"The step {step.name!r} needs the data. Run it as a command, and name the file.")
+    def check_input(self, patterns: pl.DataFrame | None) -> None:
+        """Raise `InputError` if the step does not take this kind of result."""
+        step = self.step
         if patterns is not None and not is_taken(kind := kind_of(patterns), step):
             given = f"these are {kind.name}" if kind.is_pattern else f"this is a table of {some_of(patterns.columns)}"
             wanted = "rules, or other patterns with a 2×2 table" if step.takes == "associations" else step.takes
@@ -267,8 +269,8 @@ def following(settings: Settings) -> list[tuple[Task, Settings]]:
                 raise InputError(f"The step {name!r} has no key {key!r}.{hint}")
             if not keys[key].accepts(value):
                 raise InputError(f"{key} of the step {name!r} {keys[key].complaint(value)}")
-        for key in (key for key, one in task.own.items() if one.default is REQUIRED and key not in given):
-            raise InputError(f'The step {name!r} needs {key}, as in {{ name = "{name}", {key} = … }}.')
+        if missing := [key for key, one in task.own.items() if one.default is REQUIRED and key not in given]:
+            raise InputError(f'The step {name!r} needs {missing[0]}, as in {{ name = "{name}", {missing[0]} = … }}.')
         calls.append((task, {**limits_in(settings), **given}))
     return calls
 

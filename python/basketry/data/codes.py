@@ -12,6 +12,7 @@ import polars as pl
 from basketry import _core
 from basketry.data.labels import Item
 from basketry.errors import InputError, some_of
+from basketry.hints import Argument
 
 
 def code_column(name: str) -> str:
@@ -112,7 +113,8 @@ def _by_code(labels: pl.Series, codes: pl.Series, items: pl.DataFrame) -> pl.Ser
     if their_codes is None:
         # Data that was read without labels has either the codes or the names as its items.
         by_label, by_code = (int(column.is_in(names.implode()).sum()) for column in ours)
-        if by_label > by_code and items.schema["item"] == pl.String:
+        if (by_label > by_code or not by_code) and items.schema["item"] == pl.String:
+            _refuse_shared_names(ours, names)
             return labels
     found = _replaced(ours["code"], names if their_codes is None else their_codes.cast(pl.String), names)
     if not items.schema["item"].is_integer():
@@ -121,6 +123,20 @@ def _by_code(labels: pl.Series, codes: pl.Series, items: pl.DataFrame) -> pl.Ser
         found = found.fill_null(str(min(set(range(items.height + 1)).difference(items["item"].to_list()))))
     wide = pl.UInt64 if items.schema["item"] == pl.UInt64 else pl.Int64
     return _replaced(codes, codes.gather(firsts), found.cast(wide) if items.schema["item"].is_integer() else found)
+
+
+def _refuse_shared_names(ours: pl.DataFrame, names: pl.Series) -> None:
+    """`corn (1)` cannot be counted among names alone, where every corn is `corn`."""
+    label, suffix = pl.col("label"), pl.format(" ({})", "code")
+    is_lost = ~label.is_in(names.implode()) & label.str.strip_suffix(suffix).is_in(names.implode())
+    if len(shared := ours.filter(is_lost)["label"]):
+        raise InputError(
+            "{!r} is one of several items with that name, and this data has no codes to tell them apart. Read its "
+            "codes as {}, and its names as {}.",
+            shared[0],
+            Argument("item"),
+            Argument("label"),
+        )
 
 
 def _unmatched(ours: pl.DataFrame, found: pl.Series, items: pl.DataFrame) -> pl.Series:

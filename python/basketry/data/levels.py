@@ -24,8 +24,8 @@ def level_named(data: Encoded, level: object) -> str:
         raise InputError(
             "These transactions have no hierarchy. Name the columns of the groups in {}.", Argument("hierarchy")
         )
-    for name in (name for name in data.hierarchy if folded(name) == folded(str(level))):
-        return name
+    if named := [name for name in data.hierarchy if folded(name) == folded(str(level))]:
+        return named[0]
     raise InputError(
         f"There is no level {level!r}.{did_you_mean(level, data.hierarchy)} The levels are {some_of(data.hierarchy)}."
     )
@@ -93,7 +93,9 @@ def with_levels_of(data: E, items: pl.Series, control: Control) -> E:
         return data
     named = [level for level in data.hierarchy if items.str.starts_with(f"{level}=").any()]
     # Mining with levels turns all the labels into strings, even if no group is in the result.
-    return with_levels(data, named or data.hierarchy[-1:] * data._labels.dtype.is_integer(), control)
+    if not named and data._labels.dtype.is_integer():
+        named = [data.hierarchy[-1]]
+    return with_levels(data, named, control)
 
 
 def ancestors(data: Encoded) -> pl.Series:

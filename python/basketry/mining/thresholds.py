@@ -59,11 +59,6 @@ def resolve_threshold(min_support: object, min_count: object, total: int, *, of:
     return count_for(support, total)
 
 
-def optional_size(name: str, value: object) -> int | None:
-    """Validate an optional limit on the number of items or rows."""
-    return None if value is None else whole_number(name, value)
-
-
 def needs_threshold(noun: str) -> InputError:
     """The error for a `top_k` with no threshold, when the patterns to keep may be anywhere in the canonical order."""
     names = Name("min_support"), Name("min_count"), Name("top_k")

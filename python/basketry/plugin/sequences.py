@@ -54,7 +54,7 @@ def _pairs(histories: Histories, rows: pl.Series) -> pl.DataFrame:
     return pairs.with_columns(histories.positions(pairs["transaction"]))
 
 
-def by_customer(histories: Histories, holders: pl.DataFrame, control: Control) -> Transactions:
+def by_customer(histories: Histories, holders: pl.DataFrame) -> Transactions:
     """Return a transaction for each customer, with the attributes of their earliest one.
 
     Its items are the numbers of their patterns in `holders`, which is like the result of `cover_sequences`.
@@ -84,6 +84,4 @@ def by_customer(histories: Histories, holders: pl.DataFrame, control: Control) -
         frequency=" frequency",
         attributes=[name for name in names if name != tx.customer],
         customer=owner,
-        threads=control.threads,
-        progress=False,
     )

@@ -126,7 +126,7 @@ def with_groups_of(patterns: pl.DataFrame, source: Counter, control: Control) ->
     named = kind.items(patterns)["item"]
     if tx.hierarchy:
         return with_levels_of(tx, named, control)
-    return tx if "conditions" in kind.key.values() else with_ranges(tx, named, control)
+    return tx if kind.has_conditions else with_ranges(tx, named, control)
 
 
 def locate(patterns: pl.DataFrame, source: Counter, control: Control) -> Located:
@@ -204,6 +204,6 @@ def in_order(parts: list[tuple[pl.Series, pl.DataFrame]]) -> pl.DataFrame:
 def data_for(patterns: pl.DataFrame, data: Any, control: Control, *, tables: bool = False) -> Counter:
     """The data that valid patterns are applied to. For conditions, or with `tables`, a frame is taken as a table."""
     kind = kind_of(patterns)
-    if (tables or "conditions" in kind.key.values()) and (is_frame(data) or isinstance(data, Mapping)):
+    if (tables or kind.has_conditions) and (is_frame(data) or isinstance(data, Mapping)):
         return table_for(data, kind.items(patterns)["item"], control)
     return as_source(data, control)

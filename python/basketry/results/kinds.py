@@ -106,6 +106,11 @@ class Kind(Component):
         """Whether each row is about an antecedent and a consequent."""
         return set(SIDES) <= self.key.keys()
 
+    @property
+    def has_conditions(self) -> bool:
+        """Whether its rows describe those of a table by conditions."""
+        return "conditions" in self.key.values()
+
     def column(self, name: str) -> Column:
         """Return how a column is shown, whether or not the kind declares it."""
         if name in self.columns:

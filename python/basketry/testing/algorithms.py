@@ -228,7 +228,7 @@ def _rules(generator: RuleGenerator, sample: Sample, query: RuleQuery, threads: 
     for left, right, *counts, is_negated in found.select(
         "antecedent", "consequent", "count", "antecedent_count", "consequent_count", negated
     ).iter_rows():
-        rule, shown = (tuple(left), tuple(right), is_negated), f"{left} → {'not ' * is_negated}{right}"
+        rule, shown = (tuple(left), tuple(right), is_negated), f"{left} → {'not ' if is_negated else ''}{right}"
         if left != sorted(left) or right != sorted(right):
             raise generator.breach(f"declares ordered=True, but the ids of {shown} do not ascend")
         if tuple(counts) != _table(rule, sample):
@@ -255,7 +255,7 @@ def _shown(pattern: Any) -> str:
         return str(list(pattern))
     if not isinstance(pattern[-1], bool):
         return " → ".join(map(_shown, pattern))
-    return f"{list(pattern[0])} → {'not ' * pattern[2]}{list(pattern[1])}"
+    return f"{list(pattern[0])} → {'not ' if pattern[2] else ''}{list(pattern[1])}"
 
 
 @contextmanager

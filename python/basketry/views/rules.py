@@ -1,11 +1,9 @@
 """Rules in the form that every view takes: validated, with the standard columns, in their given order (best first)."""
 
-import math
-
 import polars as pl
 
 from basketry.analysis.families import families
-from basketry.control import Control, Limits
+from basketry.control import Control
 from basketry.errors import InputError
 from basketry.plugin.schema import SHARES, TABLE_COLUMNS
 from basketry.results.kinds import kind_of
@@ -40,7 +38,7 @@ def with_families(rules: pl.DataFrame, control: Control, at_least: int = 0) -> p
     has_own = first.schema.get("family", pl.Null()).is_integer() and first.schema.get("family_name") == pl.String
     if has_own and not first["family"].has_nulls():
         return first
-    return families(first, **limits_left(control))
+    return families(first)
 
 
 def identity() -> list[pl.Expr]:
@@ -60,10 +58,3 @@ def unmirrored(rules: pl.DataFrame, most: int | None = None) -> pl.DataFrame:
     return first.with_columns(pairs["mirror"]).filter(
         pl.col("mirror").is_null() | (pl.int_range(pl.len()) < pl.col("mirror"))
     )[:most]
-
-
-def limits_left(control: Control) -> Limits:
-    """The limits of a silent call that is one step of `control`'s run."""
-    control.check()
-    timeout = max(control.seconds_left, 1e-9) if math.isfinite(control.timeout) else None
-    return Limits(max_memory=control.max_memory, timeout=timeout, threads=control.threads, progress=False)

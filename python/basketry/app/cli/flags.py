@@ -148,7 +148,8 @@ def _option(flag: Parameter, panel: str, of: Kind | None) -> inspect.Parameter:
     metavar = "ITEM" if flag.takes_items else "NAME" if flag.component else _METAVARS.get(flag.shapes[0], "TEXT")
     metavar = "VALUE" if str in flag.shapes and metavar in _METAVARS.values() else metavar
     short = [_SHORT[flag.name]] if flag.name in _SHORT else []
-    described = option(f"--{name}", *short, metavar=metavar + "..." * (list in flag.shapes), autocompletion=complete)
+    metavar += "..." if list in flag.shapes else ""
+    described = option(f"--{name}", *short, metavar=metavar, autocompletion=complete)
     return _keyword(flag, Annotated[list[str] | None, described])
 
 

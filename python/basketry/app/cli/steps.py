@@ -29,8 +29,10 @@ from basketry.app.tasks import Task
 from basketry.data import Counter, Transactions
 from basketry.errors import warn
 from basketry.hints import Arguments
+from basketry.plugin.readers import Layout
 from basketry.plugin.steps import Step
 from basketry.reading.guess.readings import UndecidedError
+from basketry.results.kinds import kind_of
 
 # The settings that a command has in addition to its step's.
 _TAKEN = {*READING, *OUTPUT, FILE.name, STORED.name}
@@ -59,16 +61,16 @@ def _flag_names(task: Task) -> dict[str, str]:
     return {name: f"{prefix}_{name}" if name in _TAKEN else name for name in task.parameters}
 
 
-def _read(settings: Settings, step: Step) -> Counter:
-    """The data, in the layout that the step expects if the file does not settle it."""
+def _read(settings: Settings, layout: Layout | None) -> Counter:
+    """The data, in the `layout` that is expected if the file does not settle it."""
     try:
         return transactions(settings)
     except UndecidedError as error:
-        expected = next((one for one in error.readings if one.arguments == {"layout": step.layout}), None)
+        expected = next((one for one in error.readings if one.arguments == {"layout": layout}), None)
         if expected is None or STANDARD_STREAM in settings["file"]:
             raise
-    warn("The layout is unclear, and was taken to be {} ({}).", expected.meaning, Arguments(layout=step.layout))
-    return transactions({**settings, "layout": step.layout})
+    warn("The layout is unclear, and was taken to be {} ({}).", expected.meaning, Arguments(layout=layout))
+    return transactions({**settings, "layout": layout})
 
 
 def _run(task: Task, given: Settings) -> None:
@@ -76,10 +78,12 @@ def _run(task: Task, given: Settings) -> None:
     check_output(given, task.stored_inputs(settings))
     task.check(settings)
     patterns, tx = stored_frame(given) if STORED.name in given else None, None
+    task.check_input(patterns)
     if FILE.name in given:
+        is_about_table = patterns is not None and kind_of(patterns).has_conditions
         # A limit that the step declares as its own parameter applies only to the step.
         reading = {name: value for name, value in given.items() if name not in LIMITS or name not in task.own}
-        tx = _read(keeping(reading, task.attributes(settings)), task.step)
+        tx = _read(keeping(reading, task.attributes(settings)), "table" if is_about_table else task.step.layout)
         task.check_against(settings, tx)
     outcome = task.run(settings, tx, patterns)
     if wants_report(given):

@@ -98,6 +98,6 @@ def _cells(frame: pl.DataFrame, kind: Kind) -> dict[str, list[str]]:
     if kind.has_sides:
         negated = frame["negated"] if cells.pop("negated", None) else [False] * frame.height
         cells["consequent"] = [
-            f"→ {'not ' * bool(no)}{text}" for no, text in zip(negated, cells["consequent"], strict=True)
+            f"→ {'not ' if no else ''}{text}" for no, text in zip(negated, cells["consequent"], strict=True)
         ]
     return cells

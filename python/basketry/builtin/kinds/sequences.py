@@ -57,7 +57,7 @@ def _as_rules(rules: Located, control: Control) -> tuple[pl.DataFrame, Counter]:
     holders = pl.concat([with_x.drop("holds"), outcomes.with_columns(pl.col("pattern") + height)])
     place = pl.int_range(height, dtype=pl.UInt32)
     sides = pl.select(antecedent=pl.concat_list(place), consequent=pl.concat_list(place + height))
-    return sides, engine.by_customer(histories, holders, control)
+    return sides, engine.by_customer(histories, holders)
 
 
 def _covered(rules: Located, histories: engine.Histories, control: Control) -> pl.DataFrame:

@@ -28,11 +28,9 @@ def search(source: Partitioned, query: ItemsetQuery, kind: engine.Condensation, 
     """The itemsets, in no order, and perhaps more than `top_k`. Every item of `source` is frequent."""
     by_supersets = kind in ("closed", "maximal")
     # Whether an itemset is free depends on rows that do not contain all of it.
-    needs = (
-        []
-        if kind == "free"
-        else [[id] for id in query.contains] + [list(query.any_of or ())] * (query.any_of is not None)
-    )
+    needs = [] if kind == "free" else [[id] for id in query.contains]
+    if kind != "free" and query.any_of is not None:
+        needs.append(list(query.any_of))
     ranks = _ranks(source, query)
     projector = engine.Projector(ranks, not by_supersets, needs)
     sizes = source.fold(projector.sizes, pl.DataFrame.__add__, control)

@@ -155,7 +155,8 @@ def parsed(cells: pl.Series, dtype: pl.DataType, first_row: int = 1) -> pl.Serie
 
 
 def _refuse(cells: pl.Series, is_bad: pl.Series, expected: str, first_row: int) -> None:
-    for row in (is_bad & unnamed(cells).is_not_null()).arg_true().head(1):
+    if len(rows := (is_bad & unnamed(cells).is_not_null()).arg_true()):
+        row = rows[0]
         raise InputError(f"Row {row + first_row:,} has {cells[row][:60]!r} in {cells.name!r}, which is not {expected}.")
 
 
@@ -204,8 +205,8 @@ def _named(header: list[str | None], cells: list[pl.Series], declared: Mapping[s
         if spelt in named:
             raise InputError(f"It has several columns called {spelt!r}.")
         named[spelt] = column.alias(spelt)
-    for name in (name for name in _MARKS if declared.get(name) == pl.Boolean and name not in named):
-        raise InputError(f"Its column {name!r} is missing, so {_MARKS[name]}. Put the column back.")
+    if lost := [name for name in _MARKS if declared.get(name) == pl.Boolean and name not in named]:
+        raise InputError(f"Its column {lost[0]!r} is missing, so {_MARKS[lost[0]]}. Put the column back.")
     return list(named.values())
 
 

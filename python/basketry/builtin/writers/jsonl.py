@@ -62,8 +62,8 @@ def read(path: Path) -> pl.DataFrame:
     if not str(stamp).startswith(PREFIX):
         # Another program has filtered or sorted the lines, or wrote them.
         frame = pl.read_ndjson(data, schema=inferred)
-        for moved in frame.get_column(_KEY, default=pl.Series()).drop_nulls():
-            return _typed(data, read_stamp(str(moved)), inferred)
+        if len(moved := frame.get_column(_KEY, default=pl.Series()).drop_nulls()):
+            return _typed(data, read_stamp(str(moved[0])), inferred)
         texts = [one for one in frame if one.dtype == pl.String and one.is_in(["inf", "-inf", "NaN"]).any()]
         numbers = [column.cast(pl.Float64, strict=False) for column in texts]
         return frame.with_columns(new for new, old in zip(numbers, texts, strict=True) if new.count() == old.count())

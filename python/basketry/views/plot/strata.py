@@ -16,7 +16,7 @@ from basketry.results.cells import number_text, percent_text
 from basketry.results.validation import checked_rules
 from basketry.views.plot import look
 from basketry.views.plot.text import fitted, inert, shortened, side_text
-from basketry.views.rules import limits_left, with_negated
+from basketry.views.rules import with_negated
 
 _GROUPS = 12
 _ROW = 32
@@ -55,10 +55,10 @@ def strata(
 
 def count_within(rule: pl.DataFrame, source: Counter, by: By, control: Control) -> tuple[Row, pl.DataFrame]:
     """One rule's row of `simpson`, and its rows of `stratify`."""
-    judged = simpson(rule, source, by, **limits_left(control))
+    judged = simpson(rule, source, by)
     if judged.height > 1:
         raise InputError(f"plot.strata draws one attribute. Name one of {some_of(judged['attribute'])} in by=.")
-    return with_negated(judged).row(0, named=True), stratify(rule, source, by, **limits_left(control))
+    return with_negated(judged).row(0, named=True), stratify(rule, source, by)
 
 
 def drawn_within(pooled: Row, groups: pl.DataFrame, *, top_k: int = _GROUPS, width: int) -> alt.LayerChart:

@@ -14,7 +14,7 @@ from basketry.data.frames import as_frame, is_frame
 from basketry.data.strata import by_attribute, has_attributes
 from basketry.errors import InputError, some_of
 from basketry.results.validation import checked_rules
-from basketry.views.rules import KEYS, identity, limits_left, with_negated
+from basketry.views.rules import KEYS, identity, with_negated
 
 # Basket attributes were kept on purpose, and there are often more than `FEW_VALUES` stores or countries.
 MOST_GROUPS = 100
@@ -80,7 +80,7 @@ def checks_of(rules: pl.DataFrame, judged: pl.DataFrame | None, source: Counter 
         if rules.height and matched[-1].is_empty():
             raise InputError("simpson has no row about these rules. Pass what simpson(rules, …) returned for them.")
     if judged is None and source is not None and rules.height and (by := groupings(source, control)):
-        add(simpson(rules, source, by, **limits_left(control)))
+        add(simpson(rules, source, by))
     frame = pl.concat(matched).drop(KEYS).with_columns(explained(pl.col("adjusted_odds_ratio")))
     return Checks(frame.with_columns(outcome=_outcome()).sort("row", "outcome", maintain_order=True))
 

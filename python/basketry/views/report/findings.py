@@ -25,7 +25,7 @@ from basketry.results.cells import p_text
 from basketry.results.score import score
 from basketry.views.report.checks import OUTCOMES, Checks
 from basketry.views.report.sizes import Sizes, sizes_of
-from basketry.views.rules import KEYS, limits_left, unmirrored
+from basketry.views.rules import KEYS, unmirrored
 
 _BEST = 10
 _WARNED = 5
@@ -163,11 +163,11 @@ def _tested(p: float) -> str:
 
 def _untested(rules: pl.DataFrame, source: Counter | None, control: Control) -> list[str]:
     """What the bare p-values say. A rule is compared with shorter ones only on the data that it was counted on."""
-    rows = score(rules, ["fisher_p", "fisher_p_less"], **limits_left(control)).to_dicts()
+    rows = score(rules, ["fisher_p", "fisher_p_less"]).to_dicts()
     recounted: list[dict[str, Any]] = []
     if source is not None and (rules["antecedent"].list.len() > 1).any():
         with suppress(InputError):
-            recounted = score(rules, _AGAINST_SHORTER, source, **limits_left(control)).to_dicts()
+            recounted = score(rules, _AGAINST_SHORTER, source).to_dicts()
     sentences = []
     for row, again in zip_longest(rows, recounted):
         is_comparable = again and again["improvement"] is not None and all(row[n] == again[n] for n in TABLE_COLUMNS)

@@ -37,7 +37,7 @@ from basketry.views.report.findings import findings_of
 from basketry.views.report.sections import laid_out
 from basketry.views.report.summary import summary_of, total_value
 from basketry.views.report.table import itemset_table, rule_table
-from basketry.views.rules import limits_left, prepared
+from basketry.views.rules import prepared
 
 MOST_ROWS = 20_000
 PAGE_EXTENSIONS = (".html", ".htm")
@@ -131,6 +131,9 @@ def render(
     content = (
         _about_rules(patterns, source, judged, unit, control) if kind == "rules" else _about_itemsets(patterns, control)
     )
+    # Only the page about rules has a place of its own for verdicts.
+    if kind == "tables" and judged is not None and (verdicts := section_of(as_patterns(judged), source)):
+        sections = [*sections, verdicts]
     figures = Figures(content["patterns"], source, control)
     return _filled(
         f"{kind}.html",
@@ -160,7 +163,7 @@ def _counted(patterns: pl.DataFrame, source: Counter | None, control: Control) -
         has_counts = set(_PAGES[kind.name]) <= set(patterns.columns)
     else:
         has_counts = patterns.width > kind.identity(patterns).width
-    return patterns if has_counts else score(patterns, source, **limits_left(control))
+    return patterns if has_counts else score(patterns, source)
 
 
 def _check_related(patterns: pl.DataFrame, source: Counter, control: Control) -> None:

@@ -23,7 +23,7 @@ from basketry.mining.discovery.rules import discover_rules
 from basketry.plugin.schema import TABLE_COLUMNS
 from basketry.results.counting import locate
 from basketry.results.expectation import expectation_of
-from basketry.views.rules import KEYS, limits_left
+from basketry.views.rules import KEYS
 
 # Each try sorts the data.
 _SETS_OF_ATTRIBUTES = 8
@@ -99,7 +99,6 @@ def _passing(tx: Transactions, adjustment: Adjustment, control: Control) -> tupl
                 adjust_size=adjust_size,
                 adjust_for=[grouping.column for grouping in adjustment.attributes],
                 adjust_time=None if adjustment.by_time else False,
-                **limits_left(control),
             )
         return {frozenset(x + y) for x, y in rules["antecedent", "consequent"].rows()}
 

@@ -13,7 +13,7 @@ from basketry.results.measuring import has_values
 from basketry.results.score import score
 from basketry.views.colours import family_colour
 from basketry.views.report.checks import OUTCOMES, Checks
-from basketry.views.rules import KEYS, limits_left, with_families
+from basketry.views.rules import KEYS, with_families
 
 _LISTED = 12
 
@@ -95,7 +95,7 @@ def _with_values(rules: pl.DataFrame, source: Counter | None, control: Control) 
     """Add `excess_value` and the expected counts behind it, if the rules lack it but their data has values."""
     if _has(rules, "excess_value") or not has_values(source) or rules.is_empty():
         return rules
-    scored = score(kind_of(rules).identity(rules), ["expected_count", "excess_value"], source, **limits_left(control))
+    scored = score(kind_of(rules).identity(rules), ["expected_count", "excess_value"], source)
     if not scored[TABLE_COLUMNS].equals(rules[TABLE_COLUMNS]):
         return rules
     return rules.with_columns(scored["expected_count"], scored["excess_value"])

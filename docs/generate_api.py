@@ -24,7 +24,7 @@ GROUPS = FOR_ANALYSTS | {
         "chi_squared_test list_measures score_tables kind_of ReadPlan"
     ),
     "For plugins": (
-        "Kind Column Located cell_text Measure Contingency Expectation ItemsetCounts Patterns ResultRows "
+        "Kind Column Matched cell_text Measure Contingency Expectation ItemsetCounts Patterns ResultRows "
         "Miner Query ItemsetQuery SequenceQuery UtilityQuery RuleGenerator RuleQuery Mine "
         "Reader InputFile Contents Step Section Writer Control "
         "Counter RowSource LineSource AttributeCounter InMemory Partitioned "

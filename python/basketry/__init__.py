@@ -45,7 +45,7 @@ from basketry.reading import constructors as _constructors  # noqa: F401  (adds 
 from basketry.reading.plan import ReadPlan
 from basketry.reading.read import read
 from basketry.results.cells import cell_text
-from basketry.results.counting import Located
+from basketry.results.counting import Matched
 from basketry.results.kinds import Kind, get_kind, kind_of
 from basketry.results.score import score
 
@@ -143,7 +143,7 @@ __all__ = [
     "LimitError",
     "Limits",
     "LineSource",
-    "Located",
+    "Matched",
     "Measure",
     "Mine",
     "Miner",

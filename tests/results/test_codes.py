@@ -49,6 +49,7 @@ def test_rules_are_matched_by_code(rules, roles):
     assert bk.prune_redundant(rules, later)["consequent_code"].to_list() == [[3]]
     assert bk.stratify(rules.head(1), later, "store")["count"].to_list() == [1, 1]
     assert bk.explain(rules[0], later).table == {"f11": 2, "f10": 1, "f01": 0, "f00": 1}
+    assert bk.explain(rules[0], later).rule["antecedent" if roles else "antecedent_code"].to_list() == [[1]]
     assert bk.recommend(rules, later)["transaction", "item", "item_code"].rows() == [(1, "salt", 3)]
 
 
@@ -74,7 +75,7 @@ def test_every_kind_of_pattern_survives_a_renaming():
     rng = random.Random(0)
     baskets = [rng.sample(range(1, 5), rng.randint(1, 3)) for _ in range(60)]
     roles = {"customer": "who", "time": "day", "value": "paid", "hierarchy": "aisle"}
-    tx, renamed = (shop(baskets, names, **roles) for names in (FIRST, {1: "tea", 2: "salt", 3: "corn", 4: "salt"}))
+    tx, renamed = (shop(baskets, names, **roles) for names in (FIRST, {1: "maize", 2: "corn", 3: "spice", 4: "spice"}))
     for found in [
         bk.mine_itemsets(tx, min_count=2, levels="aisle"),
         bk.mine_rules(tx, min_count=2, negative=True, levels="aisle"),
@@ -87,6 +88,23 @@ def test_every_kind_of_pattern_survives_a_renaming():
         assert found.height > 3
         assert bk.score(found, renamed)["count"].equals(found["count"])
         assert bk.covers(found, renamed).equals(bk.covers(found, tx))
+
+
+def test_a_group_is_found_whichever_other_groups_share_its_name():
+    products = {
+        "item": ["figs", "basil", "cola"],
+        "type": ["dried", "dried", "soda"],
+        "aisle": ["fruit", "herbs", "drinks"],
+    }
+
+    def read(baskets):
+        return bk.Transactions.from_baskets(baskets, catalogue=pl.DataFrame(products), hierarchy=["type", "aisle"])
+
+    both, fruit = read([["figs", "cola"], ["basil"]]), read([["figs"], ["figs", "cola"]])
+    groups = pl.DataFrame({"itemset": [["type=dried (fruit)"], ["type=dried (herbs)"], ["type=soda"]]})
+    assert [bk.score(groups, tx)["count"].to_list() for tx in (both, fruit)] == [[1, 1, 1], [2, 0, 1]]
+    with pytest.raises(bk.InputError, match="Several groups are called 'type=dried'"):
+        bk.score(pl.DataFrame({"itemset": [["type=dried"]]}), both)
 
 
 def test_a_code_will_do_in_every_argument():
@@ -135,6 +153,8 @@ def test_edited_rules_keep_their_meaning_or_are_refused(rules):
     by_hand = pl.DataFrame({"antecedent": [["tea"]], "consequent": [["corn"]]})
     assert bk.score(pl.concat([rules, by_hand], how="diagonal"), later)["count"].to_list() == [2, 0, 1]
     assert bk.score(by_hand.with_columns(antecedent_code=pl.lit("mine")), later)["count"].to_list() == [1]
+    with pytest.raises(bk.InputError, match=r"give 'salt' the code 1, which is that of 'corn \(1\)'"):
+        bk.score(rules.with_columns(antecedent="consequent", consequent="antecedent"), shop(BASKETS, FIRST))
     with pytest.raises(bk.InputError, match="drop the codes"):
         bk.score(rules.with_columns(pl.col("antecedent").list.concat(pl.lit("gin"))), later)
 

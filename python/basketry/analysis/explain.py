@@ -13,6 +13,7 @@ from basketry.analysis.stratum_tables import BASKET_SIZE
 from basketry.control import Control, Limits, flag, fraction, limited
 from basketry.data import Baskets, Counter, Transactions, as_source, in_memory
 from basketry.data.adjustment import Adjustment
+from basketry.data.codes import code_column
 from basketry.data.frames import AnyFrame, is_frame
 from basketry.data.ids import to_labels
 from basketry.data.labels import Item, Items, as_item_list
@@ -22,8 +23,9 @@ from basketry.hints import Name
 from basketry.mining.constraints import named_items
 from basketry.mining.discovery.search import design_with_nulls
 from basketry.plugin import engine
+from basketry.plugin.completion import with_labels
 from basketry.plugin.schema import SIDES
-from basketry.results.counting import Located, as_rules, locate, with_groups_of
+from basketry.results.counting import Matched, as_rules, match_patterns, with_groups_of
 from basketry.results.expectation import ADJUSTED_MEASURES, expectation_of
 from basketry.results.measuring import Measures, resolve_measures, tables_of, with_measures
 from basketry.results.nulls import Missing, populations
@@ -41,6 +43,7 @@ if TYPE_CHECKING:
     from rich.text import Text
 
 MAX_LISTED_SIZE = 12
+_CODES = [code_column(side) for side in SIDES]
 _INTERVALS = ("confidence_interval", "odds_ratio_interval", "relative_risk_interval")
 _EFFECTS = ("leverage", "conviction", "odds_ratio", "relative_risk", "phi", "cosine", "kulczynski", "imbalance_ratio")
 _TESTS = ("fisher_p", "fisher_p_less", "improvement", "productivity_p", "productivity_log_p")
@@ -91,7 +94,7 @@ class Explanation:
     @property
     def measures(self) -> dict[str, Any]:
         """The value of each measure, by name."""
-        return self.rule[:, self.rule.get_column_index("support") :].row(0, named=True)
+        return self.rule[:, self.rule.get_column_index("support") :].drop(_CODES, strict=False).row(0, named=True)
 
     @property
     def sentence(self) -> str:
@@ -182,17 +185,19 @@ def explain(
         if shared := sorted(set(x) & set(y)):
             raise InputError(f"{some_of(shared)} cannot be on both sides of a rule.")
         rule = pl.DataFrame({"antecedent": x.sort().implode(), "consequent": y.sort().implode()})
-        (located,) = populations(rule.with_columns(negated=True) if negated else rule, source, missing, control)
-        located = with_customers(located, control)
-        counted = located.counted(control)
-        measured = with_measures(counted, wanted, located, control, adjustment)
+        (matched,) = populations(rule.with_columns(negated=True) if negated else rule, source, missing, control)
+        matched = with_customers(matched, control)
+        counted = matched.counted(control)
+        measured = with_measures(counted, wanted, matched, control, adjustment)
         alike: tuple[str, ...] = ()
-        if adjusted and (judged := in_memory(located.source)) is not None:
+        if adjusted and (judged := in_memory(matched.source)) is not None:
             alike = (*(one.name for one in adjustment.groupings), *([BASKET_SIZE] if adjustment.by_size else []))
-            measured = _with_comparisons(measured, located, judged, adjustment, control)
-            measured = measured.hstack(_by_customer(located, adjustment, control))
-        left_out = source.total - located.source.total
-        return Explanation(measured, _generalisations(located, counted, control), left_out, level, alike)
+            measured = _with_comparisons(measured, matched, judged, adjustment, control)
+            measured = measured.hstack(_by_customer(matched, adjustment, control))
+        left_out = source.total - matched.source.total
+        coded = with_labels(matched.ids, matched.source, control)
+        measured = measured.hstack(coded.select(pl.selectors.by_name(_CODES, require_all=False)))
+        return Explanation(measured, _generalisations(matched, counted, control), left_out, level, alike)
 
 
 def _given_rule(first: Any, second: Any, consequent: Items | None, control: Control) -> tuple[pl.DataFrame, Counter]:
@@ -208,12 +213,12 @@ def _given_rule(first: Any, second: Any, consequent: Items | None, control: Cont
     refuse_sequential(pattern)
     if pattern.height != 1:
         raise InputError(f"explain takes one row, as in explain(rules[0], tx); got {pattern.height:,}.")
-    located = locate(*as_rules(pattern, second, control), control)
-    return located.items, located.source
+    matched = match_patterns(*as_rules(pattern, second, control), control)
+    return matched.items, matched.source
 
 
 def _with_comparisons(
-    measured: pl.DataFrame, rule: Located, tx: Transactions, adjustment: Adjustment, control: Control
+    measured: pl.DataFrame, rule: Matched, tx: Transactions, adjustment: Adjustment, control: Control
 ) -> pl.DataFrame:
     """Add the odds ratio within the strata, how much of it the groups explain, and the figures with size left aside.
 
@@ -237,7 +242,7 @@ def _with_comparisons(
     return measured.with_columns(**{name: column for name, column in columns.items() if column is not None})
 
 
-def _by_customer(rule: Located, adjustment: Adjustment, control: Control) -> list[pl.Series]:
+def _by_customer(rule: Matched, adjustment: Adjustment, control: Control) -> list[pl.Series]:
     """`customers` and discovery's p-value, which allows for repeat buyers; empty if they are unavailable."""
     tx, (left, right) = in_memory(rule.source), (len(rule.ids[side][0]) for side in SIDES)
     if tx is None or tx.customer is None or left > MAX_LISTED_SIZE or right > 1:
@@ -247,7 +252,7 @@ def _by_customer(rule: Located, adjustment: Adjustment, control: Control) -> lis
     return [tested["customers"], tested["log_p"].exp().alias("p_by_customer")]
 
 
-def _generalisations(rule: Located, counted: pl.DataFrame, control: Control) -> pl.DataFrame:
+def _generalisations(rule: Matched, counted: pl.DataFrame, control: Control) -> pl.DataFrame:
     ids, source = rule.ids["antecedent"][0].to_list(), rule.source
     if len(ids) <= MAX_LISTED_SIZE:
         shorter = subsets(ids, source, control).head(-1)
@@ -256,7 +261,7 @@ def _generalisations(rule: Located, counted: pl.DataFrame, control: Control) -> 
     rules = rule.labels.drop("antecedent")[[0] * len(shorter)].with_columns(
         antecedent=to_labels(shorter, source, control)
     )
-    general = locate(rules, source, control).counted(control)
+    general = match_patterns(rules, source, control).counted(control)
     hits, size = general["count"], general["antecedent_count"]
     # Among the transactions with W, the rule's own counts are unchanged, and W → Y gives the margins.
     within = general.with_columns(

@@ -11,7 +11,7 @@ from basketry.data.codes import code_column
 from basketry.data.frames import AnyFrame, take
 from basketry.errors import InputError
 from basketry.plugin import engine
-from basketry.results.counting import data_for, locate
+from basketry.results.counting import data_for, match_patterns
 from basketry.results.kinds import Kind
 from basketry.results.nulls import Missing, populations
 from basketry.results.validation import as_patterns, checked_items, pattern_kind
@@ -60,7 +60,7 @@ def prune_redundant(
 def _beats_shorter(patterns: pl.DataFrame, kind: Kind, source: Counter, control: Control) -> pl.Series:
     """Whether each pattern is better than all that keep only some of the items in the first column of its key."""
     variants, owners = _with_shorter(patterns, kind, control)
-    counted = locate(variants, source, control).counted(control)
+    counted = match_patterns(variants, source, control).counted(control)
     if not set(kind.table) <= set(counted.columns):
         raise InputError(f"These {kind.name} have no 2×2 table, so none is more confident than another.")
     # In integers, so that equal shares are equal.

@@ -17,7 +17,7 @@ from basketry.data.strata import by_attribute
 from basketry.errors import InputError, PluginError
 from basketry.hints import Arguments
 from basketry.plugin.schema import TABLE_COLUMNS
-from basketry.results.counting import Located
+from basketry.results.counting import Matched
 from basketry.results.stratified import as_tables, counts_by_stratum, design_effects, design_of, with_customers
 
 BASKET_SIZE = "basket size"
@@ -37,7 +37,7 @@ class Strata:
         effects: If there are design effects, each rule's `within` all the strata, and with the strata `pooled`.
     """
 
-    rules: Located
+    rules: Matched
     attribute: str
     values: pl.Series
     tables: pl.DataFrame
@@ -54,7 +54,7 @@ def virtual_attributes(source: Counter) -> list[str]:
 
 
 def count_strata(
-    rules: Located, whole: Counter, chosen: Sequence[Sequence[str]], control: Control, *, clustered: bool
+    rules: Matched, whole: Counter, chosen: Sequence[Sequence[str]], control: Control, *, clustered: bool
 ) -> Iterator[Strata]:
     """`rules` by each of the `chosen` combinations of attributes. Numbers and times are cut as in the `whole` data."""
     rules = with_customers(rules, control) if clustered else rules
@@ -84,7 +84,7 @@ def _groupings(tx: Transactions, names: Sequence[str], control: Control) -> list
 
 
 def _in_memory(
-    rules: Located,
+    rules: Matched,
     tx: Transactions,
     names: Sequence[str],
     groupings: Sequence[Grouping],
@@ -128,7 +128,7 @@ def _size_labels(sizes: pl.Series) -> pl.Series:
     return labels.cast(pl.Enum(labels))
 
 
-def _from_counter(rules: Located, names: Sequence[str], control: Control) -> Strata:
+def _from_counter(rules: Matched, names: Sequence[str], control: Control) -> Strata:
     """The same from an `AttributeCounter`, in one pass."""
     requests, height = rules.requests(control), rules.ids.height
     # The empty itemset counts the stratum itself.

@@ -117,12 +117,25 @@ def _by_code(labels: pl.Series, codes: pl.Series, items: pl.DataFrame) -> pl.Ser
             _refuse_shared_names(ours, names)
             return labels
     found = _replaced(ours["code"], names if their_codes is None else their_codes.cast(pl.String), names)
+    if their_codes is not None:
+        _refuse_edited(ours, found, names)
     if not items.schema["item"].is_integer():
         found = found.fill_null(_unmatched(ours, found, items))
     elif found.has_nulls():
         found = found.fill_null(str(min(set(range(items.height + 1)).difference(items["item"].to_list()))))
     wide = pl.UInt64 if items.schema["item"] == pl.UInt64 else pl.Int64
     return _replaced(codes, codes.gather(firsts), found.cast(wide) if items.schema["item"].is_integer() else found)
+
+
+def _refuse_edited(ours: pl.DataFrame, found: pl.Series, names: pl.Series) -> None:
+    """A product may take another's name. But if most labels and codes name two different items, some were edited."""
+    is_torn = (found != ours["label"]).fill_null(False) & ours["label"].is_in(names.implode())
+    if 2 * is_torn.sum() > ours.height:
+        (label, code), other = ours.filter(is_torn).row(0), found.filter(is_torn)[0]
+        raise InputError(
+            f"These patterns give {label!r} the code {code}, which is that of {other!r} in this data. If their items "
+            "were edited, drop the codes. If the codes are right, put them in place of the labels."
+        )
 
 
 def _refuse_shared_names(ours: pl.DataFrame, names: pl.Series) -> None:

@@ -18,9 +18,9 @@ from basketry.errors import InputError, LimitError
 from basketry.hints import Arguments, Message, Name
 from basketry.mining.constraints import Selection
 from basketry.mining.driver import Search, drive
+from basketry.plugin.engine.subgroups import TargetRows
 from basketry.plugin.measures import Measure, ResultRows
 from basketry.plugin.registry import get_measure
-from basketry.plugin.subgroups import TargetRows
 from basketry.results.evidence import holm
 from basketry.results.filters import Bounds
 from basketry.results.kinds import get_kind

@@ -20,10 +20,10 @@ from basketry.mining.driver import Cutoff, Search, drive
 from basketry.mining.thresholds import check_sizes
 from basketry.plugin import engine
 from basketry.plugin.completion import complete_itemsets
+from basketry.plugin.engine.utilities import LARGEST_UNITS
 from basketry.plugin.host import run_miner
 from basketry.plugin.miners import Miner, UtilityQuery
 from basketry.plugin.registry import get_miner
-from basketry.plugin.utilities import LARGEST_UNITS
 from basketry.results.filters import Bounds
 from basketry.results.kinds import get_kind
 from basketry.results.measuring import MeasureLike, Measures, require_values

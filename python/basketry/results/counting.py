@@ -1,4 +1,4 @@
-"""Count patterns in a dataset. Patterns from other data are first mapped to its ids, as `Located`."""
+"""Count patterns in a dataset. Patterns from other data are first mapped to its ids, as `Matched`."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -12,10 +12,11 @@ from basketry import _core
 from basketry.control import Control
 from basketry.data import Counter, as_source, in_memory, require_in_memory
 from basketry.data.bins import check_same_bins
-from basketry.data.codes import as_labelled_in, code_column, codes_of, flattened
+from basketry.data.codes import as_labelled_in, code_column, codes_of, flattened, nested_like
 from basketry.data.conditions import covered_rows, table_for, with_ranges
 from basketry.data.features import Descriptions, Features
 from basketry.data.frames import is_frame, take
+from basketry.data.groups import as_grouped_in
 from basketry.data.ids import mapped, to_ids
 from basketry.data.labels import inner_dtype
 from basketry.data.levels import with_levels_of
@@ -27,7 +28,7 @@ from basketry.results.kinds import Kind, kind_of
 
 
 @dataclass(frozen=True)
-class Located:
+class Matched:
     """Patterns, matched to the items of the data in which they are to be counted.
 
     Attributes:
@@ -129,7 +130,7 @@ def with_groups_of(patterns: pl.DataFrame, source: Counter, control: Control) ->
     return tx if kind.has_conditions else with_ranges(tx, named, control)
 
 
-def locate(patterns: pl.DataFrame, source: Counter, control: Control) -> Located:
+def match_patterns(patterns: pl.DataFrame, source: Counter, control: Control) -> Matched:
     """Look up patterns whose item columns are valid. Items of a column that was binned differently are an error."""
     kind = kind_of(patterns)
     labels = kind.identity(patterns)
@@ -140,6 +141,7 @@ def locate(patterns: pl.DataFrame, source: Counter, control: Control) -> Located
         source = with_groups_of(patterns, source, control)
         for name in kind.item_columns:
             items[name] = as_labelled_in(source.items, labels[name], labels.get_column(code_column(name), default=None))
+        items |= _regrouped(kind, items, source)
         looked_up = {name: _looked_up(items[name], source.items["item"], control) for name in names}
     for name, (_, is_known) in looked_up.items():
         if not is_known.all():
@@ -147,7 +149,19 @@ def locate(patterns: pl.DataFrame, source: Counter, control: Control) -> Located
     ids = pl.DataFrame(items | {name: ids for name, (ids, _) in looked_up.items()})
     found = pl.DataFrame({name: is_known for name, (_, is_known) in looked_up.items()})
     rows = pl.int_range(labels.height, dtype=pl.UInt32, eager=True)
-    return Located(kind, source, labels, pl.DataFrame(items), ids, found, rows)
+    return Matched(kind, source, labels, pl.DataFrame(items), ids, found, rows)
+
+
+def _regrouped(kind: Kind, items: dict[str, pl.Series], source: Counter) -> dict[str, pl.Series]:
+    """The item columns whose groups `source` spells otherwise."""
+    tx, columns = in_memory(source), dict[str, pl.Series]()
+    if tx is None or len(tx.hierarchy) < 2 or tx.labels.dtype != pl.String:
+        return columns
+    for name in kind.item_columns:
+        labels = flattened(items[name])
+        if labels.dtype == pl.String and (spelt := as_grouped_in(source.items, tx.hierarchy, labels.unique())):
+            columns[name] = nested_like(labels.replace(spelt), items[name])
+    return columns
 
 
 def _as_they_are(
@@ -189,11 +203,11 @@ def as_rules(patterns: pl.DataFrame, data: Any, control: Control) -> tuple[pl.Da
     if kind.as_rules is None:
         return patterns, source
     with kind.blamed():
-        return kind.as_rules(locate(patterns, source, control), control)
+        return kind.as_rules(match_patterns(patterns, source, control), control)
 
 
 def in_order(parts: list[tuple[pl.Series, pl.DataFrame]]) -> pl.DataFrame:
-    """Merge parts into one frame, ordered by the `Located.rows` given with each. Ties keep their order."""
+    """Merge parts into one frame, ordered by the `Matched.rows` given with each. Ties keep their order."""
     if len(parts) == 1:
         return parts[0][1]
     rows = pl.concat([rows for rows, _ in parts]).alias("row").to_frame()

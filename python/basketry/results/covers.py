@@ -9,7 +9,7 @@ from basketry.data import Baskets, Transactions, require_in_memory
 from basketry.data.frames import AnyFrame
 from basketry.errors import InputError, some_of
 from basketry.hints import Function
-from basketry.results.counting import data_for, locate
+from basketry.results.counting import data_for, match_patterns
 from basketry.results.kinds import kind_of
 from basketry.results.validation import as_patterns, checked_items
 
@@ -42,7 +42,7 @@ def covers(patterns: pl.DataFrame, data: Transactions | AnyFrame | Baskets, **li
         patterns = checked_items(patterns)
         tx = require_in_memory(data_for(patterns, data, control, tables=True), Function("covers"))
         with kind.blamed():
-            found = kind.covers(locate(patterns, tx, control), control)
+            found = kind.covers(match_patterns(patterns, tx, control), control)
         if not isinstance(found, pl.DataFrame) or found.columns[:2] != ["pattern", "transaction"]:
             raise kind.breach("must cover with a Polars DataFrame whose first columns are 'pattern' and 'transaction'")
         ids = _ids(tx, found["transaction"], kind.unit)

@@ -8,7 +8,7 @@ from basketry.data import Counter, in_memory
 from basketry.data.adjustment import Adjustment
 from basketry.plugin import engine
 from basketry.plugin.measures import Expectation
-from basketry.results.counting import Located
+from basketry.results.counting import Matched
 from basketry.results.stratified import design_of
 from basketry.results.stratified_parts import expectations_in_parts
 
@@ -16,7 +16,7 @@ ADJUSTED_MEASURES = ("expected_count", "adjusted_lift", "adjusted_leverage")
 
 
 def expectation_of(
-    rules: Located, counts: pl.DataFrame, adjustment: Adjustment, control: Control, *, with_value: bool = False
+    rules: Matched, counts: pl.DataFrame, adjustment: Adjustment, control: Control, *, with_value: bool = False
 ) -> Expectation:
     """What the adjusted measures are made from, for `rules` that have these standard `counts`."""
     ids = rules.ids

@@ -44,10 +44,10 @@ def filters_of(least: Bounds | None, most: Bounds | None) -> list[Filter]:
     ]
 
 
-def passing(patterns: pl.DataFrame, filters: Sequence[Filter], known: Iterable[str] = ()) -> pl.DataFrame:
+def passing(patterns: pl.DataFrame, filters: Sequence[Filter]) -> pl.DataFrame:
     """The patterns that pass every filter."""
     for one in filters:
-        patterns = patterns.filter(one.passes(patterns, known))
+        patterns = patterns.filter(one.passes(patterns))
     return patterns
 
 

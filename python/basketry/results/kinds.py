@@ -22,7 +22,7 @@ from basketry.plugin.schema import SIDES
 from basketry.plugin.sections import Column, Section
 
 if TYPE_CHECKING:
-    from basketry.results.counting import Located
+    from basketry.results.counting import Matched
 
 Holds = Literal["item", "items", "sequence", "conditions", "value", "mark", "figure"]
 # How deep in lists the items of a column are.
@@ -51,13 +51,13 @@ class Kind(Component):
         columns: How its columns are shown, in the order of the report.
         unit: What is counted, in the plural.
         order: The columns that give its canonical order. A `-` before a name means descending.
-        count: Takes the `Located` patterns and a `Control`, and returns a frame of their figures in that data, with a
+        count: Takes the `Matched` patterns and a `Control`, and returns a frame of their figures in that data, with a
             row for each. A kind that has this is a kind of *pattern*, and `score` takes it.
         covers: Takes the same, and returns `pattern` and `transaction` as row numbers, in that order, with any further
             columns. `covers` then takes the kind.
         table: If a row has a 2×2 table, the columns with the counts of both sides, of X, of Y and of all. The rule
             measures that need only that table then apply.
-        as_rules: If its rows can be put as rules X → Y, takes the `Located` patterns and a `Control`, and returns those
+        as_rules: If its rows can be put as rules X → Y, takes the `Matched` patterns and a `Control`, and returns those
             rules and the data to count them in. `stratify` and `simpson` then take the kind.
         is_ordered: Whether a row says that some items come before others.
         section: Takes a result and its data, or None, and returns its `Section` of the report. The table and the chart
@@ -71,10 +71,10 @@ class Kind(Component):
     columns: Mapping[str, Column] = field(default_factory=dict)
     unit: str = "transactions"
     order: Sequence[str] = ()
-    count: "Callable[[Located, Control], pl.DataFrame] | None" = None
-    covers: "Callable[[Located, Control], pl.DataFrame] | None" = None
+    count: "Callable[[Matched, Control], pl.DataFrame] | None" = None
+    covers: "Callable[[Matched, Control], pl.DataFrame] | None" = None
     table: Sequence[str] = ()
-    as_rules: "Callable[[Located, Control], tuple[pl.DataFrame, Counter]] | None" = None
+    as_rules: "Callable[[Matched, Control], tuple[pl.DataFrame, Counter]] | None" = None
     is_ordered: bool = False
     section: Callable[[pl.DataFrame, Counter | None], Section] | None = None
     plot: Callable[..., Any] | None = None

@@ -15,7 +15,7 @@ from basketry.hints import Argument
 from basketry.plugin.measures import Contingency, ItemsetCounts, Measure, MeasureFunction, Patterns, ResultRows
 from basketry.plugin.registry import get_measure, has_measure, registered
 from basketry.plugin.schema import DESIGN_EFFECTS, SHARES, STANDARD, TABLE_COLUMNS
-from basketry.results.counting import Located, as_rules, locate
+from basketry.results.counting import Matched, as_rules, match_patterns
 from basketry.results.expectation import expectation_of
 from basketry.results.kinds import Kind, kind_of
 from basketry.results.stratified import has_customers, plain_design_effects, with_customers
@@ -85,7 +85,7 @@ def tables_of(rules: pl.DataFrame, control: Control, names: Sequence[str] = TABL
 def with_measures(
     patterns: pl.DataFrame,
     measures: list[Measure],
-    data: Counter | Located | None,
+    data: Counter | Matched | None,
     control: Control,
     adjustment: Adjustment | None = None,
 ) -> pl.DataFrame:
@@ -116,38 +116,38 @@ def with_measures(
                 of_data[0].name,
                 Argument("transactions"),
             )
-        located = data if isinstance(data, Located) else locate(patterns, data, control)
-        columns |= _columns_from_data(patterns, of_data, located, adjustment, control)
+        matched = data if isinstance(data, Matched) else match_patterns(patterns, data, control)
+        columns |= _columns_from_data(patterns, of_data, matched, adjustment, control)
     return with_columns(patterns, [column for measure in measures for column in columns[measure.name]])
 
 
 def _with_design_effects(
-    tables: Contingency, rules: pl.DataFrame, data: Counter | Located, control: Control
+    tables: Contingency, rules: pl.DataFrame, data: Counter | Matched, control: Control
 ) -> Contingency:
-    source, kind = data.source if isinstance(data, Located) else data, kind_of(rules)
+    source, kind = data.source if isinstance(data, Matched) else data, kind_of(rules)
     # Patterns that count customers have each of them once, unless it is their sessions that are counted.
     counts_each_once = kind.unit == "customers" and getattr(source, "sessions", None) is None
     if not has_customers(source) or counts_each_once or not (kind.as_rules or kind.name == "rules"):
         return tables
     if kind.as_rules is not None:
         rules, data = as_rules(rules, source, control)
-    located = data if isinstance(data, Located) else locate(rules, data, control)
-    return replace(tables, effects=plain_design_effects(located, control).get_columns())
+    matched = data if isinstance(data, Matched) else match_patterns(rules, data, control)
+    return replace(tables, effects=plain_design_effects(matched, control).get_columns())
 
 
 def _columns_from_data(
-    patterns: pl.DataFrame, measures: list[Measure], located: Located, adjustment: Adjustment | None, control: Control
+    patterns: pl.DataFrame, measures: list[Measure], matched: Matched, adjustment: Adjustment | None, control: Control
 ) -> dict[str, list[pl.Series]]:
     columns = {}
-    check_values(measures, located.source)
+    check_values(measures, matched.source)
     if adjusted := [measure for measure in measures if measure.adjusted]:
-        adjustment = adjustment or Adjustment.named(located.source, control)
+        adjustment = adjustment or Adjustment.named(matched.source, control)
         with_value = any(one.needs_value for one in adjusted)
-        expectation = expectation_of(located, patterns, adjustment, control, with_value=with_value)
+        expectation = expectation_of(matched, patterns, adjustment, control, with_value=with_value)
         columns = {measure.name: measure.columns(expectation) for measure in adjusted}
     if others := [measure for measure in measures if not measure.adjusted]:
-        located = with_customers(located, control) if any(one.clustered for one in others) else located
-        columns |= _evaluate_on_data(patterns, others, located, control)
+        matched = with_customers(matched, control) if any(one.clustered for one in others) else matched
+        columns |= _evaluate_on_data(patterns, others, matched, control)
     return columns
 
 
@@ -181,13 +181,13 @@ def _clash(name: str) -> InputError:
 
 
 def _evaluate_on_data(
-    patterns: pl.DataFrame, measures: list[Measure], located: Located, control: Control
+    patterns: pl.DataFrame, measures: list[Measure], matched: Matched, control: Control
 ) -> dict[str, list[pl.Series]]:
     """A pattern with an item that the data lacks has no ids, and gets a null."""
-    frame, is_known, position = pl.DataFrame(patterns.to_dict() | located.ids.to_dict()), located.is_known, None
+    frame, is_known, position = pl.DataFrame(patterns.to_dict() | matched.ids.to_dict()), matched.is_known, None
     if not is_known.all():
         frame, position = frame.filter(is_known), (is_known.cum_sum().cast(pl.Int64) - 1).set(~is_known, None)
-    whole = Patterns(frame, located.source, control)
+    whole = Patterns(frame, matched.source, control)
     itemsets = None if all(measure.needs_data for measure in measures) else _itemset_counts(whole)
     columns = {}
     for measure in measures:

@@ -20,19 +20,19 @@ from basketry.data.sources import ID_LISTS, is_table
 from basketry.data.strata import by_attribute
 from basketry.errors import InputError
 from basketry.plugin.schema import TABLE_COLUMNS
-from basketry.results.counting import Located, locate
+from basketry.results.counting import Matched, match_patterns
 
 Missing = Literal["auto", "drop", "keep"]
 
 
-def populations(patterns: pl.DataFrame, source: Counter, missing: Missing, control: Control) -> Iterator[Located]:
+def populations(patterns: pl.DataFrame, source: Counter, missing: Missing, control: Control) -> Iterator[Matched]:
     """Split the patterns into groups, each with the transactions that it is to be evaluated on.
 
     `drop` leaves out the rows where a column of a rule's consequent is null, and `keep` does not. `auto`
     drops them too, unless a rule's existing counts cover all of `source`, so that it keeps its meaning.
     """
     check_missing(missing)
-    whole = locate(patterns, source, control)
+    whole = match_patterns(patterns, source, control)
     gaps = {}
     source = whole.source
     if missing != "keep" and whole.kind.has_sides and not whole.kind.is_ordered and is_table(source):
@@ -102,7 +102,7 @@ def known_rows(tx: Transactions, columns: Sequence[str]) -> pl.Series:
     )
 
 
-def _was_counted_on_all(rules: pl.DataFrame, whole: Located, control: Control) -> pl.Series:
+def _was_counted_on_all(rules: pl.DataFrame, whole: Matched, control: Control) -> pl.Series:
     has_counts = all(name in rules.columns and rules[name].dtype.is_numeric() for name in TABLE_COLUMNS)
     if not has_counts:
         return pl.repeat(False, rules.height, eager=True)

@@ -91,10 +91,8 @@ def score(
 
 def _data_and_measures(given: Sequence[Any], transactions: Any, measures: Any) -> tuple[Any, Any]:
     """Tell the positional arguments apart. Baskets are lists of lists, and measures are names or functions."""
-    data, named = (
-        [] if transactions is None else [transactions],
-        [] if isinstance(measures, tuple | None) and not measures else [measures],
-    )
+    data = [] if transactions is None else [transactions]
+    named = [] if isinstance(measures, tuple | None) and not measures else [measures]
     for one in (one for one in given if one is not None):
         one = list(one) if isinstance(one, Iterator) else one
         is_empty = isinstance(one, list | tuple) and not one
@@ -115,9 +113,11 @@ def _is_data(given: Any) -> bool:
 
 
 def _has_counts(given: pl.DataFrame, counted: pl.DataFrame, kind: Kind) -> bool:
-    """Whether `given` has the same whole numbers, and any other figure that it has is unchanged."""
-    figures = [counted[name] for name in counted.columns if name not in kind.identity(counted).columns]
+    """Whether `given` has all the same counts, and any other figure that it has is unchanged."""
+    figures = counted.drop(kind.identity(counted).columns).get_columns()
     counts = [column for column in figures if column.dtype.is_integer() and column.name != "size"]
+    if not counts and not any(column.name in given.columns for column in figures):
+        return False
     if not all(column.name in given.columns and given[column.name].equals(column) for column in counts):
         return False
     # Shares follow from counts, but a mean can change while they stay.

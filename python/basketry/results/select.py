@@ -1,5 +1,6 @@
 """Selecting some rows of any result: by their items, and by their figures."""
 
+from collections.abc import Iterable
 from typing import Unpack
 
 import polars as pl
@@ -7,7 +8,7 @@ import polars as pl
 from basketry import _core
 from basketry.control import Control, Limits, flag, limited
 from basketry.data.codes import code_column
-from basketry.data.labels import Item, Items, as_item_list
+from basketry.data.labels import Items, as_item_list
 from basketry.data.ranges import column_in
 from basketry.data.text.columns import folded
 from basketry.errors import InputError, did_you_mean, warn
@@ -75,8 +76,8 @@ def select(
 
 def _listed(items: Items, argument: str) -> list[str]:
     """Items as text, so that 7 and "7" are the same."""
-    given = [items] if isinstance(items, Item) else items
-    return as_item_list(map(str, given), argument).to_list()
+    given = items if isinstance(items, Iterable) and not isinstance(items, str) else [items]
+    return [str(label) for one in given for label in as_item_list([one], argument)]
 
 
 def _of_sign(rules: pl.DataFrame, negated: bool | None) -> pl.DataFrame:

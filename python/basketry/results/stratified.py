@@ -17,7 +17,7 @@ from basketry.data.sources import carries
 from basketry.plugin import engine
 from basketry.plugin.schema import DESIGN_EFFECTS, TABLE_COLUMNS
 from basketry.plugin.taxonomy import Taxonomy
-from basketry.results.counting import Located
+from basketry.results.counting import Matched
 
 
 def design_of(tx: Transactions, adjustment: Adjustment, control: Control) -> engine.Design:
@@ -35,7 +35,7 @@ def counts_by_stratum(
     return pl.DataFrame(strata, schema=["group", "size_class"]), pl.DataFrame(counts, schema=TABLE_COLUMNS)
 
 
-def as_tables(rules: Located, counts: pl.DataFrame) -> pl.DataFrame:
+def as_tables(rules: Matched, counts: pl.DataFrame) -> pl.DataFrame:
     """Apply the negations and the unknown items of `rules` to the counts of their ids in each stratum."""
     width = counts.height // max(rules.ids.height, 1)
     rule = pl.int_range(counts.height, eager=True) // max(width, 1)
@@ -48,7 +48,7 @@ def has_customers(source: Counter) -> bool:
     return "customer" in carries(source)
 
 
-def with_customers(rules: Located, control: Control) -> Located:
+def with_customers(rules: Matched, control: Control) -> Matched:
     """`rules` on data in memory, if it has customers. Of data that is on disk, only the rules' items are loaded."""
     if not has_customers(rules.source) or in_memory(rules.source) is not None:
         return rules
@@ -69,7 +69,7 @@ def design_effects(
     return overall, pl.DataFrame(each, schema=DESIGN_EFFECTS)
 
 
-def plain_design_effects(rules: Located, control: Control, among: pl.Series | None = None) -> pl.DataFrame:
+def plain_design_effects(rules: Matched, control: Control, among: pl.Series | None = None) -> pl.DataFrame:
     """The `DESIGN_EFFECTS` of each rule, with no strata, in data that has customers."""
     tx = require_in_memory(with_customers(rules, control).source, "A design effect")
     return design_effects(tx, engine.Design(customers=tx.known_customers()), rules.ids, control, among)[1]

@@ -127,7 +127,7 @@ def _check_counts(kind: Kind, result: pl.DataFrame, sample: Sample) -> None:
     if codes is not None and "count" in figures:
         absent = score(given.with_columns(nested_like(flattened(codes).cast(pl.String) + "0", codes)), tx)
         if absent["count"].sum():
-            raise kind.breach("counts patterns with an item that the data lacks. Multiply by Located.is_known")
+            raise kind.breach("counts patterns with an item that the data lacks. Multiply by Matched.is_known")
 
 
 def _are_equal(ours: pl.Series, theirs: pl.Series) -> bool:

@@ -6,12 +6,12 @@ import polars as pl
 PAIR = ["usual", "other"]
 
 
-def count_swaps(swaps: bk.Located, control: bk.Control) -> pl.DataFrame:
+def count_swaps(swaps: bk.Matched, control: bk.Control) -> pl.DataFrame:
     usual, both = swaps.count_together([["usual"], PAIR], control)
     return pl.DataFrame({"count": usual - both, "alone": (usual - both) / usual})
 
 
-def cover_swaps(swaps: bk.Located, control: bk.Control) -> pl.DataFrame:
+def cover_swaps(swaps: bk.Matched, control: bk.Control) -> pl.DataFrame:
     usual, both = swaps.rows_with(["usual"], control), swaps.rows_with(PAIR, control)
     return usual.join(both, on=usual.columns, how="anti", maintain_order="left")
 

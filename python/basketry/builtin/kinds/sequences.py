@@ -5,47 +5,47 @@ from typing import Any
 import polars as pl
 
 import basketry as bk
-from basketry import Column, Control, Counter, Kind, Located, Section, engine
+from basketry import Column, Control, Counter, Kind, Matched, Section, engine
 from basketry.builtin.kinds.sets import MARGINS, SIDES, TABLE
 
 
-def _histories(patterns: Located, function: str, control: Control) -> engine.Histories:
+def _histories(patterns: Matched, function: str, control: Control) -> engine.Histories:
     return engine.Histories.of(
         patterns.source, function, control, patterns.setting("max_gap"), patterns.setting("within")
     )
 
 
-def _count_sequences(sequences: Located, control: Control) -> pl.DataFrame:
+def _count_sequences(sequences: Matched, control: Control) -> pl.DataFrame:
     histories = _histories(sequences, "score", control)
     count = engine.count_sequences(histories, sequences.ids["sequence"], *_spans(sequences, histories), control)
     counted = sequences.labels.with_columns(count=count * sequences.is_known)
     return engine.complete_sequences(counted, histories.total, control)
 
 
-def _cover_sequences(sequences: Located, control: Control) -> pl.DataFrame:
+def _cover_sequences(sequences: Matched, control: Control) -> pl.DataFrame:
     histories = _histories(sequences, "covers", control)
     found = engine.cover_sequences(histories, sequences.ids["sequence"], *_spans(sequences, histories), control)
     return found.filter(sequences.is_known.gather(found["pattern"]))
 
 
-def _spans(patterns: Located, histories: engine.Histories) -> tuple[int | None, int | None]:
+def _spans(patterns: Matched, histories: engine.Histories) -> tuple[int | None, int | None]:
     """`max_gap` and `within`, in ticks."""
     max_gap, within = (histories.clock.span(name, patterns.setting(name)) for name in ("max_gap", "within"))
     return max_gap, within
 
 
-def _count_rules(rules: Located, control: Control) -> pl.DataFrame:
+def _count_rules(rules: Matched, control: Control) -> pl.DataFrame:
     histories = _histories(rules, "score", control)
     both, x, y = engine.count_sequential_rules(histories, rules.ids, _spans(rules, histories)[1], control)
     counted = rules.labels.select(SIDES).hstack(rules.rule_counts(both, x, y, histories.total))
     return engine.complete_rules(counted, histories.total, control).with_columns(sequential=True)
 
 
-def _cover_rules(rules: Located, control: Control) -> pl.DataFrame:
+def _cover_rules(rules: Matched, control: Control) -> pl.DataFrame:
     return _covered(rules, _histories(rules, "covers", control), control)
 
 
-def _as_rules(rules: Located, control: Control) -> tuple[pl.DataFrame, Counter]:
+def _as_rules(rules: Matched, control: Control) -> tuple[pl.DataFrame, Counter]:
     """A case for each customer. The outcome of one who has X is Y afterwards, and of any other Y at any time."""
     histories, height = _histories(rules, "simpson", control), len(rules.rows)
     with_x = _covered(rules, histories, control)
@@ -60,7 +60,7 @@ def _as_rules(rules: Located, control: Control) -> tuple[pl.DataFrame, Counter]:
     return sides, engine.by_customer(histories, holders)
 
 
-def _covered(rules: Located, histories: engine.Histories, control: Control) -> pl.DataFrame:
+def _covered(rules: Matched, histories: engine.Histories, control: Control) -> pl.DataFrame:
     applying, holding = engine.cover_sequential_rules(histories, rules.ids, _spans(rules, histories)[1], control)
     return engine.with_holds(
         applying.filter(rules.found["antecedent"].gather(applying["pattern"])),

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from basketry import Column, Control, InputError, Kind, Located, engine
+from basketry import Column, Control, InputError, Kind, Matched, engine
 
 SIDES = ("antecedent", "consequent")
 TABLE = ("count", "antecedent_count", "consequent_count", "total")
@@ -10,19 +10,19 @@ MARGINS = dict.fromkeys(["antecedent_count", "consequent_count", "total", "size"
 """The columns that follow from the others, or are the same in every row."""
 
 
-def _count_itemsets(itemsets: Located, control: Control) -> pl.DataFrame:
+def _count_itemsets(itemsets: Matched, control: Control) -> pl.DataFrame:
     (count,) = itemsets.count_together([["itemset"]], control)
     return engine.complete_itemsets(itemsets.labels.with_columns(count=count), itemsets.source.total, control)
 
 
-def _count_rules(rules: Located, control: Control) -> pl.DataFrame:
+def _count_rules(rules: Matched, control: Control) -> pl.DataFrame:
     _refuse_single_events(rules)
     both, x, y = rules.count_together([SIDES, ["antecedent"], ["consequent"]], control)
     counted = rules.labels.hstack(rules.rule_counts(both, x, y, rules.source.total))
     return engine.complete_rules(counted, rules.source.total, control)
 
 
-def _refuse_single_events(rules: Located) -> None:
+def _refuse_single_events(rules: Matched) -> None:
     """With one event at a time every rule would count 0, so these must be sequential and have lost the mark."""
     tx = engine.in_memory(rules.source)
     if tx is None or tx.time is None or "negated" in rules.labels.columns:
@@ -34,7 +34,7 @@ def _refuse_single_events(rules: Located) -> None:
         )
 
 
-def _cover_rules(rules: Located, control: Control) -> pl.DataFrame:
+def _cover_rules(rules: Matched, control: Control) -> pl.DataFrame:
     _refuse_single_events(rules)
     found = engine.with_holds(rules.rows_with(["antecedent"], control), rules.rows_with(SIDES, control))
     if "negated" not in rules.labels.columns:

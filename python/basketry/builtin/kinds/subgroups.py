@@ -5,26 +5,26 @@ from dataclasses import replace
 import polars as pl
 
 import basketry as bk
-from basketry import Column, Control, Counter, InputError, Kind, Located, Section, Transactions, engine
+from basketry import Column, Control, Counter, InputError, Kind, Matched, Section, Transactions, engine
 
 
-def _data(subgroups: Located) -> Transactions:
+def _data(subgroups: Matched) -> Transactions:
     if (tx := engine.in_memory(subgroups.source)) is None:
         raise InputError("Subgroups need a table, or transactions in memory.")
     return tx
 
 
-def _target(subgroups: Located) -> str:
+def _target(subgroups: Matched) -> str:
     if (target := subgroups.setting("target")) is None and len(subgroups.rows):
         raise InputError("These subgroups have no column 'target', which names what is measured in them. Add one.")
     return str(target or "")
 
 
-def _count(subgroups: Located, control: Control) -> pl.DataFrame:
+def _count(subgroups: Matched, control: Control) -> pl.DataFrame:
     return engine.measure_subgroups(_data(subgroups), subgroups.items["conditions"], _target(subgroups), control)
 
 
-def _as_rules(subgroups: Located, control: Control) -> tuple[pl.DataFrame, Counter]:
+def _as_rules(subgroups: Matched, control: Control) -> tuple[pl.DataFrame, Counter]:
     return engine.subgroups_as_rules(_data(subgroups), subgroups.items["conditions"], _target(subgroups), control)
 
 

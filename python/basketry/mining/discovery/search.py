@@ -18,7 +18,7 @@ from basketry.plugin.completion import complete_rules, with_labels
 from basketry.plugin.measures import Measure
 from basketry.plugin.schema import rule_ids
 from basketry.plugin.taxonomy import Taxonomy
-from basketry.results.counting import Located, in_order
+from basketry.results.counting import Matched, in_order
 from basketry.results.evidence import holm
 from basketry.results.expectation import mean_values, rule_values
 from basketry.results.filters import Filter
@@ -102,7 +102,7 @@ class Search:
         filters = [one for one in self.ranking.late_filters if self._measure_of(one) is not None]
         return search._best(wanted, [log_critical] * len(self.hypotheses.counts), filters, lambda found: found)
 
-    def _tested(self, rules: Located) -> pl.DataFrame:
+    def _tested(self, rules: Matched) -> pl.DataFrame:
         source = require_in_memory(rules.source, "A holdout")
         return engine.test_rules(source, self._design(source), rules.ids, self.control)
 
@@ -213,7 +213,7 @@ class Search:
             found = found.hstack(in_order(effects))
         return found
 
-    def _populations(self, found: pl.DataFrame) -> Iterator[Located]:
+    def _populations(self, found: pl.DataFrame) -> Iterator[Matched]:
         sides = with_labels(found.select("antecedent", "consequent", "negated"), self.source, self.control)
         return populations(sides, self.source, "drop", self.control)
 

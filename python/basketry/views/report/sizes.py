@@ -21,7 +21,7 @@ from basketry.data.sources import is_table
 from basketry.errors import BasketryWarning, InputError
 from basketry.mining.discovery.rules import discover_rules
 from basketry.plugin.schema import TABLE_COLUMNS
-from basketry.results.counting import locate
+from basketry.results.counting import match_patterns
 from basketry.results.expectation import expectation_of
 from basketry.views.rules import KEYS
 
@@ -53,12 +53,12 @@ def sizes_of(best: pl.DataFrame, listed: int, source: Counter | None, control: C
     tx = in_memory(source)
     if tx is None or is_table(tx) or best.is_empty():
         return None
-    located = locate(best.select(KEYS), tx, control)
-    if not located.counted(control)[TABLE_COLUMNS].equals(best[TABLE_COLUMNS]):
+    matched = match_patterns(best.select(KEYS), tx, control)
+    if not matched.counted(control)[TABLE_COLUMNS].equals(best[TABLE_COLUMNS]):
         return None
 
     def expected(adjustment: Adjustment) -> pl.Series:
-        return expectation_of(located, best, adjustment, control).frame["expected"]
+        return expectation_of(matched, best, adjustment, control).frame["expected"]
 
     given = best.get_column("expected_count", default=None)
     for adjustment in _adjustments(tx, control):

@@ -1,4 +1,4 @@
-"""The rows that subgroups are found in and measured on, and what plugins reach of that through `engine`."""
+"""The rows that subgroups are found in and measured on."""
 
 import math
 from dataclasses import dataclass, replace

@@ -1,4 +1,4 @@
-"""The native algorithms for sequences, which plugins reach through `engine`."""
+"""The native algorithms for sequences."""
 
 import polars as pl
 

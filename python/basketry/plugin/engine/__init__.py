@@ -16,12 +16,7 @@ from basketry.data.projections import Projector, unpacked
 from basketry.data.sources import ID_LISTS, carries
 from basketry.errors import PluginError
 from basketry.plugin.completion import complete_itemsets, complete_rules, complete_sequences, with_holds
-from basketry.plugin.generators import RuleQuery
-from basketry.plugin.miners import ItemsetQuery
-from basketry.plugin.ordering import confidences, sort_rules
-from basketry.plugin.rule_counts import count_rules
-from basketry.plugin.schema import ITEM_COLUMNS, ITEMSET_IDS, RULE_COLUMNS, STANDARD, TABLE_COLUMNS
-from basketry.plugin.sequences import (
+from basketry.plugin.engine.sequences import (
     by_customer,
     count_sequences,
     count_sequential_rules,
@@ -29,9 +24,14 @@ from basketry.plugin.sequences import (
     cover_sequential_rules,
     search_sequences,
 )
-from basketry.plugin.subgroups import measure_subgroups, subgroups_as_rules
+from basketry.plugin.engine.subgroups import measure_subgroups, subgroups_as_rules
+from basketry.plugin.engine.utilities import search_utilities
+from basketry.plugin.generators import RuleQuery
+from basketry.plugin.miners import ItemsetQuery
+from basketry.plugin.ordering import confidences, sort_rules
+from basketry.plugin.rule_counts import count_rules
+from basketry.plugin.schema import ITEM_COLUMNS, ITEMSET_IDS, RULE_COLUMNS, STANDARD, TABLE_COLUMNS
 from basketry.plugin.taxonomy import Taxonomy
-from basketry.plugin.utilities import search_utilities
 
 __all__ = [
     "ID_LISTS",

@@ -1,4 +1,4 @@
-"""The native search for valuable itemsets, which plugins reach through `engine`."""
+"""The native search for valuable itemsets."""
 
 import math
 from dataclasses import replace

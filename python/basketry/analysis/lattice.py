@@ -72,8 +72,9 @@ def support_from_closed(closed: pl.DataFrame, itemsets: Baskets | pl.DataFrame, 
         itemsets, codes = frame["itemset"], frame.get_column(code_column("itemset"), default=None)
     highest, *totals = checked_counts(closed, [name for name in ("count", "total") if name in closed.columns])
     with Control(**limits) as control:
+        control.require_for(closed, asked := as_label_lists(itemsets, "itemsets"))
         data, labels = _core.Data.from_baskets(as_label_lists(closed["itemset"], "closed"), None, control)
-        lists = as_labelled_in(kind_of(closed).items(closed), as_label_lists(itemsets, "itemsets"), codes)
+        lists = as_labelled_in(kind_of(closed).items(closed), asked, codes)
         ids, is_known = to_ids(lists, labels, control)
         counts = _core.counts_from_closed(data.slice(0, len(data))[0], highest, ids, len(labels), control)
     # The empty set is in every transaction, but is never among the closed itemsets of a result.

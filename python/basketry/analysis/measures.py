@@ -16,6 +16,7 @@ from basketry.plugin.registry import get_measure, registered
 from basketry.results.measuring import MeasureLike, Measures, resolve_measures, with_columns
 from basketry.results.validation import checked_counts
 
+_FLOAT_BYTES = 8
 _CELLS = ("f11", "f10", "f01", "f00")
 _DECLARED: dict[str, type[pl.DataType]] = {
     **dict.fromkeys(["name", "of", "description", "formula", "range"], pl.String),
@@ -90,6 +91,7 @@ def score_tables(tables: object, measures: Measures | None = None, **limits: Unp
     if (sum(cell.cast(pl.Float64) for cell in cells[1:]) + f11 >= 2.0**63).any():
         raise InputError("The cells of a table must sum to less than 2⁶³.")
     with Control(**limits) as control:
+        control.hold(_FLOAT_BYTES * frame.height * len(wanted))
         batch, columns = Contingency((f11, f10, f01, f00), control), list(cells)
         for measure in wanted:
             control.check()

@@ -29,7 +29,7 @@ def negative_rules(source: Counter, query: RuleQuery, control: Control, mine: Mi
     count, x, y = (pl.col(name) for name in engine.RULE_COLUMNS[2:])
     has_lift = count.cast(pl.Int128) * source.total > x.cast(pl.Int128) * y.cast(pl.Int128)
     per_row, per_item = engine.price(source, "rules")
-    step = max(min(_BATCH, control.max_memory // (4 * per_row)) // max(targets.height, 1), 1)
+    step = max(min(_BATCH, control.memory_left // (4 * per_row)) // max(targets.height, 1), 1)
     parts, size = [], 0
     for start in range(0, max(antecedents.height, 1), step):
         control.check(start, antecedents.height)

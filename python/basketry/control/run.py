@@ -5,10 +5,12 @@ import math
 import re
 import time
 from collections.abc import Callable
-from contextvars import ContextVar
+from contextvars import ContextVar, Token
 from functools import wraps
 from numbers import Real
 from typing import TYPE_CHECKING, Any, ParamSpec, Self, TypedDict, TypeVar, Unpack
+
+import polars as pl
 
 from basketry import _core
 from basketry.control import machine
@@ -26,6 +28,8 @@ R = TypeVar("R")
 _QUIET_SECONDS = 1.0
 _REDRAW_SECONDS = 0.1
 _MAX_THREADS = 1024
+# Their ids, the lists that are counted for them, and an index or a sorted copy.
+_WORKING_COPIES = 3
 # How long after its timeout a call may go on trying settings to suggest.
 _ADVICE_SECONDS = 0.25
 
@@ -72,6 +76,7 @@ class Control:
         self._limits = limits
         self._held: list[_core.HeldMemory] = []
         self._outer: Control | None = None
+        self._entries: list[Token[Control | None]] = []
         self._started = time.monotonic()
         self._next_redraw = math.inf
         self._bar: Bar | None = None
@@ -83,13 +88,14 @@ class Control:
 
     def __enter__(self) -> Self:
         """Join the run that is under way, if there is one. Otherwise allow a progress bar until the block ends."""
-        self._outer = _running.get()
-        if self._outer is not None:
-            self._join(self._outer)
-            self.check()
-        elif self._limits.get("progress") is not False:
-            self._next_redraw = self._started + _QUIET_SECONDS
-        _running.set(self)
+        if not self._entries:
+            self._outer = _running.get()
+            if self._outer is not None:
+                self._join(self._outer)
+                self.check()
+            elif self._limits.get("progress") is not False:
+                self._next_redraw = self._started + _QUIET_SECONDS
+        self._entries.append(_running.set(self))
         return self
 
     def _join(self, outer: "Control") -> None:
@@ -101,7 +107,9 @@ class Control:
             self.threads = outer.threads
 
     def __exit__(self, *_: object) -> None:
-        _running.set(self._outer)
+        _running.reset(self._entries.pop())
+        if self._entries:
+            return
         self._held.clear()
         if self._bar is not None:
             self._bar.close()
@@ -144,6 +152,10 @@ class Control:
         """Raise `LimitError` unless `size` more bytes fit in `max_memory`. `rows` is the result's length, if known."""
         if size > self.memory_left:
             raise self.memory_error(size + self.memory.in_use, rows)
+
+    def require_for(self, *patterns: pl.DataFrame | pl.Series) -> None:
+        """Like `require`, for looking up, counting or sorting patterns that were given."""
+        self.require(_WORKING_COPIES * sum(one.estimated_size() for one in patterns))
 
     def hold(self, size: float) -> None:
         """Like `require`, for bytes that then stay in use until the `with` block ends."""

@@ -76,6 +76,7 @@ def _widen(lists: pl.Series, labels: pl.Series) -> tuple[pl.Series, pl.Series]:
 
 def count_labels(lists: pl.Series, source: Counter, control: Control) -> pl.Series:
     """The count of each list of items; 0 if one of them is unknown."""
+    control.require_for(lists)
     ids, is_known = named_ids(lists, source, control)
     return (source.count_ids(ids, control) * is_known.cast(pl.Int64)).alias("count")
 

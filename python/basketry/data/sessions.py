@@ -20,7 +20,7 @@ def in_sessions(data: E, customers: pl.Series | None, session_gap: Span) -> E:
         raise InputError(
             "{} needs the time of each row. Name its column with {}.", Argument("session_gap"), Argument("time")
         )
-    clock = data.clock([session_gap], Control())
+    clock = data.clock([session_gap], Control.current())
     gap, who = clock.span("session_gap", session_gap), pl.col("customer")
     events = clock.ticks.to_frame("tick").with_columns(customer=0 if customers is None else customers)
     events = events.with_row_index("row").drop_nulls().sort("customer", "tick")

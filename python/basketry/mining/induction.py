@@ -74,10 +74,12 @@ def rules_from_itemsets(
     if not is_exact and (wanted or not set(refinement.compared) <= set(SHARES["rules"])):
         raise InputError("{} needs the number of transactions. Pass {}.", Name("measures"), Argument("total"))
     with Control(**limits) as control:
+        control.require_for(frame)
         table = _Table.of(lists, counts, scale, control)
         if code_column("itemset") in frame.columns:
             coded = coded_items([lists], [frame[code_column("itemset")]]).unique("item")
             table = replace(table, items=table.items.join(coded, on="item", how="left", maintain_order="left"))
+        control.hold(table.itemsets.estimated_size())
         found = with_labels(engine.split_itemsets(table, table.itemsets, query, control), table, control)
         _check_consistent(found, scale)
         if found.is_empty():

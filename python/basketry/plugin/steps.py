@@ -123,10 +123,10 @@ class Step(FunctionComponent):
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         """Call the function on transactions or a list of baskets, or else on a result."""
         if "control" in self.signature.parameters:
-            keywords.setdefault("control", Control())
+            keywords.setdefault("control", Control.current())
         given, data = self.signature.bind(*arguments, **keywords), self.data_parameter
         if data is not None and isinstance(given.arguments.get(data.name), list | tuple | pl.Series):
-            given.arguments[data.name] = as_source(given.arguments[data.name], Control())
+            given.arguments[data.name] = as_source(given.arguments[data.name], Control.current())
         return self.function(*given.args, **given.kwargs)
 
     @guarded

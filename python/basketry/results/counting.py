@@ -134,6 +134,7 @@ def match_patterns(patterns: pl.DataFrame, source: Counter, control: Control) ->
     """Look up patterns whose item columns are valid. Items of a column that was binned differently are an error."""
     kind = kind_of(patterns)
     labels = kind.identity(patterns)
+    control.require_for(patterns)
     items = {column.name: column for column in labels if column.name not in map(code_column, kind.item_columns)}
     names = [name for name in kind.item_columns if kind.key[name] != "conditions"]
     looked_up = _as_they_are(labels, names, source, control) if names == kind.item_columns else None

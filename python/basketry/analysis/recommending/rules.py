@@ -13,6 +13,7 @@ from basketry.data.ids import to_ids
 from basketry.data.levels import with_levels_of
 from basketry.errors import InputError, did_you_mean, warn
 from basketry.hints import Function
+from basketry.plugin import engine
 from basketry.plugin.ordering import best_first, by_evidence
 from basketry.plugin.schema import SIDES, TABLE_COLUMNS
 from basketry.results.kinds import kind_of
@@ -54,6 +55,7 @@ def recommend(
     rules, n = checked_rules(rules, "recommend", ordered=True), whole_number("n", n)
     with Control(**limits) as control:
         tx = _as_transactions(baskets, control)
+        control.require_for(rules)
         useful = _by_merit(rules, rank_by, control)
         items = kind_of(useful).items(useful)
         labels = items["item"].unique(maintain_order=True)
@@ -63,7 +65,9 @@ def recommend(
         basket, rank, item, rule = _core.recommend(
             antecedents, consequents, held, len(labels), min(n, len(labels)), control
         )
-        control.require(len(rule) * useful.estimated_size() / max(useful.height, 1), len(rule))
+        per_row, per_item = engine.price(tx, "rules")
+        items_per_rule = float(antecedents.list.len().mean() or 0) + 2  # type: ignore[arg-type]
+        control.require(len(rule) * (per_row + per_item * items_per_rule), len(rule))
         offers = {"transaction": tx.ids_of(basket), "rank": rank.cast(pl.Int64), "item": labels.gather(item)}
         offers |= {column.name: column.gather(rule) for column in useful}
         if "code" in items.columns:

@@ -27,7 +27,7 @@ from basketry.reading.layouts.roles import Roles
 # A numeric column with less than this share of non-numbers has bad cells; it is not a column of codes.
 _FAULTY_SHARE = 0.1
 # The memory needed to encode one cell.
-_CELL_BYTES = 26
+_CELL_BYTES = 30
 # Parsing takes far longer than this test, which rules out codes such as b2 and bins such as (30, 40].
 _LIKE_A_NUMBER = re.compile(r"(?![A-Za-z_]+\d+$|\(.*\]$)[^\d<>=]{0,5}\d")
 _LIKE_A_DATE = re.compile(r"\d{1,4}\W+\w+\W+\d|\d+\w\d+\w\d|[A-Za-z]{3,9}\W+\d+\W+\d")

@@ -21,6 +21,12 @@ def test_tied_sequences_are_not_all_visited(options, first, tenth, is_one_elemen
     assert [[item for element in found[place] for item in element] for place in (0, 9)] == [first, tenth]
 
 
+def test_tied_subgroups_are_not_all_visited():
+    table = dict.fromkeys([*(f"copy{number}" for number in range(60)), "y"], [0, 1] * 100)
+    found = bk.discover_subgroups(table, "y", holdout=None, diverse=False, max_conditions=9, top_k=70, timeout=60)
+    assert found["conditions"].list.len().to_list() == [1] * 60 + [2] * 10
+
+
 def click_streams(visitors, pages, clicks):
     rng, weights = random.Random(0), [rank**-0.7 for rank in range(1, pages + 1)]
     return bk.Transactions.from_sequences([rng.choices(range(pages), weights, k=clicks) for _ in range(visitors)])

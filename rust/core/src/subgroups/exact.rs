@@ -78,6 +78,7 @@ pub(super) fn search(sample: &Sample, query: &Query, control: &Control) -> Resul
     control.begin_steps(longest);
     for size in 1..=longest {
         search.add_items(&[], &search.bitmaps.all, &items, size)?;
+        search.rule_out_ties();
         control.finish_steps(1);
     }
     let best = search.best.into_inner().expect("no thread panics here");
@@ -93,6 +94,15 @@ impl<'s> Search<'s> {
     #[inline(always)]
     fn is_promising(&self, bound: f64) -> bool {
         bound >= ROUNDING * f64::from_bits(self.threshold.load(Relaxed))
+    }
+
+    /// The descriptions that are yet to come are longer, so they lose a tie with the last. There may be countless ties.
+    fn rule_out_ties(&self) {
+        let mut best = self.best.lock().expect("no thread panics here");
+        best.trim(Entry::cmp);
+        if let Some(&(Reverse(last), ..)) = best.last() {
+            self.threshold.fetch_max((f64::from_bits(last) / ROUNDING / ROUNDING).to_bits(), Relaxed);
+        }
     }
 
     fn offer(&self, cover: &[u64], spans: Vec<Span>) -> Result<()> {

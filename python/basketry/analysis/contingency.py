@@ -35,11 +35,9 @@ def contingency(
     independent. The first row has all the items and the last has none, so two items give f11, f10, f01, f00.
 
     Args:
-        tx: The transactions, or a list of baskets.
         items: The items to tabulate, from 1 to 20.
         missing: How to treat table rows where an item's column is null. They are left out by default; `keep` counts the
             item as absent.
-        **limits: See `Limits`.
 
     >>> contingency([["tea", "jam"], ["tea", "jam"], ["tea"], []], ["tea", "jam"])["observed", "expected"].rows()
     [(2, 1.5), (1, 1.5), (0, 0.5), (1, 0.5)]
@@ -115,7 +113,6 @@ def chi_squared_test(
         a: The column whose values are the rows of the table.
         b: The column whose values are the columns of the table.
         frequency: A column of the frame with how many times each row occurred.
-        **limits: See `Limits`.
 
     >>> counts = {"tea": [1, 1, 0, 0], "coffee": [1, 0, 1, 0], "n": [150, 50, 650, 150]}
     >>> test = chi_squared_test(counts, "tea", "coffee", frequency="n")

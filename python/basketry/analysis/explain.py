@@ -162,7 +162,6 @@ def explain(
             counts them as lacking the consequent.
         adjust_size: Whether to also evaluate the rule among baskets of similar size. Needs data in memory.
         adjust_for: Attributes to control for: the rule is also evaluated within their values, as in `discover_rules`.
-        **limits: See `Limits`.
 
     >>> baskets = [["tea", "coffee"]] * 150 + [["tea"]] * 50 + [["coffee"]] * 650 + [[]] * 150
     >>> explanation = explain(baskets, "tea", "coffee")

@@ -32,7 +32,6 @@ def families(rules: pl.DataFrame, **limits: Unpack[Limits]) -> pl.DataFrame:
 
     Args:
         rules: The rules, best first; their item columns are enough.
-        **limits: See `Limits`.
 
     >>> sides = {"antecedent": [["cup"], ["gin"], ["saucer"]], "consequent": [["saucer"], ["tonic"], ["pot"]]}
     >>> families(pl.DataFrame(sides))["family", "family_name"].rows()

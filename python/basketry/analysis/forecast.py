@@ -46,14 +46,9 @@ def forecast(
     whether that `fits` in `max_memory`.
 
     Args:
-        tx: The transactions, or a list of baskets.
         miner: The mining algorithm: `frequent`, `apriori`, `closed`, `maximal`, `free`, or a plugin's miner that has a
             `census`.
-        min_size: The minimum number of items in an itemset.
-        max_size: The maximum number of items in an itemset.
-        exclude: Items, or columns of a table, to remove from the data first.
         timeout: The number of seconds to spend, 2 by default. Running out of time is not an error.
-        **limits: See `Limits`.
 
     >>> forecast([range(100)])["itemsets"].to_list() == [2**100 - 1]
     True

@@ -9,7 +9,9 @@ import polars as pl
 from rich.cells import cell_len
 
 from basketry.analysis.prose import Row
-from basketry.results.cells import number_text, p_text, percent_text, printable, set_text
+from basketry.plugin.sections import Column
+from basketry.results.cells import cell_text, p_text, percent_text, printable, set_text
+from basketry.results.kinds import get_kind
 
 _WIDTH = 80
 _LONGEST_HEADING = 22
@@ -59,13 +61,9 @@ def measures(values: Row, level: float) -> Grid:
 
 
 def _value(name: str, value: object) -> str:
-    if not isinstance(value, float):
-        return printable(value)
-    return (
-        p_text(value)
-        if name in ("fisher_p", "fisher_p_less", "productivity_p", "p_by_customer")
-        else number_text(value)
-    )
+    # Among the other measures, a share is a plain number too.
+    column = get_kind("rules").column(name)
+    return cell_text(value, column if column.format == "p" else Column())
 
 
 def rivals(rule: Row, generalisations: pl.DataFrame) -> Grid:

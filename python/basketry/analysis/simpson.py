@@ -61,8 +61,6 @@ def simpson(
         by: The attributes to stratify by, as in `stratify`. The default is every attribute with 2 to 20 values.
         alpha: The significance level of the tests.
         level: The confidence level of the interval.
-        missing: How to treat table rows where the consequent's column is null; see `score`.
-        **limits: See `Limits`.
 
     The kidney stones of Charig, Webb, Payne and Wickham (1986):
 

@@ -52,8 +52,6 @@ def stratify(
             in `[("sex", "age")]`. The default is every attribute with 2 to 20 values. Data in memory also has the
             `"basket size"` and the `"time period"` of `discover_rules`, and its numbers are cut as in `adjust_for`.
         measures: Measures of a rule's 2×2 table to add. Tests and intervals allow for repeat customers.
-        missing: How to treat table rows where the consequent's column is null; see `score`.
-        **limits: See `Limits`.
 
     >>> import basketry as bk
     >>> lines = {"receipt": [1, 1, 2, 3, 3], "item": ["tea", "jam", "tea", "tea", "jam"], "store": list("NNNSS")}

@@ -83,8 +83,11 @@ SHARED = {
         "cuts times that are numbers.",
         flag,
     ),
+    "adjust_for": Shared("Attributes to control for: transactions are compared within their values."),
     "missing": Shared("How to treat table rows where the consequent's column is null; see `score`."),
     "n": Shared("The number of items to recommend for each basket.", whole_number),
+    # Plots
+    "width": Shared("The chart's width in pixels."),
 }
 
 

@@ -130,7 +130,6 @@ class Transactions(Encoded):
             predicate: A Polars expression or its SQL text; a subgroup's condition; or a list of these, which must all
                 hold. A binned column can be compared with a number (`age > 30`) or with a label (`age = '(30, 40]'`),
                 and strings are parsed as numbers or dates as needed.
-            **limits: See `Limits`.
         """
         with Control(**limits) as control:
             return self.keeping_rows(self.meeting(predicate, control).arg_true(), control)
@@ -166,10 +165,8 @@ class Transactions(Encoded):
         Args:
             share: The probability that a transaction is held out. If the data has customers, it applies to each
                 customer, whose transactions stay together.
-            seed: The random seed. The same seed gives the same split.
-            **limits: See `Limits`.
         """
-        share, seed = fraction("share", share, ends=False), whole_number("seed", seed, least=0)
+        share = fraction("share", share, ends=False)
         with Control(**limits) as control:
             rest, held = self.split_keeping_ids(share, seed, control)
             return rest.compacted(control), held.compacted(control)

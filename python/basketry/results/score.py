@@ -44,11 +44,9 @@ def score(
         patterns: Rules, itemsets, sequences, subgroups or other patterns. With data, their item columns are enough.
         *given: The `transactions`, the `measures`, or both.
         transactions: The data to recount the patterns on. For subgroups it may be a frame.
-        measures: The measures to add, as names or `Measure` objects.
         missing: How to treat table rows where a column of a rule's consequent is null. `drop` leaves them out of that
             rule's `total`; `keep` counts them as lacking the consequent. `auto` drops them, unless the rule's existing
             counts include those rows, so that the rule keeps its meaning.
-        adjust_size: Whether adjusted measures compare baskets of similar size, as in `discover_rules`.
         adjust_for: Attributes to control for: adjusted measures compare transactions within their values.
 
     >>> import basketry as bk

@@ -8,7 +8,7 @@ import polars as pl
 
 from basketry import _core
 from basketry.analysis.recommending.evaluation import hide_one, scores_of
-from basketry.control import Control, Limits, flag, guarded, limited, whole_number
+from basketry.control import Control, Limits, flag, guarded, limited
 from basketry.data import Baskets, Transactions, as_source, in_memory, require_in_memory
 from basketry.data.text.numbers import narrowed
 from basketry.data.text.spelling import tidy
@@ -83,12 +83,10 @@ class Recommender:
 
         Args:
             baskets: Transactions, whose ids and customers are used, or a list of baskets. Unknown items are ignored.
-            n: The number of items for each basket.
             customer: The customer of each basket, if `baskets` is a list. An unknown customer has no habits.
             new_only: Whether to leave out everything that the customer has had before.
-            **limits: See `Limits`.
         """
-        n, new_only = whole_number("n", n), flag("new_only", new_only)
+        new_only = flag("new_only", new_only)
         with Control(**limits) as control:
             tx, lists, ids = self._encoded(baskets, control)
             people = self._people(tx, customer, len(lists))
@@ -128,11 +126,8 @@ class Recommender:
 
         Args:
             test: Transactions that the recommender was not fitted to, preferably later ones.
-            n: The number of items to recommend for each basket.
             seed: The random seed that chooses the hidden items.
-            **limits: See `Limits`.
         """
-        n, seed = whole_number("n", n), whole_number("seed", seed, least=0)
         with Control(**limits) as control:
             tx = require_in_memory(as_source(test, control, merge_case=False), Function("evaluate"))
             ids, people = self._ids_in(tx), self._people(tx, None, len(tx.native))

@@ -77,6 +77,7 @@ _RULE_COLUMNS = {
     "support": Column("Share of all", "percent", importance=-1, decimals=4),
     "p_value": Column(format="p", importance=-2),
     "adjusted_p_value": Column("Chance", "p"),
+    **dict.fromkeys(["fisher_p_less", "p_by_customer"], Column(format="p")),
     **MARGINS,
 }
 _RULES = Kind(

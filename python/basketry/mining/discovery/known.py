@@ -17,6 +17,7 @@ from basketry.errors import InputError, some_of, warn
 from basketry.mining.constraints import Selection
 from basketry.plugin import engine
 from basketry.plugin.schema import SIDES
+from basketry.results.kinds import kind_of
 from basketry.results.validation import as_patterns, negation
 
 Known = pl.DataFrame | Iterable[tuple[Items, Items]]
@@ -25,7 +26,7 @@ Known = pl.DataFrame | Iterable[tuple[Items, Items]]
 def resolve_known(known: Known, selection: Selection, control: Control) -> pl.DataFrame:
     """`antecedent` and `consequent` as ids, and `negated`, for the known rules that can occur in the data."""
     frame = as_patterns(known) if is_frame(known) else _from_pairs(known)
-    if not set(SIDES) <= set(frame.columns):
+    if not kind_of(frame).has_sides:
         raise InputError("known must be a frame with 'antecedent' and 'consequent', or a list of such pairs.")
     # A product table gives a single item for each side, not a list.
     frame = frame.with_columns(pl.concat_list(side) for side in SIDES if not frame.schema[side].is_nested())

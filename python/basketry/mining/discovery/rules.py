@@ -96,7 +96,6 @@ def discover_rules(
         holdout: The share of transactions, or of customers, to hold out. Rules are then searched for in the rest,
             tested on the holdout with Holm's correction, and reported with the holdout's counts. This finds more rules
             when there are many items.
-        **limits: See `Limits`.
 
     >>> baskets = [["vodka", "caviar"]] * 20 + [["bread", "milk"], ["bread"], ["milk"], []] * 245
     >>> discover_rules(baskets)["antecedent", "consequent", "lift"].rows()

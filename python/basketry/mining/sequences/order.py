@@ -7,7 +7,7 @@ from typing import Unpack
 import polars as pl
 
 from basketry import _core
-from basketry.control import Control, Limits, flag, limited
+from basketry.control import Control, Limits, limited
 from basketry.data import Transactions, as_source
 from basketry.data.clock import Span
 from basketry.data.histories import Histories
@@ -82,7 +82,6 @@ def discover_sequences(
     [(['printer'], ['ink'], 30, 0, 1.0)]
     """
     refinement = Refinement.of(get_kind("orders"), measures, min, max, rank_by, top_k)
-    adjust_time = None if adjust_time is None else flag("adjust_time", adjust_time)
     with Control(**limits) as control:
         selection = Selection(as_source(tx, control), exclude, control, consequent=consequent, by_column=True)
         histories = Histories.of(selection.source, "discover_sequences", control, within)

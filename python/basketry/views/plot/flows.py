@@ -6,7 +6,7 @@ from typing import Any, Unpack
 import altair as alt
 import polars as pl
 
-from basketry.control import Control, Limits, limited, whole_number
+from basketry.control import Control, Limits, limited
 from basketry.errors import InputError
 from basketry.results.kinds import kind_of
 from basketry.results.validation import as_patterns
@@ -31,9 +31,8 @@ def flows(
         patterns: The result of `mine_sequences`, `mine_sequential_rules` or `discover_sequences`, best first.
         top_k: How many bands to draw, up to 100.
         width: The chart's width in pixels.
-        **limits: See `Limits`.
     """
-    top_k, width = min(whole_number("top_k", top_k), _MOST_FLOWS), look.checked_width(width)
+    top_k, width = min(top_k, _MOST_FLOWS), look.checked_width(width)
     with Control(**limits):
         steps = _steps(as_patterns(patterns))
     drawn = [(tuple(first), tuple(then), count) for first, then, count in steps.head(top_k).rows()]

@@ -4,7 +4,7 @@ from typing import Unpack
 
 import altair as alt
 
-from basketry.control import Control, Limits, limited, whole_number
+from basketry.control import Control, Limits, limited
 from basketry.data import Baskets, Counter, as_source
 from basketry.results.cells import percent_text
 from basketry.views.plot import look
@@ -18,12 +18,10 @@ def items(
     """Plot the share of transactions that contain each of the most frequent items.
 
     Args:
-        tx: The transactions, or a list of baskets.
         top_k: How many items to draw.
         width: The chart's width in pixels.
-        **limits: See `Limits`.
     """
-    top_k, width = whole_number("top_k", top_k), look.checked_width(width)
+    width = look.checked_width(width)
     with Control(**limits) as control:
         source = as_source(tx, control)
     top = source.items.sort("count", descending=True, maintain_order=True).head(top_k)

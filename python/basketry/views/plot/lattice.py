@@ -7,7 +7,7 @@ from typing import Any, Unpack
 import altair as alt
 import polars as pl
 
-from basketry.control import Control, Limits, limited, whole_number
+from basketry.control import Control, Limits, limited
 from basketry.data import Baskets, Counter, as_source
 from basketry.data.sources import ID_LISTS
 from basketry.errors import InputError
@@ -37,14 +37,10 @@ def lattice(
     For larger data, only the most frequent items are drawn, and closed and maximal are judged among those items.
 
     Args:
-        tx: The transactions, or a list of baskets.
-        min_support: The minimum share of transactions that contain a frequent itemset.
-        min_count: The minimum number of transactions. An alternative to `min_support`.
         top_k: How many items to draw, up to 6.
         width: The chart's width in pixels. The chart grows if its widest row needs more.
-        **limits: See `Limits`.
     """
-    top_k, width = whole_number("top_k", top_k), look.checked_width(width)
+    width = look.checked_width(width)
     if top_k > _MOST_ITEMS:
         raise InputError(f"top_k can be at most {_MOST_ITEMS}: a larger lattice is unreadable; got {top_k}.")
     with Control(**limits) as control:

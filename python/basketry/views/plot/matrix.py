@@ -6,7 +6,7 @@ from typing import Unpack
 import altair as alt
 import polars as pl
 
-from basketry.control import Control, Limits, limited, whole_number
+from basketry.control import Control, Limits, limited
 from basketry.results.cells import number_text
 from basketry.views.plot import look
 from basketry.views.plot.text import LINE_BREAK, fitted, rule_summary, side_text
@@ -32,9 +32,8 @@ def matrix(
         rules: The rules, best first.
         top_k: The maximum number of rows.
         width: The chart's width in pixels.
-        **limits: See `Limits`.
     """
-    top_k, width = whole_number("top_k", top_k), look.checked_width(width)
+    width = look.checked_width(width)
     with Control(**limits) as control:
         rules = prepared(rules, "plot.matrix", control)
         family_of = with_families(rules, control).select(*KEYS, "family").unique(KEYS, keep="first")

@@ -12,7 +12,7 @@ import altair as alt
 import polars as pl
 
 from basketry.analysis.prose import Row
-from basketry.control import Control, Limits, limited, whole_number
+from basketry.control import Control, Limits, limited
 from basketry.views.colours import family_colour
 from basketry.views.plot import look
 from basketry.views.plot.layout import Graph, Panel, Point, lay_out
@@ -40,9 +40,8 @@ def network(
         rules: The rules, best first. Their own `family` column is used if they have one.
         top_k: The number of arrows to draw, up to 200.
         width: The chart's width in pixels.
-        **limits: See `Limits`.
     """
-    top_k, width = min(whole_number("top_k", top_k), _MOST_RULES), look.checked_width(width)
+    top_k, width = min(top_k, _MOST_RULES), look.checked_width(width)
     with Control(**limits) as control:
         rules = prepared(rules, "plot.network", control)
         drawn = unmirrored(with_families(rules, control, at_least=2 * top_k), top_k)

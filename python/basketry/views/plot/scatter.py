@@ -25,7 +25,6 @@ def scatter(rules: pl.DataFrame, *, width: int = look.WIDTH, **limits: Unpack[Li
     Args:
         rules: The rules.
         width: The chart's width in pixels.
-        **limits: See `Limits`.
     """
     width = look.checked_width(width)
     with Control(**limits) as control:

@@ -8,7 +8,7 @@ import polars as pl
 from basketry.analysis.prose import Row
 from basketry.analysis.simpson import simpson
 from basketry.analysis.strata import By, stratify
-from basketry.control import Control, Limits, limited, whole_number
+from basketry.control import Control, Limits, limited
 from basketry.data import Baskets, Counter, as_source
 from basketry.errors import InputError, some_of
 from basketry.plugin.schema import TABLE_COLUMNS
@@ -43,9 +43,8 @@ def strata(
         by: One attribute, or one tuple of them in a list, as in `stratify`.
         top_k: The number of strata to draw; the largest are chosen. The pooled row includes all strata.
         width: The chart's width in pixels.
-        **limits: See `Limits`.
     """
-    top_k, width = whole_number("top_k", top_k), look.checked_width(width)
+    width = look.checked_width(width)
     first = with_negated(checked_rules(rules, "plot.strata").head(1))
     if first.is_empty():
         raise InputError("plot.strata draws the first rule, and there is none.")

@@ -6,7 +6,7 @@ from typing import Any, Unpack
 import altair as alt
 import polars as pl
 
-from basketry.control import Control, Limits, limited, whole_number
+from basketry.control import Control, Limits, limited
 from basketry.errors import InputError, some_of
 from basketry.results.cells import number_text, percent_text
 from basketry.results.validation import as_patterns
@@ -27,9 +27,8 @@ def subgroups(
         subgroups: The result of `discover_subgroups`.
         top_k: The number of subgroups to draw.
         width: The chart's width in pixels.
-        **limits: See `Limits`.
     """
-    top_k, width, table = whole_number("top_k", top_k), look.checked_width(width), as_patterns(subgroups)
+    width, table = look.checked_width(width), as_patterns(subgroups)
     if missing := [name for name in ("conditions", *_FIGURES) if name not in table.columns]:
         raise InputError(f"plot.subgroups takes the result of discover_subgroups; this has no {some_of(missing)}.")
     with Control(**limits):

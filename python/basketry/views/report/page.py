@@ -79,7 +79,6 @@ def report(
         title: The heading of the report.
         description: A paragraph below the heading, such as where the data is from.
         unit: What the report calls the transactions, in the plural, such as `receipts` or `patients`.
-        **limits: See `Limits`.
     """
     patterns, target = as_patterns(patterns), as_path(path)
     # Requiring the extension stops a typo from overwriting the data.

@@ -4,7 +4,9 @@ import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
+import basketry as bk
 import pytest
 
 MEASURE = """
@@ -70,7 +72,8 @@ def site(tmp_path_factory):
 
 
 def probe(site, autoload):
-    environment = os.environ | {"PYTHONPATH": str(site), "BASKETRY_AUTOLOAD": autoload}
+    paths = os.pathsep.join([str(site), str(Path(bk.__file__).parents[1])])
+    environment = os.environ | {"PYTHONPATH": paths, "BASKETRY_AUTOLOAD": autoload}
     return json.loads(subprocess.check_output([sys.executable, "-c", PROBE], env=environment))
 
 

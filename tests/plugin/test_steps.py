@@ -67,7 +67,8 @@ def installed(tmp_path, monkeypatch, five_baskets):
 
     def run(*arguments, code=0):
         program = sys.executable if arguments[0] == "-c" else Path(sys.executable).with_name("basketry")
-        environment = os.environ | {"PYTHONPATH": str(tmp_path / "site"), "COLUMNS": "200", "NO_COLOR": "1"}
+        paths = os.pathsep.join([str(tmp_path / "site"), str(Path(bk.__file__).parents[1])])
+        environment = os.environ | {"PYTHONPATH": paths, "COLUMNS": "200", "NO_COLOR": "1"}
         done = subprocess.run([program, *arguments], env=environment, capture_output=True, text=True, check=False)
         assert done.returncode == code, done.stderr
         return done.stderr if code else done.stdout

@@ -65,7 +65,7 @@ def test_numbers_as_people_write_them(cells, arguments, values, opened):
         (["$12.990", "$990"], {}, r"point of '\$12.990'"),
         (["1.250", "0.5"], {"decimal": ","}, "'0.5'.*decimal=','"),
         (["1,5", "2.5"], {}, "'2.5'.*'1,5'"),
-        (["50.00", "50.00 CR"], {}, "several units, 'CR' and none"),
+        (["50.00", "50.00 CR"], {}, "several units, as in '50.00', '50.00 CR'"),
         (["1.2 M", "900"], {}, "several units"),
         (["10%", "0.1"], {}, "several units"),
         (["<5", "7"], {}, "'<5'"),
@@ -103,6 +103,8 @@ JAN_31, FEB_1 = date(2024, 1, 31), date(2024, 2, 1)
         (["1/31/2024 1:05\u202fPM", "2/1/2024 12:00\xa0AM"], {}, [datetime(2024, 1, 31, 13, 5), datetime(2024, 2, 1)]),
         (["2024-01-31", " 2024-02-01 10:00", "NULL"], {}, [datetime(2024, 1, 31), datetime(2024, 2, 1, 10), None]),
         (["31.01.2024 10h30"], {"time_format": "%d.%m.%Y %Hh%M"}, [datetime(2024, 1, 31, 10, 30)]),
+        (["86400500"], {"time_format": "unix_ms"}, [datetime(1970, 1, 2, 0, 0, 0, 500_000)]),
+        (["45322", "45322.4375"], {"time_format": "excel"}, [datetime(2024, 1, 31), datetime(2024, 1, 31, 10, 30)]),
         (["86400"], {"time_format": "%s"}, [datetime(1970, 1, 2)]),
         (["10:30"], {"time_format": "%H:%M"}, [datetime(1970, 1, 1, 10, 30)]),
     ],
@@ -251,3 +253,8 @@ def test_whole_numbers_do_not_overflow(opened):
         opened(columns, value="q * p")
     with pytest.raises(bk.BasketryError, match="at most"):
         bk.Transactions.from_long({"id": [1, 1], "item": ["a", "a"], "v": [2**62] * 2}, **LONG, value="v")
+
+
+def test_the_day_numbers_of_a_spreadsheet_are_pointed_out(read):
+    with pytest.warns(bk.BasketryWarning, match="time_format='excel'"):
+        assert read(text_of(Date=["45322", "45323"]), **LONG, time="Date").times.to_list() == [45322, 45323]

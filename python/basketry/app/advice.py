@@ -21,6 +21,8 @@ from basketry.reading.source import sources
 
 _PLACEHOLDERS = {*map(str.casefold, MISSING), "none", "nil", "unknown", "missing", "undefined", "(blank)", "-", "--"}
 _MOST_CHOICES = 3
+# A reading that is more points than these behind the best is not even mentioned.
+_WORTH_A_MENTION = 4
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ class Choice:
 
 
 def choices(data: Settings) -> tuple[list[Choice], list[Reading]]:
-    """The one reading that clearly wins, or else the best few; and the readings that are left."""
+    """The one reading that clearly wins, or else the best few; and other readings that come close."""
     with warnings.catch_warnings(action="ignore", category=BasketryWarning), Control(**limits_in(data)) as control:
         pipeline = Pipeline(options_in(data, control), control, is_whole=not data.get("scan"))
         readings, sample = pipeline.survey_readings(sources(data["path"]))
@@ -63,7 +65,7 @@ def choices(data: Settings) -> tuple[list[Choice], list[Reading]]:
                 errors.append(error)
     if not found:
         raise errors[0]
-    return found, readings[len(best) :]
+    return found, [one for one in readings[len(best) :] if one.score >= best[0].score - _WORTH_A_MENTION]
 
 
 def _checked(reading: Reading, roles: Sequence[Suggestion], given: Settings) -> Choice:

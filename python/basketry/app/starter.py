@@ -59,7 +59,7 @@ def _data(given: Settings, choice: Choice, others: Sequence[Reading]) -> Iterato
     yield from _section("data", alternatives, {**given, **choice.arguments}, reasons)
     for doubt in choice.doubts:
         warn("Left out {}. {}", Arguments(**{doubt.name: doubt.value}), doubt.reason)
-        yield from [*_comment(doubt.reason), f"# {toml_pairs({doubt.name: doubt.value})}"]
+        yield from [*_comment(f"This does not work yet. {doubt.reason}"), f"# {toml_pairs({doubt.name: doubt.value})}"]
 
 
 def _data_to_choose(given: Settings, found: Sequence[Choice]) -> Iterator[str]:

@@ -16,7 +16,7 @@ from basketry.data.encoded import Naming
 from basketry.data.text.columns import as_name, as_names, folded
 from basketry.data.text.conditions import Formula
 from basketry.data.text.sql import Predicate, as_formula
-from basketry.data.text.times import by_format
+from basketry.data.text.times import COUNTED_TIMES, by_format
 from basketry.data.text.types import Notation
 from basketry.errors import InputError, did_you_mean, some_of
 from basketry.hints import Argument, Arguments, Hint, Name
@@ -38,7 +38,7 @@ def _must_be(expected: str, is_valid: Callable[[Any], object]) -> Check:
 
 def _is_pattern(text: object) -> bool:
     if not isinstance(text, str) or "%" not in text:
-        return False
+        return isinstance(text, str) and text in COUNTED_TIMES
     try:
         pl.Series([0]).cast(pl.Datetime("us", "UTC")).dt.to_string(text.replace("%#z", "%z"))
         by_format(pl.Series([""]), text)
@@ -134,8 +134,8 @@ ARGUMENTS = {
         _flag,
     ),
     "time_format": Shared(
-        'The strftime pattern of `time`, and of other dates that fit it, such as `"%y/%m/%d"`, or `"%s"` for '
-        "seconds since 1970.",
+        'The strftime pattern of `time`, and of other dates that fit it, such as `"%y/%m/%d"`. For times that are '
+        'numbers: `"%s"` (seconds since 1970), `"unix_ms"`, `"unix_us"` or `"excel"` (the days of a spreadsheet).',
         _must_be("a strftime pattern such as '%d.%m.%Y'", _is_pattern),
     ),
     "merge_case": Shared(

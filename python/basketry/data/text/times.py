@@ -25,6 +25,11 @@ DATE_FORMS = {
 """The pattern and the format of each way to write a date, once its parts are joined by hyphens."""
 
 
+_DAY = 86_400 * 10**6
+COUNTED_TIMES = {"%s": (10**6, 0), "unix_ms": (10**3, 0), "unix_us": (1, 0), "excel": (_DAY, -25_569 * _DAY)}
+"""The formats in which a time is a number: the microseconds in its unit, and those from 1970 to where it starts."""
+
+
 def to_moments(texts: pl.Series) -> pl.DataFrame:
     """Split trimmed `texts` into the text of the `date`, the `clock` as a duration, and any `offset` from UTC."""
     plain = (
@@ -113,7 +118,12 @@ def has_offset(time_format: str) -> bool:
 
 
 def by_format(texts: pl.Series, time_format: str) -> pl.Series:
-    """`texts` as datetimes by a strftime pattern, with a null for each that does not fit. A missing date is 1970's."""
+    """`texts` as datetimes by a `time_format`, with a null for each that does not fit. A missing date is 1970's."""
+    if time_format in COUNTED_TIMES:
+        unit, start = COUNTED_TIMES[time_format]
+        # A spreadsheet's fraction of a day is exact only to a millisecond.
+        micros = (texts.str.replace(",", ".").cast(pl.Float64, strict=False) * unit / (step := min(unit, 1000))).round()
+        return (micros.cast(pl.Int64, strict=False) * step + start).cast(pl.Datetime("us"))
     if not re.search(r"%[-_0]?[YyGgCDFxvcs+]", time_format):
         texts, time_format = "1970 " + texts, f"%Y {time_format}"
     if not re.search(r"%[-_0]?[dejDFxvcs+aAuw]", time_format):

@@ -6,6 +6,7 @@ parses every chunk in the same way. Nothing is guessed: if two forms are left an
 an argument, and a cell that does not fit the one form is an error.
 """
 
+import re
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import date
@@ -83,7 +84,7 @@ class TextType:
         missing: The words that mean a missing value.
         doubt: The question for the user, if two forms fit.
         reason: Why it has this form, for the error on a cell that has another.
-        units: The units of the cells parsed so far. There may be only one, over all the chunks.
+        units: The units of the cells parsed so far, each with a cell. There may be only one in all the chunks.
     """
 
     kind: Kind
@@ -94,7 +95,7 @@ class TextType:
     missing: Collection[str] = MISSING
     doubt: str | None = None
     reason: str = ""
-    units: set[str] = field(default_factory=set, compare=False)
+    units: dict[str, str] = field(default_factory=dict, compare=False)
 
     def __str__(self) -> str:
         name = "date" if self.is_daily else self.kind
@@ -133,7 +134,7 @@ class TextType:
         plain = self._plain(cells)
         if plain is not None and plain.null_count() == cells.null_count():
             if self.kind == "number" and "" not in self.units and (plain != 0).any():
-                self._check_units(cells.name, [""])
+                self._check_units(cells.name, {"": cells.filter(plain != 0)[0]})
             return plain
         distinct = cells.unique(maintain_order=True)
         texts = self.notation.values_of(distinct)
@@ -156,9 +157,12 @@ class TextType:
         if self.kind == "number":
             numbers = _numbers(texts, _MARKS.get(self.form, "."), self.notation)
             # Zero is the same in any unit.
-            self._check_units(texts.name, numbers.filter(pl.col("value") != 0)["unit"].drop_nulls().unique())
+            cells = numbers.with_columns(cell=texts).filter(pl.col("value") != 0).drop_nulls()
+            self._check_units(
+                texts.name, dict(cells.unique("unit", keep="first", maintain_order=True)["unit", "cell"].rows())
+            )
             return self._whole(texts, numbers["value"]) if self.form == "whole" else numbers["value"]
-        if self.kind in DATED and "%" in self.form:
+        if self.kind in DATED and self.form not in times.DATE_FORMS:
             return times.by_format(texts.str.normalize("NFKC"), self.form).cast(self.dtype)
         if self.kind in DATED:
             return times.to_times(texts, self.form, is_zoned=self.kind == "instant").cast(self.dtype)
@@ -170,18 +174,18 @@ class TextType:
         narrow = exact.cast(pl.Int64, strict=False)
         return narrow if narrow.null_count() == exact.null_count() else exact
 
-    def _check_units(self, name: str, units: Collection[str]) -> None:
-        met = sorted(self.units.union(units))
+    def _check_units(self, name: str, units: dict[str, str]) -> None:
+        met = {**units, **self.units}
         # An amount without its currency sign is still an amount, but 50 and "50 CR" or "50 M" are not alike.
-        has_sign = pl.Series(met, dtype=pl.String).str.contains(r"\p{Sc}").any()
+        has_sign = pl.Series(list(met), dtype=pl.String).str.contains(r"\p{Sc}").any()
         if len(met) - (has_sign and "" in met) > 1:
-            listed = some_of(filter(None, met)) + (" and none" if "" in met else "")
-            raise InputError(f"The numbers in {name!r} have several units, {listed}. Convert them to one.")
+            listed = some_of(sorted(cell[:40] for cell in met.values()))
+            raise InputError(f"The numbers in {name!r} have several units, as in {listed}. Convert them to one.")
         self.units.update(met)
 
     def _misfit(self, name: str, cell: str) -> MisfitError:
         advice = ""
-        if self.kind in DATED and "%" not in self.form:
+        if self.kind in DATED and self.form in times.DATE_FORMS:
             advice = Message(
                 " For another way to write dates, pass its pattern, as in {}. Names of months must be in English.",
                 Arguments(time_format="%d.%m.%Y %Hh%M"),
@@ -274,7 +278,7 @@ class TypeFinder:
         missing = usual_missing(sample.unique()) if notation.missing is None else notation.missing
         of_text = partial(TextType, notation=notation, missing=missing)
         if (layout := notation.time_format) is not None and self._follows(layout, sample):
-            is_daily = not any(f"%{letter}" in layout.replace("%-", "%") for letter in "HIklTRXrcs+")
+            is_daily = not (layout in times.COUNTED_TIMES or re.search(r"%[-_0]?[HIklTRXrc+]", layout))
             reason = Message(" That does not fit {}.", Arguments(time_format=layout))
             self._type = of_text(
                 "instant" if times.has_offset(layout) else "time", layout, is_daily=is_daily, reason=reason
@@ -293,8 +297,8 @@ class TypeFinder:
     def _follows(self, layout: str, sample: pl.Series) -> bool:
         if self._is_time or self._wanted not in (None, *DATED):
             return self._is_time
-        # Any whole number would do as a number of seconds.
-        return layout != "%s" and 2 * times.by_format(sample, layout).count() > len(sample)
+        # Any number would do as a number of seconds.
+        return layout not in times.COUNTED_TIMES and 2 * times.by_format(sample, layout).count() > len(sample)
 
     def _narrow(self, cells: pl.Series) -> None:
         if not self._forms or self._type is None:

@@ -9,17 +9,18 @@ from dataclasses import replace
 
 import polars as pl
 
-from basketry.data.notes import RowError
+from basketry.data.notes import Caution, RowError
 from basketry.data.text.columns import as_names, find_column, folded
 from basketry.data.text.sql import value_formula
 from basketry.data.text.typed import Typing
 from basketry.data.text.types import Notation
 from basketry.errors import InputError, some_of, warn
-from basketry.hints import Argument
+from basketry.hints import Argument, Arguments, Message
 from basketry.plugin.readers import FileError
 from basketry.reading.guess import cleanups
 from basketry.reading.guess.order_fields import is_on_first_lines
 from basketry.reading.guess.outline import Outline, outline_of
+from basketry.reading.guess.profile import Column
 from basketry.reading.guess.sample import DoubtError
 from basketry.reading.layouts.roles import Roles
 from basketry.reading.layouts.sequences import POSITION, SEQUENCE
@@ -97,6 +98,8 @@ def _plan(rows: Rows, outline: Outline) -> tuple[ReadPlan, ReadOptions]:
     cleaning, notes = _cleanups(outline, options, columns) if options.is_tidy and rows.is_file else (CleanUps(), [])
     if tested and options.layout == "long" and options.transaction and options.is_tidy:
         cleaning = _with_order_fields(cleaning, outline, columns, [*tested, *described, *time])
+    if len(time) == 1 and options.time_format is None and rows.is_file:
+        notes += _notes_on_numbered_days(Column(time[0], outline.cells(time[0])))
     assert options.layout is not None
     plan = ReadPlan(
         format=rows.reader.name,
@@ -189,6 +192,14 @@ def _cleanups(outline: Outline, options: ReadOptions, columns: dict[str, str]) -
     for note in notes:
         warn(note)
     return found, notes
+
+
+def _notes_on_numbered_days(times: Column) -> list[str]:
+    """A spreadsheet's dates lose their format easily, and nobody means them as numbers. Seconds since 1970 may be."""
+    if times.time_format != "excel":
+        return []
+    note = "{!r} looks like the day numbers of a spreadsheet, and was read as plain numbers. For dates, pass {}."
+    return [Caution(Message(note, times.name, Arguments(time_format="excel")))]
 
 
 def _with_order_fields(found: CleanUps, outline: Outline, columns: dict[str, str], names: Sequence[str]) -> CleanUps:

@@ -7,7 +7,9 @@ table of attributes scores 4 or 6, and a reading wins by 2.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import compress, islice
+
+import polars as pl
 
 from basketry.reading.guess.cleanups import is_written_once
 from basketry.reading.guess.profile import Column
@@ -18,7 +20,7 @@ LINE_ITEMS, EVENT_LOG = "a row per line item", "an event log"
 SEPARATORS = r"[,;|\t\n]"
 # Only the first columns of a very wide table are examined, and the best keys and items among them.
 _MOST_COLUMNS, _MOST_KEYS, _MOST_ITEMS = 100, 4, 2
-_FEW_COLUMNS = 4
+_FEW_COLUMNS, _FEWEST_KEYS = 4, 4
 # With fewer rows than these, one column often determines another by chance.
 _TELLING_ROWS = 30
 # A key with this many lines for each of its values is more likely a store or a day than a receipt.
@@ -40,14 +42,19 @@ def line_item_readings(columns: Sequence[Column], given: Given) -> list[Reading]
     """The plausible readings, the best first."""
     free = [one for one in columns[:_MOST_COLUMNS] if len(one.distinct) > 1]
     keys = [given.key] if given.key else _keys([one for one in free if one is not given.item], columns)
+    has_row_orders = any(one.meaning.says("order") == 2 and one.is_unique for one in free)
     readings = []
     for key in keys:
         others = [one for one in free if one.name not in (key.name, *(part.name for part in key.parts))]
-        of_key = _key_points(key, columns) - 3 * any(_divides(finer, key) for finer in keys)
+        # Where each row is an order of its own, only a name can make a key of another column.
+        is_divided = any(_divides(finer, key) for finer in keys) or (
+            has_row_orders and key.meaning.role not in _FOR_LINES
+        )
+        of_key = _key_points(key, columns) - 3 * is_divided
         time = None if given.key else time_of_events(key, others)
         for item in [given.item] if given.item else _items(key, others):
             readings.append(_as_lines(key, item, of_key, time, columns))
-            if time and not key.parts:
+            if time and not key.parts and not key.is_time:
                 readings.append(_as_log(key, item, of_key, time))
     return sorted(readings, key=lambda reading: -reading.score)
 
@@ -65,26 +72,48 @@ def are_plainly_line_items(columns: Sequence[Column]) -> bool:
 
 
 def _as_lines(key: Column, item: Column, of_key: float, time: Column | None, columns: Sequence[Column]) -> Reading:
+    # Only an order's own id shows that cells such as "tea, green" are not baskets themselves.
+    of_key -= 5 * (_holds_lists(item) and not _is_order(key))
     of_key += _name_points(key, _FOR_LINES) + 3 * _is_likely(key, item, columns)
     if time is None:
-        of_key += 1.5 * any(
-            one.is_dated and len(one.distinct) > 1 and key.determines(one) for one in columns if one is not key
-        )
-    elif not _name_points(key, {"order": 1}):
+        of_key += 1.5 * any(_describes(one, key) for one in columns if one is not key)
+    elif not _is_order(key):
         of_key -= 2
     of_item = _item_points(item) - item.meaning.says("event") - 2 * (2 * key.pairs(item).height < len(key.values))
+    of_item -= 3 * _numbers_lines(key, item)
     arguments = {"transaction": key.argument, "item": item.name}
     # A column called Product does not make line items of a table.
     return Reading(arguments, LINE_ITEMS, score=of_key + min(of_item, max(of_key, 0) + 3), is_named=_is_named(item))
 
 
 def _as_log(key: Column, item: Column, of_key: float, time: Column) -> Reading:
-    is_event, is_order = bool(item.meaning.says("event")), bool(key.meaning.says("order"))
+    is_event, is_order = bool(item.meaning.says("event")) or _is_state(item), _is_order(key)
     of_key += _name_points(key, _FOR_LOGS) + 3 * (key.is_coded or key.is_grouped or key.meaning.role in _FOR_LOGS)
-    of_item = _item_points(item) + 2.5 * is_event + 1.5 * (is_event or not is_order)
+    of_item = _item_points(item) + 2.5 * is_event + 1.5 * (is_event or not is_order) - 5 * _holds_lists(item)
+    of_item += 2.5 * (not is_event and not is_order and _follows_rules(key, item))
     score = of_key + min(of_item, max(of_key, 0) + 3)
     arguments = {"customer": key.name, "time": time.argument, "item": item.name}
     return Reading(arguments, EVENT_LOG, score=score, is_named=_is_named(item))
+
+
+def _describes(column: Column, key: Column) -> bool:
+    """Whether a column is like the date or the customer of a transaction: it varies, but not within one."""
+    if column.is_dated:
+        return len(column.distinct) > 1 and key.determines(column)
+    return len(column.distinct) >= _TELLING_ROWS and column.filled_share > 0.9 and key.fixes(column)
+
+
+def _is_order(key: Column) -> bool:
+    return bool((key.parts[-1] if key.parts else key).meaning.says("order"))
+
+
+def _holds_lists(item: Column) -> bool:
+    return item.holds_baskets and item.are_lists(SEPARATORS)
+
+
+def _is_state(item: Column) -> bool:
+    """In a log of tickets or orders, the event is often the state that was reached."""
+    return not {"status", "state", "stage"}.isdisjoint(item.meaning.words)
 
 
 def _is_named(item: Column) -> bool:
@@ -93,7 +122,11 @@ def _is_named(item: Column) -> bool:
 
 def _keys(free: Sequence[Column], columns: Sequence[Column]) -> list[Column]:
     """The columns that could be ids, the likeliest first. One may be two columns together."""
-    keys = [one for one in map(_filled_down, free) if 1 < len(one.distinct) < len(one.values) and not one.is_amount]
+    keys = [
+        one
+        for one in map(_filled_down, free)
+        if 1 < len(one.distinct) < len(one.values) and (one.meaning.is_numbered or not one.is_amount)
+    ]
     # Quantities can be negative (returns), and ids never are.
     keys = [
         one
@@ -105,7 +138,8 @@ def _keys(free: Sequence[Column], columns: Sequence[Column]) -> list[Column]:
     )
     # Columns that group the lines in the same way are one choice. One that had to be filled down comes last.
     chosen = list[Column]()
-    for key in keys[: 2 * _MOST_KEYS]:
+    are_enough = (len(one.distinct) >= _FEWEST_KEYS or len(one.cells) < _TELLING_ROWS for one in keys)
+    for key in islice(compress(keys, are_enough), 2 * _MOST_KEYS):
         twins = [at for at, other in enumerate(chosen) if _are_twins(key, other)]
         if not twins:
             chosen.append(key)
@@ -138,7 +172,9 @@ def _numbered_within(keys: Sequence[Column]) -> Iterator[Column]:
         for scope in keys:
             if scope is not number and (not scope.is_time or number.meaning.says("order")):
                 both = Column.joining(scope, number)
-                if len(both.distinct) == both.runs <= 1.05 * number.runs and both.runs < 0.7 * len(both.cells):
+                is_finer = scope.is_time or len(scope.distinct) < len(both.distinct)
+                is_in_runs = len(both.distinct) == both.runs <= min(1.05 * number.runs, 0.7 * len(both.cells))
+                if is_finer and is_in_runs:
                     yield both
 
 
@@ -216,7 +252,7 @@ def _item_points(item: Column) -> float:
     if meaning.role in ("item", "event"):
         by_name = 2.0 * meaning.strength
     else:
-        by_name = 0 if meaning.role in (None, "group") else -meaning.strength
+        by_name = 0 if meaning.role in (None, "group") or _is_state(item) else -meaning.strength
     signs = [
         (1, item.has_words or (by_name == 4 and not item.is_count and not item.meaning.says("event"))),
         (0.1, item.has_words),
@@ -225,7 +261,7 @@ def _item_points(item: Column) -> float:
         (-2, is_telling and len(item.distinct) < 3),
         (-1.5, item.filled_share < 0.9),
         (-4, is_telling and 2 * len(item.distinct) > len(item.values) and by_name < 4),
-        (-5, item.holds_baskets and item.are_lists(SEPARATORS)),
+        (-2, _holds_lists(item)),
     ]
     return by_name + sum(points for points, holds in signs if holds)
 
@@ -236,17 +272,37 @@ def times_among(columns: Sequence[Column]) -> list[Column]:
     times = [
         one
         for one in columns
-        if one.is_dated or (one.meaning.says("time") == 2 and one.kind == "number" and not one.is_amount)
+        if one.is_dated
+        or (one.meaning.says("time") == 2 and one.kind == "number" and (one.time_format or not one.is_amount))
     ]
     times.sort(key=lambda one: (not one.is_dated, -one.meaning.says("time")))
-    is_daily = [
-        one.is_dated and not any(":" in value for value in one.examples if not value.endswith("00:00:00"))
-        for one in times
-    ]
-    return [Column.joining(one, clock) if clock and daily else one for one, daily in zip(times, is_daily, strict=True)]
+    return [Column.joining(one, clock) if clock and _is_daily(one) else one for one in times]
 
 
 def time_of_events(key: Column, others: Sequence[Column]) -> Column | None:
     """The column of times that differ among the lines of a key, as those of a log do."""
-    varying = (one for one in times_among(others) if one.filled_share > 0.9 and not key.determines(one))
-    return next(varying, None)
+    varying = [one for one in times_among(others) if one.filled_share > 0.9 and not key.determines(one)]
+    # The day of an event may be there beside its timestamp.
+    is_coarse = bool(varying) and not varying[0].parts and _is_daily(varying[0])
+    return max(varying, key=lambda one: len(one.distinct)) if is_coarse else next(iter(varying), None)
+
+
+def _is_daily(times: Column) -> bool:
+    return times.is_dated and all(":" not in value or value.endswith("00:00:00") for value in times.examples)
+
+
+def _follows_rules(key: Column, item: Column) -> bool:
+    """Whether an item tells much about the next one of its key, as the steps of a process do and their clerks do not."""
+    events = pl.DataFrame({"key": key.series, "item": item.series})
+    steps = events.select("item", following=pl.col("item").shift(-1).over("key")).drop_nulls()
+    if steps.height < max(_TELLING_ROWS, 10 * len(item.distinct)):
+        return False
+    told = steps.group_by("item", "following").len().group_by("item").agg(pl.max("len"))["len"].sum()
+    usual = steps["following"].unique_counts().sort()[-1]
+    return bool(told - usual > 0.25 * (steps.height - usual))
+
+
+def _numbers_lines(key: Column, item: Column) -> bool:
+    """Whether it counts the lines of each transaction, so that all start with the same number."""
+    firsts = pl.DataFrame({"key": key.series, "item": item.series}).unique("key", keep="first")["item"]
+    return item.is_numeric and len(firsts) >= _TELLING_ROWS and firsts.n_unique() == 1

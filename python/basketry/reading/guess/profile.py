@@ -13,6 +13,7 @@ from itertools import islice, zip_longest
 import polars as pl
 
 from basketry.data.text.numbers import are_codes, to_either_numbers
+from basketry.data.text.times import COUNTED_TIMES
 from basketry.data.text.types import DATED, Kind, kind_of_text
 from basketry.data.text.words import MISSING, NO, YES
 from basketry.reading.grid import Row, filled, has_digit, is_number
@@ -27,6 +28,9 @@ FLAGS = frozenset({*YES, *NO, "0", "1", "0.0", "1.0", "", *map(str.lower, MISSIN
 _EXAMPLES = 2000
 # Real files have a few products with two names, and a few receipts that span two minutes.
 _EXCEPTIONS = 0.1
+_COUNT = re.compile(r"\d{5,16}(?:[.,]\d+)?")
+# The microseconds since 1970 of the years from about 1990 to 2050.
+_RECENT = range(63 * 10**13, 252 * 10**13)
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,6 +150,19 @@ class Column:
     def is_time(self) -> bool:
         """Whether most values are dates, months or times of day."""
         return self.kind not in ("number", "text")
+
+    @cached_property
+    def time_format(self) -> str | None:
+        """The `time_format` in which its numbers are times of recent decades, if its name says that they are times."""
+        if not self.meaning.says("time") or not self.examples or not all(map(_COUNT.fullmatch, self.examples)):
+            return None
+        numbers = [float(value.replace(",", ".")) for value in self.examples]
+        fitting = (
+            name
+            for name, (unit, start) in COUNTED_TIMES.items()
+            if all(int(one * unit) + start in _RECENT for one in (min(numbers), max(numbers)))
+        )
+        return next(fitting, None)
 
     @cached_property
     def is_amount(self) -> bool:

@@ -226,6 +226,7 @@ def _by_columns(columns: Sequence[Column], options: ReadOptions) -> list[Reading
     if len(columns) < 2:
         return []
     has_things = any(one.meaning.says("item", "event", "order", "case") and not one.is_unique for one in columns)
+    has_things &= not any(one.meaning.says("order") == 2 and one.is_unique for one in columns)
     table = Reading({"layout": "table"}, "a table of attributes", score=4 if has_things or len(columns) < 6 else 6)
     if is_transposed(columns):
         return [*orientations(columns[0].name), table]
@@ -288,7 +289,7 @@ def _as_onehot(columns: Sequence[Column], keyed: dict[str, str]) -> Iterator[Rea
     others = [one.name for one in columns if one not in items]
     if len(items) > max(len(others), 1):
         is_plain = len(others) <= 2 and all(one.is_flag or one.is_whole for one in items)
-        score = 9 if not others else 8 if is_plain else 5
+        score = 9 if not others else 8 if is_plain else 4
         kept = {"attributes": others} if others else {}
         for present in [{"present": word} for word in words] if has_own_words else [{}]:
             yield Reading({"layout": "onehot"} | present | keyed | kept, "a column per item", score=score)

@@ -9,7 +9,7 @@ import polars as pl
 
 from basketry.data.text.columns import as_names, folded
 from basketry.data.text.sql import quoted
-from basketry.reading.guess.line_items import times_among
+from basketry.reading.guess.line_items import SEPARATORS, times_among
 from basketry.reading.guess.profile import Column
 from basketry.reading.guess.vocabulary import Role
 
@@ -58,6 +58,12 @@ class _Lines:
     def suggestions(self) -> Iterator[Suggestion]:
         found = [*self._of_items(), *self._of_transactions(), *self._of_amounts(), *self._of_lifecycle()]
         yield from found
+        times = [
+            *self._named("time"),
+            *(one for one in self._free for role in found if role.name == "time" and role.value == one.name),
+        ]
+        if len(times) == 1 and times[0].time_format:
+            yield Suggestion("time_format", times[0].time_format, "These numbers are dates and times.")
         is_log = not self._named("transaction", "basket")
         taken = [name for one in found if one.name in _ROLES for name in as_names(one.value, one.name)]
         if not is_log and (attributes := self._attributes(taken)):
@@ -82,7 +88,11 @@ class _Lines:
 
     def _of_items(self) -> Iterator[Suggestion]:
         for item in self._named("item")[:1]:
-            fitting = (one for one in self._free if one.meaning.role in (None, "item", "group") and one.has_words)
+            fitting = (
+                one
+                for one in self._free
+                if one.meaning.role in (None, "item", "group") and one.has_words and not one.is_flag
+            )
             described = [one for one in fitting if item.share_with(one) > _AS_MANY and item.determines(one)]
             items = len({value.casefold() for value in item.distinct})
             labels = [
@@ -97,7 +107,13 @@ class _Lines:
                 yield Suggestion("label", label.name, "Show the items by name.")
             if label is not None and (twins := _case_twins(item, label)):
                 yield Suggestion("merge_case", True, f"{twins[0]!r} and {twins[1]!r} are one item.")
-            if levels := _levels([one for one in described if one not in labels and 2 <= len(one.examples) < items]):
+            if levels := _levels(
+                [
+                    one
+                    for one in described
+                    if one not in labels and not one.are_lists(SEPARATORS) and 2 <= len(one.examples) < items
+                ]
+            ):
                 yield Suggestion("hierarchy", levels, "The items' groups, from fine to coarse.")
 
     def _of_transactions(self) -> Iterator[Suggestion]:
@@ -109,20 +125,30 @@ class _Lines:
             reason = "Who made each transaction, so that one person's habit is not mistaken for a pattern."
             yield Suggestion("customer", customer.name, reason)
         times = [one for one in times_among(free) if key.share_with(one) > _AS_MANY and key.determines(one)]
+        # Times in a format that is not known are suggested too, so that the user learns how to read them.
+        times = times or [
+            one
+            for one in free
+            if one.meaning.says("time") == 2 and one.is_coded and not one.is_time and key.determines(one)
+        ]
         if times:
             time = max(times, key=lambda one: round(key.share_with(one), 2))
             yield Suggestion("time", time.argument, "When each transaction took place.")
 
     def _of_amounts(self) -> Iterator[Suggestion]:
-        if not self._named("item"):
+        items = [one for one in self._named("item") if not one.meaning.says("event")]
+        if not items:
             return
-        quantity, price, amount = (self._of_lines(role) for role in ("quantity", "price", "amount"))
-        if amount and not (price and quantity and not amount.is_amount and price.is_amount):
-            yield Suggestion("value", amount.name, "What each line is worth.")
-        elif price:
-            value = f"{quoted(quantity.name)} * {quoted(price.name)}" if quantity else price.name
-            yield Suggestion("value", value, "What each line is worth.")
-        sign = quantity or amount
+        quantity = next(iter(self._of_lines("quantity")), None)
+        amounts = [one for one in self._of_lines("amount") if one.meaning.strength == 2 and not self._key.fixes(one)]
+        costs = [one for one in self._of_lines("charge") if one.meaning.words[-1] == "cost"]
+        money = [*amounts, *self._of_lines("price"), *costs]
+        totals = [one for one in money if quantity is None or _is_line_total(one, quantity, items[0])]
+        if totals and (totals[0] not in costs or totals[0] is money[0]):
+            yield Suggestion("value", totals[0].name, "What each line is worth.")
+        elif money and quantity:
+            yield Suggestion("value", f"{quoted(quantity.name)} * {quoted(money[0].name)}", "What each line is worth.")
+        sign = quantity or next(iter(amounts), None)
         if sign and 0 < (returns := int((sign.numbers <= 0).sum())) < len(sign.values) / 2:
             name, lines = quoted(sign.name), f"{returns:,} line{'s' * (returns > 1)}"
             among = f", among the first {len(sign.cells):,}" if self.is_sample else ""
@@ -131,14 +157,12 @@ class _Lines:
                 "where", condition, f"Leave out returns and cancellations: {lines} that sold nothing{among}."
             )
 
-    def _of_lines(self, role: Role) -> Column | None:
-        """The column of numbers with this role on each line. An order's total is the same on all, or on just one."""
+    def _of_lines(self, role: Role) -> list[Column]:
+        """The columns with this role that have a number on each line, the likeliest first."""
         named = [
             one for one in self._free if one.meaning.says(role) and one.kind == "number" and one.filled_share > 0.9
         ]
-        if role == "amount":
-            named = [one for one in named if one.meaning.says(role) == 2 and not self._key.fixes(one)]
-        return max(named, key=lambda one: (one.meaning.says(role), "net" in one.meaning.words), default=None)
+        return sorted(named, key=lambda one: (-one.meaning.strength, "net" not in one.meaning.words))
 
     def _of_lifecycle(self) -> Iterator[Suggestion]:
         for column in self._free if not self._named("transaction", "basket") else ():
@@ -146,6 +170,14 @@ class _Lines:
             if {"start", "complete"} <= words.keys() and 4 * column.values.count(words["complete"]) > len(column.cells):
                 reason = "Each activity has a row for its start too, which would make it follow itself."
                 yield Suggestion("where", f"{quoted(column.name)} = '{words['complete']}'", reason)
+
+
+def _is_line_total(money: Column, quantity: Column, item: Column) -> bool:
+    """Whether a column grows with the quantity of an item, whatever its name. Without such lines, that decides."""
+    lines = pl.DataFrame({"item": item.series, "money": money.numbers, "quantity": quantity.numbers})
+    for_one = pl.col("money").filter(pl.col("quantity") == 1).median().over("item")
+    growth = lines.select((pl.col("money") / for_one).filter(pl.col("quantity") >= 2).fill_nan(None).median()).item()
+    return bool(money.meaning.says("amount")) if growth is None else bool(growth > 1.4)
 
 
 def _customer_points(column: Column) -> float:

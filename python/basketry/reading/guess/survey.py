@@ -95,8 +95,8 @@ class _Survey:
         return self._finders[name]
 
     def _is_written(self, column: pl.Series, plan: ReadPlan) -> bool:
-        """Whether a column needs a type: it is text, or it is the time and its integers may be dates."""
-        if column.name != plan.time_column or not column.dtype.is_integer():
+        """Whether a column needs a type: it is text, or it is the time and its numbers may be dates."""
+        if column.name != plan.time_column or not column.dtype.is_numeric():
             return is_text(column.dtype)
         first = str(column.first(ignore_nulls=True))
         return self._notation.time_format is not None or bool(re.fullmatch(r"(19|20)\d{6}(\d{4}|\d{6})?", first))

@@ -16,6 +16,10 @@ Role = Literal[
 ]  # fmt: skip
 
 _WORDS: dict[Role, str] = {
+    "quantity": """
+        quantity qty units menge anzahl quantité qté cantidad quantidade qtd qtde quantità aantal ilość adet
+        jumlah 数量 수량 количество
+    """,
     "charge": """
         tax taxes vat discount discounts fee fees cost costs profit margin refund refunded tip mwst
         steuer rabatt tva remise iva impuesto descuento desconto frete sconto btw korting 税 折扣 скидка
@@ -25,11 +29,7 @@ _WORDS: dict[Role, str] = {
         horodatage fecha hora data ora tijd tarih tanggal 日期 时间 日付 日時 時刻 일시 날짜 дата время
     """,
     "price": """
-        price rate preis prix precio preço prezzo prijs cena fiyat harga 单价 价格 単価 価格 단가 цена
-    """,
-    "quantity": """
-        quantity qty units menge anzahl quantité qté cantidad quantidade qtd quantità aantal ilość adet
-        jumlah 数量 수량 количество
+        price rate preis pu prix precio preço prezzo prijs cena fiyat harga 单价 价格 単価 価格 단가 цена
     """,
     "amount": """
         amount total subtotal sales revenue value betrag umsatz summe gesamt montant importe valor
@@ -40,13 +40,14 @@ _WORDS: dict[Role, str] = {
         備考
     """,
     "contact": """
+        employee staff cashier server waiter salesperson agent resource by bearbeiter mitarbeiter
         address street city town zip zipcode postcode postal phone mobile email mail billing shipping
         ship recipient first last surname adresse strasse stadt ort plz telefon ville rue dirección
         ciudad endereço cidade indirizzo città adres 地址 电话 住所 адрес
     """,
     "detail": """
         type status state method channel source platform device currency country region segment store
-        shop branch location employee staff cashier resource lifecycle variant variation modifier
+        shop branch location lifecycle variant variation modifier
         modifiers size color colour gender age typ filiale kasse land magasin statut tipo tienda loja
         estado 门店 店舗 магазин
     """,
@@ -60,6 +61,7 @@ _WORDS: dict[Role, str] = {
         sesión sessão 会话 セッション сессия
     """,
     "event": """
+        schritt étape paso
         event activity action concept task step page screen url path operation diagnosis procedure
         aktivität aktion ereignis seite activité événement actividad evento acción atividade attività
         activiteit 活动 事件 行为 イベント событие
@@ -90,6 +92,7 @@ _NUMBERS = """
 """
 # Words that say nothing against a role.
 _FILLERS = """
+    ttc ht
     name names title list of s per each unit line net gross ordered sold bought purchased created placed
     complete start local utc einzel netto brutto nom nombre nome naam nazwa nama de del du do da di
     unitario unitaire 名称 名 명 наименование

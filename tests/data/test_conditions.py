@@ -239,6 +239,8 @@ def test_random_conditions_agree_with_duckdb(seed):
         (lines(p=pl.Series([0.1, 0.2], dtype=pl.Float32)), "p = 0.1 OR p IN (0.3)", [0]),
         (lines(no=[536365, 17]), "CAST(no AS VARCHAR) LIKE '5%'", [0]),
         (lines(q=[9, 10], kind=["a", "b"]), "CASE WHEN kind = 'a' THEN 0 ELSE q END > 9", [1]),
+        (lines(q=[3, 4]), "q * 0.1 <= 0.3", [0]),
+        (lines(name=["7 Up", "3 Musketeers"]), "LENGTH(name) < 5", [0]),
         (lines(q=["9", "free", "10"]), "TRY_CAST(q AS INT) > 9", [2]),
         (lines(day=[20240131, 20240201]), "day >= '2024-02-01' AND day >= 20240201", [1]),
     ],
@@ -273,3 +275,9 @@ def test_the_conditions_of_a_subgroup_read_back():
     totals = {"60 < age <= 65": 5, "capital-gain > 0": 10, "5 < a <= 2": 10, "sex=m": 8}
     assert {condition: tx.filter(condition).total for condition in totals} == totals
     assert (tx.filter(["60 < age <= 65", "sex=m"]).total, tx.filter([]).total) == (4, 20)
+
+
+def test_the_keys_of_a_window_are_compared_as_they_are_written():
+    frame = lines(invoice=["1.10", "1.1", "C7", "C7"], day=["01/02/2024"] * 4, p=[9, 9, 2, 10])
+    where = (pl.col("p").sum().over("invoice") > 10) & pl.col("day").is_duplicated()
+    assert kept_by_read(frame, where, pl.DataFrame.write_csv) == [2, 3]

@@ -68,6 +68,8 @@ def column_names(data: Any) -> list[str]:
     if isinstance(data, pl.LazyFrame):
         with polars_errors("The frame could not be computed"):
             return data.collect_schema().names()
+    if is_pandas(data):
+        return list(pandas_columns(data, with_index=True))
     names = data if isinstance(data, Mapping) else getattr(data, "column_names", getattr(data, "columns", ()))
     return list(map(str, names))
 

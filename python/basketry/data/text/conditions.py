@@ -12,7 +12,8 @@ part is evaluated as it is, on the typed columns.
 """
 
 import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -30,6 +31,8 @@ from basketry.hints import InPython, Message, Name
 
 Family = Literal["ordering", "equality", "membership", "logic", "arithmetic", "null", "choice"]
 Build = Callable[..., pl.Expr]
+_Face = Literal["typed", "zoned", "written", "printed"]
+"""How a function gets its columns: typed, with local times or with instants; or as text, and dates too if printed."""
 _Closed = Literal["both", "left", "right", "none"]
 _TEMPORAL = (*DATED, "month", "clock")
 
@@ -46,6 +49,13 @@ _OPERATIONS: dict[tuple[Family, int | None], list[Build]] = {
     ("choice", 3): [lambda then, otherwise, test: pl.when(test).then(then).otherwise(otherwise)],
 }
 """The operations that are taken apart, by their family and their number of operands."""
+_OF_KEYS = [
+    pl.Expr.is_duplicated,
+    pl.Expr.is_unique,
+    pl.Expr.is_first_distinct,
+    pl.Expr.is_last_distinct,
+    pl.Expr.n_unique,
+]
 _IN_SQL: dict[str, tuple[Family, Build]] = {
     "x IN (7)": ("membership", pl.Expr.is_in),
     "x * 7": ("arithmetic", operator.mul),
@@ -135,7 +145,11 @@ def _printed(sql: str, left: pl.Expr, right: pl.Expr) -> str:
 
 
 def _applied(build: Build, operands: Sequence[pl.Series]) -> pl.Series:
-    return pl.select(build(*(pl.lit(one).first() if len(one) == 1 else pl.lit(one) for one in operands))).to_series()
+    return pl.select(build(*map(_as_expression, operands))).to_series()
+
+
+def _as_expression(values: pl.Series) -> pl.Expr:
+    return pl.lit(values).first() if len(values) == 1 else pl.lit(values)
 
 
 @dataclass(frozen=True)
@@ -220,6 +234,10 @@ class _Evaluation:
 
         joins_texts = build is operator.add and any(_is_constant(one) and _has_text(one) for one in operands)
         sides = list(map(value, operands))
+        if build is operator.mul and self.formula.is_sql and any(side.dtype.is_decimal() for side in sides):
+            # Polars' own product of decimals is rounded.
+            x, y = map(_as_expression, sides)
+            return pl.select(x=x, y=y).select(pl.sql_expr("x * y")).to_series()
         if build is operator.truediv or not all(side.dtype.is_integer() for side in sides):
             return _applied(build, sides)
         one, other = map(_largest, sides)
@@ -347,14 +365,18 @@ class _Evaluation:
     def _function(self, node: pl.Expr) -> pl.Series:
         """Evaluate a node that is not taken apart. It gets the typed columns, unless it is a function of text."""
         if _is_constant(node):
-            return _plain(pl.select(node).to_series())
-        names = self._names(node)
-        empty = {face: self._frame(names, face, is_empty=True) for face in get_args(_Face)}
+            return _as_integers(pl.select(node).to_series())
+        names, keys = self._names(node), _keys_of(node)
+        empty = {face: self._frame(names, face, keys, is_empty=True) for face in get_args(_Face)}
         results = {face: dtype for face, frame in empty.items() if (dtype := _dtype_of(node, frame)) is not None}
         is_own_parsing = "typed" in results and any(
             node.meta.eq(one.cast(results["typed"], strict=False)) for one in _operands(node)
         )
-        has_codes = any(self.columns.is_text(name) and self.columns.type(name).is_code for name in names.values())
+        has_codes = any(
+            self.columns.is_text(name) and self.columns.type(name).is_code
+            for spelt, name in names.items()
+            if spelt not in keys
+        )
         is_of_text = is_own_parsing or has_codes or results.get("typed") == pl.String or _has_text(node)
         face: _Face = "written" if is_of_text and "written" in results else next(iter(results), "typed")
         if face == "typed" and any(getattr(_dtype_of(one, empty[face]), "time_zone", None) for one in _parts(node)):
@@ -367,7 +389,7 @@ class _Evaluation:
                 self.formula.argument,
                 InPython(lazily, Message("Leave out {}", Name("scan"))),
             )
-        result = self._frame(names, face).select(node)
+        result = self._frame(names, face, keys).select(node)
         if result.width != 1:
             raise self._error(f"it gives {result.width} columns. Combine them, as with pl.any_horizontal.")
         return result.to_series()
@@ -381,10 +403,12 @@ class _Evaluation:
             names |= {name: name for one in selectors for name in typed.select(one).columns}
         return names or {present[0]: present[0]}
 
-    def _frame(self, names: dict[str, str], face: "_Face", *, is_empty: bool = False) -> pl.DataFrame:
+    def _frame(
+        self, names: dict[str, str], face: _Face, keys: Collection[str] = (), *, is_empty: bool = False
+    ) -> pl.DataFrame:
         columns = self.columns
 
-        def column(name: str) -> pl.Series:
+        def column(name: str, face: _Face) -> pl.Series:
             stored = columns.frame[name]
             if face == "printed" and stored.dtype.is_temporal():
                 return (stored.clear() if is_empty else stored).cast(pl.String)
@@ -397,11 +421,9 @@ class _Evaluation:
             dtype = pl.String() if kind == "text" else columns.type(name).dtype
             return pl.Series(dtype=pl.Datetime("us") if kind == "time" else dtype)
 
-        return pl.DataFrame([column(name).alias(spelt) for spelt, name in names.items()])
-
-
-_Face = Literal["typed", "zoned", "written", "printed"]
-"""How a function gets its columns: typed, with local times or with instants; or as text, and dates too if printed."""
+        return pl.DataFrame(
+            [column(name, "written" if spelt in keys else face).alias(spelt) for spelt, name in names.items()]
+        )
 
 
 def _dtype_of(node: pl.Expr, empty: pl.DataFrame) -> pl.DataType | None:
@@ -411,14 +433,24 @@ def _dtype_of(node: pl.Expr, empty: pl.DataFrame) -> pl.DataType | None:
     return None
 
 
-def _plain(constant: pl.Series) -> pl.Series:
-    """SQL writes 2.5 and very long integers as decimals. Beside a column, they mean a float and an integer."""
-    is_list = isinstance(constant.dtype, pl.List)
+def _as_integers(constant: pl.Series) -> pl.Series:
+    """SQL writes a very long integer as a decimal."""
     dtype = getattr(constant.dtype, "inner", constant.dtype)
-    if not isinstance(dtype, pl.Decimal):
+    if not isinstance(dtype, pl.Decimal) or dtype.scale:
         return constant
-    plain = pl.Float64() if dtype.scale else pl.Int128()
-    return constant.cast(pl.List(plain) if is_list else plain)
+    return constant.cast(pl.Int128() if dtype == constant.dtype else pl.List(pl.Int128()))
+
+
+def _keys_of(node: pl.Expr) -> set[str]:
+    """The columns of which a node only asks which cells are the same, as a window does of its keys."""
+    uses, as_keys = Counter[str](), Counter[str]()
+    for part in _parts(node):
+        uses.update([part.meta.output_name()] if part.meta.is_column() else [])
+        first, *others = _operands(part) or [part]
+        is_window = bool(others) and part.meta.eq(first.over(others))
+        keys = others if is_window else [first] if any(part.meta.eq(build(first)) for build in _OF_KEYS) else []
+        as_keys.update(key.meta.output_name() for key in keys if key.meta.is_column())
+    return {name for name, count in uses.items() if as_keys[name] == count}
 
 
 def _largest(integers: pl.Series) -> int:

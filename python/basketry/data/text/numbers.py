@@ -12,8 +12,8 @@ _PARTS = r"^(?<head>\D*\pL\.|\D*?)(?<digits>[.,]?\d(?:[\d.,'’ ]*\d)?(?:[eE][-+
 # Groups have three digits, or in India two before the last three.
 _GROUPED = r"[1-9]\d{{0,2}}(?:{group}\d{{3}})+|[1-9]\d?(?:{group}\d\d)+{group}\d{{3}}"
 _DIGITS = r"^(?:\d*(?:[{point}]\d+)?(?:[eE].*)?|(?:" + _GROUPED + r")(?:[{point}]\d+)?)$"
-# Leading zeros, more digits than a double holds, or letters around a whole number: 007, A4, Group 2 or 12B.
-_CODE = r"^(?:0\d+|\d{16,}|[^\d\p{Sc}]*\pL[^\d\p{Sc}]*\d+\D*|\d+[A-Za-z]+)$"
+# Leading zeros, more digits than a double holds, letters around a whole number or joined to any: 007, Group 2, E11.9.
+_CODE = r"^(?:0\d+|\d{16,}|[^\d\p{Sc}]*\pL[^\d\p{Sc}]*\d+\D*|[A-Za-z]+\d.*|\d+[A-Za-z]+)$"
 
 
 def to_numbers(texts: pl.Series, decimal: str) -> pl.DataFrame:

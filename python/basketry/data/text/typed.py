@@ -1,7 +1,7 @@
 """The columns of a frame, each as it is written and as the values that it stands for."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import polars as pl
 
@@ -77,16 +77,16 @@ class TypedColumns:
             return self.written(name)
         if not self.is_text(name):
             is_digits = kind in DATED and column.dtype.is_integer()
-            return self.parsed(column, "time") if is_digits else _as_numbers(column)
+            if not is_digits:
+                return _as_numbers(column)
+            return type_of(column, self._notation, self.control, "time").parse(column, self.control)
         own = self.type(name)
         if (own.kind, kind) == ("instant", "time"):
             return own.local_times(column, self.control)
         is_own = own.kind == kind or (own.kind, kind) == ("time", "instant")
-        return own.parse(column, self.control) if is_own else self.parsed(column, kind)
-
-    def parsed(self, cells: pl.Series, kind: Kind | None) -> pl.Series:
-        """Any cells as values of a kind, by the same notation."""
-        return type_of(cells, self._notation, self.control, kind).parse(cells, self.control)
+        # Other chunks of the column must have the same unit.
+        found = own if is_own else replace(type_of(column, self._notation, self.control, kind), units=own.units)
+        return found.parse(column, self.control)
 
 
 def _as_numbers(column: pl.Series) -> pl.Series:

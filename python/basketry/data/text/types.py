@@ -218,6 +218,12 @@ def _numbers(texts: pl.Series, decimal: str, notation: Notation) -> pl.DataFrame
     return numbers.with_columns(value=pl.when(is_stored).then(texts.cast(pl.Float64, strict=False)).otherwise("value"))
 
 
+def _may_be_names(texts: pl.Series) -> bool:
+    """Whether texts that can be read as numbers may be codes or names, such as 007, A4, or 7 Up and 3 Musketeers."""
+    worded = texts.filter(texts.str.contains(r"\pL"))
+    return are_codes(texts).any() or (len(worded) > 0 and to_numbers(worded, ".")["unit"].n_unique() > 1)
+
+
 def _blocks(cells: pl.Series, first: int, control: Control) -> Iterator[pl.Series]:
     """The cells as strings, in at least one block."""
     yield cells[:first].cast(pl.String)
@@ -286,7 +292,7 @@ class TypeFinder:
             return
         kind = self._wanted or kind_of_text(sample, digits_are_dates=self._is_time)
         kind = "time" if self._is_time and kind == "text" else kind
-        self._type = of_text(kind, is_code=kind == "number" and are_codes(sample).any())
+        self._type = of_text(kind, is_code=kind == "number" and _may_be_names(sample))
         if kind == "number":
             self._forms = [form for form, mark in _MARKS.items() if notation.decimal in (None, mark)]
         elif kind in DATED:

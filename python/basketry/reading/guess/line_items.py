@@ -292,7 +292,7 @@ def _is_daily(times: Column) -> bool:
 
 
 def _follows_rules(key: Column, item: Column) -> bool:
-    """Whether an item tells much about the next one of its key, as the steps of a process do and their clerks do not."""
+    """Whether an item tells much about the next one of its key, as the steps of a process do, and clerks do not."""
     events = pl.DataFrame({"key": key.series, "item": item.series})
     steps = events.select("item", following=pl.col("item").shift(-1).over("key")).drop_nulls()
     if steps.height < max(_TELLING_ROWS, 10 * len(item.distinct)):

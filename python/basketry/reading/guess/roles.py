@@ -58,10 +58,8 @@ class _Lines:
     def suggestions(self) -> Iterator[Suggestion]:
         found = [*self._of_items(), *self._of_transactions(), *self._of_amounts(), *self._of_lifecycle()]
         yield from found
-        times = [
-            *self._named("time"),
-            *(one for one in self._free for role in found if role.name == "time" and role.value == one.name),
-        ]
+        suggested = [one.value for one in found if one.name == "time"]
+        times = self._named("time") or [one for one in self._free if one.name in suggested]
         if len(times) == 1 and times[0].time_format:
             yield Suggestion("time_format", times[0].time_format, "These numbers are dates and times.")
         is_log = not self._named("transaction", "basket")

@@ -49,8 +49,8 @@ def test_ctrl_c_stops_the_search_and_leaves_the_library_usable():
 def test_a_forked_child_can_mine():
     script = """
         def work():
-            lines = pl.DataFrame({"id": [1, 1, 2, 2, 3], "item": list("ababa")})
-            small = bk.Transactions.from_long(lines, transaction="id", item="item")
+            lines = pl.DataFrame({"id": [1, 1, 2, 2, 3], "item": list("ababa"), "shop": ["n", None, "s", "s", None]})
+            small = bk.Transactions.from_long(lines, transaction="id", item="item", attributes="shop")
             return (
                 bk.mine_rules(small, min_count=1, consequent="b").rows(),
                 bk.mine_rules(tx, min_support=0.3, exclude=[0]).height,

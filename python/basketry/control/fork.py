@@ -33,12 +33,17 @@ _PLAIN_ARGUMENTS = {
 }
 
 
+def is_forked() -> bool:
+    """Whether this process is a forked child, in which a Polars query may hang."""
+    return os.getpid() != _IMPORTING_PROCESS
+
+
 def guarded(function: Callable[P, R]) -> Callable[P, R]:
     """Decorate a public function, so that a call which could hang in a forked child raises instead."""
 
     @wraps(function)
     def checked(*arguments: P.args, **keywords: P.kwargs) -> R:
-        if os.getpid() != _IMPORTING_PROCESS:
+        if is_forked():
             _check_call(function, arguments, keywords)
         return function(*arguments, **keywords)
 

@@ -23,6 +23,8 @@ from basketry.hints import Argument
 if TYPE_CHECKING:
     from basketry.reading.plan import ReadPlan
 
+# Measured: what a line with a value takes while its item is renumbered.
+_LINE_BYTES = 48
 WRITTEN_TIME = "(time as written)"
 """While reading, the attribute that has the text of times with an offset."""
 
@@ -244,6 +246,7 @@ class Encoded:
         """Replace each id by its entry in `new_ids`, or remove it if that is null. Merged values are summed."""
         data, values = self._data.relabel(new_ids, len(labels), control), self._values
         if values is not None:
+            control.require(_LINE_BYTES * int(self._data.sizes().cast(pl.Int64).sum()))
             lines = as_lines(self._data, values, 0, len(self._data))
             values = by_row(lines["row"], new_ids.gather(lines["item"]), lines["value"], data, control)
         return replace(self, _data=data, _labels=labels, _values=values)

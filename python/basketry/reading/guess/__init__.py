@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from basketry.control import is_forked
 from basketry.data.notes import Caution, RowError
 from basketry.data.text.columns import as_names, find_column, folded
 from basketry.data.text.sql import value_formula
@@ -93,8 +94,10 @@ def _plan(rows: Rows, outline: Outline) -> tuple[ReadPlan, ReadOptions]:
     loaded = list(dict.fromkeys([*columns.values(), *time, *computed]))
     roles = options.roles
     described = [find_column(name, present) for name in roles.attributes if name != roles.time]
-    # The customer's id is seldom compared with anything, and is typed if it ever is.
-    typed = [*computed, *(name for name in described if name != columns.get(str(roles.customer)))]
+    # A column that gets no type now gets one when it is first compared. That suits the customer's id, which seldom is,
+    # and a forked child, which must be able to encode lines without a query.
+    attributes = [] if is_forked() else [name for name in described if name != columns.get(str(roles.customer))]
+    typed = [*computed, *attributes]
     cleaning, notes = _cleanups(outline, options, columns) if options.is_tidy and rows.is_file else (CleanUps(), [])
     if tested and options.layout == "long" and options.transaction and options.is_tidy:
         cleaning = _with_order_fields(cleaning, outline, columns, [*tested, *described, *time])

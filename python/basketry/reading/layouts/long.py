@@ -76,8 +76,9 @@ class Grouping:
     def _first_among(self, lines: pl.Series) -> pl.Series:
         """For each transaction, the first of these lines that belongs to it, or null."""
         rows = self.row_of.gather(lines)
-        firsts = rows.arg_unique()
-        none = pl.Series(dtype=pl.UInt32).clear(len(self.first_lines))
+        # Polars' own arg_unique needs its threads, which a forked child lacks.
+        firsts = _core.number_rows([rows], Control(threads=1))[1]
+        none = pl.Series([None], dtype=pl.UInt32).new_from_index(0, len(self.first_lines))
         return none.scatter(rows.gather(firsts), lines.gather(firsts))
 
 

@@ -62,11 +62,11 @@ impl Counter for Transactions {
         let pairs_from = |neighbours: &mut Neighbours, &first: &u32| {
             neighbours.count(self, index.rows(first), control)?;
             let is_frequent = |&second: &u32| {
-                second > first && neighbours.count_of(second) >= min_count && items.binary_search(&second).is_ok()
+                second > first && neighbours.of(second) >= min_count && items.binary_search(&second).is_ok()
             };
             let mut seconds: Vec<u32> = neighbours.items().iter().copied().filter(is_frequent).collect();
             seconds.sort_unstable();
-            let counts = seconds.iter().map(|&second| neighbours.count_of(second)).collect();
+            let counts = seconds.iter().map(|&second| neighbours.of(second)).collect();
             Ok(Itemsets { lists: seconds.iter().map(|&second| [first, second]).collect(), counts })
         };
         let parts: Vec<Itemsets> = items

@@ -4,12 +4,14 @@ mod batch;
 mod closed;
 mod lookup;
 mod memo;
+mod pairs;
 mod projection;
 
 pub use closed::counts_from_closed;
 pub(crate) use lookup::{Lookup, fingerprint};
 pub(crate) use memo::Memo;
-pub(crate) use projection::{Neighbours, Projection};
+pub(crate) use pairs::{CommonPairs, Neighbours};
+pub(crate) use projection::Projection;
 
 use crate::{Control, Itemsets, Lists, Result};
 

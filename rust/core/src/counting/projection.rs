@@ -1,49 +1,8 @@
-//! The data within the rows of one item: what else occurs there, and as bitmaps.
+//! The data within the rows of one item: bitmaps of what else occurs there.
 
 use crate::bitmap::Slots;
 use crate::data::Transactions;
 use crate::{Claim, Control, Result};
-
-/// The items in some rows, with their counts there. Reused from one set of rows to the next.
-pub(crate) struct Neighbours {
-    /// The first `len` are the items. There is room for all, and one more.
-    items: Vec<u32>,
-    len: usize,
-    /// By id.
-    counts: Vec<u64>,
-}
-
-impl Neighbours {
-    pub fn new(items: usize) -> Self {
-        Self { items: vec![0; items + 1], len: 0, counts: vec![0; items] }
-    }
-
-    pub fn count(&mut self, data: &Transactions, rows: &[u32], control: &Control) -> Result<()> {
-        let (items, counts, mut len) = (&mut self.items[..], &mut self.counts[..], 0);
-        items[..self.len].iter().for_each(|&item| counts[item as usize] = 0);
-        for &row in rows.iter().take_while(|_| control.check().is_ok()) {
-            let frequency = data.frequency(row as usize);
-            // An item that was seen before is overwritten by the next, which spares a branch.
-            for &item in data.rows().get(row as usize) {
-                items[len] = item;
-                len += usize::from(counts[item as usize] == 0);
-                counts[item as usize] += frequency;
-            }
-        }
-        self.len = len;
-        control.check()
-    }
-
-    /// In no particular order.
-    pub fn items(&self) -> &[u32] {
-        &self.items[..self.len]
-    }
-
-    #[inline]
-    pub fn count_of(&self, item: u32) -> u64 {
-        self.counts[item as usize]
-    }
-}
 
 /// A bitmap for each of some items, over some rows that all hold one item, the pivot.
 pub(crate) struct Projection<'c> {

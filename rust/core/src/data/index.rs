@@ -1,5 +1,6 @@
 //! The data by item: the rows that hold each, as a list and, for common items, as a bitmap too.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 
 use rayon::prelude::*;
@@ -33,6 +34,23 @@ pub(crate) struct Index {
 #[inline]
 fn signature(items: impl Iterator<Item = u32>) -> u64 {
     items.fold(0, |signature, item| signature | 1 << (item.wrapping_mul(0x9E37_79B9) >> 26))
+}
+
+/// The part of an ascending list from `least` on, which is likely to start soon.
+#[inline]
+fn skip_below(mut list: &[u32], least: u32) -> &[u32] {
+    const NEAR: usize = 32;
+    let mut step = NEAR;
+    while list.get(step).is_some_and(|&ahead| ahead < least) {
+        list = &list[step..];
+        step *= 2;
+    }
+    let below = match list.first_chunk::<NEAR>().filter(|_| step == NEAR) {
+        // Counted without a branch, since where it ends cannot be predicted.
+        Some(near) => near.iter().map(|&one| u32::from(one < least)).sum::<u32>() as usize,
+        None => list[..step.min(list.len())].partition_point(|&one| one < least),
+    };
+    &list[below..]
 }
 
 impl Index {
@@ -108,28 +126,39 @@ impl Index {
     }
 
     /// The rows that hold all of `itemset`, ascending, if its rarest item has only a list.
-    pub fn few_rows(&self, data: &Transactions, itemset: &[u32]) -> Option<impl Iterator<Item = u32>> {
+    pub fn few_rows(&self, itemset: &[u32]) -> Option<Cow<'_, [u32]>> {
         let rarest = self.rarest(itemset.iter().copied()).filter(|&item| self.bitmap(item).is_none())?;
-        Some(self.listed_rows(data, itemset.iter().copied(), rarest))
+        let mut rows = Cow::Borrowed(self.rows(rarest));
+        for &item in itemset.iter().filter(|&&item| item != rarest) {
+            let mut holders = self.rows(item);
+            match self.bitmap(item) {
+                Some(bitmap) => rows.to_mut().retain(|&row| bitmap[row as usize / 64] >> (row % 64) & 1 == 1),
+                None => rows.to_mut().retain(|&row| {
+                    holders = skip_below(holders, row);
+                    holders.first() == Some(&row)
+                }),
+            }
+        }
+        Some(rows)
     }
 
     /// The rows that hold all of `itemset`, ascending. `marks` is any buffer.
-    pub fn holders(&self, data: &Transactions, itemset: &[u32], marks: &mut Vec<u64>) -> Vec<u32> {
-        if let Some(listed) = self.few_rows(data, itemset) {
-            return listed.collect();
+    pub fn holders(&self, itemset: &[u32], marks: &mut Vec<u64>) -> Vec<u32> {
+        if let Some(listed) = self.few_rows(itemset) {
+            return listed.into_owned();
         }
-        self.mark_rows(data, itemset, marks);
+        self.mark_rows(itemset, marks);
         ones_within(|word| marks[word], 0..self.signatures.len()).map(|row| row as u32).collect()
     }
 
     /// Makes `rows` the bitmap of the rows that hold all of `itemset`. Bits past the last row mean nothing.
     #[inline(always)]
-    pub fn mark_rows(&self, data: &Transactions, itemset: &[u32], rows: &mut Vec<u64>) {
+    pub fn mark_rows(&self, itemset: &[u32], rows: &mut Vec<u64>) {
         rows.clear();
         let words = self.signatures.len().div_ceil(64);
-        if let Some(listed) = self.few_rows(data, itemset) {
+        if let Some(listed) = self.few_rows(itemset) {
             rows.resize(words, 0);
-            listed.for_each(|row| rows[row as usize / 64] |= 1 << (row % 64));
+            listed.iter().for_each(|&row| rows[row as usize / 64] |= 1 << (row % 64));
             return;
         }
         let Some((&first, others)) = itemset.split_first() else { return rows.resize(words, !0) };

@@ -17,6 +17,8 @@ pub const MAX_ITEMS: u64 = (1 << 28) - 1;
 /// The largest sum of frequencies. Up to here every count is exact as a double.
 pub const MAX_TOTAL: u64 = 1 << 53;
 const BLOCK: usize = 1 << 12;
+/// The rows that are fetched at a time.
+const FETCHED: usize = 32;
 
 pub fn check_capacity(what: &'static str, amount: u128, limit: u64) -> Result<()> {
     if amount <= limit.into() { Ok(()) } else { Err(Error::Capacity { what, limit }) }
@@ -36,7 +38,17 @@ pub struct Transactions {
 impl Transactions {
     /// Takes rows of ids below `items`, in any order, with repeats and [`NONE`]s.
     /// `frequencies` is empty or holds a positive number for each row.
-    pub fn new(rows: Lists, items: usize, mut frequencies: Vec<u64>, control: &Control) -> Result<Self> {
+    pub fn new(rows: Lists, items: usize, frequencies: Vec<u64>, control: &Control) -> Result<Self> {
+        Self::of_rows(rows, items, frequencies, |rows| normalise(rows, control), control)
+    }
+
+    fn of_rows<'r>(
+        rows: Lists<'r>,
+        items: usize,
+        mut frequencies: Vec<u64>,
+        normalised: impl FnOnce(Lists<'r>) -> Result<Lists<'static>>,
+        control: &Control,
+    ) -> Result<Self> {
         check_capacity("transactions", rows.len() as u128, MAX_LINES)?;
         check_capacity("items over all transactions", rows.items.len() as u128, MAX_LINES)?;
         check_capacity("distinct items", items as u128, MAX_ITEMS)?;
@@ -47,7 +59,7 @@ impl Transactions {
         let total = rows.len() as u128 + repeats;
         check_capacity("transactions, frequencies included", total, MAX_TOTAL)?;
 
-        let rows = normalise(rows, control)?;
+        let rows = normalised(rows)?;
         let _held = control.claim::<u8>(rows.bytes() + size_of::<u64>() * (frequencies.len() + items))?.into_held();
         let mut data =
             Self { rows, frequencies, item_counts: vec![0; items], total: total as u64, index: OnceLock::new(), _held };
@@ -58,29 +70,67 @@ impl Transactions {
     /// The chosen rows, less the `excluded` items. Ids stay as they are.
     pub fn select(&self, rows: &[u32], excluded: &[u32], control: &Control) -> Result<Self> {
         let frequencies = rows.iter().map_while(|&row| self.frequencies.get(row as usize).copied()).collect();
-        Self::new(self.project(rows, excluded, control)?, self.item_counts.len(), frequencies, control)
+        let lists = self.project(rows, excluded, control)?;
+        Self::of_rows(lists, self.item_counts.len(), frequencies, Ok, control)
     }
 
     /// The same as bare lists.
     pub fn project(&self, rows: &[u32], excluded: &[u32], control: &Control) -> Result<Lists<'static>> {
         let mut is_kept = vec![true; self.item_counts.len()];
         excluded.iter().for_each(|&item| is_kept[item as usize] = false);
-        let mut claim = control.claim::<usize>(rows.len())?;
-        let mut items = claim.zeroed(rows.iter().map(|&row| self.rows.get(row as usize).len()).sum())?;
-        let (mut offsets, mut len) = (Vec::with_capacity(rows.len() + 1), 0);
-        for &row in rows {
-            control.check()?;
-            offsets.push(len);
-            // An excluded item is overwritten by the next, which spares a branch.
-            for &item in self.rows.get(row as usize) {
-                items[len] = item;
-                len += usize::from(is_kept[item as usize]);
+        let kept = |items: &[u32]| items.iter().filter(|&&item| is_kept[item as usize]).count();
+        let mut claim = control.empty_claim();
+        let mut offsets: Vec<usize> = claim.zeroed(rows.len() + 1)?;
+        offsets[1..].par_chunks_mut(BLOCK).zip(rows.par_chunks(BLOCK)).try_for_each(|(lengths, rows)| {
+            if excluded.is_empty() {
+                lengths.iter_mut().zip(rows).for_each(|(length, &row)| *length = self.rows.get(row as usize).len());
+                return control.check();
             }
-        }
-        offsets.push(len);
-        items.truncate(len);
-        items.shrink_to_fit();
+            let mut lengths = lengths.iter_mut();
+            self.visit_rows(rows, control, |_, items| *lengths.next().expect("each row has a length") = kept(items))
+        })?;
+        (0..rows.len()).for_each(|row| offsets[row + 1] += offsets[row]);
+
+        let mut items = claim.zeroed(offsets[rows.len()])?;
+        let length_of = |start: usize| offsets[rows.len().min(start + BLOCK)] - offsets[start];
+        let blocks = split_into(&mut items, (0..rows.len()).step_by(BLOCK).map(length_of));
+        blocks.into_par_iter().zip(rows.par_chunks(BLOCK)).try_for_each(|(block, rows)| {
+            let mut len = 0;
+            self.visit_rows(rows, control, |_, items| {
+                // An excluded item is overwritten by the next, which spares a branch that is hard to predict.
+                for &item in items {
+                    if let Some(place) = block.get_mut(len) {
+                        *place = item;
+                    }
+                    len += usize::from(is_kept[item as usize]);
+                }
+            })
+        })?;
         Ok(Lists::new(offsets, items))
+    }
+
+    /// Calls `visit` with each of `rows` in turn, and its items.
+    ///
+    /// Rows that lie far apart each miss the cache twice, for where they are and for what they hold. So several are
+    /// first touched in a loop that waits for none of them, and the processor fetches them all at once.
+    #[inline(always)]
+    pub(crate) fn visit_rows(
+        &self,
+        rows: &[u32],
+        control: &Control,
+        mut visit: impl FnMut(usize, &[u32]),
+    ) -> Result<()> {
+        let mut lists: [&[u32]; FETCHED] = [&[]; FETCHED];
+        for batch in rows.chunks(FETCHED) {
+            control.check()?;
+            lists.iter_mut().zip(batch).for_each(|(list, &row)| *list = self.rows.get(row as usize));
+            let touch = |list: &[u32]| [0, list.len() / 2, list.len().wrapping_sub(1)].map(|at| list.get(at).copied());
+            std::hint::black_box(
+                lists.iter().flat_map(|list| touch(list)).fold(0, |sum, item| sum ^ item.unwrap_or(0)),
+            );
+            batch.iter().zip(lists).for_each(|(&row, items)| visit(row as usize, items));
+        }
+        Ok(())
     }
 
     /// The same rows with each id replaced by its entry in `new_ids`: an id below `items`, or [`NONE`].
@@ -141,6 +191,10 @@ impl Transactions {
         // Built outside the lock, so that a stop, or a fork meanwhile, leaves nobody waiting.
         let index = Index::new(self, control)?;
         Ok(self.index.get_or_init(|| index))
+    }
+
+    pub(crate) fn has_index(&self) -> bool {
+        self.index.get().is_some()
     }
 
     fn count_items(&self, control: &Control) -> Result<Vec<u64>> {

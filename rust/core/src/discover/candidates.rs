@@ -90,7 +90,7 @@ impl<'p, 's> Proposer<'p, 's> {
         let mut rule = Rule { antecedent: antecedent.to_vec(), target };
         rule.antecedent.sort_unstable();
         if ceilings.needs_expected()
-            && ceilings.is_hopeless(target, outcomes, Some(self.verifier.least_expected(&rule)))
+            && ceilings.is_hopeless(target, outcomes, Some(self.verifier.least_expected(&rule, outcomes.hits)))
         {
             return Ok(());
         }
@@ -111,7 +111,7 @@ impl<'p, 's> Proposer<'p, 's> {
 
 impl<'s> Search<'s> {
     /// The hits that a rule of this pass needs to reach the threshold, and to be significant over the whole population.
-    fn least_hits(&self, threshold: &Threshold) -> LeastHits<'s> {
+    pub(super) fn least_hits(&self, threshold: &Threshold) -> LeastHits<'s> {
         let total = self.population.data().total();
         self.ceilings.least_hits(threshold, |least, hits| {
             let fewest = self.bounds.fewest_hits(*self.sizes.start(), least, Outcomes { hits, misses: total - hits });

@@ -11,18 +11,20 @@ use super::ranking::NEVER;
 use super::table::LANES;
 use super::{Search, Target, in_order};
 use crate::bitmap::digits;
-use crate::counting::Neighbours;
+use crate::counting::{CommonPairs, Neighbours};
 use crate::data::NONE;
 use crate::{Claim, Result};
 
 /// Considers every rule whose antecedent has one of the sizes of this pass, which are 2 or more.
-pub(super) fn try_sizes(search: &Search) -> Result<()> {
+///
+/// If `common` is given, no rule can be made of other pairs.
+pub(super) fn try_sizes(search: &Search, common: Option<&CommonPairs>) -> Result<()> {
     let (items, control) = (search.population.data().item_counts().len(), search.control);
     let mut place_of = vec![NONE; items];
     search.items.iter().zip(0..).for_each(|(&item, place)| place_of[item as usize] = place);
     let state = || {
         let (proposer, claim) = (Proposer::new(search), control.empty_claim());
-        let walk = Walk { search, place_of: &place_of, proposer, antecedent: Vec::new(), claim };
+        let walk = Walk { search, common, place_of: &place_of, proposer, antecedent: Vec::new(), claim };
         // One for the draft of the root, and one for each size but the last.
         let nodes: Vec<Node> = (0..*search.sizes.end()).map(|_| Node::default()).collect();
         (walk, nodes, Neighbours::new(items), vec![NONE; items])
@@ -42,6 +44,7 @@ pub(super) fn try_sizes(search: &Search) -> Result<()> {
 /// One thread's depth-first search.
 struct Walk<'g, 's> {
     search: &'g Search<'s>,
+    common: Option<&'g CommonPairs<'g>>,
     /// By id, the place in the order of the search; [`NONE`] if the item may not be in an antecedent.
     place_of: &'g [u32],
     proposer: Proposer<'g, 's>,
@@ -66,11 +69,14 @@ impl Walk<'_, '_> {
         if count < self.proposer.least_hits.least || self.passed_required().nth(1).is_some() {
             return Ok(false);
         }
-        neighbours.count(data, rows, control)?;
+        match self.common {
+            Some(pairs) => neighbours.set(pairs.within(first, self.proposer.least_hits.least..u64::MAX)),
+            None => neighbours.count(data, rows, control)?,
+        }
         draft.reset(count, margin);
         let mut others = Vec::new();
-        for &item in neighbours.items().iter().filter(|&&item| neighbours.count_of(item) >= margin) {
-            let mut column = Column { item, count: neighbours.count_of(item), fewest: [NEVER; 2] };
+        for &item in neighbours.items().iter().filter(|&&item| neighbours.of(item) >= margin) {
+            let mut column = Column { item, count: neighbours.of(item), fewest: [NEVER; 2] };
             if self.passed_required().all(|required| required == item) && taxonomy.may_predict(first, item) {
                 column.fewest = [margin; 2];
                 self.narrow(&mut column, draft, data.total(), data.item_counts()[item as usize]);

@@ -164,13 +164,13 @@ pub fn discover(
     let mut groups: BTreeMap<Option<usize>, Vec<Target>> = BTreeMap::new();
     query.targets.iter().for_each(|&target| groups.entry(design.column(target.item)).or_default().push(target));
     let mut ceilings: Vec<Ceilings> = Vec::new();
-    let mut kept = None;
+    let (mut kept, mut common) = (None, None);
     for sizes in [1..=longest.min(1), 2..=longest].into_iter().filter(|sizes| !sizes.is_empty()) {
         for (place, (&column, targets)) in groups.iter().enumerate() {
             // Each population is a copy of the data, so only one is held at a time.
             if kept.is_none() || groups.len() > 1 {
                 drop(kept.take());
-                kept = Some(Population::new(data, design, column, control)?);
+                kept = Some(Population::new(data, design, column, &[], control)?);
             }
             let population = kept.as_ref().expect("it was just made");
             if place == ceilings.len() {
@@ -191,9 +191,9 @@ pub fn discover(
                 control,
             };
             if *sizes.start() == 1 {
-                pairs::try_single_items(&search, targets)?;
+                common = pairs::try_single_items(&search, targets, control)?.filter(|_| groups.len() == 1);
             } else {
-                grow::try_sizes(&search)?;
+                grow::try_sizes(&search, common.take().as_ref())?;
             }
             search.process_queue()?;
         }
@@ -207,7 +207,7 @@ pub fn discover(
             (0..rules.len()).filter(|&at| design.column(rules[at].target.item) == column).collect();
         let at_hand = kept.take();
         if !places.is_empty() {
-            let population = at_hand.map_or_else(|| Population::new(data, design, column, control), Ok)?;
+            let population = at_hand.map_or_else(|| Population::new(data, design, column, &[], control), Ok)?;
             let tested = test_all(&population, places.par_iter().map(|&at| &rules[at]))?;
             places.into_iter().zip(tested).for_each(|(at, one)| found[at] = Some(one));
         }
@@ -226,7 +226,8 @@ fn search_order(data: &Transactions, query: &DiscoveryQuery) -> Vec<u32> {
 
 /// The counts and the p-value of each of `rules`, as [`discover`] finds them, but all on every row.
 pub fn test_rules(data: &Transactions, design: Design, rules: &[Rule], control: &Control) -> Result<Vec<Discovery>> {
-    test_all(&Population::new(data, design, None, control)?, rules.par_iter())
+    let used = rules.iter().flat_map(|rule| rule.antecedent.iter().chain([&rule.target.item]));
+    test_all(&Population::with_items(data, design, used.copied(), control)?, rules.par_iter())
 }
 
 fn test_all<'r>(population: &Population, rules: impl ParallelIterator<Item = &'r Rule>) -> Result<Vec<Discovery>> {

@@ -176,6 +176,12 @@ impl Ceilings {
         cost >= f64::from_bits(curve.hopeless[step_of(rule.hits)].load(Relaxed))
     }
 
+    /// Does this score show that every rule for `target` with no more hits and no lower a cost is under the threshold?
+    pub fn is_under(&self, target: Target, score: f64, threshold: &Threshold) -> bool {
+        let is_monotone = self.monotony != Monotony::None && self.curve(target).is_some_and(|curve| curve.is_monotone);
+        is_monotone && score + score.abs() * ROUNDING < threshold.score
+    }
+
     /// Takes note of a rule's score, if it is under the threshold, which never falls.
     pub fn learn(&self, target: Target, rule: &Counts, score: f64, threshold: &Threshold) {
         let cost = match self.monotony {
@@ -183,8 +189,7 @@ impl Ceilings {
             Monotony::Misses => (rule.antecedent_count - rule.count) as f64,
             Monotony::Expected => rule.expected,
         };
-        let is_under = score + score.abs() * ROUNDING < threshold.score;
-        if let Some(curve) = self.curve(target).filter(|curve| is_under && curve.is_monotone) {
+        if let Some(curve) = self.curve(target).filter(|_| self.is_under(target, score, threshold)) {
             // Costs are not negative, so their bits are in the same order. Fewer hits never allow a higher cost.
             for known in curve.hopeless[..step_of(rule.count + 1)].iter().rev() {
                 if known.fetch_min(cost.to_bits(), Relaxed) <= cost.to_bits() {

@@ -40,15 +40,14 @@ impl Table {
         let mut slots = Slots::new(rows.iter().map(|&row| data.frequency(row as usize)));
         // Unwanted items go to one column more, which spares a branch.
         self.reset(columns + 1, slots.shifts.len(), claim)?;
-        for &row in rows {
-            control.check()?;
-            for position in slots.take(data.frequency(row as usize)) {
+        data.visit_rows(rows, control, |row, items| {
+            for position in slots.take(data.frequency(row)) {
                 let words = &mut self.bits[position / 64 * self.stride..][..self.stride];
-                for &item in data.rows().get(row as usize) {
+                for &item in items {
                     words[(column_of[item as usize] as usize).min(columns)] |= 1 << (position % 64);
                 }
             }
-        }
+        })?;
         if data.is_weighted() {
             self.shifts = slots.shifts;
         }

@@ -74,9 +74,9 @@ impl<'s> Verifier<'s> {
         Ok(Discovery { rule: rule.clone(), counts, log_p, customers })
     }
 
-    /// A floor under the expected count of a rule, which needs no count of both sides together.
-    pub fn least_expected(&mut self, rule: &Rule) -> f64 {
-        self.profiles.least_expected(&rule.antecedent, rule.target.item, rule.target.negated)
+    /// A floor under the expected count of a rule with these `hits`, which needs no count of both sides by cell.
+    pub fn least_expected(&mut self, rule: &Rule, hits: u64) -> f64 {
+        if rule.target.negated { 0.0 } else { self.profiles.least_expected(&rule.antecedent, rule.target.item, hits) }
     }
 
     /// The counts of a rule that has these `outcomes`; None if it is seen to fail within the strata of all rows.
@@ -95,11 +95,17 @@ impl<'s> Verifier<'s> {
         let tables = self.profiles.tables(comparison);
         let signed: Vec<Table> = tables.iter().filter(|[a, b, ..]| a + b > 0).map(|&one| target.signed(one)).collect();
         let (pooled, moments) = (target.signed(pool(tables)), Moments::of(&signed));
-        // The test is out of range if the design effect is above this, whatever the exact tail.
-        let fatal = moments.least_log_tail(pooled[0], log_margin) / wanted.end().min(-f64::MIN_POSITIVE);
-        let Some(effect) = self.customers.design_effect(comparison, tables, fatal) else { return Ok(0.0) };
-        let ceiling = moments.most_log_tail(pooled[0], log_margin) / effect;
-        let log_q = if ceiling < *wanted.start() { ceiling } else { log_p_stratified(&signed, log_margin) / effect };
+        // A design effect outside these puts the test out of range, whatever the exact tail.
+        let (floor, ceiling) =
+            (moments.least_log_tail(pooled[0], log_margin), moments.most_log_tail(pooled[0], log_margin));
+        let [harmless, fatal] =
+            [(ceiling, wanted.start()), (floor, wanted.end())].map(|(tail, end)| tail / end.min(-f64::MIN_POSITIVE));
+        let effect = self.customers.design_effect(comparison, tables, harmless..=fatal);
+        if effect > fatal {
+            return Ok(0.0);
+        }
+        let ceiling = ceiling / effect;
+        let log_q = if ceiling <= *wanted.start() { ceiling } else { log_p_stratified(&signed, log_margin) / effect };
         Ok(log_p_greater(pooled).max(log_q))
     }
 }

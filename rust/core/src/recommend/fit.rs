@@ -10,10 +10,11 @@
 //! the first three quarters of three other sets.
 
 use std::cmp::Reverse;
-use std::ops::Range;
+use std::ops::{AddAssign, Range};
 
 use rayon::prelude::*;
 
+use crate::counting::Neighbours;
 use crate::data::{NONE, Transactions};
 use crate::lists::{blocks, concat_slices};
 use crate::sort::sort_into_bins;
@@ -43,6 +44,22 @@ pub struct Associates {
     pub strengths: Vec<f64>,
 }
 
+/// Some transactions: how many, and what they count for.
+#[derive(Clone, Copy, Default)]
+struct Tally(u64, f64);
+
+impl PartialEq for Tally {
+    fn eq(&self, other: &Self) -> bool {
+        self.0 == other.0
+    }
+}
+
+impl AddAssign for Tally {
+    fn add_assign(&mut self, other: Self) {
+        *self = Self(self.0 + other.0, self.1 + other.1);
+    }
+}
+
 struct Fitter<'f> {
     data: &'f Transactions,
     /// What each row counts for, what the rows of each item do, and what all do.
@@ -64,18 +81,18 @@ impl Associates {
 
         let fitter = Fitter::new(data);
         control.begin_steps(items + people);
-        let fit = |tallies: &mut Vec<(u64, f64)>, block: Range<usize>| {
+        let fit = |tallies: &mut Neighbours<Tally>, block: Range<usize>| {
             let (mut part, mut claim) = (Self::default(), control.empty_claim());
             for source in block.clone() {
                 control.check()?;
                 let rows = if source < items { index.rows(source as u32) } else { visits.get(source - items) };
-                fitter.add(source, rows, tallies, &mut part, &mut claim)?;
+                fitter.add(source, rows, tallies, &mut part, &mut claim, control)?;
             }
             control.finish_steps(block.len());
             Ok((part, claim))
         };
         let parts: Vec<_> =
-            blocks(items + people, BLOCK).map_init(|| vec![(0, 0.0); items], fit).collect::<Result<_>>()?;
+            blocks(items + people, BLOCK).map_init(|| Neighbours::new(items), fit).collect::<Result<_>>()?;
         let parts = || parts.iter().map(|part| &part.0);
         Ok(Self {
             totals: concat_slices(parts().map(|part| &part.totals[..]), &mut claim)?,
@@ -102,31 +119,24 @@ impl<'f> Fitter<'f> {
         Self { data, weight: row_weights.iter().sum(), row_weights, item_weights }
     }
 
-    /// Adds a source with these `rows` to `part`. `tallies` has a count and a weight by id, all 0 between calls.
+    /// Adds a source with these `rows` to `part`.
     fn add(
         &self,
         source: usize,
         rows: &[u32],
-        tallies: &mut [(u64, f64)],
+        tallies: &mut Neighbours<Tally>,
         part: &mut Associates,
         claim: &mut Claim,
+        control: &Control,
     ) -> Result<()> {
-        let (mut seen, mut total, mut own) = (Vec::new(), 0, 0.0);
-        for row in rows.iter().map(|&row| row as usize) {
-            let (times, weight) = (self.data.frequency(row), self.row_weights[row]);
-            (total, own) = (total + times, own + weight);
-            for &item in self.data.rows().get(row) {
-                let tally = &mut tallies[item as usize];
-                if tally.0 == 0 {
-                    seen.push(item);
-                }
-                *tally = (tally.0 + times, tally.1 + weight);
-            }
-        }
+        let tally_of = |row: usize| Tally(self.data.frequency(row), self.row_weights[row]);
+        let mut all = Tally::default();
+        rows.iter().for_each(|&row| all += tally_of(row as usize));
+        let Tally(total, own) = all;
+        tallies.add_up(self.data, rows, NONE, tally_of, control)?;
         let is_item = source < self.item_weights.len();
         let associate = |item: u32| {
-            let ((count, both), theirs) =
-                (std::mem::take(&mut tallies[item as usize]), self.item_weights[item as usize]);
+            let (Tally(count, both), theirs) = (tallies.of(item), self.item_weights[item as usize]);
             let lead =
                 if is_item { (both - own * theirs / self.weight) * libm::pow(both / theirs, MUTUALITY) } else { both };
             // Positive floats are in the order of their bits.
@@ -136,7 +146,7 @@ impl<'f> Fitter<'f> {
                 count,
             ))
         };
-        let mut kept: Vec<_> = seen.into_iter().filter_map(associate).collect();
+        let mut kept: Vec<_> = tallies.items().iter().copied().filter_map(associate).collect();
         if is_item && kept.len() > RULES_PER_ITEM {
             kept.select_nth_unstable(RULES_PER_ITEM);
             kept.truncate(RULES_PER_ITEM);

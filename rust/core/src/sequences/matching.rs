@@ -78,7 +78,7 @@ impl<'m> Matcher<'m> {
 /// The sequences that have all of `items` at any time.
 pub(super) fn holders(merged: &Transactions, items: &[u32], control: &Control) -> Result<Vec<usize>> {
     control.check()?;
-    Ok(merged.index(control)?.holders(merged, items, &mut Vec::new()).into_iter().map(|row| row as usize).collect())
+    Ok(merged.index(control)?.holders(items, &mut Vec::new()).into_iter().map(|row| row as usize).collect())
 }
 
 fn has_pattern(

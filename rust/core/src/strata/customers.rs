@@ -8,7 +8,7 @@
 //! Most rows meet neither side. So a customer's sum starts as if none of their rows did, which needs only their
 //! number in each stratum, and is then corrected for the few others.
 
-use std::sync::OnceLock;
+use std::ops::RangeInclusive;
 
 use super::{Comparison, Population};
 use crate::bitmap::ones_within;
@@ -86,22 +86,27 @@ impl<'s> Customers<'s> {
         customers
     }
 
-    /// The design effect, at least 1, of a comparison that has these `tables`. None if it is seen early to be above
-    /// `fatal`. Negating the consequent would only change the sign of every r.
-    pub fn design_effect(&mut self, comparison: Comparison, tables: &[Table], fatal: f64) -> Option<f64> {
+    /// The design effect, at least 1, of a comparison that has these `tables`; or, if that is seen early to be outside
+    /// the range `wanted`, a bound between it and the range. Negating the consequent only changes the sign of every r.
+    pub fn design_effect(&mut self, comparison: Comparison, tables: &[Table], wanted: RangeInclusive<f64>) -> f64 {
         if !self.population.has_customers() {
-            return Some(1.0);
+            return 1.0;
         }
         let independent: f64 = self.set_residuals(tables, of_association).sum();
         if independent == 0.0 {
-            return Some(1.0);
+            return 1.0;
         }
-        // The rows with neither side can only add to a customer's sum, so the few others give a floor.
         self.list_special_rows(comparison);
         let anonymous = add_visits(&self.visits, &self.residuals, &mut self.sums);
-        if self.sums.iter().map(|sum| sum.max(0.0).powi(2)).sum::<f64>() > fatal * independent {
+        // The rows with neither side can only add to a customer's sum, and by Cauchy and Schwarz not much.
+        let squares = |sum: fn(f64) -> f64| self.sums.iter().map(|&one| sum(one).powi(2)).sum::<f64>() + anonymous;
+        let companions = AllVisits::of(self.population).companions.iter().zip(&self.residuals);
+        let added: f64 = companions.map(|(rows, residuals)| rows * residuals[usize::from(NEITHER)].powi(2)).sum();
+        let floor = squares(|sum| sum.max(0.0)) / independent;
+        let ceiling = ((squares(|sum| sum).sqrt() + added.sqrt()).powi(2) / independent * (1.0 + 1e-9)).max(1.0);
+        if floor > *wanted.end() || ceiling <= wanted.start().max(1.0) {
             self.sums.fill(0.0);
-            return None;
+            return if floor > *wanted.end() { floor.max(1.0) } else { ceiling };
         }
         self.visits.clear();
         let others = self.list_other_rows(comparison);
@@ -109,7 +114,7 @@ impl<'s> Customers<'s> {
             + add_visits(&self.visits, &self.residuals, &mut self.sums)
             + add_visits(others, &self.residuals, &mut self.sums);
         let together: f64 = self.sums.iter_mut().map(|sum| std::mem::take(sum).powi(2)).sum();
-        Some(((together + anonymous) / independent).max(1.0))
+        ((together + anonymous) / independent).max(1.0)
     }
 
     /// For each of `statistics`, its design effect in each stratum by itself.
@@ -193,7 +198,7 @@ impl<'s> Customers<'s> {
             let rows = ones_within(listed, cell.rows.clone()).map(|row| Visits::of(population, row, cell.lacking));
             visits.extend(rows.map(|one| Visits { weight: sign * one.weight, ..one }));
         }
-        if is_whole { population.all_visits.get(population) } else { &[] }
+        if is_whole { &AllVisits::of(population).visits } else { &[] }
     }
 }
 
@@ -218,27 +223,37 @@ fn add_visits(visits: &[Visits], residuals: &[[f64; 4]], sums: &mut [f64]) -> f6
     anonymous
 }
 
-/// All the rows of a population as if they met neither side, one entry for each customer in each stratum.
-#[derive(Default)]
-pub(super) struct AllVisits(OnceLock<Vec<Visits>>);
+/// All the rows of a population, as if they met neither side.
+pub(super) struct AllVisits {
+    /// One for each customer in each stratum.
+    visits: Vec<Visits>,
+    /// By stratum, the sum over its transactions of how many their customer has in all.
+    companions: Vec<f64>,
+}
 
 impl AllVisits {
-    fn get(&self, population: &Population) -> &[Visits] {
-        self.0.get_or_init(|| {
+    fn of<'p>(population: &'p Population) -> &'p Self {
+        population.all_visits.get_or_init(|| {
             // The last place is for the rows that have no customer.
-            let (mut all, mut place_of) = (Vec::<Visits>::new(), vec![usize::MAX; population.customers + 1]);
+            let (mut visits, mut place_of) = (Vec::<Visits>::new(), vec![usize::MAX; population.customers + 1]);
+            let mut totals = vec![0.0; population.customers];
             for (row, &cell) in population.cell_of.iter().enumerate() {
                 let visit = Visits::of(population, row, population.cells[cell as usize].lacking);
+                totals.get_mut(visit.customer as usize).into_iter().for_each(|total| *total += visit.weight);
                 let place = &mut place_of[population.customers.min(visit.customer as usize)];
-                match all.get_mut(*place) {
+                match visits.get_mut(*place) {
                     Some(earlier) if earlier.stratum == visit.stratum => earlier.weight += visit.weight,
                     _ => {
-                        *place = all.len();
-                        all.push(visit);
+                        *place = visits.len();
+                        visits.push(visit);
                     }
                 }
             }
-            all
+            let mut companions = vec![0.0; population.strata()];
+            for one in &visits {
+                companions[one.stratum as usize] += one.weight * totals.get(one.customer as usize).unwrap_or(&1.0);
+            }
+            Self { visits, companions }
         })
     }
 }

@@ -12,6 +12,7 @@ mod customers;
 mod population;
 mod profiles;
 mod rules;
+mod shares;
 
 pub(crate) use customers::Customers;
 pub(crate) use population::{Cell, Population};

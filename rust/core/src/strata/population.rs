@@ -4,8 +4,10 @@
 //! that hold it are in one stratum, and the others in the same or the next. Strata ascend with the cells.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use super::customers::{AllVisits, Visits};
+use super::shares::SharesByItem;
 use super::{Design, size_class};
 use crate::bitmap::{count_within, ones_within};
 use crate::data::{Index, NONE, Taxonomy, Transactions};
@@ -38,7 +40,8 @@ pub(crate) struct Population<'d> {
     /// As in [`Design`], but numbered from 0 without gaps.
     pub customer_of: Vec<u32>,
     pub customers: usize,
-    pub(super) all_visits: AllVisits,
+    pub(super) all_visits: OnceLock<AllVisits>,
+    pub(super) least_shares: SharesByItem,
     pub log_margin: f64,
     design: Design<'d>,
     /// By id, whether other items belong to it. Empty if none do.
@@ -50,21 +53,24 @@ pub(crate) struct Population<'d> {
 }
 
 impl<'d> Population<'d> {
-    /// The rows of `whole` that have a value in `column`, a place in `design.is_known`; or all of them.
+    /// The rows of `whole` that have a value in `column`, a place in `design.is_known`; or all of them. They lack
+    /// the items that are `unused`, though their sizes do not.
     pub fn new(
         whole: &'d Transactions,
         design: Design<'d>,
         column: Option<usize>,
+        unused: &[u32],
         control: &'d Control,
     ) -> Result<Self> {
         let mut claim = control.claim::<[u32; 6]>(whole.rows().len())?;
         let (rows, cells, first_strata) = sort_into_cells(whole.rows().len(), design, column, &mut claim, control)?;
 
         let mut sorted = None;
-        if rows.len() < whole.rows().len() || !rows.is_sorted() {
+        if rows.len() < whole.rows().len() || !rows.is_sorted() || !(unused.is_empty() || whole.has_index()) {
+            let copy = whole.select(&rows, unused, control)?;
             // The copy, and its index.
-            claim.add::<u8>(2 * whole.rows().bytes())?;
-            sorted = Some(whole.select(&rows, &[], control)?);
+            claim.add::<u8>(2 * copy.rows().bytes())?;
+            sorted = Some(copy);
         }
         let data = sorted.as_ref().unwrap_or(whole);
         data.index(control)?;
@@ -81,7 +87,8 @@ impl<'d> Population<'d> {
             sizes: rows.iter().map_while(|&row| design.sizes.get(row as usize).copied()).collect(),
             known: design.is_known.iter().map(|is_known| bitmap_of(is_known, &rows)).collect(),
             log_margin: design.log_margin(),
-            all_visits: AllVisits::default(),
+            all_visits: OnceLock::new(),
+            least_shares: SharesByItem::new(whole.item_counts().len(), control),
             whole,
             sorted,
             cells,
@@ -93,6 +100,20 @@ impl<'d> Population<'d> {
             control,
             _claim: claim,
         })
+    }
+
+    /// All the rows, for tests of rules that have only these `items`.
+    pub fn with_items(
+        whole: &'d Transactions,
+        design: Design<'d>,
+        items: impl Iterator<Item = u32>,
+        control: &'d Control,
+    ) -> Result<Self> {
+        // Where there are groups, a test looks at the other items of a row too.
+        let mut is_used = vec![!design.taxonomy.ancestors.is_empty(); whole.item_counts().len()];
+        items.for_each(|item| is_used[item as usize] = true);
+        let unused: Vec<u32> = (0..).zip(is_used).filter_map(|(item, is_used)| (!is_used).then_some(item)).collect();
+        Self::new(whole, design, None, &unused, control)
     }
 
     #[inline]
@@ -170,7 +191,7 @@ impl<'d> Population<'d> {
     #[inline(always)]
     pub fn mark_rows(&self, itemset: &[u32], rows: &mut Vec<u64>) {
         let (items, conditions) = self.split(itemset);
-        self.index().mark_rows(self.data(), items, rows);
+        self.index().mark_rows(items, rows);
         for &condition in conditions {
             let known = &self.known[condition as usize - self.whole.item_counts().len()];
             rows.iter_mut().zip(known).for_each(|(rows, known)| *rows &= known);
@@ -199,9 +220,15 @@ impl<'d> Population<'d> {
             return counts.copy_from_slice(&self.totals);
         }
         if let (items, []) = self.split(itemset)
-            && let Some(listed) = index.few_rows(data, items)
+            && let Some(listed) = index.few_rows(items)
         {
-            listed.for_each(|row| counts[self.cell_of[row as usize] as usize] += data.frequency(row as usize));
+            let mut cell = 0;
+            for row in listed.iter().map(|&row| row as usize) {
+                if row >= self.cells[cell].rows.end {
+                    cell = self.cell_of[row] as usize;
+                }
+                counts[cell] += data.frequency(row);
+            }
             return;
         }
         self.control.kernel.run(

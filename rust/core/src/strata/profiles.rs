@@ -3,6 +3,7 @@
 
 use foldhash::HashMap;
 
+use super::shares::Shares;
 use super::{Comparison, Population};
 use crate::bitmap::ones_within;
 use crate::data::NONE;
@@ -20,8 +21,6 @@ pub(crate) struct Profiles<'s> {
     /// the size does not count; that profile is by stratum.
     starts: HashMap<Box<[u32]>, usize>,
     counts: Vec<u64>,
-    /// For an item and whether it is negated: by cell, the smaller of its shares in the cell's two strata.
-    least_shares: HashMap<(u32, bool), Box<[f64]>>,
     most_bytes: usize,
     key: Vec<u32>,
     bitmaps: [Vec<u64>; 2],
@@ -35,7 +34,6 @@ impl<'s> Profiles<'s> {
             population,
             starts: HashMap::default(),
             counts: Vec::new(),
-            least_shares: HashMap::default(),
             most_bytes: MEMORY_BYTES.min(share) as usize,
             key: Vec::new(),
             bitmaps: Default::default(),
@@ -73,35 +71,23 @@ impl<'s> Profiles<'s> {
         &self.tables
     }
 
-    /// A floor under the expected count of a rule for `item`, or for its absence. It is close, since each row of the
-    /// antecedent is in one of two neighbouring strata.
-    pub fn least_expected(&mut self, antecedent: &[u32], item: u32, negated: bool) -> f64 {
+    /// A floor under the expected count of a rule for `item` that has these `hits`. See [`Shares`].
+    pub fn least_expected(&mut self, antecedent: &[u32], item: u32, hits: u64) -> f64 {
         let population = self.population;
         if population.strata() == 1 || !population.follows_cells(&[item]) {
             return 0.0;
         }
+        let alone = Comparison { among: &[], antecedent: &[], consequent: &[item], tested: None };
+        let shares = population.least_shares.of(item, || Shares::new(&population.cells, self.tables(alone)));
         self.make_room();
-        if !self.least_shares.contains_key(&(item, negated)) {
-            let tables = self.tables(Comparison { among: &[], antecedent: &[], consequent: &[item], tested: None });
-            let share = |stratum: u32| {
-                let [with, without, ..] = tables[stratum as usize];
-                // No row can be in an empty stratum, and `min` passes over its NaN.
-                (if negated { without } else { with }) as f64 / (with + without) as f64
-            };
-            let shares = population.cells.iter().map(|cell| share(cell.having).min(share(cell.lacking))).collect();
-            self.least_shares.insert((item, negated), shares);
-        }
         let start = self.start([antecedent, &[]], None);
-        let terms = self.least_shares[&(item, negated)].iter().zip(&self.counts[start..]);
-        terms.map(|(share, &count)| share * count as f64).sum::<f64>() * (1.0 - 1e-9)
+        shares.least_expected(&self.counts[start..], hits)
     }
 
     fn make_room(&mut self) {
-        let shares = self.least_shares.len() * (ENTRY_BYTES + size_of_val(&self.population.totals[..]));
-        if self.starts.len() * ENTRY_BYTES + size_of_val(&self.counts[..]) + shares > self.most_bytes {
+        if self.starts.len() * ENTRY_BYTES + size_of_val(&self.counts[..]) > self.most_bytes {
             self.starts.clear();
             self.counts.clear();
-            self.least_shares.clear();
         }
     }
 

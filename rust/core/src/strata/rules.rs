@@ -35,7 +35,8 @@ impl<'d> StratifiedRules<'d> {
         consequents: Lists<'d>,
         control: &'d Control,
     ) -> Result<Self> {
-        Ok(Self { population: Population::new(data, design, None, control)?, antecedents, consequents })
+        let items = antecedents.iter().chain(consequents.iter()).flatten().copied();
+        Ok(Self { population: Population::with_items(data, design, items, control)?, antecedents, consequents })
     }
 
     /// The group and the size class of each stratum, ascending. A stratum may be empty.
@@ -64,7 +65,7 @@ impl<'d> StratifiedRules<'d> {
             let [association, confidence] = customers.by_stratum(comparison, tables, [of_association, of_confidence]);
             let overall = match association[..] {
                 [only] => only,
-                _ => customers.design_effect(comparison, tables, f64::INFINITY).expect("nothing is fatal"),
+                _ => customers.design_effect(comparison, tables, 0.0..=f64::INFINITY),
             };
             Ok(Effects { overall, association, confidence })
         })
@@ -87,7 +88,7 @@ impl<'d> StratifiedRules<'d> {
                 if plain == 0.0 {
                     return Ok(0.0);
                 }
-                let effect = customers.design_effect(comparison, tables, f64::INFINITY).expect("nothing is fatal");
+                let effect = customers.design_effect(comparison, tables, 0.0..=f64::INFINITY);
                 log_p = log_p.max(plain / effect);
             }
             Ok(log_p)

@@ -76,7 +76,7 @@ impl Table<'_> {
         control.check()?;
         let item = |condition: &Condition| if let Condition::Item(item) = *condition { Some(item) } else { None };
         let items: Vec<u32> = description.iter().filter_map(item).collect();
-        let mut rows = self.data.index(control)?.holders(self.data, &items, marks);
+        let mut rows = self.data.index(control)?.holders(&items, marks);
         for condition in description {
             if let Condition::Range { column, above, at_most } = *condition {
                 let numbers = self.numbers[column as usize];

@@ -80,7 +80,7 @@ impl<'d> ValuedRows<'d> {
             if let &[item] = itemset {
                 return Ok(of_items[item as usize]);
             }
-            let rows = index.holders(self.data, itemset, marks);
+            let rows = index.holders(itemset, marks);
             control.check().map(|()| rows.iter().filter_map(|&row| self.value_in(row as usize, itemset)).sum())
         };
         itemsets.par_iter().map_init(Vec::new, value_of).collect()
@@ -90,7 +90,7 @@ impl<'d> ValuedRows<'d> {
     pub fn values_within(self, parts: &Lists, wholes: &Lists, control: &Control) -> Result<Vec<i64>> {
         let index = self.data.index(control)?;
         let value_of = |marks: &mut Vec<u64>, (part, whole): (&[u32], &[u32])| {
-            let rows = index.holders(self.data, whole, marks);
+            let rows = index.holders(whole, marks);
             control.check().map(|()| rows.iter().filter_map(|&row| self.value_in(row as usize, part)).sum())
         };
         parts.par_iter().zip(wholes.par_iter()).map_init(Vec::new, value_of).collect()

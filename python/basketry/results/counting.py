@@ -17,7 +17,7 @@ from basketry.data.conditions import covered_rows, table_for, with_ranges
 from basketry.data.features import Descriptions, Features
 from basketry.data.frames import is_frame, take
 from basketry.data.groups import as_grouped_in
-from basketry.data.ids import mapped, to_ids
+from basketry.data.ids import to_ids
 from basketry.data.labels import inner_dtype
 from basketry.data.levels import with_levels_of
 from basketry.data.sources import is_table
@@ -175,13 +175,13 @@ def _as_they_are(
     items, looked_up = source.items, {}
     codes = codes_of(items)
     for name in names:
-        given = patterns.get_column(code_column(name), default=None)
-        if patterns.schema[name] != pl.List(items.schema["item"]) or (given is not None and codes is None):
+        if patterns.schema[name] != pl.List(items.schema["item"]):
             return None
         ids, is_known = looked_up[name] = _core.find_ids(patterns[name], items["item"], control)
-        if not is_known.all() or (
-            given is not None and codes is not None and not mapped(ids, codes, control).equals(given)
-        ):
+        if not is_known.all():
+            return None
+        given = patterns.get_column(code_column(name), default=None)
+        if given is not None and (codes is None or not codes.gather(flattened(ids)).equals(flattened(given))):
             return None
     return looked_up
 

@@ -51,6 +51,7 @@ def test_a_users_own_columns_change_nothing(name, tx, tmp_path):
     own = ["rank", "attribute", "item", "forward", "note", "sequential", "sequence", "conditions"]
     mine = found.with_columns(pl.lit(7).alias(column) for column in own if column not in found.columns)
     assert bk.kind_of(found).name == bk.kind_of(mine).name == FINDERS[name][0]
+    assert bk.kind_of(mine.lazy()) is bk.kind_of(mine)
     assert bk.score(mine, tx)["count"].equals(bk.score(found, tx)["count"])
     assert bk.covers(mine, tx).equals(bk.covers(found, tx))
 
@@ -90,6 +91,12 @@ def test_every_miner_filters_and_ranks(name, tx):
     if name != "discover_subgroups":
         best = found_by(name, tx, rank_by=measure, top_k=3)[measure]
         assert best.to_list() == sorted(measured, reverse=True)[:3]
+
+
+def test_discovery_ranks_by_a_column_too(tx):
+    whole = found_by("discover_rules", tx, top_k=None)
+    for column, best in [("count", max), ("adjusted_p_value", min)]:
+        assert found_by("discover_rules", tx, rank_by=column, top_k=1)[column].to_list() == [best(whole[column])]
 
 
 def test_filters_and_rankings_need_a_threshold_as_well_as_top_k(tx):
@@ -141,7 +148,8 @@ def test_sections_say_what_is_true(tmp_path, monkeypatch):
 
     ties = bk.Transactions.from_sequences([["tent", ["map", "stove"]]] * 30)
     page = bk.report(bk.discover_sequences(ties), tmp_path / "log.html", transactions=ties, unit="events").read_text()
-    assert "<b>90</b> events" in page
+    assert "<b>90</b> distinct events" in page
+    assert "60 timestamps, with 3 different items" in " ".join(page.split())
 
     baskets = [["tea"]] * 60 + [["gin"]] * 60 + [["tea", "gin"]] * 3
     avoided = bk.mine_rules(baskets, min_count=10, negative=True)

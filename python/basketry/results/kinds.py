@@ -13,6 +13,7 @@ import polars as pl
 from basketry.control import Control
 from basketry.data import Counter
 from basketry.data.codes import code_column, coded_items
+from basketry.data.frames import AnyFrame, as_frame
 from basketry.errors import some_of
 from basketry.plugin.completion import with_labels
 from basketry.plugin.component import Component
@@ -163,12 +164,13 @@ def kind_called(name: str) -> Kind | None:
     return None
 
 
-def kind_of(frame: pl.DataFrame) -> Kind:
+def kind_of(frame: AnyFrame) -> Kind:
     """Return the kind of a result: the one with the most specific key, or else a plain kind called `rows`.
 
     >>> kind_of(pl.DataFrame({"antecedent": [["tea"]], "consequent": [["jam"]], "rank": [1]})).name
     'rules'
     """
+    frame = frame if isinstance(frame, pl.DataFrame) else as_frame(frame)
     schema = frame.schema
     kind = _most_specific(frame, schema, registered(Kind, whole=False))
     # The installed plugins are imported only if a column might be part of the key of one of their kinds.

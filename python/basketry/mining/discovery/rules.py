@@ -24,6 +24,7 @@ from basketry.mining.discovery.search import Search
 from basketry.mining.thresholds import resolve_threshold
 from basketry.plugin.measures import Measure
 from basketry.plugin.registry import get_measure
+from basketry.plugin.schema import TABLE_COLUMNS
 from basketry.results.expectation import ADJUSTED_MEASURES
 from basketry.results.filters import Bounds, filters_of
 from basketry.results.kinds import get_kind
@@ -81,7 +82,7 @@ def discover_rules(
 
     Args:
         top_k: The maximum number of rules to return, or None for all accepted rules.
-        rank_by: The measure to rank rules by. A `monotone` measure also prunes the search.
+        rank_by: The measure or column to rank rules by. A `monotone` measure also prunes the search.
         adjust_size: Whether a rule must hold among baskets of similar size. Does not apply to tables.
         adjust_for: Attributes to control for, such as the store: a rule must hold within their values. Numbers are
             cut finely. On a table, these columns are no longer mined as items.
@@ -101,6 +102,10 @@ def discover_rules(
     >>> discover_rules(baskets)["antecedent", "consequent", "lift"].rows()
     [(['caviar'], ['vodka'], 50.0)]
     """
+    # A column that is no measure cannot guide the search, so every accepted rule is found, and then they are sorted.
+    later = Refinement(get_kind("rules"), [])
+    if isinstance(rank_by, str) and rank_by in (*TABLE_COLUMNS, *_OWN_COLUMNS):
+        later, rank_by, top_k = replace(later, rank_by=rank_by, top_k=top_k), "adjusted_leverage", None
     ranking, wanted, filters = get_measure(rank_by), resolve_measures(measures, "rules"), filters_of(min, max)
     filtered = (measure_giving(one.column, [ranking, *wanted], "rules") for one in filters)
     wanted = resolve_measures([*ADJUSTED_MEASURES, ranking, *wanted, *filter(None, filtered)], "rules")
@@ -142,7 +147,7 @@ def discover_rules(
             taxonomy=taxonomy,
             control=control,
         )
-        return _Request(search, top_k, holdout, seed, wanted, old).answer()
+        return _Request(search, top_k, holdout, seed, wanted, old).answer(later)
 
 
 def _in_memory(tx: Counter | Baskets, control: Control) -> Transactions:
@@ -175,8 +180,8 @@ class _Request:
     measures: list[Measure]
     known: pl.DataFrame | None
 
-    def answer(self) -> pl.DataFrame:
-        """The result, with advice if there are too many rules or none."""
+    def answer(self, later: Refinement) -> pl.DataFrame:
+        """The result, with advice if there are too many rules or none. `later` is what the search cannot apply."""
         self.search.ranking.check()
         template = "{}.{} {} lists the frequent rules without testing them."
         search = driver.Search(
@@ -186,8 +191,7 @@ class _Request:
             why_none=lambda: Message(template, self._why_none(), self._unadjusted(), Function("mine_rules")),
             verb="discovered",
         )
-        # The search has applied the measures, the filters and the ranking as it went.
-        return driver.drive(search, Refinement(get_kind("rules"), []), self.search.control)
+        return driver.drive(search, later, self.search.control)
 
     def _rules(self) -> pl.DataFrame:
         search = self.search

@@ -122,6 +122,10 @@ def render(
     kind = "tables" if patterns is None else pattern_kind(patterns).name
     is_of_table = source is not None and is_table(source)
     unit = cells.printable(wording.get("unit") or ("cases" if is_of_table else "transactions"))
+    events = int(source.items["count"].sum()) if unit == "events" and source is not None else 0
+    if source is not None and events > source.total:
+        # The events of one customer at one time are one transaction, so the transactions are not events.
+        unit = "timestamps"
     patterns = (
         pl.DataFrame(schema=ITEMSET_IDS | {"total": pl.Int64()})
         if patterns is None
@@ -139,6 +143,7 @@ def render(
         title=wording.get("title") or _TITLES[kind],
         description=" ".join((wording.get("description") or "").split()),
         unit=unit,
+        events=events if unit == "timestamps" else 0,
         noun=kind,
         is_table=is_of_table,
         source=source,

@@ -79,3 +79,8 @@ def test_the_plan_can_be_seen(read):
     with pytest.raises(AttributeError):
         tx.plan.layout = "table"
     assert bk.Transactions.from_baskets([["tea"]]).plan is None
+
+
+def test_a_column_of_dates_that_is_the_item_is_not_offered_as_the_time(read):
+    text = "who,day,at\n" + "".join(f"u{row // 4},2024-01-0{row % 5 + 1},{row % 24}:30\n" for row in range(24))
+    assert all("time" not in one.arguments for one in refusal(read, text, item="day").readings)

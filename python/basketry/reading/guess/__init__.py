@@ -92,17 +92,12 @@ def _plan(rows: Rows, outline: Outline) -> tuple[ReadPlan, ReadOptions]:
     tested = [] if options.condition is None else options.condition.columns(present)
     computed = [*tested, *([] if value is None else value.columns(present))]
     loaded = list(dict.fromkeys([*columns.values(), *time, *computed]))
-    roles = options.roles
-    described = [find_column(name, present) for name in roles.attributes if name != roles.time]
-    # A column that gets no type now gets one when it is first compared. That suits the customer's id, which seldom is,
-    # and a forked child, which must be able to encode lines without a query.
-    attributes = [] if is_forked() else [name for name in described if name != columns.get(str(roles.customer))]
-    typed = [*computed, *attributes]
+    attributes = [find_column(name, present) for name in options.roles.attributes if name != options.roles.time]
     cleaning, notes = _cleanups(outline, options, columns) if options.is_tidy and rows.is_file else (CleanUps(), [])
     if tested and options.layout == "long" and options.transaction and options.is_tidy:
-        cleaning = _with_order_fields(cleaning, outline, columns, [*tested, *described, *time])
-    if len(time) == 1 and options.time_format is None and rows.is_file:
-        notes += _notes_on_numbered_days(Column(time[0], outline.cells(time[0])))
+        cleaning = _with_order_fields(cleaning, outline, columns, [*tested, *attributes, *time])
+    if rows.is_file:
+        notes += [*_notes_on_numbered_days(time, outline), *_unused_note(present, loaded, outline)]
     assert options.layout is not None
     plan = ReadPlan(
         format=rows.reader.name,
@@ -121,17 +116,26 @@ def _plan(rows: Rows, outline: Outline) -> tuple[ReadPlan, ReadOptions]:
         value=value,
         time=time,
         typing=Typing(Notation(usual_decimal=rows.contents.decimal, stored_numbers=rows.contents.numbers)),
-        typed=list(dict.fromkeys([*typed, *([" ".join(time)] if time else [])])),
+        typed=_typed_columns(computed, attributes, columns.get(str(options.customer)), time),
         wrapper=outline.wrapper,
         nested=outline.nested,
         not_items=outline.not_items,
         splitting=outline.splitting,
         cleanups=cleaning,
-        notes=[*outline.notes, *notes, *(_unused_note(present, loaded, outline) if rows.is_file else [])],
+        notes=[*outline.notes, *notes],
         loaded=loaded,
         has_guessed_ids=outline.has_guessed_ids,
     )
     return plan, options
+
+
+def _typed_columns(computed: list[str], attributes: list[str], customer: str | None, time: list[str]) -> list[str]:
+    """The columns to type while reading. Any other is typed when it is first compared.
+
+    That suits the customer's id, which seldom is, and a forked child, which must encode lines without a query.
+    """
+    described = [] if is_forked() else [name for name in attributes if name != customer]
+    return list(dict.fromkeys([*computed, *described, *([" ".join(time)] if time else [])]))
 
 
 def _with_partitions(options: ReadOptions, names: Sequence[str]) -> ReadOptions:
@@ -149,7 +153,11 @@ def _kept_columns(present: Sequence[str], outline: Outline, options: ReadOptions
     exact = set(present)
     found = {name: name if name in exact else find_column(name, present) for name in (*options.used, *options.drop)}
     # Several columns of the time are joined, and are not kept one by one.
-    parts = [name for name in options.time if options.time[1:] and name not in options.roles.columns]
+    parts = [
+        name
+        for name in options.time
+        if options.time[1:] and name not in (*options.roles.columns, options.item, options.basket)
+    ]
     if options.layout in ("table", "onehot") and not options.items:
         dropped = {found[name] for name in (*options.drop, *parts)}
         return {name: name for name in present if name not in dropped}
@@ -197,12 +205,12 @@ def _cleanups(outline: Outline, options: ReadOptions, columns: dict[str, str]) -
     return found, notes
 
 
-def _notes_on_numbered_days(times: Column) -> list[str]:
+def _notes_on_numbered_days(time: Sequence[str], outline: Outline) -> list[str]:
     """A spreadsheet's dates lose their format easily, and nobody means them as numbers. Seconds since 1970 may be."""
-    if times.time_format != "excel":
+    if len(time) != 1 or outline.options.time_format or Column(time[0], outline.cells(time[0])).time_format != "excel":
         return []
     note = "{!r} looks like the day numbers of a spreadsheet, and was read as plain numbers. For dates, pass {}."
-    return [Caution(Message(note, times.name, Arguments(time_format="excel")))]
+    return [Caution(Message(note, time[0], Arguments(time_format="excel")))]
 
 
 def _with_order_fields(found: CleanUps, outline: Outline, columns: dict[str, str], names: Sequence[str]) -> CleanUps:

@@ -51,7 +51,7 @@ def line_item_readings(columns: Sequence[Column], given: Given) -> list[Reading]
             has_row_orders and key.meaning.role not in _FOR_LINES
         )
         of_key = _key_points(key, columns) - 3 * is_divided
-        time = None if given.key else time_of_events(key, others)
+        time = None if given.key else time_of_events(key, [one for one in others if one is not given.item])
         for item in [given.item] if given.item else _items(key, others):
             readings.append(_as_lines(key, item, of_key, time, columns))
             if time and not key.parts and not key.is_time:

@@ -265,7 +265,10 @@ def mine_high_utility(
 ) -> list[Series]:
     """The itemsets as labels, their counts and their values. `values` has an Int64 for each item of each row."""
 
-def itemset_values(data: Data, values: Series, itemsets: Series, within: Series | None, limits: Control) -> Series: ...
+def itemset_values(data: Data, values: Series, itemsets: Series, limits: Control) -> Series: ...
+def mean_values(data: Data, values: Series, parts: Series, wholes: Series, limits: Control) -> Series:
+    """The mean value of each part, over the transactions that have its whole; NaN if none does."""
+
 def fit_recommender(data: Data, customers: Series | None, limits: Control) -> list[Series]:
     """By item and then by customer: transactions, popularity, associates, and their counts and strengths."""
 

@@ -133,11 +133,18 @@ class Encoded:
         return rows.cast(pl.Int64).alias("transaction") if self._ids is None else self._ids.gather(rows)
 
     def amounts(self, user: object) -> Amounts:
-        """The values of the lines. Raise an error that names `user` if there are none."""
+        """The values of the lines, for exact sums. Raise an error that names `user` if there are none."""
+        return Amounts.of(self._data, self._value_lists(user))
+
+    def flat_values(self, user: object) -> pl.Series:
+        """The value of each item of each row, end to end. Raise an error that names `user` if there are none."""
+        return self._value_lists(user).explode(empty_as_null=False)
+
+    def _value_lists(self, user: object) -> pl.Series:
         if self._values is None:
             advice = "Name the column, or a formula such as Quantity * UnitPrice, with {} when reading."
             raise InputError("{} needs the value of each line. " + advice, user, Argument("value"))
-        return Amounts.of(self._data, self._values)
+        return self._values
 
     def typed_attributes(self, control: Control) -> TypedColumns:
         """The attributes as conditions see them: each column of text has the type that it got when it was read."""

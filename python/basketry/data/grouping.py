@@ -12,6 +12,7 @@ import polars as pl
 from basketry import _core
 from basketry.control import Control
 from basketry.data.bins import FEW_VALUES, Binning, bin_labels, cut
+from basketry.data.frames import comparable
 from basketry.data.strata import MAX_STRATA, as_categories, check_strata
 from basketry.data.transactions import Transactions
 from basketry.errors import InputError, some_of
@@ -51,7 +52,10 @@ class Grouping:
         values = tx.typed_attributes(control).values(self.column, "number") if self.as_numbers else column
         values = as_categories(values).alias(self.name)
         if self.every is not None:
-            return values.dt.date().dt.truncate(self.every)
+            # There are far fewer days than rows.
+            days = values.dt.date()
+            numbers, firsts = _core.number_rows([days.to_physical()], control)
+            return days.gather(firsts).dt.truncate(self.every).gather(numbers)
         if self.edges is not None:
             return cut(values.cast(pl.Float64), self.edges).cast(pl.Enum(bin_labels(self.edges)))
         return values
@@ -141,9 +145,12 @@ def period_grouping(tx: Transactions, *, cut_numbers: bool) -> Grouping | None:
 
 def number_groups(columns: Sequence[pl.Series], control: Control, *, keep_nulls: bool) -> tuple[pl.Series, pl.Series]:
     """The UInt32 number of each row's combination of values, and the first row of each. A null is kept as a value."""
-    ranks = [as_categories(column).rank("dense") for column in columns]
-    # No rank is 0.
-    return _core.number_rows([one.fill_null(0) for one in ranks] if keep_nulls else ranks, control)
+    keys = []
+    for key in (comparable(as_categories(column)) for column in columns):
+        # Any value will do for the nulls, since a second key tells them apart.
+        filler = "" if key.dtype == pl.String else 0
+        keys += [key.fill_null(filler), key.is_null().cast(pl.UInt8)] if keep_nulls and key.has_nulls() else [key]
+    return _core.number_rows(keys, control)
 
 
 def check_groupings(tx: Transactions, groupings: Sequence[Grouping], control: Control) -> None:

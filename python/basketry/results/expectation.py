@@ -4,7 +4,7 @@ import polars as pl
 
 from basketry import _core
 from basketry.control import Control
-from basketry.data import Counter, in_memory
+from basketry.data import Counter, in_memory, require_in_memory
 from basketry.data.adjustment import Adjustment
 from basketry.plugin import engine
 from basketry.plugin.measures import Expectation
@@ -35,7 +35,7 @@ def expectation_of(
 
 def mean_values(source: Counter, itemsets: pl.Series, control: Control) -> pl.Series:
     """What each list of ids is worth on average in a transaction that has it; 0 if none does."""
-    return (engine.values(source, itemsets, control) / source.count_ids(itemsets, control)).fill_nan(0.0)
+    return _mean_values(source, itemsets, itemsets, control).fill_nan(0.0)
 
 
 def rule_values(source: Counter, ids: pl.DataFrame, control: Control) -> pl.Series:
@@ -43,8 +43,16 @@ def rule_values(source: Counter, ids: pl.DataFrame, control: Control) -> pl.Seri
 
     One large order inflates the first if it lacks the antecedent, and the second much more if it has it.
     """
-    overall = mean_values(source, ids["consequent"], control)
-    both = engine.unite([ids["antecedent"], ids["consequent"]], control)
-    together = engine.values(source, ids["consequent"], control, within=both) / source.count_ids(both, control)
+    consequents = ids["consequent"]
+    distinct, both = consequents.unique(), engine.unite([ids["antecedent"], consequents], control)
+    means = _mean_values(source, pl.concat([distinct, consequents]), pl.concat([distinct, both]), control)
+    by_consequent = pl.DataFrame({"consequent": distinct, "mean": means.head(len(distinct)).fill_nan(0.0)})
+    overall = consequents.to_frame().join(by_consequent, on="consequent", maintain_order="left")["mean"]
+    together = means.slice(len(distinct))
     # Where the sides never meet it is NaN, which Polars takes to be above every number.
     return together.zip_with(together < overall, overall)
+
+
+def _mean_values(source: Counter, parts: pl.Series, wholes: pl.Series, control: Control) -> pl.Series:
+    tx = require_in_memory(source, "A value")
+    return _core.mean_values(tx.native, tx.flat_values("A value").cast(pl.Float64), parts, wholes, control)

@@ -53,7 +53,7 @@ mod _native {
     #[pymodule_export]
     use crate::taxonomy::allowed_rules;
     #[pymodule_export]
-    use crate::utility::{itemset_values, mine_high_utility};
+    use crate::utility::{itemset_values, mean_values, mine_high_utility};
 
     #[pymodule_export]
     #[allow(non_upper_case_globals)]

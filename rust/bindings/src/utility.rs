@@ -50,27 +50,26 @@ pub fn mine_high_utility(
 }
 
 #[pyfunction]
-pub fn itemset_values(
-    data: &Data,
-    values: Series,
-    itemsets: IdLists,
-    within: Option<IdLists>,
-    limits: &Bound<'_, PyAny>,
-) -> PyResult<Series> {
+pub fn itemset_values(data: &Data, values: Series, itemsets: IdLists, limits: &Bound<'_, PyAny>) -> PyResult<Series> {
     let (values, itemsets) = (line_values(data, &values)?, itemsets.below(data.0.item_counts().len())?);
     if !itemsets.iter().all(|itemset| itemset.is_sorted_by(|a, b| a < b)) {
         return Err(InputError::new_err("expected ascending lists of ids"));
     }
-    let within = within.as_ref().map(|lists| lists.below(data.0.item_counts().len())).transpose()?;
-    if within.as_ref().is_some_and(|lists| lists.len() != itemsets.len()) {
-        return Err(InputError::new_err("expected a list to count within for each itemset"));
+    run(limits, |job| ValuedRows::new(&data.0, values)?.values_of(&itemsets, job.control).map(Series::from))
+}
+
+#[pyfunction]
+pub fn mean_values(
+    data: &Data,
+    values: Series,
+    parts: IdLists,
+    wholes: IdLists,
+    limits: &Bound<'_, PyAny>,
+) -> PyResult<Series> {
+    let (values, items) = (values.floats()?, data.0.item_counts().len());
+    let (parts, wholes) = (parts.below(items)?, wholes.below(items)?);
+    if values.len() != data.0.rows().items.len() || parts.len() != wholes.len() {
+        return Err(InputError::new_err("expected a value for each item of each row, and a whole for each part"));
     }
-    run(limits, |job| {
-        let valued = ValuedRows::new(&data.0, values)?;
-        let sums = match &within {
-            Some(within) => valued.values_within(&itemsets, within, job.control),
-            None => valued.values_of(&itemsets, job.control),
-        };
-        sums.map(Series::from)
-    })
+    run(limits, |job| utility::mean_values(&data.0, values, &parts, &wholes, job.control).map(Series::from))
 }

@@ -196,14 +196,11 @@ def counts_from_closed(closed: pl.DataFrame, itemsets: pl.Series, source: Counte
     return _core.counts_from_closed(closed["itemset"], closed["count"], itemsets, source.items.height, control)
 
 
-def values(source: Counter, itemsets: pl.Series, control: Control, *, within: pl.Series | None = None) -> pl.Series:
-    """For each ascending list of ids, sum its items' values over the transactions that have them all.
-
-    With `within`, a transaction must also have the items of the matching list there.
-    """
+def values(source: Counter, itemsets: pl.Series, control: Control) -> pl.Series:
+    """For each ascending list of ids, sum its items' values over the transactions that have them all."""
     tx = require_in_memory(source, "A value")
     amounts = tx.amounts("A value")
-    return amounts.unit.decode(_core.itemset_values(tx.native, amounts.units, itemsets, within, control), control)
+    return amounts.unit.decode(_core.itemset_values(tx.native, amounts.units, itemsets, control), control)
 
 
 def cut_points(numbers: pl.Series) -> pl.Series:

@@ -78,6 +78,8 @@ def total_value(source: Counter | None, control: Control) -> float | None:
     tx = in_memory(source)
     if tx is None or not has_values(tx):
         return None
+    if tx.total == len(tx.native):
+        return float(tx.flat_values("The report").cast(pl.Float64).sum())
     worth = (pl.col("value").cast(pl.Float64) * pl.col("frequency")).sum()
     return float(sum(lines.select(worth).item() for lines in tx.lines(control)))
 

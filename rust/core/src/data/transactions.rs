@@ -162,6 +162,12 @@ impl Transactions {
         (0..).zip(&self.item_counts).filter_map(|(item, &count)| (count >= min_count).then_some(item)).collect()
     }
 
+    pub(crate) fn items_other_than(&self, items: impl Iterator<Item = u32>) -> Vec<u32> {
+        let mut is_other = vec![true; self.item_counts.len()];
+        items.for_each(|item| is_other[item as usize] = false);
+        (0..).zip(is_other).filter_map(|(item, is_other)| is_other.then_some(item)).collect()
+    }
+
     pub fn total(&self) -> u64 {
         self.total
     }

@@ -110,9 +110,7 @@ impl<'d> Population<'d> {
         control: &'d Control,
     ) -> Result<Self> {
         // Where there are groups, a test looks at the other items of a row too.
-        let mut is_used = vec![!design.taxonomy.ancestors.is_empty(); whole.item_counts().len()];
-        items.for_each(|item| is_used[item as usize] = true);
-        let unused: Vec<u32> = (0..).zip(is_used).filter_map(|(item, is_used)| (!is_used).then_some(item)).collect();
+        let unused = if design.taxonomy.ancestors.is_empty() { whole.items_other_than(items) } else { Vec::new() };
         Self::new(whole, design, None, &unused, control)
     }
 

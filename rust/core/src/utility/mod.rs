@@ -7,10 +7,12 @@
 //! Values are integers, so sums are exact in any order. They may be negative. A bound then leaves out the
 //! negative values that are yet to come, and the rows that would lower it.
 
+mod means;
 mod table;
 
 use std::ops::RangeInclusive;
 
+pub use means::mean_values;
 use rayon::prelude::*;
 use table::{Column, Occurrence, Projector, Table};
 
@@ -84,16 +86,6 @@ impl<'d> ValuedRows<'d> {
             control.check().map(|()| rows.iter().filter_map(|&row| self.value_in(row as usize, itemset)).sum())
         };
         itemsets.par_iter().map_init(Vec::new, value_of).collect()
-    }
-
-    /// The value of each of `parts`, in just the transactions that hold the matching list of `wholes`.
-    pub fn values_within(self, parts: &Lists, wholes: &Lists, control: &Control) -> Result<Vec<i64>> {
-        let index = self.data.index(control)?;
-        let value_of = |marks: &mut Vec<u64>, (part, whole): (&[u32], &[u32])| {
-            let rows = index.holders(whole, marks);
-            control.check().map(|()| rows.iter().filter_map(|&row| self.value_in(row as usize, part)).sum())
-        };
-        parts.par_iter().zip(wholes.par_iter()).map_init(Vec::new, value_of).collect()
     }
 }
 

@@ -7,6 +7,9 @@ use std::cmp::Ordering;
 
 use crate::{Claim, Result};
 
+/// Room for this many is taken at once, so that a short list, of which there may be millions, never grows.
+const FIRST_CAPACITY: usize = 64;
+
 pub(crate) struct TopK<T> {
     k: usize,
     slack: usize,
@@ -20,7 +23,8 @@ impl<T> TopK<T> {
     /// A trim is due when more than `slack` values have been added since the last. The less the slack, the sooner
     /// [`last`](Self::last) improves, and the more a value costs. `k` is at least 1.
     pub fn new(k: usize, slack: usize) -> Self {
-        Self { k, slack, values: Vec::new(), trimmed: None }
+        let capacity = k.saturating_add(slack).saturating_add(1).min(FIRST_CAPACITY);
+        Self { k, slack, values: Vec::with_capacity(capacity), trimmed: None }
     }
 
     /// How many values the result is certain to have.

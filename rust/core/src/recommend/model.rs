@@ -91,9 +91,13 @@ impl EvidenceTable {
             }
             open += usize::from(!self.on(item).is_excluded);
         }
-        let mut best = TopK::new(n.max(1), n);
-        for &item in self.listed.iter().filter(|&&item| !self.evidence[item as usize].is_excluded) {
-            best.offer((Reverse(self.parts(item, popularity).iter().sum::<f32>().to_bits()), item));
+        let (mut best, mut least) = (TopK::new(n.max(1), n), 0);
+        for &item in &self.listed {
+            let score = self.parts(item, popularity).iter().sum::<f32>().to_bits();
+            if score >= least && !self.evidence[item as usize].is_excluded {
+                best.offer((Reverse(score), item));
+                least = best.last().map_or(0, |(Reverse(score), _)| *score);
+            }
         }
         best.into_sorted().into_iter().take(n).map(|(_, item)| item).collect()
     }

@@ -27,7 +27,7 @@ const SAMPLED_COUNT: f64 = 100.0;
 const DISCOUNT: f64 = 0.95;
 /// A few probes first show whether a result could be anywhere near the budget.
 const FIRST_PROBES: u128 = 2;
-const NOWHERE_NEAR: f64 = 1e-3;
+const NOWHERE_NEAR: f64 = 0.01;
 /// It is refused if so many estimates, each of so many probes, are all so many times the budget.
 const ESTIMATES: u128 = 3;
 const PROBES: u128 = 24;

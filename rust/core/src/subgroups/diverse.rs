@@ -62,7 +62,7 @@ pub(super) fn search(sample: &Sample, query: &Query, control: &Control) -> Resul
         let margins = [z * residuals.deviation(), z * deviation];
         let beam = Beam { sample, residuals: &residuals.values, margins, control };
         let Some(spans) = beam.best(query.max_conditions, &found)? else { break };
-        let cover = beam.cover(&spans);
+        let cover = beam.cover(&spans)?;
         covers.add::<u32>(cover.len())?;
         residuals.take_out(cover);
         found.push(spans);
@@ -91,7 +91,7 @@ impl Beam<'_> {
         keep_best(&mut seen);
         let Some(Candidate { spans, .. }) = seen.into_iter().next() else { return Ok(None) };
         let refined = self.refined(spans.clone())?;
-        let whole = self.cover(&refined).into_iter().fold(Tally::default(), |sum, row| sum.plus(1.0, self.own(row)));
+        let whole = self.cover(&refined)?.into_iter().fold(Tally::default(), |sum, row| sum.plus(1.0, self.own(row)));
         Ok(Some(if !refined.is_empty() && self.is_high(whole) && !taken.contains(&refined) { refined } else { spans }))
     }
 
@@ -114,17 +114,15 @@ impl Beam<'_> {
         Tally { count, residual: count * self.residuals[row], excess: count * (sample.values[row] - sample.mean) }
     }
 
-    fn cover(&self, spans: &[Span]) -> Vec<u32> {
-        let rows = 0..self.sample.rows.len() as u32;
-        rows.filter(|&row| spans.iter().all(|&span| self.sample.meets(row, span))).collect()
+    fn cover(&self, spans: &[Span]) -> Result<Vec<u32>> {
+        self.sample.table.cover(&self.sample.description(spans), &mut Vec::new(), self.control)
     }
 
     /// The best descriptions that have one condition more than `spans`, and a higher quality.
     fn extensions(&self, spans: &[Span]) -> Result<Vec<Candidate>> {
-        self.control.check()?;
         let sample = self.sample;
         let (mut whole, mut tallies) = (Tally::default(), vec![Tally::default(); sample.width()]);
-        for row in self.cover(spans) {
+        for row in self.cover(spans)? {
             let own = self.own(row);
             whole = whole.plus(1.0, own);
             sample

@@ -21,7 +21,6 @@ pub(super) fn without_idle_conditions(
 ) -> Result<Vec<Vec<Span>>> {
     let (data, target) = (sample.table.data, sample.target);
     let _claim = control.claim::<[f64; 3]>(sample.rows.len() * rayon::current_num_threads())?;
-    data.index(control)?;
     let overall_mean = summary(data, target, &Vec::from_iter(0..sample.rows.len() as u32)).mean;
     let simplified = |marks: &mut Vec<u64>, mut spans: Vec<Span>| loop {
         let cover = sample.table.cover(&sample.description(&spans), marks, control)?;

@@ -125,6 +125,7 @@ pub fn discover(table: Table, target: Target, query: &Query, control: &Control) 
         return Ok(Vec::new());
     }
     let sample = Sample::new(table, target, &query.is_allowed, control)?;
+    table.data.index(control)?;
     let search = if query.diverse { diverse::search } else { exact::search };
     let mut found = search(&sample, query, control)?;
     if let Some(log_critical) = query.log_critical {

@@ -82,12 +82,6 @@ impl<'s> Sample<'s> {
         self.target.quality(excess, count, self.total)
     }
 
-    #[inline]
-    pub fn meets(&self, row: u32, [first, last]: Span) -> bool {
-        let ids = self.rows.get(row as usize);
-        ids.get(ids.partition_point(|&id| id < first)).is_some_and(|&id| id <= last)
-    }
-
     /// The column that has the bin with this id. None for an item.
     pub fn column_of(&self, id: u32) -> Option<usize> {
         (id >= self.items).then(|| self.scales.partition_point(|scale| scale.last() < id))

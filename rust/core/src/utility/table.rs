@@ -136,20 +136,10 @@ impl Table {
     #[inline(always)]
     pub fn find_branches(&mut self, room: usize, is_enough: impl Fn(i64) -> bool, claim: &mut Claim) -> Result<()> {
         let Self { columns, branches, rows, cells, values, occurrences } = self;
-        for row in rows.iter_mut() {
-            // Nothing can follow the last cell of a row.
-            let last = row.end as usize - 1;
-            if last - row.start as usize > room {
-                bound_long_row(row, room, &cells[row.cells()], &values[row.cells()], columns);
-                continue;
-            }
-            let mut reach = row.value + values[last].max(0);
-            for (&column, &value) in cells[row.start as usize..last].iter().zip(&values[row.start as usize..last]).rev()
-            {
-                columns[column as usize].bound += (reach + value).max(0);
-                reach += value.max(0);
-            }
-            row.bound = reach;
+        if room < columns.len() - 1 {
+            rows.iter_mut().for_each(|row| add_limited_bounds(row, room, cells, values, columns));
+        } else {
+            rows.iter_mut().for_each(|row| add_bounds(row, cells, values, columns));
         }
         // The other columns all write to the first place, which spares a branch.
         let mut len = 1;
@@ -180,14 +170,29 @@ impl Table {
     }
 }
 
-/// Adds to the bounds of the columns for a row that has more cells than an itemset has `room` for.
-fn bound_long_row(row: &mut Occurrence, room: usize, cells: &[u32], values: &[i64], columns: &mut [Column]) {
-    let (mut later, last) = (BestValues::new(room), cells.len() - 1);
-    for cell in (0..last).rev() {
+/// Adds what a row allows to the bound of each of its columns, and sets its own. Nothing can follow its last cell.
+#[inline(always)]
+fn add_bounds(row: &mut Occurrence, cells: &[u32], values: &[i64], columns: &mut [Column]) {
+    let (start, last) = (row.start as usize, row.end as usize - 1);
+    let mut reach = row.value + values[last].max(0);
+    for (&column, &value) in cells[start..last].iter().zip(&values[start..last]).rev() {
+        columns[column as usize].bound += (reach + value).max(0);
+        reach += value.max(0);
+    }
+    row.bound = reach;
+}
+
+/// The same if an itemset has `room` for only so many items after a column's.
+fn add_limited_bounds(row: &mut Occurrence, room: usize, cells: &[u32], values: &[i64], columns: &mut [Column]) {
+    if row.cells().len() <= room + 1 {
+        return add_bounds(row, cells, values, columns);
+    }
+    let mut later = BestValues::new(room);
+    for cell in (row.start as usize..row.end as usize - 1).rev() {
         later.add(values[cell + 1]);
         columns[cells[cell] as usize].bound += (row.value + values[cell] + later.sum).max(0);
     }
-    row.bound = row.value + gains(values);
+    row.bound = row.value + gains(&values[row.cells()]);
 }
 
 /// The sum of the highest few positive values so far. It is needed after each value, which calls for a heap.

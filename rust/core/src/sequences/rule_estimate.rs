@@ -1,9 +1,10 @@
 //! Estimating the number of sequential rules, so that a hopeless request is refused before the search.
 //!
-//! A rule that lacks an item of either side is at least as frequent. So every frequent rule can be reached from a
-//! rule of two items by adding one item at a time, and the number of such paths depends only on the sizes of its
-//! sides. A *probe* follows one path at random. Each rule on it counts for 1 / (the chance of the path × the number
-//! of paths), which makes the expected sum the true number of rules (after Knuth 1975).
+//! A rule that lacks an item of either side is at least as frequent, and one that lacks an item of the consequent is
+//! also at least as confident. So every rule can be reached from one item of its consequent, by adding first the
+//! antecedent and then the rest of the consequent, an item at a time. With sides of a and b items there are a!·b! such
+//! paths. A *probe* grows one antecedent at random, and at each of its sizes one consequent. Each rule that it meets
+//! counts for 1 / (the chance of its path × a!·b!), so the expected sum is the true number (after Knuth 1975).
 //!
 //! On dense data the estimate is close. Where a few items that go together have most of the rules it is far too low,
 //! which only leaves the refusal to the search.
@@ -22,16 +23,29 @@ use crate::random::generator;
 use crate::{Control, Lists, Result, ResultSize};
 
 /// The probes see a share of the sequences in which a rule at the threshold has about this count.
-const SAMPLED_COUNT: f64 = 100.0;
+const SAMPLED_COUNT: f64 = 60.0;
 /// A count in such a sample is taken to be this much less, so that its noise does not add rules.
 const DISCOUNT: f64 = 0.95;
 /// A few probes first show whether a result could be anywhere near the budget.
 const FIRST_PROBES: u128 = 2;
-const NOWHERE_NEAR: f64 = 0.01;
+const NOWHERE_NEAR: f64 = 0.005;
 /// It is refused if so many estimates, each of so many probes, are all so many times the budget.
 const ESTIMATES: u128 = 3;
-const PROBES: u128 = 24;
+const PROBES: u128 = 8;
 const MARGIN: f64 = 1.5;
+
+const ANTECEDENT: usize = 0;
+const CONSEQUENT: usize = 1;
+
+/// A rule on the path of a probe.
+#[derive(Clone)]
+struct Step {
+    sides: [Vec<u32>; 2],
+    /// The sequences of the sample that have it.
+    supporters: Vec<usize>,
+    /// How many rules it stands for.
+    weight: f64,
+}
 
 pub(super) struct Estimator<'e> {
     /// With time running forward, and backward.
@@ -63,48 +77,57 @@ impl Estimator<'_> {
     }
 
     fn probe(&self, seed: u128) -> Result<[f64; 2]> {
-        let (mut random, rules) = (generator(seed), &self.query.rules);
-        let share = (SAMPLED_COUNT / self.query.min_count as f64).min(1.0);
-        let scale = if share < 1.0 { DISCOUNT / share } else { 1.0 };
-        let counts = (0..).zip(self.merged.item_counts()).filter(|&(item, _)| self.is_allowed[1][item as usize]);
-        let Some((first, _, mut weight)) = self.choose(counts.map(|(item, &count)| (item, count as f64)), &mut random)
-        else {
-            return Ok([0.0; 2]);
-        };
+        let (mut random, mut sums) = (generator(seed), [0.0; 2]);
+        let (min_count, rules) = (self.query.min_count as f64, &self.query.rules);
+        let counts = (0..).zip(self.merged.item_counts()).map(|(item, &count)| (item, count as f64));
+        let allowed = counts.filter(|&(item, _)| self.is_allowed[CONSEQUENT][item as usize]);
+        let Some((first, weight)) = choose(allowed, min_count, &mut random) else { return Ok(sums) };
         let mut supporters = holders(self.merged, &[first], self.control)?;
-        supporters.retain(|_| uniform(&mut random) < share);
+        supporters.retain(|_| uniform(&mut random) < self.share());
 
-        let (mut sides, mut sums) = ([Vec::new(), vec![first]], [0.0; 2]);
-        loop {
-            let has_room = [sides[0].len() < rules.max_antecedent_size, sides[1].len() < rules.max_consequent_size];
-            let mut steps = Vec::new();
-            // The first step completes a rule of two items.
-            for side in (0..2).filter(|&side| has_room[side] && !sides[1 - side].is_empty()) {
-                let counts = self.extension_counts(&sides, side, &supporters)?;
-                steps.extend((0..).zip(counts).map(|(item, count)| ((side, item), scale * f64::from(count))));
-            }
-            let Some(((side, item), count, rarity)) = self.choose(steps.into_iter(), &mut random) else {
-                return Ok(sums);
-            };
-            sides[side].push(item);
-            let [antecedent, consequent] = &sides;
-            supporters.retain(|&one| has_rule(self.data[0], one, antecedent, consequent, self.query.within));
-
-            // There are a·b choices of the first two items, and (a + b − 2)! orders of the rest.
-            let size = antecedent.len() + consequent.len();
-            weight *= rarity / (size - 2).max(1) as f64;
-            let rules_like_it = weight / (antecedent.len() * consequent.len()) as f64;
-            let antecedent_count = self.merged.count(&Lists::from_iter([antecedent]), self.control)?[0];
-            if count >= rules.min_confidence * antecedent_count as f64
-                && self.contains.iter().all(|item| antecedent.contains(item) || consequent.contains(item))
-            {
-                sums = [sums[0] + rules_like_it, sums[1] + rules_like_it * size as f64];
+        let mut short = Step { sides: [Vec::new(), vec![first]], supporters, weight };
+        while short.sides[ANTECEDENT].len() < rules.max_antecedent_size
+            && self.grow(&mut short, ANTECEDENT, min_count, &mut random)?
+        {
+            let antecedent_count = self.merged.count(&Lists::from_iter([&short.sides[ANTECEDENT]]), self.control)?[0];
+            let (least, mut rule) = (min_count.max(rules.min_confidence * antecedent_count as f64), short.clone());
+            let mut is_rule = self.scaled(rule.supporters.len()) >= least;
+            while is_rule {
+                let items = rule.sides.concat();
+                if self.contains.iter().all(|item| items.contains(item)) {
+                    sums = [sums[0] + rule.weight, sums[1] + rule.weight * items.len() as f64];
+                }
+                is_rule = rule.sides[CONSEQUENT].len() < rules.max_consequent_size
+                    && self.grow(&mut rule, CONSEQUENT, least, &mut random)?;
             }
         }
+        Ok(sums)
     }
 
-    /// By item: how many of the `supporters` have the rule with that item added to one `side`.
-    fn extension_counts(&self, sides: &[Vec<u32>; 2], side: usize, supporters: &[usize]) -> Result<Vec<u32>> {
+    /// The share of the sequences that a probe sees.
+    fn share(&self) -> f64 {
+        (SAMPLED_COUNT / self.query.min_count as f64).min(1.0)
+    }
+
+    /// A count in the sample, as one in all the sequences.
+    fn scaled(&self, count: usize) -> f64 {
+        count as f64 * if self.share() < 1.0 { DISCOUNT / self.share() } else { 1.0 }
+    }
+
+    /// Adds to one `side` an item that leaves a count of `least` or more. False if there is none.
+    fn grow(&self, step: &mut Step, side: usize, least: f64, random: &mut Pcg64Mcg) -> Result<bool> {
+        let counts = self.extension_counts(step, side)?;
+        let options = (0..).zip(&counts).map(|(item, &count)| (item, self.scaled(count)));
+        let Some((item, rarity)) = choose(options, least, random) else { return Ok(false) };
+        step.sides[side].push(item);
+        step.weight *= rarity / step.sides[side].len() as f64;
+        let [antecedent, consequent] = &step.sides;
+        step.supporters.retain(|&one| has_rule(self.data[0], one, antecedent, consequent, self.query.within));
+        Ok(true)
+    }
+
+    /// By item: how many of the supporters have the rule with that item added to one `side`.
+    fn extension_counts(&self, Step { sides, supporters, .. }: &Step, side: usize) -> Result<Vec<usize>> {
         // An antecedent is what follows its consequent when time runs backward.
         let (data, own, other) = (self.data[1 - side], &sides[side], &sides[1 - side]);
         let mut is_wanted = self.is_allowed[side].to_vec();
@@ -116,30 +139,24 @@ impl Estimator<'_> {
             let windows = after.span(sequence).map(|window| after.elements.get(window));
             for &item in windows.filter(|window| own.iter().all(|item| window.contains(item))).flatten() {
                 counts[item as usize] +=
-                    u32::from(std::mem::replace(&mut last_counted[item as usize], sequence) != sequence);
+                    usize::from(std::mem::replace(&mut last_counted[item as usize], sequence) != sequence);
             }
         }
         own.iter().for_each(|&item| counts[item as usize] = 0);
         Ok(counts)
     }
+}
 
-    /// One of the frequent `options` with its count, and 1 / the chance of choosing it. Those far above the
-    /// threshold lead to most rules, and so are likeliest.
-    fn choose<T>(
-        &self,
-        options: impl Iterator<Item = (T, f64)> + Clone,
-        random: &mut Pcg64Mcg,
-    ) -> Option<(T, f64, f64)> {
-        let least = self.query.min_count as f64;
-        let frequent = options.filter(|&(_, count)| count >= least);
-        let preference = |count: f64| (count / least).powi(3);
-        let total: f64 = frequent.clone().map(|(_, count)| preference(count)).sum();
-        let mut left = uniform(random) * total;
-        frequent.map(|(option, count)| (option, count, total / preference(count))).find(|&(_, count, _)| {
-            left -= preference(count);
-            left < 0.0
-        })
-    }
+/// One of the items whose count is `least` or more, and 1 / the chance of choosing it. Those far above that lead to
+/// most rules, and so are likeliest.
+fn choose(counts: impl Iterator<Item = (u32, f64)> + Clone, least: f64, random: &mut Pcg64Mcg) -> Option<(u32, f64)> {
+    let preferences = counts.filter(|&(_, count)| count >= least).map(|(item, count)| (item, (count / least).powi(3)));
+    let total: f64 = preferences.clone().map(|(_, preference)| preference).sum();
+    let mut left = uniform(random) * total;
+    preferences.into_iter().find_map(|(item, preference)| {
+        left -= preference;
+        (left < 0.0).then_some((item, total / preference))
+    })
 }
 
 fn uniform(random: &mut Pcg64Mcg) -> f64 {

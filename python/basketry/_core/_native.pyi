@@ -64,6 +64,8 @@ class Data:
         """As `slice`, for the rows at these positions, and less the `excluded` ids."""
     def split(self, share: float, seed: int, customers: Series | None, limits: Control) -> list[tuple[Data, Series]]:
         """The rest, and what was held out with probability `share`; each with the positions that its rows had."""
+    def held_out(self, share: float, keys: Series, stays_whole: Series, limits: Control) -> Series:
+        """How many occurrences of each row are held out with probability `share`, by its random Int64 key."""
     def sum_lines(self, row_of: Series, ids: Series, values: Series, limits: Control) -> Series:
         """For each row, the sum of the Int64 or Float64 `values` of each of its ids. A null row or id is skipped."""
     def relabel(self, new_ids: Series, items: int, limits: Control) -> Data:
@@ -165,6 +167,27 @@ def test_rules(
     data: Data, design: _DesignFields, rules: tuple[Series, Series, Series], limits: Control
 ) -> list[Series]:
     """The same for given antecedents, consequents and whether each is negated."""
+
+class _TestFields(Protocol):
+    @property
+    def rules(self) -> tuple[Series, Series, Series]: ...
+    @property
+    def items(self) -> int: ...
+    @property
+    def groups(self) -> int: ...
+    @property
+    def largest(self) -> int | None: ...
+
+_Part = tuple[Data, _DesignFields, Series]
+
+def tables_of_part(fields: _TestFields, part: _Part, limits: Control) -> Series: ...
+def customer_sums_of_part(
+    fields: _TestFields, part: _Part, cells: Series, limits: Control
+) -> tuple[Series, Series]: ...
+def test_in_parts(
+    fields: _TestFields, cells: Series, sums: tuple[Series, Series] | None, limits: Control
+) -> list[Series]:
+    """The columns of `test_rules`, from the totals of those two over all the parts."""
 
 _StratifiedRules = tuple[Data, _DesignFields, Series, Series]
 

@@ -188,6 +188,14 @@ impl Data {
         Ok(parts.map(|(data, rows)| (Self(data), rows.into())))
     }
 
+    fn held_out(&self, share: f64, keys: Series, stays_whole: Series, limits: &Bound<'_, PyAny>) -> PyResult<Series> {
+        let (keys, stays_whole) = (keys.counts()?, stays_whole.flags()?);
+        if !(0.0..=1.0).contains(&share) || [keys.len(), stays_whole.len()] != [self.0.rows().len(); 2] {
+            return Err(InputError::new_err("expected a share from 0 to 1, and a key and a flag for each row"));
+        }
+        run(limits, |job| self.0.held_out(share, keys, &stays_whole, job.control).map(Series::from))
+    }
+
     fn sum_lines(&self, row_of: Series, ids: Series, values: Series, limits: &Bound<'_, PyAny>) -> PyResult<Series> {
         let row_of = optional_ids(&row_of, self.0.rows().len())?;
         let ids = optional_ids(&ids, self.0.item_counts().len())?;

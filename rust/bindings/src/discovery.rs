@@ -3,7 +3,10 @@
 use std::sync::Arc;
 
 use basketry_core::Lists;
-use basketry_core::discover::{self, Counts, Discovery, DiscoveryQuery, Monotony, Ranking, Rule, Target};
+use basketry_core::discover::{
+    self, Counts, CustomerSums, Discovery, DiscoveryQuery, Monotony, Part, Ranking, Rule, Target, TestsInParts,
+};
+use basketry_core::statistics::Table;
 use pyo3::prelude::*;
 
 use crate::arrow::{IdLists, Series, check_ids};
@@ -47,6 +50,14 @@ fn rules_of((antecedents, consequents, negated): &RuleColumns, items: usize) -> 
         _ => Err(InputError::new_err("expected rules with one item in the consequent")),
     };
     antecedents.iter().zip(consequents.iter()).zip(negated.flags()?).map(rule).collect()
+}
+
+fn testable(columns: &RuleColumns, items: usize) -> PyResult<Vec<Rule>> {
+    let rules = rules_of(columns, items)?;
+    if rules.iter().any(|rule| !(1..=LONGEST).contains(&rule.antecedent.len())) {
+        return Err(InputError::new_err(format!("expected from 1 to {LONGEST} items in an antecedent")));
+    }
+    Ok(rules)
 }
 
 impl QueryFields {
@@ -161,11 +172,85 @@ pub fn test_rules(
     rules: RuleColumns,
     limits: &Bound<'_, PyAny>,
 ) -> PyResult<Vec<Series>> {
-    let rules = rules_of(&rules, data.0.item_counts().len())?;
-    if rules.iter().any(|rule| rule.antecedent.len() > LONGEST) {
-        return Err(InputError::new_err(format!("expected at most {LONGEST} items in an antecedent")));
-    }
+    let rules = testable(&rules, data.0.item_counts().len())?;
     design.with_design(data, |design| {
         run(limits, |job| Ok(columns(&discover::test_rules(&data.0, design, &rules, job.control)?)))
     })
+}
+
+/// The fields of Python's `TestsInParts`.
+#[derive(FromPyObject)]
+pub struct TestFields {
+    rules: RuleColumns,
+    items: usize,
+    groups: usize,
+    largest: Option<u32>,
+}
+
+/// The data, its design, and the number that each of its groups has in the whole data.
+#[derive(FromPyObject)]
+pub struct PartFields<'py>(PyRef<'py, Data>, DesignFields, Series);
+
+impl TestFields {
+    fn with_part<T>(&self, part: &PartFields, work: impl FnOnce(&TestsInParts, Part) -> PyResult<T>) -> PyResult<T> {
+        let PartFields(data, design, groups) = part;
+        let (rules, groups) = (testable(&self.rules, data.0.item_counts().len())?, ids_below(groups, self.groups)?);
+        design.with_design(data, |design| {
+            check_ids(design.groups, groups.len())?;
+            if groups.is_empty() || design.sizes.iter().any(|&size| Some(size) > self.largest) {
+                return Err(InputError::new_err("expected a part with some groups, and no size above the largest"));
+            }
+            work(&TestsInParts::new(&rules, self.groups, self.largest), Part { data: &data.0, design, groups })
+        })
+    }
+}
+
+fn tables_of<'s>(cells: &'s Series, tests: &TestsInParts) -> PyResult<&'s [Table]> {
+    match cells.counts()?.as_chunks() {
+        (tables, []) if tables.len() == tests.tests() * tests.strata() => Ok(tables),
+        _ => Err(InputError::new_err("expected a table for each test in each stratum")),
+    }
+}
+
+#[pyfunction]
+pub fn tables_of_part(fields: TestFields, part: PartFields, limits: &Bound<'_, PyAny>) -> PyResult<Series> {
+    fields
+        .with_part(&part, |tests, part| run(limits, |job| Ok(tests.tables(part, job.control)?.into_flattened().into())))
+}
+
+#[pyfunction]
+pub fn customer_sums_of_part(
+    fields: TestFields,
+    part: PartFields,
+    cells: Series,
+    limits: &Bound<'_, PyAny>,
+) -> PyResult<(Series, Series)> {
+    fields.with_part(&part, |tests, part| {
+        let tables = tables_of(&cells, tests)?;
+        if part.design.customers.is_empty() {
+            return Err(InputError::new_err("expected a customer for each row"));
+        }
+        let sums = run(limits, |job| tests.customer_sums(part, tables, job.control))?;
+        Ok((sums.squares.into(), sums.customers.into()))
+    })
+}
+
+#[pyfunction]
+pub fn test_in_parts(
+    fields: TestFields,
+    cells: Series,
+    sums: Option<(Series, Series)>,
+    limits: &Bound<'_, PyAny>,
+) -> PyResult<Vec<Series>> {
+    let rules = testable(&fields.rules, fields.items)?;
+    let tests = TestsInParts::new(&rules, fields.groups, fields.largest);
+    let tables = tables_of(&cells, &tests)?;
+    let sums_of = |(squares, customers): (Series, Series)| {
+        if (squares.0.len(), customers.0.len()) != (tests.tests(), rules.len()) {
+            return Err(InputError::new_err("expected a sum for each test, and the customers of each rule"));
+        }
+        Ok(CustomerSums { squares: squares.floats()?.to_vec(), customers: customers.counts()?.to_vec() })
+    };
+    let sums = sums.map(sums_of).transpose()?;
+    run(limits, |job| Ok(columns(&tests.results(tables, sums.as_ref(), job.control)?)))
 }

@@ -28,7 +28,7 @@ mod _native {
     #[pymodule_export]
     use crate::data::{Data, number_rows};
     #[pymodule_export]
-    use crate::discovery::{discover_rules, test_rules};
+    use crate::discovery::{customer_sums_of_part, discover_rules, tables_of_part, test_in_parts, test_rules};
     #[pymodule_export]
     use crate::judging::{against_generalisations, chi_squared_tail, fisher_log_p, recommend};
     #[pymodule_export]

@@ -1,11 +1,28 @@
 //! A seeded random split of transactions into two parts.
 
-use rand_distr::{Binomial, Distribution};
+use rand_distr::{Bernoulli, Binomial, Distribution};
 
 use super::Transactions;
 use crate::{Control, Result};
 
 impl Transactions {
+    /// How many occurrences of each row are held out, each with probability `share`, in [0, 1].
+    ///
+    /// A row's draw depends only on its key, a random number, so it is the same in any part of the data. The
+    /// occurrences of a row that `stays_whole` fall together.
+    pub fn held_out(&self, share: f64, keys: &[u64], stays_whole: &[bool], control: &Control) -> Result<Vec<u64>> {
+        let one = |(row, (&key, &stays_whole)): (usize, (&u64, &bool))| {
+            let (frequency, mut generator) = (self.frequency(row), crate::random::generator(key.into()));
+            let times = if stays_whole || frequency == 1 {
+                frequency * u64::from(Bernoulli::new(share).expect("the share is a probability").sample(&mut generator))
+            } else {
+                Binomial::new(frequency, share).expect("the share is a probability").sample(&mut generator)
+            };
+            control.check().map(|()| times)
+        };
+        keys.iter().zip(stays_whole).enumerate().map(one).collect()
+    }
+
     /// The rest, and the transactions that were each held out with probability `share`, in [0, 1]. Each
     /// part comes with the positions that its rows had. Ids stay as they are.
     ///

@@ -16,6 +16,7 @@ mod candidates;
 mod grow;
 mod node;
 mod pairs;
+mod parts;
 mod ranking;
 mod table;
 mod verify;
@@ -28,6 +29,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use best::Best;
 use bounds::Bounds;
 use candidates::Queue;
+pub use parts::{CustomerSums, Part, TestsInParts};
 use ranking::Ceilings;
 pub use ranking::{Monotony, Ranking};
 use rayon::prelude::*;
@@ -226,8 +228,7 @@ fn search_order(data: &Transactions, query: &DiscoveryQuery) -> Vec<u32> {
 
 /// The counts and the p-value of each of `rules`, as [`discover`] finds them, but all on every row.
 pub fn test_rules(data: &Transactions, design: Design, rules: &[Rule], control: &Control) -> Result<Vec<Discovery>> {
-    let used = rules.iter().flat_map(|rule| rule.antecedent.iter().chain([&rule.target.item]));
-    test_all(&Population::with_items(data, design, used.copied(), control)?, rules.par_iter())
+    test_all(&Population::with_items(data, design, Rule::items_of(rules), control)?, rules.par_iter())
 }
 
 fn test_all<'r>(population: &Population, rules: impl ParallelIterator<Item = &'r Rule>) -> Result<Vec<Discovery>> {

@@ -26,7 +26,7 @@ use crate::statistics::{Moments, Table, expected_and_excess, log_p_greater, log_
 use crate::strata::{Comparison, Customers, Population, Profiles};
 
 /// One of the tests that a rule must pass. The fields are those of a [`Comparison`].
-struct Test<'r> {
+pub(super) struct Test<'r> {
     among: Vec<u32>,
     antecedent: Cow<'r, [u32]>,
     tested: Option<u32>,
@@ -88,26 +88,39 @@ impl<'s> Verifier<'s> {
         (least_log_q(self.population, tables, target) <= critical).then(|| counts_of(tables, target))
     }
 
-    /// The logarithm of the p-value of one test, if that is in the range `wanted`; or else a number on the same side.
     fn log_p(&mut self, test: &Test, target: Target, wanted: RangeInclusive<f64>) -> Result<f64> {
-        let (log_margin, comparison) = (self.population.log_margin, test.comparison(&target));
         self.population.control.check()?;
+        let comparison = test.comparison(&target);
         let tables = self.profiles.tables(comparison);
-        let signed: Vec<Table> = tables.iter().filter(|[a, b, ..]| a + b > 0).map(|&one| target.signed(one)).collect();
-        let (pooled, moments) = (target.signed(pool(tables)), Moments::of(&signed));
-        // A design effect outside these puts the test out of range, whatever the exact tail.
-        let (floor, ceiling) =
-            (moments.least_log_tail(pooled[0], log_margin), moments.most_log_tail(pooled[0], log_margin));
-        let [harmless, fatal] =
-            [(ceiling, wanted.start()), (floor, wanted.end())].map(|(tail, end)| tail / end.min(-f64::MIN_POSITIVE));
-        let effect = self.customers.design_effect(comparison, tables, harmless..=fatal);
-        if effect > fatal {
-            return Ok(0.0);
-        }
-        let ceiling = ceiling / effect;
-        let log_q = if ceiling <= *wanted.start() { ceiling } else { log_p_stratified(&signed, log_margin) / effect };
-        Ok(log_p_greater(pooled).max(log_q))
+        let effect = |matters| self.customers.design_effect(comparison, tables, matters);
+        Ok(log_p(tables, target, self.population.log_margin, wanted, effect))
     }
+}
+
+/// The logarithm of the p-value of one test, if that is in the range `wanted`; or else a number on the same side.
+///
+/// `design_effect` is given the range in which it must be exact.
+pub(super) fn log_p(
+    tables: &[Table],
+    target: Target,
+    log_margin: f64,
+    wanted: RangeInclusive<f64>,
+    design_effect: impl FnOnce(RangeInclusive<f64>) -> f64,
+) -> f64 {
+    let signed: Vec<Table> = tables.iter().filter(|[a, b, ..]| a + b > 0).map(|&one| target.signed(one)).collect();
+    let (pooled, moments) = (target.signed(pool(tables)), Moments::of(&signed));
+    // A design effect outside these puts the test out of range, whatever the exact tail.
+    let (floor, ceiling) =
+        (moments.least_log_tail(pooled[0], log_margin), moments.most_log_tail(pooled[0], log_margin));
+    let [harmless, fatal] =
+        [(ceiling, wanted.start()), (floor, wanted.end())].map(|(tail, end)| tail / end.min(-f64::MIN_POSITIVE));
+    let effect = design_effect(harmless..=fatal);
+    if effect > fatal {
+        return 0.0;
+    }
+    let ceiling = ceiling / effect;
+    let log_q = if ceiling <= *wanted.start() { ceiling } else { log_p_stratified(&signed, log_margin) / effect };
+    log_p_greater(pooled).max(log_q)
 }
 
 impl Target {
@@ -119,14 +132,23 @@ impl Target {
 }
 
 impl Rule {
-    fn among_all(&self) -> Comparison<'_> {
+    pub(super) fn items_of(rules: &[Self]) -> impl Iterator<Item = u32> {
+        rules.iter().flat_map(|rule| rule.antecedent.iter().copied().chain([rule.target.item]))
+    }
+
+    pub(super) fn among_all(&self) -> Comparison<'_> {
         let consequent = std::slice::from_ref(&self.target.item);
         Comparison { among: &[], antecedent: &self.antecedent, consequent, tested: None }
     }
 }
 
 impl Test<'_> {
-    fn comparison<'t>(&'t self, target: &'t Target) -> Comparison<'t> {
+    /// Is this the rule's own table, in the strata for its target?
+    pub fn is_among_all(&self) -> bool {
+        self.among.is_empty() && self.tested.is_none()
+    }
+
+    pub fn comparison<'t>(&'t self, target: &'t Target) -> Comparison<'t> {
         let consequent = std::slice::from_ref(&target.item);
         Comparison { among: &self.among, antecedent: &self.antecedent, consequent, tested: self.tested }
     }
@@ -149,7 +171,7 @@ fn least_log_q(population: &Population, tables: &[Table], target: Target) -> f64
     moments.least_log_tail(hits, population.log_margin)
 }
 
-fn counts_of(tables: &[Table], target: Target) -> Counts {
+pub(super) fn counts_of(tables: &[Table], target: Target) -> Counts {
     let [a, b, c, d] = target.signed(pool(tables));
     let (expected, excess) = expected_and_excess(tables.iter().map(|&table| target.signed(table)));
     let (antecedent_count, consequent_count, total) = (a + b, a + c, a + b + c + d);
@@ -158,25 +180,34 @@ fn counts_of(tables: &[Table], target: Target) -> Counts {
 
 /// All the tests of a rule, the hardest first.
 fn tests<'r>(rule: &'r Rule, population: &'r Population) -> impl Iterator<Item = Test<'r>> {
+    tests_of_items(rule, |item| population.is_known(item), population.has_size_classes())
+        .chain(std::iter::once_with(|| against_groups(rule, population)).flatten())
+}
+
+/// The tests that need no groups of items. `is_known` is as in [`Population`].
+pub(super) fn tests_of_items(
+    rule: &Rule,
+    is_known: impl Fn(u32) -> Option<u32> + Copy,
+    has_size_classes: bool,
+) -> impl Iterator<Item = Test<'_>> {
     let test = |among, tested| Test { among, antecedent: Cow::Borrowed(&rule.antecedent), tested };
     let others = |tested: u32| rule.antecedent.iter().copied().filter(|&item| item != tested).collect();
     // Without size classes all items have the same strata, and these tests would be made twice.
-    let own_strata = rule.antecedent.iter().filter(|_| population.has_size_classes());
-    generalisations(&rule.antecedent, population)
+    let own_strata = rule.antecedent.iter().filter(move |_| has_size_classes);
+    generalisations(&rule.antecedent, is_known)
         .map(move |among| test(among, None))
         .chain(own_strata.map(move |&item| test(others(item), Some(item))))
-        .chain(std::iter::once_with(|| against_groups(rule, population)).flatten())
 }
 
 /// The proper subsets of `antecedent`, each also with the conditions that the other items' columns have values.
 /// Those that lack one item are the hardest to beat, and come first.
-fn generalisations(antecedent: &[u32], population: &Population) -> impl Iterator<Item = Vec<u32>> {
+fn generalisations(antecedent: &[u32], is_known: impl Fn(u32) -> Option<u32> + Copy) -> impl Iterator<Item = Vec<u32>> {
     let whole = (1_u64 << antecedent.len()) - 1;
     let parents = digits(whole).map(move |position| whole ^ 1 << position);
     let subsets = parents.chain((0..whole).filter(move |subset| (whole ^ subset).count_ones() > 1));
     subsets.flat_map(move |subset| {
         let items = |subset: u64| digits(subset).map(|position| antecedent[position]);
-        let conditions = || items(whole ^ subset).filter_map(|item| population.is_known(item));
+        let conditions = || items(whole ^ subset).filter_map(is_known);
         let where_known = conditions().next().map(|_| items(subset).chain(conditions()).collect());
         std::iter::once(items(subset).collect()).chain(where_known)
     })

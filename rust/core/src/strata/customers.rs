@@ -6,10 +6,12 @@
 //! Σ r. The ratio of the two is the *design effect*. A logarithm of p is divided by it, and a variance multiplied.
 //!
 //! Most rows meet neither side. So a customer's sum starts as if none of their rows did, which needs only their
-//! number in each stratum, and is then corrected for the few others.
+//! number in each stratum, and is then corrected for the few others. [`Baselines`] spares most of that.
 
 use std::ops::RangeInclusive;
+use std::sync::OnceLock;
 
+use super::baselines::Baselines;
 use super::{Comparison, Population};
 use crate::bitmap::ones_within;
 use crate::statistics::Table;
@@ -20,10 +22,10 @@ const NEITHER: u8 = 3;
 /// Some transactions of one customer, in one quadrant of one stratum's table. A negative weight takes them back.
 #[derive(Clone, Copy)]
 pub(super) struct Visits {
-    stratum: u32,
-    customer: u32,
+    pub stratum: u32,
+    pub customer: u32,
     quadrant: u8,
-    weight: f64,
+    pub weight: f64,
 }
 
 /// The r of a transaction in each quadrant of a table.
@@ -43,6 +45,17 @@ pub(super) fn of_association(table: Table) -> [f64; 4] {
 pub(super) fn of_confidence([a, b, ..]: Table) -> [f64; 4] {
     let confidence = a as f64 / (a + b).max(1) as f64;
     [1.0 - confidence, -confidence, 0.0, 0.0]
+}
+
+/// Σ r² of the transactions in one table.
+fn independent_squares(table: &Table, residuals: &[f64; 4]) -> f64 {
+    table.iter().zip(residuals).map(|(&count, residual)| count as f64 * residual * residual).sum()
+}
+
+/// The design effect of a comparison that has these `tables`, from its [`Customers::sum_of_squares`].
+pub(crate) fn design_effect_of(squares: f64, tables: &[Table]) -> f64 {
+    let independent: f64 = tables.iter().map(|table| independent_squares(table, &of_association(*table))).sum();
+    if independent == 0.0 { 1.0 } else { (squares / independent).max(1.0) }
 }
 
 /// One thread's buffers.
@@ -108,13 +121,41 @@ impl<'s> Customers<'s> {
             self.sums.fill(0.0);
             return if floor > *wanted.end() { floor.max(1.0) } else { ceiling };
         }
+        (self.finish_squares(comparison, anonymous) / independent).max(1.0)
+    }
+
+    /// The sum of the squares of each customer's Σ r. The `tables` may be those of more data than these customers'.
+    pub fn sum_of_squares(&mut self, comparison: Comparison, tables: &[Table]) -> f64 {
+        if self.set_residuals(tables, of_association).sum::<f64>() == 0.0 {
+            return 0.0;
+        }
+        self.list_special_rows(comparison);
+        let anonymous = add_visits(&self.visits, &self.residuals, &mut self.sums);
+        self.finish_squares(comparison, anonymous)
+    }
+
+    /// The same, once `sums` have the special rows. `anonymous` is the Σ r² of those that have no customer.
+    fn finish_squares(&mut self, comparison: Comparison, anonymous: f64) -> f64 {
         self.visits.clear();
         let others = self.list_other_rows(comparison);
-        let anonymous = anonymous
-            + add_visits(&self.visits, &self.residuals, &mut self.sums)
-            + add_visits(others, &self.residuals, &mut self.sums);
+        let anonymous = anonymous + add_visits(&self.visits, &self.residuals, &mut self.sums);
+        // Where all rows are compared, `visits` are now the special ones.
+        if comparison.among.is_empty()
+            && self.visits.len() < self.sums.len()
+            && let Some(baselines) = AllVisits::baselines(self.population)
+        {
+            let residuals: Vec<f64> = self.residuals.iter().map(|all| all[usize::from(NEITHER)]).collect();
+            let special = self.sums.iter_mut().enumerate().filter(|(_, sum)| **sum != 0.0);
+            // (baseline + sum)², less the baseline² that is counted for everyone.
+            let added = special.map(|(customer, sum)| {
+                let sum = std::mem::take(sum);
+                sum * (sum + 2.0 * baselines.of(customer, &residuals))
+            });
+            return added.sum::<f64>() + baselines.sum_of_squares(&residuals) + anonymous;
+        }
+        let anonymous = anonymous + add_visits(others, &self.residuals, &mut self.sums);
         let together: f64 = self.sums.iter_mut().map(|sum| std::mem::take(sum).powi(2)).sum();
-        ((together + anonymous) / independent).max(1.0)
+        together + anonymous
     }
 
     /// For each of `statistics`, its design effect in each stratum by itself.
@@ -149,10 +190,7 @@ impl<'s> Customers<'s> {
     fn set_residuals(&mut self, tables: &[Table], statistic: Residuals) -> impl Iterator<Item = f64> {
         self.residuals.clear();
         self.residuals.extend(tables.iter().copied().map(statistic));
-        let squares = |(table, residuals): (&Table, &[f64; 4])| {
-            table.iter().zip(residuals).map(|(&count, residual)| count as f64 * residual * residual).sum()
-        };
-        tables.iter().zip(&self.residuals).map(squares)
+        tables.iter().zip(&self.residuals).map(|(table, residuals)| independent_squares(table, residuals))
     }
 
     fn mark(&mut self, comparison: Comparison) {
@@ -229,9 +267,15 @@ pub(super) struct AllVisits {
     visits: Vec<Visits>,
     /// By stratum, the sum over its transactions of how many their customer has in all.
     companions: Vec<f64>,
+    baselines: OnceLock<Option<Baselines>>,
 }
 
 impl AllVisits {
+    fn baselines<'p>(population: &'p Population) -> Option<&'p Baselines> {
+        let all = Self::of(population);
+        all.baselines.get_or_init(|| Baselines::new(&all.visits, population.customers, population.strata())).as_ref()
+    }
+
     fn of<'p>(population: &'p Population) -> &'p Self {
         population.all_visits.get_or_init(|| {
             // The last place is for the rows that have no customer.
@@ -253,7 +297,7 @@ impl AllVisits {
             for one in &visits {
                 companions[one.stratum as usize] += one.weight * totals.get(one.customer as usize).unwrap_or(&1.0);
             }
-            Self { visits, companions }
+            Self { visits, companions, baselines: OnceLock::new() }
         })
     }
 }

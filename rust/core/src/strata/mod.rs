@@ -8,13 +8,14 @@
 //! [`population`] sorts the rows so that one count serves the strata of every item, [`profiles`] turns such counts
 //! into tables, and [`customers`] finds their design effect. [`rules`] does that for many given rules at once.
 
+mod baselines;
 mod customers;
 mod population;
 mod profiles;
 mod rules;
 mod shares;
 
-pub(crate) use customers::Customers;
+pub(crate) use customers::{Customers, design_effect_of};
 pub(crate) use population::{Cell, Population};
 pub(crate) use profiles::Profiles;
 pub use rules::{Effects, StratifiedRules};
@@ -42,14 +43,14 @@ impl Design<'_> {
     pub fn column(&self, item: u32) -> Option<usize> {
         self.column_of.get(item as usize).filter(|&&column| column != NONE).map(|&column| column as usize)
     }
+}
 
-    /// The logarithm of the odds ratio that a rule must beat within the strata.
-    ///
-    /// A size is a rough measure of how much someone buys, so unrelated items still go together a little within one.
-    /// In large data that would be significant, most of all for items that come in bundles.
-    pub fn log_margin(&self) -> f64 {
-        if self.sizes.is_empty() { 0.0 } else { 1.15_f64.ln() }
-    }
+/// The logarithm of the odds ratio that a rule must beat within the strata.
+///
+/// A size is a rough measure of how much someone buys, so unrelated items still go together a little within one.
+/// In large data that would be significant, most of all for items that come in bundles.
+pub(crate) fn log_margin(by_size: bool) -> f64 {
+    if by_size { 1.15_f64.ln() } else { 0.0 }
 }
 
 /// Each size up to 12 is a class, and then come 13–15, 16–20, 21–24, 25–30 and so on: about as wide as the random

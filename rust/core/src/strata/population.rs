@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 
 use super::customers::{AllVisits, Visits};
 use super::shares::SharesByItem;
-use super::{Design, size_class};
+use super::{Design, log_margin, size_class};
 use crate::bitmap::{count_within, ones_within};
 use crate::data::{Index, NONE, Taxonomy, Transactions};
 use crate::lists::offsets_of;
@@ -76,8 +76,8 @@ impl<'d> Population<'d> {
         data.index(control)?;
 
         let (customer_of, customers) = renumbered(design.customers, &rows);
-        // The visits of all customers, and as many again for the comparisons in progress.
-        claim.add::<[Visits; 2]>(customer_of.len())?;
+        // The visits of all customers, and as many again for their baselines and for the comparisons in progress.
+        claim.add::<[Visits; 3]>(customer_of.len())?;
         claim.add::<u64>(design.is_known.len() * rows.len().div_ceil(64))?;
         let mut is_group = vec![false; design.taxonomy.ancestors.len()];
         design.taxonomy.ancestors.items.iter().for_each(|&group| is_group[group as usize] = true);
@@ -86,7 +86,7 @@ impl<'d> Population<'d> {
             cell_of: (0..).zip(&cells).flat_map(|(place, cell)| std::iter::repeat_n(place, cell.rows.len())).collect(),
             sizes: rows.iter().map_while(|&row| design.sizes.get(row as usize).copied()).collect(),
             known: design.is_known.iter().map(|is_known| bitmap_of(is_known, &rows)).collect(),
-            log_margin: design.log_margin(),
+            log_margin: log_margin(!design.sizes.is_empty()),
             all_visits: OnceLock::new(),
             least_shares: SharesByItem::new(whole.item_counts().len(), control),
             whole,
@@ -137,6 +137,12 @@ impl<'d> Population<'d> {
     #[inline]
     pub fn strata(&self) -> usize {
         self.first_strata[self.first_strata.len() - 1]
+    }
+
+    /// The group and the size class of each stratum, ascending.
+    pub fn groups_and_classes(&self) -> impl Iterator<Item = (u32, u32)> {
+        let classes = self.first_strata.windows(2).map(|ends| 0..(ends[1] - ends[0]) as u32);
+        (0..).zip(classes).flat_map(|(group, classes)| classes.map(move |class| (group, class)))
     }
 
     /// Can the stratum of a row depend on the item?

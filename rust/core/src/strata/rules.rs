@@ -41,8 +41,7 @@ impl<'d> StratifiedRules<'d> {
 
     /// The group and the size class of each stratum, ascending. A stratum may be empty.
     pub fn strata(&self) -> impl Iterator<Item = (u32, u32)> {
-        let classes = self.population.first_strata.windows(2).map(|ends| 0..(ends[1] - ends[0]) as u32);
-        (0..).zip(classes).flat_map(|(group, classes)| classes.map(move |class| (group, class)))
+        self.population.groups_and_classes()
     }
 
     /// Each rule's table in each stratum.

@@ -41,7 +41,7 @@ def run(text, *overrides):
         ("[discover]\n[simpson]\nalpha = 5", "alpha is a fraction"),
         ("[discover]\n[output]\nformats = ['xls']", "Did you mean 'xlsx'"),
         ("[discover]\n[limits]\nmax_memory = 'lots'", r"\[limits\] max_memory"),
-        ("scan = true\n[discover]", "needs the data in memory"),
+        ("scan = true\n[discover_sequences]", "needs the data in memory"),
         ("[[rules]]", "must be one section"),
         ("", "nothing to do"),
         ('[output]\ndirectory = "C:\\Users"', "line 6.*single quotes"),
@@ -113,6 +113,12 @@ def test_discovered_rules_are_filtered_before_top_k(folder, holdout):
     assert done["discover"].select(pl.concat_list("antecedent", "consequent").list.sort()).rows() == [
         (["caviar", "vodka"],)
     ]
+
+
+def test_discovery_on_disk_is_reported(folder):
+    run = bk.run("examples/shop.toml", {"itemsets": None, "rules": None, "data.scan": True})
+    assert run["discover"]["antecedent", "consequent"].row(0) == (["caviar"], ["vodka"])
+    assert "caviar" in (folder / "examples/output/shop/report.html").read_text(encoding="utf-8")
 
 
 def test_data_may_stay_on_disk(folder):

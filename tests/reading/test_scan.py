@@ -256,7 +256,7 @@ def test_bad_arguments(tmp_path, options, problem):
 def test_what_a_scan_cannot_do_says_what_can():
     tx = bk.scan(lines(200).lazy(), **LONG)
     rules = bk.mine_rules(tx, min_count=2)
-    for attempt in (bk.discover_rules, bk.forecast, lambda tx: bk.recommend(rules, tx)):
+    for attempt in (bk.forecast, lambda tx: bk.recommend(rules, tx)):
         with pytest.raises(bk.InputError, match=r"read\(\)"):
             attempt(tx)
     with pytest.raises(bk.InputError, match="where="):

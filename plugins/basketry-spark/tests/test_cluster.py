@@ -1,5 +1,6 @@
 """On real Spark, with two executors in processes of their own, and tasks that fail."""
 
+import datetime
 import random
 from functools import partial
 
@@ -7,6 +8,7 @@ import basketry as bk
 import basketry_spark
 import polars as pl
 import pytest
+from basketry.data.holdout import Split
 from polars.testing import assert_frame_equal
 from pyspark import TaskContext
 
@@ -46,3 +48,23 @@ def test_tasks_that_fail_are_retried_and_counted_once(spark, tmp_path):
     assert (tmp_path / "baskets").exists()
     # The driver is listed among them.
     assert spark.sparkContext._jsc.sc().getExecutorMemoryStatus().size() == 3
+
+
+def test_discovery_equals_that_in_memory_on_the_same_split(spark, monkeypatch):
+    rng, rows = random.Random(0), []
+    for receipt in range(6000):
+        customer, day = rng.randrange(300), datetime.date(2024, rng.randint(1, 4), 9)
+        items = {*rng.sample(range(20), rng.randint(1, 4))}
+        items |= {item + 1 for item in items if item % 5 == customer % 2 and rng.random() < 0.6}
+        rows += [(receipt, item, customer if receipt % 9 else None, day) for item in items]
+    rng.shuffle(rows)
+    roles = {"transaction": "receipt", "item": "product", "customer": "card", "time": "day"}
+    frame = spark.createDataFrame(rows, "receipt long, product long, card long, day date")
+    with basketry_spark.scan(frame, parts=3, **roles) as tx:
+        found = bk.discover_rules(tx, holdout=0.7, seed=3, negative=True)
+    monkeypatch.setattr(
+        bk.Transactions, "split_keeping_ids", lambda tx, share, seed, control: Split(share, seed).sides(tx, control)
+    )
+    whole = bk.Transactions.from_long(pl.DataFrame(rows, frame.columns, orient="row"), **roles)
+    assert found.height > 4
+    assert_frame_equal(found, bk.discover_rules(whole, holdout=0.7, seed=3, negative=True), rel_tol=1e-7, abs_tol=0)

@@ -168,7 +168,14 @@ def test_what_it_cannot_do_says_what_can(spark, sources):
     with pytest.raises(bk.InputError, match=r"use basketry\.scan"):
         basketry_spark.scan(lines(3), **LONG)
     with pytest.raises(bk.InputError, match="or a sample of it"):
-        bk.discover_rules(sources[0])
+        bk.forecast(sources[0])
+    with pytest.raises(bk.InputError, match="to_timestamp"):
+        basketry_spark.scan(
+            spark.createDataFrame([(1, "tea", "May")], "t long, i string, d string"),
+            transaction="t",
+            item="i",
+            time="d",
+        )
     with basketry_spark.scan(on(spark, lines(3)), **LONG) as tx:
         pass
     with pytest.raises(bk.InputError, match="were closed"):

@@ -50,15 +50,19 @@ class Partitioned(ABC):
 
     Attributes:
         total: The number of transactions, frequencies included.
+        rows: The same without the frequencies.
         parts: The number of parts that are not empty.
         largest_part: The number of line items in the largest part, which is the target size for a unit of work.
         notes: Everything that was guessed, merged or dropped while loading.
+        attribute_names: The attributes of the transactions.
         customer: The attribute of the parts that has their customers, if any.
         time: The attribute that has their times, if any.
     """
 
     customer: str | None = None
     time: str | None = None
+    _has_values = False
+    _steps: tuple[Work[Transactions], ...] = ()
 
     def __init__(self, control: Control, *, merge_case: bool | None = None, notes: Sequence[str] = ()) -> None:
         """Find the items and their counts, in one pass."""
@@ -81,9 +85,9 @@ class Partitioned(ABC):
             new_ids, labels = ranked(description.labels, control)
             ids, details = new_ids.gather(ids), take(description.details, new_ids.arg_sort())
             remarks += description.notes
-        self.total, self.parts, self.largest_part = survey.total, survey.parts, survey.largest
+        self.total, self.rows, self.parts, self.largest_part = survey.total, survey.rows, survey.parts, survey.largest
         self.notes = tuple(remarks)
-        self._checksum, self._longest, self._attributes = survey.checksum, survey.longest, survey.attributes
+        self._checksum, self._longest, self.attribute_names = survey.checksum, survey.longest, survey.attributes
         self._numbering = _Numbering(spellings, ids, labels)
         if ids.count() > len(labels):
             # A basket may hold two spellings of one item, so their counts do not add.
@@ -95,6 +99,12 @@ class Partitioned(ABC):
     def __len__(self) -> int:
         """The number of transactions, which is `total`."""
         return self.total
+
+    @property
+    def carries(self) -> frozenset[str]:
+        """Which of `customer`, `time` and `value` the data has."""
+        carried = {"customer": self.customer is not None, "time": self.time is not None, "value": self._has_values}
+        return frozenset(name for name, is_held in carried.items() if is_held)
 
     @abstractmethod
     def fold_parts(self, work: Work[T], merge: Merge[T], control: Control) -> T:
@@ -109,16 +119,35 @@ class Partitioned(ABC):
 
     def fold(self, work: Work[T], merge: Merge[T], control: Control) -> T:
         """Like `fold_parts`, but in each part the items have the ids that they have in `items`."""
-        numbered: Work[tuple[T, int]] = partial(_work, work, self._numbering, (self.customer, self.time))
+        numbered: Work[tuple[T, int]] = partial(_work, work, self._prepare)
         merged: Merge[tuple[T, int]] = partial(_merge, merge)
         result, checksum = self.fold_parts(numbered, merged, control)
         if checksum != self._checksum:
-            raise InputError("The data changed between two passes over it. Write it to files, and mine those.")
+            raise data_changed()
         return result
 
     def shuffle(self, split: Split, gather: Gather, control: Control) -> Iterable[pl.DataFrame]:
         """Like `shuffle_parts`, but in each part the items have the ids that they have in `items`."""
-        return self.shuffle_parts(partial(_split, split, self._numbering), gather, control)
+        return self.shuffle_parts(partial(_split, split, self._prepare), gather, control)
+
+    @property
+    def _prepare(self) -> Work[Transactions]:
+        """What turns a part as it is stored into a part of this data."""
+        roles = self.customer, self.time
+        return partial(_prepared, self._numbering, roles, self._has_values, self._steps)
+
+    def without_values(self) -> Self:
+        """Return the same transactions without the values of their lines, for a quicker pass."""
+        plain = copy.copy(self)
+        plain._has_values = False
+        return plain
+
+    def selection(self, select: Work[Transactions], total: int, counts: pl.Series) -> Self:
+        """Return the transactions that `select` keeps of each part, given their total and their items' counts."""
+        selected = copy.copy(self)
+        selected._steps, selected.total = (*self._steps, select), total
+        selected._items = self._items.with_columns(item_table(self._items["item"], counts, total, Control.current()))
+        return selected
 
     @property
     def items(self) -> pl.DataFrame:
@@ -141,24 +170,19 @@ class Partitioned(ABC):
     def loaded(self, itemsets: pl.Series, control: Control) -> Transactions:
         """Return all the transactions in memory, with their attributes, but only the items of these lists of ids."""
         lines = int(self._items["count"].gather(itemsets.explode(empty_as_null=False).unique()).sum())
-        control.require(_BYTES_PER_CELL * (lines + self.total * (1 + len(self._attributes))))
-        parts: list[Transactions] = self._with_items_of(itemsets).fold(_listed, operator.add, control)
-        parts = [part for part in parts if part.total] or parts
-        rows, frequencies = zip(*(part._data.slice(0, len(part._data)) for part in parts), strict=True)
-        data = _core.Data.from_ids(pl.concat(rows), self._items.height, pl.concat(frequencies), control)
-        attributes = pl.concat([part.attributes for part in parts], how="vertical_relaxed")
-        return replace(parts[0], _data=data, _ids=None, _values=None, attributes=attributes)
+        control.require(_BYTES_PER_CELL * (lines + self.total * (1 + len(self.attribute_names))))
+        return concatenated(self._with_items_of(itemsets).fold(_listed, operator.add, control), control)
 
     def _with_items_of(self, itemsets: pl.Series) -> Self:
-        """The same transactions without the other items. Ids stay as they are."""
+        """The same transactions without the other items, and without values. Ids stay as they are."""
         used, old = itemsets.explode(empty_as_null=False).unique(), self._numbering
-        narrowed = copy.copy(self)
+        narrowed = self.without_values()
         narrowed._numbering = replace(old, ids=old.ids.set(~old.ids.is_in(used.implode()).fill_null(False), None))
         return narrowed
 
     def attribute_sizes(self, control: Control) -> dict[str, int]:
         """See `AttributeCounter`."""
-        if not self._attributes:
+        if not self.attribute_names:
             return {}
         return {name: len(values) for name, values in self.fold(_attribute_values, _united, control).items()}
 
@@ -204,13 +228,27 @@ class Partitioned(ABC):
         narrowed._items = self._items.filter(is_kept).drop("id").with_row_index("id")
         return narrowed
 
-    def _carried(self) -> dict[str, str]:
-        """More lines for `repr`."""
-        return {}
-
     def __repr__(self) -> str:
         title = f"{type(self).__name__} in {self.parts:,} part{'s' * (self.parts != 1)}"
-        return summarise(title, self.total, self._items, self._longest, self._attributes, self.notes, self._carried())
+        carried = {"carries": ", ".join(sorted(self.carries))} if self.carries else {}
+        return summarise(title, self.total, self._items, self._longest, self.attribute_names, self.notes, carried)
+
+
+def data_changed() -> InputError:
+    """The error for a pass that did not see what an earlier one saw."""
+    return InputError("The data changed between two passes over it. Write it to files, and mine those.")
+
+
+def concatenated(parts: Sequence[Transactions], control: Control) -> Transactions:
+    """The rows of parts that have the same item ids, with their attributes and their values."""
+    parts = [part for part in parts if part.total] or parts
+    first = parts[0]
+    rows, frequencies = zip(*(part.native.slice(0, len(part.native)) for part in parts), strict=True)
+    data = _core.Data.from_ids(pl.concat(rows), len(first.labels), pl.concat(frequencies), control)
+    attributes = pl.concat([part.attributes for part in parts], how="vertical_relaxed")
+    lists = [part.line_values.to_frame("value") for part in parts if part.line_values is not None]
+    values = pl.concat(lists, how="vertical_relaxed", rechunk=True).to_series() if lists else None
+    return replace(first, _data=data, _ids=None, _values=values, attributes=attributes, _written_times=None)
 
 
 @dataclass(frozen=True)
@@ -234,6 +272,7 @@ class _Survey:
     longest: pl.DataFrame
     attributes: list[str]
     total: int
+    rows: int
     parts: int
     largest: int
     checksum: int
@@ -245,7 +284,7 @@ class _Survey:
         longest = longest if part._ids is not None else longest.with_columns(transaction=None)
         items = pl.DataFrame({"item": part._labels, "count": counts}).filter(counts > 0)
         return cls(
-            items, longest, part.attributes.columns, part.total, int(rows > 0), line_items(part), _checksum(part)
+            items, longest, part.attributes.columns, part.total, rows, int(rows > 0), line_items(part), _checksum(part)
         )
 
     def joined(self, other: "_Survey") -> "_Survey":
@@ -258,6 +297,7 @@ class _Survey:
             longest.sort("size", "transaction", descending=[True, False]).head(_LONGEST),
             self.attributes,
             self.total + other.total,
+            self.rows + other.rows,
             self.parts + other.parts,
             max(self.largest, other.largest),
             self.checksum + other.checksum,
@@ -270,11 +310,27 @@ def _checksum(part: Transactions) -> int:
     return part.total + int((counts * (part._labels.hash() % _MAX_TOTAL).cast(pl.Int128)).sum())
 
 
-def _work(
-    work: Work[T], numbering: _Numbering, roles: tuple[str | None, str | None], part: Transactions, control: Control
-) -> tuple[T, int]:
-    numbered = replace(numbering.applied(part, control), customer=roles[0], time=roles[1])
-    return work(numbered, control), _checksum(part)
+def _prepared(
+    numbering: _Numbering,
+    roles: tuple[str | None, str | None],
+    has_values: bool,
+    steps: Sequence[Work[Transactions]],
+    part: Transactions,
+    control: Control,
+) -> Transactions:
+    if part.ids is None:
+        # Positions would be the same in every part, and a holdout is chosen by id.
+        first = _checksum(part) % _MAX_TOTAL
+        part = part.with_ids(pl.int_range(first, first + len(part.native), eager=True).alias("transaction"))
+    part = numbering.applied(part if has_values else part.with_values(None), control)
+    part = replace(part, customer=roles[0], time=roles[1])
+    for step in steps:
+        part = step(part, control)
+    return part
+
+
+def _work(work: Work[T], prepare: Work[Transactions], part: Transactions, control: Control) -> tuple[T, int]:
+    return work(prepare(part, control), control), _checksum(part)
 
 
 def _merge(merge: Merge[T], one: tuple[T, int], other: tuple[T, int]) -> tuple[T, int]:
@@ -282,9 +338,9 @@ def _merge(merge: Merge[T], one: tuple[T, int], other: tuple[T, int]) -> tuple[T
 
 
 def _split(
-    split: Split, numbering: _Numbering, part: Transactions, control: Control
+    split: Split, prepare: Work[Transactions], part: Transactions, control: Control
 ) -> Iterable[tuple[int, pl.DataFrame]]:
-    return split(numbering.applied(part, control), control)
+    return split(prepare(part, control), control)
 
 
 def _count(itemsets: pl.Series, part: Transactions, control: Control) -> pl.Series:

@@ -135,7 +135,6 @@ class Scan(Partitioned):
 
     Attributes:
         plan: How the file was read. With several files, the plan of the first.
-        carries: Which of `customer`, `time` and `value` the data has.
     """
 
     def __init__(self, data: Sequence[Source] | pl.LazyFrame, pipeline: Pipeline, folder: Path) -> None:
@@ -157,8 +156,7 @@ class Scan(Partitioned):
             raise
         self.plan, self.hierarchy = pipeline.plan, tuple(pipeline.options.catalogue.hierarchy)
         self.customer, self.time = self.plan.roles.customer, self.plan.roles.time
-        carried = {"customer": self.customer, "time": self.time, "value": self.plan.value}
-        self.carries = frozenset(name for name, held in carried.items() if held is not None)
+        self._has_values = self.plan.value is not None
 
     def fold_parts(self, work: Work[T], merge: Merge[T], control: Control) -> T:
         """See `Partitioned`."""
@@ -179,18 +177,15 @@ class Scan(Partitioned):
     def batches(self, control: Control) -> Iterator[pl.DataFrame]:
         """Yield the transactions as item ids. For plugins: see `RowSource`."""
         for part in self._parts(control):
-            yield from self._numbering.applied(part, control).batches(control)
+            yield from self.without_values()._prepare(part, control).batches(control)
 
     def lines(self, control: Control) -> Iterator[pl.DataFrame]:
         """Yield the line items as ids, with their customers, times and values. For plugins: see `LineSource`."""
         earlier = 0
         for part in self._parts(control):
-            numbered = replace(self._numbering.applied(part, control), customer=self.customer, time=self.time)
+            numbered = self._prepare(part, control)
             yield from (lines.with_columns(pl.col("transaction") + earlier) for lines in numbered.lines(control))
-            earlier += len(part.native)
-
-    def _carried(self) -> dict[str, str]:
-        return {"carries": ", ".join(sorted(self.carries))} if self.carries else {}
+            earlier += len(numbered.native)
 
     def close(self) -> None:
         """Delete the temporary file."""
@@ -229,10 +224,12 @@ class Scan(Partitioned):
         self._spool.add(
             self._stored, pl.DataFrame() if part.line_values is None else part.line_values.to_frame("value")
         )
+        self._spool.add(self._stored, pl.DataFrame() if part.ids is None else part.ids.to_frame("id"))
+        self._typing = part._typing
         self._stored += 1
         return part
 
     def _loaded(self, number: int, control: Control) -> Transactions:
-        labels, rows, attributes, values = self._spool.frames(number)
-        part = replace(unpacked(rows, labels["item"], control), attributes=attributes)
-        return part.with_values(values.get_column("value", default=None))
+        labels, rows, attributes, values, ids = self._spool.frames(number)
+        part = replace(unpacked(rows, labels["item"], control), attributes=attributes, _typing=self._typing)
+        return part.with_ids(ids.get_column("id", default=None)).with_values(values.get_column("value", default=None))

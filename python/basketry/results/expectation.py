@@ -43,12 +43,21 @@ def rule_values(source: Counter, ids: pl.DataFrame, control: Control) -> pl.Seri
 
     One large order inflates the first if it lacks the antecedent, and the second much more if it has it.
     """
+    return smaller_mean(*consequent_means(source, ids, control))
+
+
+def consequent_means(source: Counter, ids: pl.DataFrame, control: Control) -> tuple[pl.Series, pl.Series]:
+    """The mean value of each rule's consequent overall, or 0; and beside the antecedent, or NaN."""
     consequents = ids["consequent"]
     distinct, both = consequents.unique(), engine.unite([ids["antecedent"], consequents], control)
     means = _mean_values(source, pl.concat([distinct, consequents]), pl.concat([distinct, both]), control)
     by_consequent = pl.DataFrame({"consequent": distinct, "mean": means.head(len(distinct)).fill_nan(0.0)})
     overall = consequents.to_frame().join(by_consequent, on="consequent", maintain_order="left")["mean"]
-    together = means.slice(len(distinct))
+    return overall, means.slice(len(distinct))
+
+
+def smaller_mean(overall: pl.Series, together: pl.Series) -> pl.Series:
+    """The smaller of the `consequent_means`."""
     # Where the sides never meet it is NaN, which Polars takes to be above every number.
     return together.zip_with(together < overall, overall)
 

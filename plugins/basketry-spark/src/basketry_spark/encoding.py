@@ -28,11 +28,14 @@ class Roles:
     items: str
     frequency: str | None
     attributes: list[str]
+    customer: str | None
+    time: str | None
 
     @property
     def columns(self) -> list[str]:
         """All the used columns, without duplicates."""
-        return list(dict.fromkeys([*self.keys, self.items, *filter(None, [self.frequency]), *self.attributes]))
+        optional = filter(None, [self.frequency, self.customer, self.time])
+        return list(dict.fromkeys([*self.keys, self.items, *optional, *self.attributes]))
 
 
 def encoded(frame: DataFrame, roles: Roles, survey: Survey, limits: TaskLimits) -> DataFrame:
@@ -76,7 +79,7 @@ def _transactions(lines: pl.DataFrame, roles: Roles, limits: TaskLimits) -> bk.T
     control = limits.control()
     # The case of labels is handled on the driver, which sees them all.
     options: dict[str, Any] = {"merge_case": False, "threads": control.threads, "max_memory": control.max_memory}
-    if not roles.keys and not roles.attributes:
+    if not (roles.keys or roles.attributes or roles.customer or roles.time):
         frequency = None if roles.frequency is None else lines[roles.frequency]
         return bk.Transactions.from_baskets(lines[roles.items], frequency=frequency, **options)
     return bk.Transactions.from_long(
@@ -85,5 +88,7 @@ def _transactions(lines: pl.DataFrame, roles: Roles, limits: TaskLimits) -> bk.T
         item=roles.items,
         frequency=roles.frequency,
         attributes=roles.attributes,
+        customer=roles.customer,
+        time=roles.time,
         **options,
     )

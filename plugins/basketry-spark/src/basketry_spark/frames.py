@@ -22,6 +22,7 @@ from basketry_spark.source import SparkTransactions
 # Beyond this many partitions for each core, it is worth a job to learn whether they are too small.
 _PARTITIONS_PER_CORE = 4
 _ITEM_TYPES = (types.StringType, types.CharType, types.VarcharType, types.IntegralType, types.NullType)
+_TIME_TYPES = (types.DateType, types.TimestampType, types.TimestampNTZType, types.NumericType)
 
 
 def scan(
@@ -32,11 +33,13 @@ def scan(
     basket: str | None = None,
     frequency: str | None = None,
     attributes: str | Sequence[str] = (),
+    customer: str | None = None,
+    time: str | None = None,
     merge_case: bool | None = None,
     parts: int | None = None,
     **limits: Unpack[bk.Limits],
 ) -> SparkTransactions:
-    """Open a Spark DataFrame as transactions, for `mine_itemsets`, `mine_rules`, `score` and the rest.
+    """Open a Spark DataFrame as transactions, for `discover_rules`, `mine_rules`, `score` and the rest.
 
     The rows may be in any order and in any partitions. The items, the counts and every result are the same as with
     `Transactions.from_long` or `from_baskets`.
@@ -47,7 +50,9 @@ def scan(
         item: The column of items, for a row per line item.
         basket: The array column whose cells each contain a basket. By default the only array column.
         frequency: A column with how many times the whole transaction occurred; never a quantity.
-        attributes: Columns to keep for each transaction, for `stratify` and `simpson`.
+        attributes: Columns to keep for each transaction, for `stratify`, `simpson` and `adjust_for`.
+        customer: The column of customers. Tests then allow for repeat visits.
+        time: The column of dates, timestamps or numbers that say when each transaction happened.
         merge_case: Whether labels that differ only in case are one item. By default they are not, with a warning.
         parts: The number of parts to shuffle the rows into. The default is one per core, or one per 5 million line
             items if that is more; baskets with no ids are then shuffled only if necessary.
@@ -58,19 +63,19 @@ def scan(
         raise bk.InputError(f"parts must be a whole number, 1 or more; got {parts!r}.")
     keys = _names(frame, transaction, "transaction")
     items = _items(frame, keys, item, basket)
-    weights = _name(frame, frequency, "frequency")
-    roles = Roles(keys, items, weights, _names(frame, attributes, "attributes"))
+    weights, kept = _name(frame, frequency, "frequency"), _names(frame, attributes, "attributes")
+    roles = Roles(keys, items, weights, kept, _name(frame, customer, "customer"), _time(frame, time))
     used = frame.select(*map(_column, roles.columns))
     with bk.Control(**limits) as control:
         if not keys and parts is None:
             ways = [partial(_in_place, used, roles, control), partial(_shuffled, used, roles, None, control)]
-            return SparkTransactions(ways, [], merge_case, control)
+            return SparkTransactions(ways, roles, [], merge_case, control)
         enough, unkeyed = _sized(used, roles, control)
         notes = [f"Dropped {unkeyed:,} row{'s' * (unkeyed != 1)} with a null transaction id."] * bool(unkeyed)
         for note in notes:
             warnings.warn(note, bk.BasketryWarning, stacklevel=2)
         shuffled = partial(_shuffled, used, roles, parts or enough, control)
-        return SparkTransactions([shuffled], notes, merge_case, control)
+        return SparkTransactions([shuffled], roles, notes, merge_case, control)
 
 
 def _in_place(frame: DataFrame, roles: Roles, control: bk.Control, survey: Survey) -> Cache:
@@ -143,6 +148,17 @@ def _items(frame: DataFrame, keys: list[str], item: str | None, basket: str | No
         )
     if not isinstance(dtype.elementType if isinstance(dtype, types.ArrayType) else dtype, _ITEM_TYPES):
         raise bk.InputError(f"Items must be strings or integers, but {name!r} is {dtype.simpleString()}. Cast it.")
+    return name
+
+
+def _time(frame: DataFrame, time: str | None) -> str | None:
+    """The name of the time column. Text is refused, since each part would guess its format by itself."""
+    name = _name(frame, time, "time")
+    if name is not None and not isinstance(dtype := frame.schema[name].dataType, _TIME_TYPES):
+        raise bk.InputError(
+            f"Times must be dates, timestamps or numbers, but {name!r} is {dtype.simpleString()}. Convert it first, "
+            "with pyspark.sql.functions.to_timestamp."
+        )
     return name
 
 

@@ -16,7 +16,7 @@ from py4j.protocol import Py4JError
 from pyspark import RDD, StorageLevel, TaskContext
 
 from basketry_spark.cache import Cache
-from basketry_spark.encoding import Part, Survey
+from basketry_spark.encoding import Part, Roles, Survey
 from basketry_spark.fairness import Profile, are_fair
 from basketry_spark.jobs import TaskLimits, watched
 
@@ -41,12 +41,13 @@ class SparkTransactions(bk.Partitioned):
     def __init__(
         self,
         ways: Sequence[Callable[[Survey], Cache]],
+        roles: Roles,
         notes: Sequence[str],
         merge_case: bool | None,
         control: bk.Control,
     ) -> None:
         """The parts are made in the first of the `ways` whose parts are fair, or else in the last."""
-        self._ways = ways
+        self._ways, self.customer, self.time = ways, roles.customer, roles.time
         try:
             super().__init__(control, merge_case=merge_case, notes=notes)
         except BaseException:

@@ -47,6 +47,12 @@ class Ranking:
         """Whether the search can rank its rules as it finds them."""
         return self._suits_search(self.key) and (not self.needs_rows(self.key) or has_best_case(self.key, self.total))
 
+    @property
+    def needs_values(self) -> bool:
+        """Whether the ranking or a filter depends on the values of the lines."""
+        filtered = (measure_giving(one.column, self.measures, "rules") for one in self.filters)
+        return any(measure.needs_value for measure in (self.key, *filter(None, filtered)))
+
     def needs_rows(self, measure: Measure) -> bool:
         """Whether the measure depends on the value of a rule's own rows, or on their customers."""
         return measure.needs_value or (measure.clustered and self.has_customers)

@@ -5,6 +5,7 @@ import math
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Unpack
 
 import polars as pl
@@ -12,7 +13,9 @@ import polars as pl
 from basketry.control import Control, Limits, flag, limited
 from basketry.data import Baskets, Counter, Transactions, as_source, require_in_memory
 from basketry.data.adjustment import Adjustment
+from basketry.data.holdout import Holdout
 from basketry.data.labels import Items
+from basketry.data.partitioned import Partitioned
 from basketry.errors import InputError, LimitError
 from basketry.hints import Argument, Arguments, Function, Message, Name
 from basketry.mining import driver
@@ -28,7 +31,7 @@ from basketry.plugin.schema import TABLE_COLUMNS
 from basketry.results.expectation import ADJUSTED_MEASURES
 from basketry.results.filters import Bounds, filters_of
 from basketry.results.kinds import get_kind
-from basketry.results.measuring import MeasureLike, Measures, check_values, has_values, measure_giving, resolve_measures
+from basketry.results.measuring import MeasureLike, Measures, check_values, measure_giving, resolve_measures
 from basketry.results.ranking import Refinement
 from basketry.results.stratified import has_customers
 
@@ -39,7 +42,7 @@ _OWN_COLUMNS = {"seen_together", "expected_together", "customers", "p_value", "a
 
 @limited
 def discover_rules(
-    tx: Transactions | Baskets,
+    tx: Counter | Baskets,
     *,
     top_k: int | None = 100,
     rank_by: MeasureLike = "adjusted_leverage",
@@ -96,7 +99,8 @@ def discover_rules(
         known: Rules to leave out, along with any equivalent rules: a frame, or (antecedent, consequent) pairs.
         holdout: The share of transactions, or of customers, to hold out. Rules are then searched for in the rest,
             tested on the holdout with Holm's correction, and reported with the holdout's counts. This finds more rules
-            when there are many items.
+            when there are many items. A `scan` always has a holdout: by default all but a sample that fits in memory,
+            and at least half.
 
     >>> baskets = [["vodka", "caviar"]] * 20 + [["bread", "milk"], ["bread"], ["milk"], []] * 245
     >>> discover_rules(baskets)["antecedent", "consequent", "lift"].rows()
@@ -112,9 +116,13 @@ def discover_rules(
     if taken := [measure.name for measure in wanted if measure.name in _OWN_COLUMNS]:
         raise InputError(f"There would be two columns called {taken[0]!r}. Give the measure another name.")
     with Control(**limits) as control:
-        whole = _in_memory(tx, control)
+        whole = _searchable(tx, control)
         control.require(_BYTES_PER_ITEM * whole.items.height)
-        adjustment = Adjustment.named(whole, control, adjust_size, adjust_for, adjust_time)
+        adjustment_of = partial(
+            Adjustment.named, control=control, adjust_size=adjust_size, adjust_for=adjust_for, adjust_time=adjust_time
+        )
+        # The strata of data in parts are known only after a pass, which waits until all the arguments are checked.
+        adjustment = Adjustment() if isinstance(whole, Partitioned) else adjustment_of(whole)
         selection = Selection(
             whole,
             exclude,
@@ -124,7 +132,7 @@ def discover_rules(
             by_column=True,
             levels=levels,
         )
-        source, required = _in_memory(selection.source, control), selection.required(contains)
+        source, required = _searchable(selection.source, control), selection.required(contains)
         taxonomy = selection.taxonomy(across, same)
         left, right = selection.side_ids(antecedent, taxonomy)
         wanted = _with_values(wanted, source)
@@ -132,6 +140,7 @@ def discover_rules(
         least_counts = [math.ceil(one.least) for one in filters if one.column == "count" and math.isfinite(one.least)]
         search = Search(
             source=source,
+            holdout=None,
             adjustment=adjustment,
             # If a required item does not occur, no rule can contain it.
             hypotheses=Hypotheses(
@@ -147,18 +156,28 @@ def discover_rules(
             taxonomy=taxonomy,
             control=control,
         )
+        search.ranking.check()
+        if isinstance(source, Partitioned):
+            with_values = search.ranking.needs_values
+            sides = Holdout.of(
+                source, holdout, seed, control, adjust_for=adjust_for, adjust_time=adjust_time, with_values=with_values
+            )
+            search, holdout = replace(search, holdout=sides, adjustment=adjustment_of(sides.outline)), sides.split.share
         return _Request(search, top_k, holdout, seed, wanted, old).answer(later)
 
 
-def _in_memory(tx: Counter | Baskets, control: Control) -> Transactions:
-    return require_in_memory(as_source(tx, control), Function("discover_rules"))
+def _searchable(tx: Counter | Baskets, control: Control) -> Transactions | Partitioned:
+    source = as_source(tx, control)
+    return source if isinstance(source, Partitioned) else require_in_memory(source, Function("discover_rules"))
 
 
-def _with_values(measures: list[Measure], source: Transactions) -> list[Measure]:
+def _with_values(measures: list[Measure], source: Transactions | Partitioned) -> list[Measure]:
     """The measures, plus `excess_value` if the data has values."""
-    check_values(measures, source)
+    has_values = "value" in source.carries
+    # The test adds up each rule's value, wherever the data is. Other measures of value read the data themselves.
+    check_values((one for one in measures if not (has_values and one.of_counts)), source)
     is_named = any(measure.name == "excess_value" for measure in measures)
-    return measures if is_named or not has_values(source) else [*measures, get_measure("excess_value")]
+    return measures if is_named or not has_values else [*measures, get_measure("excess_value")]
 
 
 def _sign(negative: object) -> Negative:
@@ -182,7 +201,6 @@ class _Request:
 
     def answer(self, later: Refinement) -> pl.DataFrame:
         """The result, with advice if there are too many rules or none. `later` is what the search cannot apply."""
-        self.search.ranking.check()
         template = "{}.{} {} lists the frequent rules without testing them."
         search = driver.Search(
             self.search.source,
@@ -238,8 +256,9 @@ class _Request:
         )
         reason += " after correcting for the search"
         if (customer := search.source.customer) is not None:
-            customers = search.source.attributes[customer].n_unique()
-            reason += f" and for repeat visits, as {customer!r} has {customers:,} customers"
+            reason += " and for repeat visits"
+            if isinstance(search.source, Transactions):
+                reason += f", as {customer!r} has {search.source.attributes[customer].n_unique():,} customers"
         if self.known is not None:
             reason += Message(", apart from any that {} left out", Argument("known"))
         if not has_holdout:
@@ -253,6 +272,9 @@ class _Request:
     def _unadjusted(self) -> Message:
         """Sentences on what the same request finds without the size classes, and without the periods."""
         adjustment, sentences = self.search.adjustment, Message("")
+        if self.search.holdout is not None:
+            # Each would take more passes over the data.
+            return sentences
         if adjustment.by_size and self.search.source.total:
             sentences += self._finds(adjustment.without_size(), Arguments(adjust_size=False), "baskets of all sizes")
         if (period := adjustment.period) is not None:

@@ -10,8 +10,11 @@ import polars as pl
 from basketry.control import Control
 from basketry.data import Transactions, require_in_memory
 from basketry.data.adjustment import Adjustment
+from basketry.data.holdout import Holdout
+from basketry.data.partitioned import Partitioned
 from basketry.data.sources import is_table
 from basketry.mining.discovery.hypotheses import Hypotheses
+from basketry.mining.discovery.parts import tested_in_parts
 from basketry.mining.discovery.ranking import Ranking
 from basketry.plugin import engine
 from basketry.plugin.completion import complete_rules, with_labels
@@ -40,9 +43,15 @@ _ROUNDING = 1e-9
 
 @dataclass(frozen=True, kw_only=True)
 class Search:
-    """The arguments of `discover_rules`, resolved. `known` has the rules to leave out."""
+    """The arguments of `discover_rules`, resolved.
 
-    source: Transactions
+    Attributes:
+        known: The rules to leave out.
+        holdout: The two sides of a `source` that is in parts.
+    """
+
+    source: Transactions | Partitioned
+    holdout: Holdout | None
     adjustment: Adjustment
     hypotheses: Hypotheses
     ranking: Ranking
@@ -76,9 +85,7 @@ class Search:
 
     def confirmed(self, top_k: int | None, share: float, seed: int) -> tuple[pl.DataFrame, "Search"]:
         """The best rules from one part that Holm's method accepts on the holdout, and the search on that holdout."""
-        rest, held_out = (
-            replace(self, source=part) for part in self.source.split_keeping_ids(share, seed, self.control)
-        )
+        rest, held_out = (replace(self, source=side) for side in self._sides(share, seed))
         candidates = rest._candidates(top_k and _CANDIDATES * top_k, (1 - share) / share)
         tested = in_order([(part.rows, held_out._tested(part)) for part in held_out._populations(candidates)])
         p = tested["log_p"].exp()
@@ -88,6 +95,11 @@ class Search:
             engine.confidences(tested, self.control) >= self.min_confidence,
         )
         return survivors.filter(held_out._passing(survivors, self.ranking.filters))[:top_k], held_out
+
+    def _sides(self, share: float, seed: int) -> Sequence[Transactions | Partitioned]:
+        if self.holdout is not None:
+            return self.holdout.sample, self.holdout.held_out
+        return require_in_memory(self.source, "A holdout").split_keeping_ids(share, seed, self.control)
 
     def _candidates(self, wanted: int | None, scale: float) -> pl.DataFrame:
         """The best rules that would pass in a similar sample that is `scale` times smaller.
@@ -103,6 +115,8 @@ class Search:
         return search._best(wanted, [log_critical] * len(self.hypotheses.counts), filters, lambda found: found)
 
     def _tested(self, rules: Matched) -> pl.DataFrame:
+        if self.holdout is not None:
+            return tested_in_parts(self.holdout, self.adjustment, rules.ids, self.control)
         source = require_in_memory(rules.source, "A holdout")
         return engine.test_rules(source, self._design(source), rules.ids, self.control)
 
@@ -172,9 +186,9 @@ class Search:
             known=tuple(self.known),
             values=self._mean_values,
         )
-        design, ranking = self._design(self.source), self.ranking
+        source, ranking = require_in_memory(self.source, "A search"), self.ranking
         scores = partial(ranking.scores, values=self._mean_values)
-        return engine.discover(self.source, design, query, scores, ranking.falls_with, self.control)
+        return engine.discover(source, self._design(source), query, scores, ranking.falls_with, self.control)
 
     @cached_property
     def _mean_values(self) -> pl.Series | None:
@@ -206,7 +220,7 @@ class Search:
 
     def _with_row_figures(self, found: pl.DataFrame, measures: Sequence[Measure]) -> pl.DataFrame:
         """Add what `measures` need besides the counts: each rule's `value`, and its design effects."""
-        if any(measure.needs_value for measure in measures):
+        if any(measure.needs_value for measure in measures) and "value" not in found.columns:
             found = found.with_columns(value=rule_values(self.source, found, self.control))
         if has_customers(self.source) and any(measure.clustered for measure in measures):
             effects = [(part.rows, plain_design_effects(part, self.control)) for part in self._populations(found)]

@@ -101,7 +101,7 @@ NO_COUNTS = pl.DataFrame(
     | {"item": pl.UInt32}
 )
 """The columns of a rule's counts in discovery. `item` is y's id; `expected` and `excess` are as in `Expectation`."""
-_DISCOVERY_COLUMNS = ("antecedent", "consequent", "negated", *NO_COUNTS.columns, "log_p", "customers")
+DISCOVERY_COLUMNS = ("antecedent", "consequent", "negated", *NO_COUNTS.columns, "log_p", "customers")
 
 # Eight bytes for each column and for each list's offset; a rule takes 24 more while it is sorted.
 _ROW_BYTES = {"itemsets": 40, "rules": 96}
@@ -306,14 +306,14 @@ def discover(
 
     cost = price(source, "rules")
     columns = _core.discover_rules(source.native, design, query, score_columns, falls_with, cost, control)
-    return pl.DataFrame(dict(zip(_DISCOVERY_COLUMNS, columns, strict=True)))
+    return pl.DataFrame(dict(zip(DISCOVERY_COLUMNS, columns, strict=True)))
 
 
 def test_rules(source: Transactions, design: Design, rules: pl.DataFrame, control: Control) -> pl.DataFrame:
     """Compute the columns of `discover` for single-consequent rules (ids, with `negated`), significant or not."""
     sides = rules["antecedent"], rules["consequent"], rules["negated"]
     return pl.DataFrame(
-        dict(zip(_DISCOVERY_COLUMNS, _core.test_rules(source.native, design, sides, control), strict=True))
+        dict(zip(DISCOVERY_COLUMNS, _core.test_rules(source.native, design, sides, control), strict=True))
     )
 
 

@@ -152,6 +152,8 @@ def test_edited_rules_keep_their_meaning_or_are_refused(rules):
     later = shop(LATER, SECOND)
     by_hand = pl.DataFrame({"antecedent": [["tea"]], "consequent": [["corn"]]})
     assert bk.score(pl.concat([rules, by_hand], how="diagonal"), later)["count"].to_list() == [2, 0, 1]
+    with_unknown = pl.concat([rules, by_hand, by_hand.with_columns(consequent=["gin"])], how="diagonal")
+    assert bk.score(with_unknown[2:], later)["count"].to_list() == [1, 0]
     assert bk.score(by_hand.with_columns(antecedent_code=pl.lit("mine")), later)["count"].to_list() == [1]
     with pytest.raises(bk.InputError, match=r"give 'salt' the code 1, which is that of 'corn \(1\)'"):
         bk.score(rules.with_columns(antecedent="consequent", consequent="antecedent"), shop(BASKETS, FIRST))
@@ -164,3 +166,52 @@ def test_a_database_lists_the_codes_beside_the_items(rules, tmp_path):
     with closing(sqlite3.connect(tmp_path / "rules.sqlite")) as database:
         found = database.execute("SELECT item, code FROM rule_items WHERE rule_id = 1").fetchall()
     assert found == [("corn (1)", 1), ("salt", 3)]
+
+
+def recoded(codes, **roles):
+    lines = lines_of(BASKETS * 5, FIRST).with_columns(pl.col("code").replace_strict(codes))
+    return bk.Transactions.from_long(lines, transaction="id", **{"item": "code", "label": "name"} | roles)
+
+
+@pytest.mark.parametrize("label", ["name", None])
+def test_with_merge_case_each_extract_may_prefer_another_case(label):
+    lower, upper = {1: "1a", 2: "2", 3: "3a", 4: "4"}, {1: "1A", 2: "2", 3: "3A", 4: "4"}
+    early, later = (recoded(codes, label=label, merge_case=True) for codes in (lower, upper))
+    rule = bk.mine_rules(early, min_count=2, antecedent="1a", consequent="3a")
+    assert bk.score(rule, later)["count"].to_list() == [15]
+    assert bk.score(rule, later)["antecedent"].equals(rule["antecedent"])
+    assert bk.covers(rule, later).height == 15
+    if label is None:
+        assert bk.score(rule, recoded(upper, label=None, merge_case=False))["count"].to_list() == [0]
+    lines = {"id": [1], "code": ["1A"], "name": ["corn"]}
+    basket = bk.Transactions.from_long(lines, transaction="id", item="code", label=label, merge_case=True)
+    for offers in (bk.recommend(rule, basket), bk.Recommender(early).recommend(basket, n=1)):
+        assert offers["item"].to_list() == ["salt" if label else "3a"]
+
+
+@pytest.mark.parametrize("label", ["name", None])
+def test_codes_that_lost_their_leading_zeros_are_refused(label):
+    padded, bare = {1: "01", 2: "02", 3: "30", 4: "40"}, {1: 1, 2: 2, 3: 30, 4: 40}
+    with pytest.raises(bk.InputError, match=r"'corn \(01\)' the code '01', but this data has it as '1'"):
+        bk.score(bk.mine_rules(recoded(padded), min_count=2), recoded(bare, label=label))
+    with pytest.raises(bk.InputError, match="the code '1', but this data has it as '01'"):
+        bk.covers(bk.mine_rules(recoded(bare), min_count=2), recoded(padded, label=label))
+
+
+def test_the_same_names_with_none_of_the_codes_get_a_warning(rules):
+    with pytest.warns(bk.BasketryWarning, match="none of their codes"):
+        assert bk.score(rules, recoded({1: 11, 2: 12, 3: 13, 4: 14}))["count"].to_list() == [0, 0]
+
+
+def test_select_takes_a_number_as_a_code_and_knows_every_label_of_a_code():
+    itemsets = bk.mine_itemsets(shop(BASKETS, FIRST | {4: "3"}), min_count=1, max_size=1)
+    assert bk.select(itemsets, contains=3)["itemset"].to_list() == [["salt"]]
+    assert bk.select(itemsets, contains="3")["itemset"].to_list() == [["3"]]
+    both = pl.concat([itemsets, bk.mine_itemsets(shop(LATER, SECOND), min_count=1, max_size=1)])
+    for label in ("salt", "sea salt"):
+        assert bk.select(both, contains=label)["itemset"].to_list() == [[label]]
+
+
+def test_score_keeps_a_users_text_under_the_name_of_a_measure(rules):
+    scored = bk.score(rules.with_columns(coverage=pl.lit("north")), shop(BASKETS, FIRST))
+    assert scored["coverage"].to_list() == ["north", "north"]

@@ -60,6 +60,8 @@ class Encoded:
     """The binned columns as they were before binning."""
     default_bins: frozenset[str] = frozenset()
     """The binned columns whose bins the user did not choose."""
+    merges_case: bool = False
+    """Whether items that differ only in letter case are one item."""
     customer: str | None = None
     """The name of the customer attribute, if there is one."""
     time: str | None = None
@@ -240,6 +242,8 @@ class Encoded:
             return self.compacted(control)
         spelt, notes = respell(self._labels, self._data.item_counts(), naming.merge_case, trim=naming.trim)
         respelt = self.noting(*notes) if notes else self
+        if naming.merge_case:
+            respelt = replace(respelt, merges_case=True)
         if spelt is not self._labels:
             respelt = respelt.relabelled(spelt, control)
         return respelt.compacted(control)

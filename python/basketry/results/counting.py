@@ -25,6 +25,7 @@ from basketry.errors import InputError
 from basketry.hints import Function
 from basketry.plugin.rule_counts import rule_counts, rule_requests
 from basketry.results.kinds import Kind, kind_of
+from basketry.results.spellings import check_same_codes, in_case_of_data
 
 
 @dataclass(frozen=True)
@@ -140,10 +141,14 @@ def match_patterns(patterns: pl.DataFrame, source: Counter, control: Control) ->
     looked_up = _as_they_are(labels, names, source, control) if names == kind.item_columns else None
     if looked_up is None:
         source = with_groups_of(patterns, source, control)
+        spelt = in_case_of_data(labels, kind, source)
         for name in kind.item_columns:
-            items[name] = as_labelled_in(source.items, labels[name], labels.get_column(code_column(name), default=None))
+            items[name] = as_labelled_in(source.items, spelt[name], spelt.get_column(code_column(name), default=None))
         items |= _regrouped(kind, items, source)
         looked_up = {name: _looked_up(items[name], source.items["item"], control) for name in names}
+        has_codes = all(code_column(name) in spelt.columns for name in names)
+        if has_codes and not all(is_known.all() for _, is_known in looked_up.values()):
+            check_same_codes(kind.items(spelt), source.items)
     for name, (_, is_known) in looked_up.items():
         if not is_known.all():
             check_same_bins(flattened(items[name].filter(~is_known)), source)

@@ -130,5 +130,7 @@ def _recomputable(patterns: pl.DataFrame, kind: Kind, counted: pl.DataFrame) -> 
     measures, own = registered(Measure), kind_of(counted).name
     known = {one.name: one for one in measures if one.of == "rules" and kind.table and not one.needs_data}
     known |= {one.name: one for one in measures if one.of == own}
-    present = [known[name] for name in patterns.columns if name in known and name not in counted.columns]
+    # Text under the name of a measure is the user's own.
+    names = [column.name for column in patterns if column.dtype.is_numeric() or column.dtype == pl.Null]
+    present = [known[name] for name in names if name in known and name not in counted.columns]
     return [measure for measure in present if measure.parameters or not measure.parameter_names]

@@ -7,8 +7,8 @@ import polars as pl
 
 from basketry import _core
 from basketry.control import Control, Limits, flag, limited
-from basketry.data.codes import code_column
-from basketry.data.labels import Items, as_item_list
+from basketry.data.codes import code_column, coded_items
+from basketry.data.labels import Item, Items, as_item_list
 from basketry.data.ranges import column_in
 from basketry.data.text.columns import folded
 from basketry.errors import InputError, did_you_mean, warn
@@ -74,10 +74,10 @@ def select(
         return refinement.applied(frame, None, control)
 
 
-def _listed(items: Items, argument: str) -> list[str]:
-    """Items as text, so that 7 and "7" are the same."""
+def _listed(items: Items, argument: str) -> list[Item]:
+    """The items of an argument, which may mix labels and codes."""
     given = items if isinstance(items, Iterable) and not isinstance(items, str) else [items]
-    return [str(label) for one in given for label in as_item_list([one], argument)]
+    return [label for one in given for label in as_item_list([one], argument)]
 
 
 def _of_sign(rules: pl.DataFrame, negated: bool | None) -> pl.DataFrame:
@@ -87,23 +87,29 @@ def _of_sign(rules: pl.DataFrame, negated: bool | None) -> pl.DataFrame:
     return kept
 
 
-def _has_any(frame: pl.DataFrame, kind: Kind, columns: list[str], names: list[str]) -> pl.Series:
+def _has_any(frame: pl.DataFrame, kind: Kind, columns: list[str], names: list[Item]) -> pl.Series:
     """Whether each row has one of the items with these names in one of the `columns`."""
     if not columns:
         advice = Message(" Use {}.", Argument("contains")) if kind.item_columns else ""
-        raise InputError("These {} have no such item column to search for {!r}.{}", kind.name, names[0], advice)
-    labels, codes = _meant(kind.items(frame).cast(pl.String), names)
+        raise InputError("These {} have no such item column to search for {!r}.{}", kind.name, str(names[0]), advice)
+    labels, codes = _meant(frame, kind, names)
     wanted = dict.fromkeys(columns, labels) | ({code_column(name): codes for name in columns} if codes else {})
     hits = (_any_of(frame[name], values) for name, values in wanted.items())
     return pl.select(pl.any_horizontal(map(pl.lit, hits))).to_series()
 
 
-def _meant(items: pl.DataFrame, names: list[str]) -> tuple[list[str], list[str]]:
-    """The labels and the codes, among the `items` of a result, that the names stand for."""
-    known, coded = set(items["item"]), set(items.get_column("code", default=pl.Series()))
+def _meant(frame: pl.DataFrame, kind: Kind, names: list[Item]) -> tuple[list[str], list[str]]:
+    """The labels and the codes in a result that the names stand for, as text. A number is a code before a label."""
+    items = kind.items(frame).cast(pl.String)
+    coded = set(items.get_column("code", default=pl.Series()))
+    if coded:
+        # In the results of several extracts together, a code may have several labels.
+        items = coded_items([frame[name] for name in kind.item_columns], [None] * len(kind.item_columns))
+    known = set(items["item"].cast(pl.String))
     labels, codes = [], []
-    for name in names:
-        if name in known:
+    for given in names:
+        name = str(given)
+        if name in known and (isinstance(given, str) or name not in coded):
             labels.append(name)
         elif name in coded:
             codes.append(name)

@@ -16,6 +16,7 @@ from basketry.errors import InputError, did_you_mean, warn
 from basketry.hints import Argument, Function, Name
 from basketry.reading.layouts import objects
 from basketry.reading.layouts.baskets import columns_beside
+from basketry.results.spellings import case_twins
 from basketry.results.store import as_path, load, save
 
 _FITTED = ["transactions", "popularity", "associates", "counts", "strengths"]
@@ -163,9 +164,11 @@ class Recommender:
 
     def _ids_in(self, tx: Transactions) -> list[int | None]:
         # In other data, the same code may have a different most common label.
-        if self._by_code and "code" in tx.items.columns:
-            return self._ids(tx.items["code"], self._by_code)
-        return self._ids(tx.labels, self._by_name)
+        has_codes = bool(self._by_code) and "code" in tx.items.columns
+        names, known = (tx.items["code"], self._by_code) if has_codes else (tx.labels, self._by_name)
+        if tx.merges_case:
+            known = known | {name: known[twin] for name, twin in case_twins(map(str, names), known).items()}
+        return self._ids(names, known)
 
     def _ids(self, labels: pl.Series, known: dict[str, int]) -> list[int | None]:
         texts = [tidy(str(label)) for label in labels.to_list()]

@@ -19,6 +19,7 @@ from basketry.plugin.schema import SIDES, TABLE_COLUMNS
 from basketry.results.kinds import kind_of
 from basketry.results.measuring import MeasureLike
 from basketry.results.ranking import merit
+from basketry.results.spellings import in_case_of
 from basketry.results.validation import check_tables, checked_rules
 
 
@@ -108,7 +109,11 @@ def _by_merit(rules: pl.DataFrame, rank_by: MeasureLike, control: Control) -> pl
 def _as_ids(tx: Transactions, items: pl.DataFrame, labels: pl.Series, control: Control) -> pl.Series:
     """Each basket as positions in `labels`, without the items that no rule has."""
     check_same_bins(labels, tx)
-    theirs = as_labelled_in(items, tx.labels, codes_of(tx.items))
+    names, codes = tx.labels, codes_of(tx.items)
+    if tx.merges_case:
+        known = items.get_column("code", default=labels)
+        names, codes = (in_case_of(known, names), None) if codes is None else (names, in_case_of(known, codes))
+    theirs = as_labelled_in(items, names, codes)
     if len(labels) and len(theirs) and labels.dtype.is_integer() != theirs.dtype.is_integer():
         raise InputError(
             f"The rules' items are {labels.dtype}, such as {labels[0]!r}, but the baskets' are {theirs.dtype}, such as "

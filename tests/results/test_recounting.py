@@ -240,3 +240,16 @@ def test_sequential_rules_are_counted_by_customer_within_strata():
     verdicts = bk.simpson(rules, read(log), "club")
     assert bk.kind_of(verdicts).name == "verdicts"
     assert verdicts["antecedent", "consequent", "count"].equals(rules["antecedent", "consequent", "count"])
+
+
+def test_the_report_of_recounted_subgroups_says_which_way_each_went(tmp_path):
+    table = pl.DataFrame({"ward": list("aabbcc"), "ill": [1, 1, 0, 0, 1, 0]})
+    subgroups = pl.DataFrame({"conditions": [["ward=d"], ["ward=a"], ["ward=b"]], "target": "ill"})
+    scored = bk.score(subgroups, table)
+    for rows, sentence in [
+        (scored, "Of the 3 listed, it is higher in 1 and lower in 1."),
+        (scored[0], "higher in 0 and lower in 0."),
+        (scored[1], "It is unusually high in the groups"),
+        (scored[2], "It is unusually low in the groups"),
+    ]:
+        assert sentence in bk.report(rows, tmp_path / "report.html").read_text()

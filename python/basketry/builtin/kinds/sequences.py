@@ -103,7 +103,7 @@ def _rules(rules: pl.DataFrame, tx: Counter | None) -> Section:
 
 def _orders(orders: pl.DataFrame, tx: Counter | None) -> Section:
     if orders.is_empty():
-        return Section("What comes later", "No two items come in one order more often than chance would explain.")
+        return Section("What comes later", "No order of two items passed the tests and any filters.")
     text = (
         f"Each row compares the {_unit(tx)} that mostly had the two items in this order with those that "
         "mostly had them the other way round. Other things may have happened in between. Only differences that are too "

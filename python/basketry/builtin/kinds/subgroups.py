@@ -30,11 +30,11 @@ def _as_rules(subgroups: Matched, control: Control) -> tuple[pl.DataFrame, Count
 
 def _section(subgroups: pl.DataFrame, _: Counter | None) -> Section:
     if subgroups.is_empty():
-        return Section("Subgroups", "No subgroup differs from the rest by more than chance would explain.")
+        return Section("Subgroups", "No subgroup passed the search, its tests and any filters.")
     if "mean" not in subgroups.columns:
         raise InputError("These subgroups have no figures. Count them with {}.", bk.hints.Function("score"))
     first = subgroups.row(0, named=True)
-    target, side = first.get("target", "the target"), "low" if first["mean"] < first["overall_mean"] else "high"
+    target = first.get("target", "the target")
     bounds = subgroups.select(pl.col("mean_low", "mean_high").fill_nan(None).is_between(0, 1).all())
     are_shares = "events" in subgroups.columns or all(bounds.row(0))
     mean = Column("Share", "percent") if are_shares else Column("Mean")
@@ -49,9 +49,22 @@ def _section(subgroups: pl.DataFrame, _: Counter | None) -> Section:
             f"In all {first['total']:,} rows, {overall}. These groups were not tested against chance, and if they were "
             "chosen on the same rows, the differences are overstated."
         )
-    text += f" It is unusually {side} in the groups, which may overlap. A difference is not a cause."
+    title, finding = _finding(subgroups, target)
     columns = {"mean": mean, "mean_low": replace(mean, heading="95% interval")}
-    return Section(f"Where {target} is {side}", text, columns=columns)
+    return Section(title, f"{text} {finding} A difference is not a cause.", columns=columns)
+
+
+def _finding(subgroups: pl.DataFrame, target: str) -> tuple[str, str]:
+    """A title and a sentence about the direction. In other data, some groups may turn the other way, or be empty."""
+    difference = (subgroups["mean"] - subgroups["overall_mean"]).fill_nan(None)
+    higher, lower = int((difference > 0).sum()), int((difference < 0).sum())
+    if subgroups.height in (higher, lower):
+        side = "high" if higher else "low"
+        return f"Where {target} is {side}", f"It is unusually {side} in the groups, which may overlap."
+    return (
+        f"Subgroups and {target}",
+        f"Of the {subgroups.height:,} listed, it is higher in {higher:,} and lower in {lower:,}. Groups may overlap.",
+    )
 
 
 KINDS = [

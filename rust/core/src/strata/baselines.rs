@@ -29,7 +29,7 @@ impl Baselines {
         if lengths.iter().map(|length| length * length / 2).sum::<usize>() > MOST_PASSES * all.len() {
             return None;
         }
-        let offsets = offsets_of(lengths.into_iter());
+        let offsets = offsets_of(lengths);
         let (mut visits, mut matrix) = (vec![(0, 0.0); offsets[customers]], vec![0.0; strata * strata]);
         let mut next = offsets[..customers].to_vec();
         for one in all {

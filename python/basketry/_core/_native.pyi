@@ -135,7 +135,13 @@ def apriori(
 def apriori_trace(source: _Source, fields: _ItemsetFields, price: _Price, limits: Control) -> tuple[Series, Series]: ...
 def put_in_order(ids: Series, counts: Series, items: int, limits: Control) -> tuple[Series, Series]: ...
 def generate_rules(
-    source: _Source, ids: Series, counts: Series, fields: _RuleFields, price: _Price, limits: Control
+    source: _Source,
+    ids: Series,
+    counts: Series,
+    fields: _RuleFields,
+    labels: Series | None,
+    price: _Price,
+    limits: Control,
 ) -> list[Series]:
     """Antecedents, consequents, and the counts of both together, of the one and of the other."""
 

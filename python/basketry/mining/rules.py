@@ -12,7 +12,7 @@ from basketry.errors import LimitError
 from basketry.mining.constraints import Selection
 from basketry.mining.diagnostics import emptiness, excess
 from basketry.mining.driver import Cutoff, Search, drive
-from basketry.plugin.completion import complete_rules, with_labels
+from basketry.plugin.completion import complete_rules
 from basketry.plugin.generators import RuleGenerator, RuleQuery
 from basketry.plugin.host import Mining, run_generator
 from basketry.plugin.miners import Miner
@@ -87,7 +87,7 @@ def mine_rules(
         mine = Mining(chosen_miner, options, source, control, query.taxonomy)
 
         def run() -> pl.DataFrame:
-            found = with_labels(run_generator(chosen, source, query, mine, control), source, control)
+            found = run_generator(chosen, source, query, mine, control, as_labels=True)
             return complete_rules(found, source.total, control)
 
         def advise(error: LimitError) -> LimitError:

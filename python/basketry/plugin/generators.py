@@ -1,7 +1,7 @@
 """The contract of a rule generator."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Protocol
 
 import polars as pl
@@ -27,6 +27,8 @@ class RuleQuery:
         negatable: The items allowed as y in a rule X → not y, or None if negative rules are not wanted.
         options: The generator's own options, validated.
         taxonomy: A hint of which items may be in one rule, and on which sides. The host enforces it regardless.
+        as_labels: Whether to return items instead of ids. Set only for a generator that declares `writes_labels`, and
+            never with `negatable` or `taxonomy`.
     """
 
     min_count: int
@@ -39,6 +41,7 @@ class RuleQuery:
     negatable: tuple[int, ...] | None = None
     options: Any = None
     taxonomy: Taxonomy | None = None
+    as_labels: bool = field(default=False, kw_only=True)
 
     def itemsets(self) -> ItemsetQuery:
         """Return the query for the itemsets that these rules can be split from."""
@@ -93,6 +96,9 @@ class RuleGenerator(Algorithm):
 
     A generator that `applies` `negatable` also returns a Boolean `negated`; in a negated row every count
     describes X → not y. Any further columns are kept in the result.
+
+    Attributes:
+        writes_labels: Whether it honours `as_labels`, which avoids copying an `ordered` result.
     """
 
     role: ClassVar[str] = "rule generator"
@@ -107,6 +113,7 @@ class RuleGenerator(Algorithm):
         "negatable",
     )
     function: GeneratorFunction
+    writes_labels: bool = False
 
 
 rule_generator = Decorator(RuleGenerator)

@@ -93,18 +93,29 @@ def _checked_patterns(
 
 
 def run_generator(
-    generator: RuleGenerator, source: Counter, query: RuleQuery, mine: Mine, control: Control
+    generator: RuleGenerator,
+    source: Counter,
+    query: RuleQuery,
+    mine: Mine,
+    control: Control,
+    *,
+    as_labels: bool = False,
 ) -> pl.DataFrame:
-    """The rules of `query`, as ids, in canonical order."""
+    """The rules of `query` in canonical order: as ids, or as labels with any codes."""
     source = check_source(generator, generator.needs, source)
     left = _left_to_host(generator, query)
     if left or not generator.ordered:
         require_polars_threads(f"The {generator}")
     if query.negatable is not None and "negatable" not in generator.applies:
         raise InputError(f"The generator {generator.name!r} makes no negative rules; 'confidence' does.")
+    is_final = generator.ordered and not left and query.taxonomy is None and query.negatable is None
+    writes_labels = as_labels and is_final and generator.writes_labels and "code" not in source.items.columns
     with generator.blamed():
-        found = generator.function(source, query, control, mine)
-    found = _conform(found, rule_ids(negated=query.negatable is not None), generator, source, "rules", control)
+        found = generator.function(source, replace(query, as_labels=writes_labels), control, mine)
+    schema = rule_ids(negated=query.negatable is not None)
+    if writes_labels:
+        schema.update(dict.fromkeys(SIDES, pl.List(source.items.schema["item"])))
+    found = _conform(found, schema, generator, source, "rules", control)
     found = found.drop("negated") if query.negatable is None and "negated" in found.columns else found
     found = found if generator.ordered else _checked_rules(found, generator, source, control)
     if left:
@@ -112,7 +123,8 @@ def run_generator(
         found = found.filter(is_kept.to_series())
     if query.taxonomy is not None and not (is_allowed := query.taxonomy.allows(found, source, control)).all():
         found = found.filter(is_allowed)
-    return found if generator.ordered else engine.sort_rules(found, control)
+    found = found if generator.ordered else engine.sort_rules(found, control)
+    return with_labels(found, source, control) if as_labels and not writes_labels else found
 
 
 def _checked_rules(found: pl.DataFrame, generator: RuleGenerator, source: Counter, control: Control) -> pl.DataFrame:

@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use arrow_array::Int64Array;
-use basketry_core::rules::{RuleQuery, Rules};
+use arrow_buffer::ArrowNativeType;
+use basketry_core::rules::{Generated, RuleQuery, Rules, Side};
 use basketry_core::search::{Kind, Query};
 use basketry_core::{Control, Itemsets, Price, counting, results, rules};
 use pyo3::prelude::*;
 
-use crate::arrow::{Cells, IdLists, Series, check_ids, core_offsets};
+use crate::arrow::{Cells, IdLists, Pick, Series, check_ids, core_offsets};
 use crate::data::Data;
 use crate::run::{InputError, run, run_search};
 use crate::source::Source;
@@ -184,14 +185,41 @@ pub fn generate_rules(
     ids: IdLists,
     counts: Series,
     fields: RuleFields,
+    labels: Option<Cells>,
     price: (f64, f64),
     limits: &Bound<'_, PyAny>,
 ) -> PyResult<[Series; 5]> {
     let (itemsets, query) = (ids.with_counts(&counts, source.items())?, fields.query(source.items())?);
-    let rules = run(limits, |job| {
-        source.with_counter(job, |counter| rules::generate(&itemsets, counter, &query, price_of(price), job.control))
-    })?;
-    Ok(rule_columns(rules))
+    labels.iter().try_for_each(|labels| labels.check_len(source.items()))?;
+    run(limits, |job| {
+        source.with_counter(job, |counter| {
+            let mut rules = rules::generate(&itemsets, counter, &query, price_of(price), job.control)?;
+            let Some(labels) = &labels else { return rules.into_rules().map(rule_columns) };
+            let mut labelled = |side| {
+                let offsets = rules.offsets(side)?;
+                let items = labels.picked(SideItems { rules: &mut rules, side, offsets: &offsets })?;
+                Ok(Series::list(core_offsets(offsets), items))
+            };
+            let (antecedents, consequents) = (labelled(Side::Antecedent)?, labelled(Side::Consequent)?);
+            let [counts, antecedent_counts, consequent_counts] = rules.counts()?.map(Series::from);
+            Ok([antecedents, consequents, counts, antecedent_counts, consequent_counts])
+        })
+    })
+}
+
+/// The items on one side of some rules.
+struct SideItems<'r, 'a> {
+    rules: &'r mut Generated<'a>,
+    side: Side,
+    offsets: &'r [usize],
+}
+
+impl Pick for SideItems<'_, '_> {
+    type Error = basketry_core::Error;
+
+    fn pick<T: ArrowNativeType>(self, cells: &[T]) -> basketry_core::Result<Vec<T>> {
+        self.rules.items(self.side, self.offsets, |id| cells[id as usize])
+    }
 }
 
 pub fn rule_columns(rules: Rules) -> [Series; 5] {

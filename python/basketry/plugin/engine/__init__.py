@@ -103,7 +103,7 @@ NO_COUNTS = pl.DataFrame(
 """The columns of a rule's counts in discovery. `item` is y's id; `expected` and `excess` are as in `Expectation`."""
 DISCOVERY_COLUMNS = ("antecedent", "consequent", "negated", *NO_COUNTS.columns, "log_p", "customers")
 
-# Eight bytes for each column and for each list's offset; a rule takes 24 more while it is sorted.
+# Eight bytes for each column and for each list's offset; a rule takes up to 24 more while it is written.
 _ROW_BYTES = {"itemsets": 40, "rules": 96}
 _LABEL_BYTES = {pl.Int8: 1, pl.UInt8: 1, pl.Int16: 2, pl.UInt16: 2, pl.Int32: 4, pl.UInt32: 4, pl.String: 16}
 
@@ -174,10 +174,13 @@ def apriori(source: Counter, query: ItemsetQuery, control: Control, pairs: pl.Da
     return _itemsets(*_core.apriori(native(source, control), query, known, price(source, "itemsets"), control))
 
 
-def split_itemsets(source: Counter, itemsets: pl.DataFrame, query: RuleQuery, control: Control) -> pl.DataFrame:
+def split_itemsets(
+    source: Counter, itemsets: pl.DataFrame, query: RuleQuery, control: Control, *, as_labels: bool = False
+) -> pl.DataFrame:
     """Split `itemsets` into confident rules, preserving canonical order. Applies the constraints on each side."""
+    labels = source.items["item"] if as_labels else None
     columns = _core.generate_rules(
-        native(source, control), itemsets["itemset"], itemsets["count"], query, price(source, "rules"), control
+        native(source, control), itemsets["itemset"], itemsets["count"], query, labels, price(source, "rules"), control
     )
     return pl.DataFrame(dict(zip(RULE_COLUMNS, columns, strict=True)))
 

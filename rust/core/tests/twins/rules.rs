@@ -1,6 +1,8 @@
+use basketry_core::Control;
+use basketry_core::data::Transactions;
 use basketry_core::results::mine;
 use basketry_core::rules::{RuleQuery, generate};
-use basketry_core::search::Query;
+use basketry_core::search::{Kind, Query};
 
 use crate::brute::{Case, Found, KINDS, PRICE, for_each_case, items_of, listed, mask_of};
 
@@ -46,7 +48,7 @@ fn rules_from_every_miner_equal_brute_force() {
                 query.antecedent = rng.bool().then(|| case.random_items(rng, 0.7));
                 query.consequent = rng.bool().then(|| case.random_items(rng, 0.6));
             }
-            let rules = generate(&itemsets, &case.data, &query, PRICE, control).unwrap();
+            let rules = generate(&itemsets, &case.data, &query, PRICE, control).unwrap().into_rules().unwrap();
             let row = |at: usize| {
                 let sides = (rules.antecedents.get(at).to_vec(), rules.consequents.get(at).to_vec());
                 (sides.0, sides.1, rules.counts[at], rules.antecedent_counts[at], rules.consequent_counts[at])
@@ -55,4 +57,23 @@ fn rules_from_every_miner_equal_brute_force() {
             assert_eq!(found, brute_force(case, &listed(&itemsets), &query), "{kind:?} {query:?}");
         }
     });
+}
+
+/// Allowing every item by name changes no rule, but takes the rounds in place of the lattice.
+#[test]
+fn the_lattice_and_the_rounds_agree_on_many_itemsets() {
+    let (mut rng, control) = (fastrand::Rng::with_seed(22), Control::unlimited());
+    for (min_confidence, max_consequent_size) in [(0.0, 1), (0.5, 3), (0.7, usize::MAX), (1.0, usize::MAX)] {
+        let rows = (0..60).map(|_| (0..14).filter(|&item| rng.u32(..20) <= item + 6).collect::<Vec<u32>>()).collect();
+        let data = Transactions::new(rows, 14, Vec::new(), &control).unwrap();
+        let itemsets = mine(&data, &Query::new(Kind::Frequent, 3), PRICE, &control).unwrap().into_itemsets().unwrap();
+        assert!(itemsets.lists.len() > 2048);
+
+        let rules = |query| generate(&itemsets, &data, query, PRICE, &control).unwrap().into_rules().unwrap();
+        let query = RuleQuery { max_consequent_size, ..RuleQuery::new(min_confidence) };
+        let by_name = RuleQuery { antecedent: Some((0..14).collect()), ..query.clone() };
+        let linked = rules(&query);
+        assert!(!linked.counts.is_empty());
+        assert!(linked == rules(&by_name), "{query:?}");
+    }
 }

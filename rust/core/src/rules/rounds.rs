@@ -1,39 +1,31 @@
-//! The rounds of rule generation. Each round tries consequents one item longer than the last.
+//! The rules of any itemsets, in rounds. Each round tries consequents one item longer than the last, and asks
+//! the data once for the counts that are not among the itemsets.
 
 use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::bound::refuse_explosion;
-use super::layout::{in_order, lay_out};
 use super::sides::{Roles, Sides};
-use super::{LONG, RuleQuery, Rules, Split, confidence};
+use super::{BLOCK, LONG, Part, RuleQuery, Split, confidence};
 use crate::counting::{Counter, Lookup, fingerprint};
-use crate::data::{MAX_LINES, check_capacity};
+use crate::data::{MAX_LINES, check_capacity, normalise};
 use crate::lists::{blocks, next_combination, split_into};
-use crate::{Claim, Control, Itemsets, Lists, Price, Result, ResultSize};
+use crate::{Claim, Control, Itemsets, Lists, Result, ResultSize};
 
-/// The itemsets whose rules one task makes.
-const BLOCK: usize = 1 << 10;
 /// The itemsets whose subsets are brought into the cache together.
 const GROUP: usize = 32;
 /// This many stay in the cache by themselves.
 const CACHED: usize = 1 << 19;
 
-/// The rules of `itemsets`, which are ascending lists of ids that `counter` knows.
-pub fn generate(
-    itemsets: &Itemsets,
-    counter: &dyn Counter,
-    query: &RuleQuery,
-    price: Price,
-    control: &Control,
-) -> Result<Rules> {
-    let sides = Sides::new(query, counter.item_counts().len());
-    let size = ResultSize::new(price, control);
-    if query.taxonomy.is_none() {
-        refuse_explosion(itemsets, counter, query, &sides, &size, control)?;
-    }
-    let _claim = control.claim::<u8>(itemsets.lists.bytes() + size_of_val(&*itemsets.counts))?;
+/// The confident splits of `itemsets`, and the consequents of several items that they refer to.
+pub(super) fn split<'c>(
+    itemsets: &'c Itemsets,
+    counter: &'c dyn Counter,
+    query: &'c RuleQuery,
+    sides: &'c Sides,
+    size: &'c ResultSize,
+    control: &'c Control,
+) -> Result<(Vec<Part<'c>>, Itemsets<'static>)> {
     let lookup = Lookup::new(&itemsets.lists, control)?;
     let generator = Generator { itemsets, lookup, counter, query, sides, size, control };
 
@@ -66,12 +58,30 @@ pub fn generate(
             first += batch.long.len() as u32;
         }
     }
+    let long = normalise(long, control)?;
     let long = Itemsets { counts: generator.count_all(&long)?.into(), lists: long };
     drop(generator);
-    let parts: Vec<&[Split]> = batches.iter().map(|batch| &batch.splits[..]).collect();
-    let splits = in_order(&parts, query.min_confidence, &mut claim, control)?;
-    drop(batches);
-    lay_out(&splits, itemsets, &long, counter.item_counts(), control)
+    Ok((by_block(batches, itemsets.lists.len().div_ceil(BLOCK))?, long))
+}
+
+/// Joins what all the rounds found for each of the `blocks` of itemsets.
+fn by_block<'c>(batches: Vec<Batch<'c>>, blocks: usize) -> Result<Vec<Part<'c>>> {
+    let mut rounds: Vec<Vec<Part>> = (0..blocks).map(|_| Vec::new()).collect();
+    for Batch { splits, claim, .. } in batches {
+        if let Some(first) = splits.first() {
+            rounds[first.itemset as usize / BLOCK].push(Part { splits, claim });
+        }
+    }
+    let join = |mut rounds: Vec<Part<'c>>| {
+        let mut part = rounds.remove(0);
+        if !rounds.is_empty() {
+            part.claim.reserve(&mut part.splits, rounds.iter().map(|round| round.splits.len()).sum())?;
+            rounds.into_iter().for_each(|round| part.splits.extend(round.splits));
+            part.splits.sort_by_key(|split| split.itemset);
+        }
+        Ok(part)
+    };
+    rounds.into_par_iter().filter(|rounds| !rounds.is_empty()).map(join).collect()
 }
 
 struct Generator<'c> {
@@ -79,8 +89,8 @@ struct Generator<'c> {
     lookup: Lookup<'c>,
     counter: &'c dyn Counter,
     query: &'c RuleQuery,
-    sides: Sides<'c>,
-    size: ResultSize<'c>,
+    sides: &'c Sides<'c>,
+    size: &'c ResultSize<'c>,
     control: &'c Control,
 }
 
@@ -163,14 +173,9 @@ impl<'c> Generator<'c> {
         self.lookup.warm(&subsets.collect::<Vec<_>>(), |position| self.itemsets.counts[position]);
     }
 
-    /// The counts of `lists`, whose items may be in any order.
+    /// The counts of the ascending `lists`.
     fn count_all(&self, lists: &Lists) -> Result<Vec<u64>> {
-        let known = |list: &[u32]| {
-            let is_it = |found: &[u32]| {
-                found.len() == list.len() && (found == list || list.iter().all(|item| found.contains(item)))
-            };
-            self.lookup.find_by(fingerprint(list), is_it).map_or(0, |position| self.itemsets.counts[position])
-        };
+        let known = |list: &[u32]| self.known_count(list).unwrap_or(0);
         let mut counts: Vec<u64> =
             lists.par_iter().map(|list| if self.control.check().is_ok() { known(list) } else { 1 }).collect();
         let missing: Lists =
@@ -283,7 +288,7 @@ impl Trial<'_, '_> {
                 LONG + (long.len() - 1) as u32
             };
             claim.reserve(splits, 1)?;
-            splits.push(Split { confidence, antecedent_count, itemset: position as u32, consequent });
+            splits.push(Split { antecedent_count, itemset: position as u32, consequent });
             self.rows += u64::from(is_allowed);
             self.items += u64::from(is_allowed) * itemsets.lists.get(position).len() as u64;
         }

@@ -38,7 +38,7 @@ fn signature(items: impl Iterator<Item = u32>) -> u64 {
 
 /// The part of an ascending list from `least` on, which is likely to start soon.
 #[inline]
-fn skip_below(mut list: &[u32], least: u32) -> &[u32] {
+pub(crate) fn skip_below(mut list: &[u32], least: u32) -> &[u32] {
     const NEAR: usize = 32;
     let mut step = NEAR;
     while list.get(step).is_some_and(|&ahead| ahead < least) {

@@ -11,7 +11,7 @@ mod transactions;
 
 pub use coder::{Coder, Strings};
 pub use dictionary::{Dictionary, NONE, Sorted};
-pub(crate) use index::{BitmapBlock, Index};
+pub(crate) use index::{BitmapBlock, Index, skip_below};
 pub use taxonomy::Taxonomy;
 pub use text::{Text, are_plain};
 pub use transactions::{MAX_ITEMS, MAX_LINES, MAX_TOTAL, Transactions, check_capacity, normalise};

@@ -210,6 +210,7 @@ impl<'s> Customers<'s> {
         self.mark(comparison);
         let Self { population, among, antecedent, consequent, uncounted, visits, .. } = self;
         let follows_cells = population.follows_cells(comparison.uncounted());
+        let mut stratum_of = population.strata_without(if follows_cells { &[] } else { comparison.uncounted() });
         let holds = |bitmap: &[u64], row: usize| bitmap[row / 64] >> (row % 64) & 1 == 1;
         let special = |word: usize| among[word] & (antecedent[word] | consequent[word] | uncounted[word]);
         visits.clear();
@@ -218,7 +219,7 @@ impl<'s> Customers<'s> {
                 let stratum = match (holds(uncounted, row), follows_cells) {
                     (false, _) => cell.lacking,
                     (true, true) => cell.having,
-                    (true, false) => population.stratum_without(row, comparison.uncounted()) as u32,
+                    (true, false) => stratum_of(row) as u32,
                 };
                 let quadrant = 2 * u8::from(!holds(antecedent, row)) + u8::from(!holds(consequent, row));
                 Visits { quadrant, ..Visits::of(population, row, stratum) }

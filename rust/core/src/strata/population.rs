@@ -10,7 +10,7 @@ use super::customers::{AllVisits, Visits};
 use super::shares::SharesByItem;
 use super::{Design, log_margin, size_class};
 use crate::bitmap::{count_within, ones_within};
-use crate::data::{Index, NONE, Taxonomy, Transactions};
+use crate::data::{Index, NONE, Taxonomy, Transactions, skip_below};
 use crate::lists::offsets_of;
 use crate::sort::sort_into_bins;
 use crate::{Claim, Control, Result};
@@ -46,6 +46,8 @@ pub(crate) struct Population<'d> {
     design: Design<'d>,
     /// By id, whether other items belong to it. Empty if none do.
     is_group: Vec<bool>,
+    /// By id, for a group: the stratum for it of each row that holds it.
+    group_strata: Vec<OnceLock<Box<[u32]>>>,
     /// A bitmap for each of `design.is_known`; empty if all the rows here have a value.
     known: Vec<Vec<u64>>,
     pub control: &'d Control,
@@ -81,6 +83,7 @@ impl<'d> Population<'d> {
         claim.add::<u64>(design.is_known.len() * rows.len().div_ceil(64))?;
         let mut is_group = vec![false; design.taxonomy.ancestors.len()];
         design.taxonomy.ancestors.items.iter().for_each(|&group| is_group[group as usize] = true);
+        claim.add::<u32>(if is_group.is_empty() { 0 } else { data.rows().items.len() })?;
         Ok(Self {
             totals: cells.iter().map(|cell| cell.rows.clone().map(|row| data.frequency(row)).sum()).collect(),
             cell_of: (0..).zip(&cells).flat_map(|(place, cell)| std::iter::repeat_n(place, cell.rows.len())).collect(),
@@ -96,6 +99,7 @@ impl<'d> Population<'d> {
             customer_of,
             customers,
             design,
+            group_strata: vec![OnceLock::new(); is_group.len()],
             is_group,
             control,
             _claim: claim,
@@ -168,8 +172,28 @@ impl<'d> Population<'d> {
         self.is_group.get(item as usize) == Some(&true)
     }
 
+    /// Gives the stratum of rows that have any of `uncounted`, by their size without those. The rows must ascend.
+    pub fn strata_without(&self, uncounted: &[u32]) -> impl FnMut(usize) -> usize {
+        // A group's items are slow to find in a row, and the same rows are asked about again and again.
+        let (mut rows, strata): (&[u32], &[u32]) = match *uncounted {
+            [group] if self.is_group(group) => {
+                let rows = self.index().rows(group);
+                let find = || rows.iter().map(|&row| self.stratum_without(row as usize, uncounted) as u32).collect();
+                (rows, self.group_strata[group as usize].get_or_init(find))
+            }
+            _ => (&[], &[]),
+        };
+        move |row| {
+            if strata.is_empty() {
+                return self.stratum_without(row, uncounted);
+            }
+            rows = skip_below(rows, row as u32);
+            strata[strata.len() - rows.len()] as usize
+        }
+    }
+
     /// The stratum of a row, by its size without `uncounted`. A group stands for all the items that belong to it.
-    pub fn stratum_without(&self, row: usize, uncounted: &[u32]) -> usize {
+    fn stratum_without(&self, row: usize, uncounted: &[u32]) -> usize {
         let (cell, items) = (&self.cells[self.cell_of[row] as usize], self.data().rows().get(row));
         let Some(&size) = self.sizes.get(row) else { return cell.lacking as usize };
         let own = if uncounted.iter().any(|&item| self.is_group(item)) {

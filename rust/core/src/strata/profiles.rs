@@ -115,10 +115,11 @@ impl<'s> Profiles<'s> {
             population.cells.iter().zip(by_cell).for_each(|(cell, count)| counts[cell.lacking as usize] += count);
             population.mark_any(uncounted, moved, held);
             population.mark_rows(&self.key[..len], held);
+            let mut stratum_of = population.strata_without(uncounted);
             for row in ones_within(|word| held[word] & moved[word], 0..population.cell_of.len()) {
                 let (cell, frequency) = (population.cell_of[row] as usize, population.data().frequency(row));
                 counts[population.cells[cell].lacking as usize] -= frequency;
-                counts[population.stratum_without(row, uncounted)] += frequency;
+                counts[stratum_of(row)] += frequency;
             }
         }
         start

@@ -66,6 +66,8 @@ def test_numeric_times_are_cut_only_on_request():
     assert bk.discover_rules(tx, adjust_time=True).is_empty()
     with pytest.raises(bk.InputError, match="adjust_time=True needs the time"):
         bk.discover_rules([["a"]], adjust_time=True)
+    with pytest.warns(bk.BasketryWarning, match="adjust_time=True found no periods"):
+        bk.score(X_TO_Y, "adjusted_lift", dated(winter_shop(400, 366)), adjust_time=True)
 
 
 def test_unrelated_items_have_an_adjusted_lift_of_one_and_avoid_nothing():

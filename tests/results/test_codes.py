@@ -138,7 +138,7 @@ def test_the_code_of_an_item_that_was_filtered_out_is_no_mistake():
 
 def test_a_name_that_several_items_share_is_refused():
     tx = shop(BASKETS, FIRST)
-    with pytest.raises(bk.InputError, match=r"Several items are called 'corn'.*'corn \(1\)', 'corn \(2\)'"):
+    with pytest.raises(bk.InputError, match=r"'corn' is not a whole label.*'corn \(1\)', 'corn \(2\)'"):
         bk.score(pl.DataFrame({"itemset": [["corn"]]}), tx)
 
 
@@ -181,6 +181,9 @@ def test_with_merge_case_each_extract_may_prefer_another_case(label):
     assert bk.score(rule, later)["count"].to_list() == [15]
     assert bk.score(rule, later)["antecedent"].equals(rule["antecedent"])
     assert bk.covers(rule, later).height == 15
+    later_lines = lines_of(BASKETS * 5, FIRST).with_columns(pl.col("code").replace_strict(upper))
+    with bk.scan(later_lines, transaction="id", item="code", label=label, merge_case=True) as scanned:
+        assert bk.score(rule, scanned)["count"].to_list() == [15]
     if label is None:
         assert bk.score(rule, recoded(upper, label=None, merge_case=False))["count"].to_list() == [0]
     lines = {"id": [1], "code": ["1A"], "name": ["corn"]}

@@ -12,7 +12,7 @@ from basketry.data.levels import basket_sizes
 from basketry.data.sources import Counter, carries, in_memory, is_table, require_in_memory
 from basketry.data.text.columns import as_names, find_column
 from basketry.data.transactions import Transactions
-from basketry.errors import InputError
+from basketry.errors import InputError, warn
 from basketry.hints import Argument, Arguments, Name
 
 
@@ -51,6 +51,13 @@ class Adjustment:
         tx = require_in_memory(source, Arguments(adjust_time=True)) if adjust_time else in_memory(source)
         by_time = adjust_time is not False and "time" in carries(source)
         period = period_grouping(tx, cut_numbers=bool(adjust_time)) if by_time and tx is not None else None
+        if adjust_time and period is None:
+            warn(
+                "{} found no periods: it needs 2 to 36 months, quarters or years with 500 transactions each on "
+                "average. Keep a column of your own periods, and name it in {}.",
+                Arguments(adjust_time=True),
+                Argument("adjust_for"),
+            )
         return cls(adjust_size and not is_table(source), by_time, _attributes(source, adjust_for, control), period)
 
     @property

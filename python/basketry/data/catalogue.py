@@ -54,8 +54,8 @@ class Catalogue:
     def of(cls, label: str | None, hierarchy: str | Sequence[str], table: object, item: str | None) -> "Catalogue":
         """From the arguments. The table is keyed by the column `item`, or by its first if the data names none."""
         bare = cls(as_name(label, "label"), as_names(hierarchy, "hierarchy"))
-        for level in set(bare.hierarchy).intersection(_RESERVED):
-            raise InputError(f"A level of the hierarchy cannot be called {level!r}. Rename that column.")
+        if taken := [level for level in bare.hierarchy if level in _RESERVED]:
+            raise InputError(f"A level of the hierarchy cannot be called {taken[0]!r}. Rename that column.")
         if table is None:
             return bare
         frame = as_frame(table, with_index=True)

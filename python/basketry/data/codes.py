@@ -58,7 +58,9 @@ def labels_named(names: Iterable[Item], items: pl.DataFrame) -> list[Item]:
     shared = [(label.removesuffix(f" ({code})"), label) for code, label in by_code.items()] if unknown else []
     if unclear := sorted(unknown.intersection(name for name, _ in shared)):
         meanings = some_of(label for name, label in shared if name == unclear[0])
-        raise InputError(f"Several items are called {unclear[0]!r} in this data: {meanings}. Name one, or its code.")
+        raise InputError(
+            f"{unclear[0]!r} is not a whole label in this data, which has {meanings}. Name one, or its code."
+        )
     return [name if name in labels else spellings.get(str(name), name) for name in names]
 
 

@@ -152,7 +152,7 @@ def _label_series(values: list[object], what: str) -> pl.Series:
 def _without_gaps(values: list[object], odd: set[type], what: str) -> list[object]:
     """Replace pandas' NaN or NA padding in ragged rows with None. Any other value of an `odd` type is an error."""
     values = [None if type(value) in odd and str(value) in ("nan", "<NA>") else value for value in values]
-    for value in filter(lambda value: type(value) in odd, values):
+    if (value := next((value for value in values if type(value) in odd), None)) is not None:
         raise InputError(
             f"Items must be strings or integers, but {what} has the {type(value).__name__} {_brief(value)}."
         )

@@ -55,6 +55,7 @@ class Partitioned(ABC):
         largest_part: The number of line items in the largest part, which is the target size for a unit of work.
         notes: Everything that was guessed, merged or dropped while loading.
         attribute_names: The attributes of the transactions.
+        merges_case: Whether labels that differ only in case were merged.
         customer: The attribute of the parts that has their customers, if any.
         time: The attribute that has their times, if any.
     """
@@ -86,6 +87,7 @@ class Partitioned(ABC):
             ids, details = new_ids.gather(ids), take(description.details, new_ids.arg_sort())
             remarks += description.notes
         self.total, self.rows, self.parts, self.largest_part = survey.total, survey.rows, survey.parts, survey.largest
+        self.merges_case = bool(naming.merge_case)
         self.notes = tuple(remarks)
         self._checksum, self._longest, self.attribute_names = survey.checksum, survey.longest, survey.attributes
         self._numbering = _Numbering(spellings, ids, labels)

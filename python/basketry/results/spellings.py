@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from basketry.data import Counter, in_memory
+from basketry.data import Counter
 from basketry.data.codes import code_column, codes_of, flattened, nested_like
 from basketry.errors import InputError, warn
 from basketry.results.kinds import Kind
@@ -33,7 +33,7 @@ def in_case_of(known: pl.Series, column: pl.Series) -> pl.Series:
 
 def in_case_of_data(labels: pl.DataFrame, kind: Kind, source: Counter) -> pl.DataFrame:
     """Patterns in the letter case of data that was read with `merge_case`, which keeps its own commonest spelling."""
-    if (tx := in_memory(source)) is None or not tx.merges_case:
+    if not getattr(source, "merges_case", False):
         return labels
     known, names = codes_of(source.items), [name for name in kind.item_columns if kind.key[name] != "conditions"]
     if known is None:

@@ -122,7 +122,8 @@ def _cells(file: InputFile, rows: pl.DataFrame, width: int) -> pl.DataFrame:
         .then(text.str.contains(rf"^\{{\s*(?:{entry}\s*,?\s*)*\}}$"))
         .otherwise((value.list.len() == width) & ~text.str.ends_with("}"))
     )
-    for line, written in rows.filter(~is_whole).head(1)["line", "text"].rows():
+    if (faulty := rows.filter(~is_whole)).height:
+        line, written = faulty["line", "text"].row(0)
         raise file.error(
             f"line {line:,} is not a complete row of {width:,} attributes, without a weight: {written[:60]!r}. "
             "The file may have been cut short"
@@ -132,7 +133,8 @@ def _cells(file: InputFile, rows: pl.DataFrame, width: int) -> pl.DataFrame:
         place=pl.when(sparse).then(value.str.extract(r"^\d{1,9}", 0).cast(pl.Int64)).otherwise("place"),
         value=pl.when(sparse).then(value.str.replace(r"^\d+\s+", "")).otherwise(value),
     )
-    for line, place in cells.filter(pl.col("place") >= width).head(1)["line", "place"].rows():
+    if (faulty := cells.filter(pl.col("place") >= width)).height:
+        line, place = faulty["line", "place"].row(0)
         raise file.error(f"line {line:,} refers to attribute {place:,}, but they are numbered 0 to {width - 1:,}")
     distinct = cells["value"].unique()
     meant = pl.Series([None if one == "?" else _unquoted(one) for one in distinct], dtype=pl.String)
@@ -145,7 +147,8 @@ def _column(file: InputFile, attribute: _Attribute, cells: pl.DataFrame, height:
     values = written.cast(pl.Float64, strict=False) if attribute.kind == "numeric" else written
     values = values if attribute.date_pattern is None else _dates(written, attribute.date_pattern)
     is_valid = values.is_in(attribute.values) if attribute.kind == "nominal" else values.is_not_null()
-    for line, value in cells.filter(written.is_not_null() & ~is_valid).head(1)["line", "value"].rows():
+    if (faulty := cells.filter(written.is_not_null() & ~is_valid)).height:
+        line, value = faulty["line", "value"].row(0)
         raise file.error(f"line {line:,} has {value[:40]!r}, which is not a value of the attribute {attribute.name!r}")
     # A sparse row leaves out zeros, and the first value of a nominal attribute, unless that is its only one.
     has_default = attribute.kind == "nominal" and not (attribute.is_binary and len(attribute.values) == 1)

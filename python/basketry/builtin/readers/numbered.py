@@ -201,7 +201,8 @@ def _items(column: str) -> pl.Expr:
 
 
 def _refuse(file: InputFile, faulty: pl.DataFrame, expected: str) -> None:
-    for line, text in faulty.head(1)["line", "text"].rows():
+    if faulty.height:
+        line, text = faulty["line", "text"].row(0)
         raise file.error_at(
             "line",
             line,
@@ -251,8 +252,8 @@ def _item_names(file: InputFile) -> pl.DataFrame:
             found += re.findall(r"(?m)^[ \t]*@ITEM=([0-9]{1,18})=(.*\S)", block.decode())
     names = pl.DataFrame(found, dict.fromkeys(_NAMES, pl.String), orient="row").cast(_NAMES)
     names = names.unique(maintain_order=True)
-    for twice in names.filter(pl.col("id").is_duplicated())["id"].head(1):
-        raise file.error(f"its @ITEM lines give item {twice} more than one name")
+    if len(twice := names.filter(pl.col("id").is_duplicated())["id"]):
+        raise file.error(f"its @ITEM lines give item {twice[0]} more than one name")
     return names
 
 

@@ -151,8 +151,8 @@ def _columns(
 
 def _with_tidy_names(frame: pl.DataFrame) -> pl.DataFrame:
     names = list(map(tidy, frame.columns))
-    for name in (name for name, copies in Counter(names).items() if copies > 1):
-        raise InputError(f"The table has several columns named {name!r}. Give each its own name.")
+    if repeated := [name for name, copies in Counter(names).items() if copies > 1]:
+        raise InputError(f"The table has several columns named {repeated[0]!r}. Give each its own name.")
     return pl.DataFrame([column.alias(name) for column, name in zip(frame, names, strict=True)])
 
 

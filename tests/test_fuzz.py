@@ -143,7 +143,8 @@ def test_native_entry_points(shop, people, monkeypatch):
     calls = []
     names = ["mine_sequences", "mine_sequential_rules", "discover_orders", "mine_high_utility", "itemset_values"]
     names += ["discover_subgroups", "estimate_subgroups", "are_new_subgroups", "covers", "cut_points"]
-    names += ["fit_recommender", "discover_rules", "generate_rules"]
+    names += ["fit_recommender", "discover_rules", "generate_rules", "mean_values"]
+    names += ["expectations", "stratified_counts", "design_effects", "productivities"]
 
     def recording(function):
         return lambda *arguments: calls.append((function, arguments[:])) or function(*arguments)
@@ -156,14 +157,16 @@ def test_native_entry_points(shop, people, monkeypatch):
     bk.discover_sequences(shop)
     bk.mine_high_utility(shop, top_k=10)
     bk.discover_rules(shop, rank_by="excess_value", levels="kind")
-    bk.mine_rules(shop, min_count=10, across="kind")
+    rules = bk.mine_rules(shop, min_count=10, across="kind", measures=["adjusted_lift", "productivity_p"])
+    bk.simpson(rules, shop, by="basket size")
+    bk.mine_itemsets(shop, top_k=5, measures="value")
     bk.covers(bk.discover_subgroups(people, "ill"), people)
     bk.discover_subgroups(people, "age", holdout=None, diverse=False)
     bk.engine.cut_points(people["age"])
     bk.Recommender(shop)
     monkeypatch.undo()
     assert {function.__name__ for function, _ in calls} == set(names)
-    for dice in tries(400):
+    for dice in tries(550):
         function, arguments = dice.choice(calls)
         limits = bk.Control(max_memory="100MB", timeout=2)
         arguments = [limits if isinstance(one, bk.Control) else one for one in arguments]

@@ -116,6 +116,11 @@ class Encoded:
         return self._numbers
 
     @property
+    def typing(self) -> Typing:
+        """How the attributes that are text were typed."""
+        return self._typing
+
+    @property
     def ids(self) -> pl.Series | None:
         """The id of each row; None if that is its position."""
         return self._ids

@@ -225,11 +225,11 @@ class Scan(Partitioned):
             self._stored, pl.DataFrame() if part.line_values is None else part.line_values.to_frame("value")
         )
         self._spool.add(self._stored, pl.DataFrame() if part.ids is None else part.ids.to_frame("id"))
-        self._typing = part._typing
+        self._typing = part.typing
         self._stored += 1
         return part
 
     def _loaded(self, number: int, control: Control) -> Transactions:
         labels, rows, attributes, values, ids = self._spool.frames(number)
-        part = replace(unpacked(rows, labels["item"], control), attributes=attributes, _typing=self._typing)
+        part = replace(unpacked(rows, labels["item"], control), attributes=attributes).with_typing(self._typing)
         return part.with_ids(ids.get_column("id", default=None)).with_values(values.get_column("value", default=None))

@@ -57,6 +57,8 @@ def run_basketry(measurement, workload, load):
     import basketry as bk
 
     baskets = load(workload.dataset)
+    # The imports may leave a full collection due, which takes longer than a small call.
+    gc.collect()
     with measurement.timing():
         result = mine(bk, baskets, workload)
     measurement.facts = {"sums": sums_of(result)}

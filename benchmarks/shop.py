@@ -27,10 +27,6 @@ COUNT_PAIRS = """
 with common as (select * from lines where p in (select p from lines group by p having count(*) >= 200))
 select a.p, b.p, count(*) n from common a join common b on a.o = b.o and a.p < b.p group by all having n >= 200
 """
-ANALYSES = {
-    "mine_rules": {"min_count": 50, "min_confidence": 0.1},
-    "discover_rules": {},
-}
 
 
 def write_shop(stem, orders):
@@ -89,23 +85,24 @@ def run_polars(measurement, path):
         (pl.read_csv if path.endswith("csv") else pl.read_parquet)(path)
 
 
-def run_analysis(measurement, stem, name):
+def run_analysis(measurement, stem, name, options):
     import basketry as bk
 
     tx = bk.read(f"{stem}.parquet", **ROLES)
     with measurement.timing():
-        getattr(bk, name)(tx, **ANALYSES[name])
+        getattr(bk, name)(tx, **options)
 
 
-def compare(stem, runs):
+def compare(stem, runs, min_count):
+    thresholds = {"min_count": min_count, "min_confidence": 0.1}
     jobs = {
         "The whole job": ((run_job, stem), "DuckDB's count of pairs", (run_duckdb, stem)),
         "`read`, CSV": ((run_read, f"{stem}.csv"), "`pl.read_csv`", (run_polars, f"{stem}.csv")),
         "`read`, Parquet": ((run_read, f"{stem}.parquet"), "`pl.read_parquet`", (run_polars, f"{stem}.parquet")),
         "`discover_rules`": (
-            (run_analysis, stem, "discover_rules"),
+            (run_analysis, stem, "discover_rules", {}),
             "`mine_rules`",
-            (run_analysis, stem, "mine_rules"),
+            (run_analysis, stem, "mine_rules", thresholds),
         ),
     }
     print_row("work", "s", "peak GB", "beside", "its s", "its GB", header=True)
@@ -120,15 +117,16 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--orders", type=int, default=3_000_000)
+    parser.add_argument("--min-count", type=int, default=500, help="for mine_rules, whose confidence is 0.1")
     parser.add_argument("--data", help="Use DATA.csv and DATA.parquet, which have the same columns, instead.")
     arguments = parser.parse_args()
     print(hardware(), end="\n\n")
     if arguments.data:
-        compare(str(Path(arguments.data).absolute()), arguments.runs)
+        compare(str(Path(arguments.data).absolute()), arguments.runs, arguments.min_count)
         return
     with tempfile.TemporaryDirectory() as folder:
         write_shop(f"{folder}/orders", arguments.orders)
-        compare(f"{folder}/orders", arguments.runs)
+        compare(f"{folder}/orders", arguments.runs, arguments.min_count)
 
 
 if __name__ == "__main__":

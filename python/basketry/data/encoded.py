@@ -270,7 +270,9 @@ class Encoded:
     def _described(self, description: Description, hierarchy: Sequence[str], control: Control) -> Self:
         """Apply the labels and details from a catalogue."""
         new_ids, labels = ranked(description.labels, control)
-        described = self._renumbered(new_ids, labels, control).noting(*description.notes)
+        # Without names the items keep their order, and renumbering the lines would only copy them.
+        is_same = labels.equals(self._labels, check_dtypes=True) and labels.equals(description.labels)
+        described = (self if is_same else self._renumbered(new_ids, labels, control)).noting(*description.notes)
         return described._with_details(take(description.details, new_ids.arg_sort()), hierarchy)
 
     def _with_details(self, details: pl.DataFrame, hierarchy: Sequence[str]) -> Self:

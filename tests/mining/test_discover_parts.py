@@ -1,10 +1,7 @@
 """Discovery on data in parts equals discovery in memory with a holdout, given the same split."""
 
 import datetime
-import pickle
 import random
-from collections import defaultdict
-from functools import reduce
 
 import basketry as bk
 import polars as pl
@@ -12,34 +9,19 @@ import pytest
 from basketry.data.holdout import Split
 from basketry.mining.discovery import parts as discovery_parts
 from basketry.results.stratified import design_effects
+from listed import Listed
 from polars.testing import assert_frame_equal
 
 LONG = {"transaction": "receipt", "item": "product"}
 
 
-def sent(value):
-    return pickle.loads(pickle.dumps(value))
-
-
-class Listed(bk.Partitioned):
-    """Parts in a list. Everything is pickled, as it would be on its way to another machine."""
+class WithRoles(Listed):
+    """Has the customer and time of its parts, and records only the passes made after it was opened."""
 
     def __init__(self, parts):
-        self.held, self.passes, self.customer, self.time = parts, [], parts[0].customer, parts[0].time
-        super().__init__(bk.Control())
+        self.customer, self.time = parts[0].customer, parts[0].time
+        super().__init__(parts)
         self.passes.clear()
-
-    def fold_parts(self, work, merge, control):
-        self.passes.append("fold")
-        return reduce(sent(merge), (sent(sent(work)(part, control)) for part in self.held))
-
-    def shuffle_parts(self, split, gather, control):
-        self.passes.append("shuffle")
-        frames = defaultdict(list)
-        for part in self.held:
-            for key, frame in sent(split)(part, control):
-                frames[key].append(frame)
-        return [sent(gather)(key, pl.concat(some), control) for key, some in frames.items()]
 
 
 @pytest.fixture(autouse=True)
@@ -73,7 +55,7 @@ def divided(lines, rng, **roles):
     cuts = sorted(rng.sample(range(1, len(receipts)), rng.randint(0, 3)))
     pieces = (receipts[start:end] for start, end in zip([0, *cuts], [*cuts, len(receipts)], strict=True))
     parts = [lines.filter(pl.col("receipt").is_in(piece.implode())) for piece in pieces]
-    return Listed([bk.Transactions.from_long(part, **LONG, **roles) for part in [*parts, lines.clear()]])
+    return WithRoles([bk.Transactions.from_long(part, **LONG, **roles) for part in [*parts, lines.clear()]])
 
 
 def assert_same(found, expected):
@@ -164,7 +146,7 @@ def test_parts_with_no_ids_do_not_all_fall_on_one_side():
     baskets = [
         [f"own {number}", *(["tea", "jam"] if number % 2 else [number % 5 * "x" + "y", "gin"])] for number in range(120)
     ]
-    found = bk.discover_rules(Listed([bk.Transactions.from_baskets([one]) for one in baskets]), adjust_size=False)
+    found = bk.discover_rules(WithRoles([bk.Transactions.from_baskets([one]) for one in baskets]), adjust_size=False)
     assert 40 < found["total"][0] < 80
 
 
@@ -202,7 +184,7 @@ def test_what_cannot_work_is_refused(sources, options, problem):
 
 def test_a_part_whose_rows_change_sides_is_an_error():
     baskets = [["tea", "jam"]] * 200 + [["gin"], ["rum", "gin", "ale"]] * 200
-    tx = Listed([bk.Transactions.from_baskets(baskets)])
+    tx = WithRoles([bk.Transactions.from_baskets(baskets)])
     fold = tx.fold_parts
 
     def fold_and_reorder(*arguments):

@@ -67,7 +67,9 @@ class Encoded:
     time: str | None = None
     """The name of the time attribute, if there is one."""
     sessions: pl.Series | None = None
-    """With `session_gap`, the number of each row's session; null for a row with no customer or no time."""
+    """The number of each row's session or window, if there is a `cut`; null for a row with no customer or no time."""
+    cut: Mapping[str, str] | None = None
+    """The argument that made the `sessions`, `session_gap` or `window`, with its value."""
     hierarchy: tuple[str, ...] = ()
     """The columns of `items` that hold their groups, from fine to coarse."""
     plan: "ReadPlan | None" = None

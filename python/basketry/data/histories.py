@@ -49,10 +49,11 @@ class Histories:
         if customers is None:
             raise InputError(
                 "{} needs the customer of each transaction. Name that column with {} when reading, or split a single "
-                "stream of events into sessions with {}.",
+                "stream of events with {} or {}.",
                 Function(function),
                 Argument("customer"),
                 Argument("session_gap"),
+                Argument("window"),
             )
         anonymous = tx._data.select(customers.is_null().arg_true(), control).total if customers.has_nulls() else 0
         highest = customers.max()

@@ -63,10 +63,12 @@ class Transactions(Encoded):
         return super().__new__(cls)
 
     @classmethod
-    def of(cls, encoded: Encoded, session_gap: Span | None = None) -> Self:
-        """The transactions that a layout encoded, cut into sessions if there is a `session_gap`."""
+    def of(cls, encoded: Encoded, session_gap: Span | None = None, window: Span | None = None) -> Self:
+        """The transactions that a layout encoded, cut into sessions by a `session_gap` or a `window`."""
         tx = cls(**vars(encoded))
-        return tx if session_gap is None else in_sessions(tx, tx.known_customers(), session_gap)
+        return (
+            tx if (session_gap, window) == (None, None) else in_sessions(tx, tx.known_customers(), session_gap, window)
+        )
 
     def __len__(self) -> int:
         """Return the number of transactions, which is `total`."""

@@ -41,6 +41,7 @@ def from_baskets(
     customer: Iterable[object] | None = None,
     time: Iterable[object] | None = None,
     session_gap: Span | None = None,
+    window: Span | None = None,
     value: Iterable[Iterable[float]] | None = None,
     label: str | None = None,
     hierarchy: str | Sequence[str] = (),
@@ -69,7 +70,7 @@ def from_baskets(
     with Control(**limits) as control:
         options = options_in(arguments | {"basket": "baskets"}, control)
         held: object = baskets
-        is_plain = all(one is None for one in (*entries.values(), session_gap, item_separator))
+        is_plain = all(one is None for one in (*entries.values(), session_gap, window, item_separator))
         if is_plain:
             held, encoded = objects.encoded(baskets, control)
             if encoded is not None:
@@ -115,6 +116,7 @@ def from_long(
     customer: str | None = None,
     time: str | Sequence[str] | None = None,
     session_gap: Span | None = None,
+    window: Span | None = None,
     value: str | pl.Expr | None = None,
     label: str | None = None,
     hierarchy: str | Sequence[str] = (),

@@ -101,6 +101,10 @@ ARGUMENTS = {
     "session_gap": Shared(
         'Start a new session after a pause longer than this, such as `"30m"`. Each session is then a separate sequence.'
     ),
+    "window": Shared(
+        'Cut the events into equal windows of time that do not overlap, such as `"10m"`. Each is then a separate '
+        "sequence. With this or `session_gap`, a log needs no `customer`."
+    ),
     "value": Shared(
         'The value of each line: a column, or an expression such as `"Quantity * UnitPrice"`.',
         _must_be("the name of a column, or an expression", lambda value: isinstance(value, str | pl.Expr)),
@@ -194,6 +198,7 @@ class ReadOptions:
     customer: str | None = None
     time: Sequence[str] = ()
     session_gap: Span | None = None
+    window: Span | None = None
     value: Predicate | None = None
     catalogue: Catalogue = field(default_factory=Catalogue)
     where: Predicate | None = None
@@ -279,7 +284,7 @@ class ReadOptions:
     def roles(self) -> Roles:
         """The columns that describe transactions. Several columns of `time` give one, whose name joins theirs."""
         time, transaction = " ".join(self.time) if self.time else None, self.transaction
-        is_stream = self.layout == "long" and self.session_gap is not None and self.customer is None
+        is_stream = self.layout == "long" and (self.session_gap, self.window) != (None, None) and self.customer is None
         if is_stream and transaction is None and time is not None:
             transaction = [time]
         return Roles.named(transaction, self.frequency, self.attributes, self.customer, time)

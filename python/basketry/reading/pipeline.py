@@ -210,7 +210,7 @@ class Pipeline:
     def _tried(self, rows: Rows, options: ReadOptions) -> Transactions:
         """Try a reading on some rows, skipping the steps that come after the layout."""
         time = options.time if options.roles.is_event_log else ()
-        bare = replace(options, where=None, value=None, time=time, session_gap=None, catalogue=Catalogue())
+        bare = replace(options, where=None, value=None, time=time, session_gap=None, window=None, catalogue=Catalogue())
         with warnings.catch_warnings(action="ignore", category=BasketryWarning):
             trial = Pipeline(bare, self.control, is_whole=True, _offers_readings=False)
             tx = trial.transactions([rows])
@@ -353,4 +353,4 @@ class Pipeline:
         encoded = replace(encoded, notes=notes, plan=None if plan.format == FRAME else plan)
         if plan.layout != "table":
             encoded = encoded.with_typing(self.typing).named(self.options.naming, self.tallies, self.control)
-        return Transactions.of(encoded, self.options.session_gap)
+        return Transactions.of(encoded, self.options.session_gap, self.options.window)

@@ -33,6 +33,7 @@ def read(
     customer: str | None = None,
     time: str | Sequence[str] | None = None,
     session_gap: Span | None = None,
+    window: Span | None = None,
     value: str | pl.Expr | None = None,
     label: str | None = None,
     hierarchy: str | Sequence[str] = (),

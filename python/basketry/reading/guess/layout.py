@@ -42,8 +42,9 @@ def find_layout(rows: Sequence[Row], options: ReadOptions, implied: Layout | Non
 def needs_keys() -> str:
     """What line items cannot do without."""
     return Message(
-        "line items need {}, and {}; the events of a log need {} and {} instead, or {} and {} if they are one stream",
-        *map(Argument, ["item", "transaction", "customer", "time", "time", "session_gap"]),
+        "line items need {}, and {}; the events of a log need {} and {} instead, or if they are one stream, {} "
+        "and either {} or {}",
+        *map(Argument, ["item", "transaction", "customer", "time", "time", "session_gap", "window"]),
     )
 
 

@@ -79,6 +79,7 @@ def test_any_parts_give_what_memory_gives(seed):
         "adjust_time": rng.choice([None, None, True, False]) if "time" in roles else None,
         "exclude": rng.choice([(), ["p09", "p15"]]),
         "max_antecedent_size": 3,
+        "per_item": 2 if seed % 5 == 3 else None,
     }
     expected = bk.discover_rules(bk.Transactions.from_long(lines, **LONG, **roles), **options)
     for _ in range(2):

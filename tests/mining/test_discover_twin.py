@@ -112,6 +112,18 @@ def check(tx, adjusting, data, rng, monkeypatch):
         expected = best(passing, score, **cut)
         assert_same(found, expected)
         assert found["adjusted_p_value"].to_list() == approx(rule.p * rule.correction for rule in expected)
+        if rng.random() < 0.2:
+            per_item = rng.choice([1, 2, 10])
+            found = bk.discover_rules(
+                tx, per_item=per_item, rank_by=rank_by, alpha=alpha, negative=negative, contains=contains,
+                **adjusting, **sides, **cut, **filters,
+            )  # fmt: skip
+            assert_same(found, best_of_each(passing, score, data.items, per_item))
+
+
+def best_of_each(rules, score, items, per_item):
+    of_items = ([rule for rule in rules if rule.antecedent == (item,)] for item in sorted(items))
+    return [rule for own in of_items for rule in best(own, score, distinct=False, top_k=per_item)]
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -122,6 +134,25 @@ def test_baskets_equal_brute_force(seed, monkeypatch):
 @pytest.mark.parametrize("seed", range(6))
 def test_tables_with_nulls_equal_brute_force(seed, monkeypatch):
     check(*random_table(seed, 300), random.Random(seed), monkeypatch)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_partners_of_rare_items_equal_brute_force(seed):
+    # With so many empty baskets no item gets a bitmap, and pairs are counted from the lists of their rows.
+    rng = random.Random(seed)
+    baskets = [{item for item in "abcde" if rng.random() < 0.3} for _ in range(45)]
+    baskets = [basket | {"b"} if "a" in basket else basket for basket in baskets] + [set()] * 16_000
+    customers = [rng.choice([None, rng.randrange(30), rng.randrange(3000)]) for _ in baskets]
+    data = Data(
+        [Row(frozenset(basket), None, who) for basket, who in zip(baskets, customers, strict=True)], by_size=False
+    )
+    tx = bk.Transactions.from_baskets(baskets, customer=customers)
+    rules = data.accepted(0.05, 1, data.items, data.items, False)
+    for rank_by, score in [SCORES[0], ("customers", lambda r: (r.customers, r.count - r.expected))]:
+        found = bk.discover_rules(tx, per_item=2, rank_by=rank_by, max_antecedent_size=1, adjust_size=False)
+        ranks = {value: place for place, value in enumerate(sorted(map(score, rules)))}
+        assert found.height > 5
+        assert_same(found, best_of_each(rules, lambda r: ranks[score(r)], data.items, 2))  # noqa: B023
 
 
 def test_more_items_than_a_vector_holds():

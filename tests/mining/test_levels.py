@@ -5,6 +5,7 @@ from itertools import combinations, product
 
 import basketry as bk
 import numpy as np
+import polars as pl
 import pytest
 from brute import Case, subsets
 from brute_discovery import Data, Row
@@ -114,6 +115,9 @@ def test_discovery_equals_brute_force(levels, mode):
     assert {(tuple(x), y): p for x, (y,), p in found["antecedent", "consequent", "p_value"].rows()} == pytest.approx(
         expected
     )
+    partners = bk.discover_rules(tx, per_item=2, levels=levels, **options, **{mode: "aisle"} if mode else {})
+    pairs = found.filter(pl.col("antecedent").list.len() == 1)
+    assert_frame_equal(partners, pairs.group_by("antecedent").head(2).sort("antecedent", maintain_order=True))
 
 
 def test_a_product_does_not_restate_its_category():

@@ -18,21 +18,26 @@ Negative = bool | Literal["only"]
 
 @dataclass(frozen=True)
 class Hypotheses:
-    """Every rule with up to `longest` of the ids `left` as its antecedent, and one of `right` as its consequent."""
+    """Every rule with up to `longest` of the ids `left` as its antecedent, and one of `right` as its consequent.
+
+    With `pairs_only`, longer antecedents are not searched for. They keep their share of α, so the same pairs pass.
+    """
 
     left: pl.Series
     right: pl.Series
     longest: int
     negative: Negative
     taxonomy: Taxonomy | None = None
+    pairs_only: bool = False
 
     @cached_property
     def counts(self) -> list[int]:
         """The number of rules with 1, 2, … antecedent items. With negative rules, both signs count."""
         signs, choices = 2 if self.negative else 1, self._choices().value_counts().rows()
+        longest = min(1 if self.pairs_only else self.longest, len(self.left), engine.LONGEST_DISCOVERY)
         return [
             signs * sum(targets * math.comb(items, size) for items, targets in choices)
-            for size in range(1, min(self.longest, len(self.left), engine.LONGEST_DISCOVERY) + 1)
+            for size in range(1, longest + 1)
         ]
 
     def _choices(self) -> pl.Series:

@@ -10,7 +10,7 @@ from typing import Unpack
 
 import polars as pl
 
-from basketry.control import Control, Limits, flag, limited
+from basketry.control import Control, Limits, flag, limited, whole_number
 from basketry.data import Baskets, Counter, Transactions, as_source, require_in_memory
 from basketry.data.adjustment import Adjustment
 from basketry.data.holdout import Holdout
@@ -23,7 +23,7 @@ from basketry.mining.constraints import Selection
 from basketry.mining.discovery.hypotheses import Hypotheses, Negative
 from basketry.mining.discovery.known import Known, resolve_known, to_leave_out, unexpected
 from basketry.mining.discovery.ranking import Ranking
-from basketry.mining.discovery.search import Search
+from basketry.mining.discovery.search import Search, first_of_each
 from basketry.mining.thresholds import resolve_threshold
 from basketry.plugin.measures import Measure
 from basketry.plugin.registry import get_measure
@@ -45,6 +45,7 @@ def discover_rules(
     tx: Counter | Baskets,
     *,
     top_k: int | None = 100,
+    per_item: int | None = None,
     rank_by: MeasureLike = "adjusted_leverage",
     alpha: float = 0.05,
     adjust_size: bool = True,
@@ -85,6 +86,8 @@ def discover_rules(
 
     Args:
         top_k: The maximum number of rules to return, or None for all accepted rules.
+        per_item: Return, item by item, this many of the best rules that have that item alone as X. `top_k` and
+            `distinct` then do not apply.
         rank_by: The measure or column to rank rules by. A `monotone` measure also prunes the search.
         adjust_size: Whether a rule must hold among baskets of similar size. Does not apply to tables.
         adjust_for: Attributes to control for, such as the store: a rule must hold within their values. Numbers are
@@ -106,6 +109,8 @@ def discover_rules(
     >>> discover_rules(baskets)["antecedent", "consequent", "lift"].rows()
     [(['caviar'], ['vodka'], 50.0)]
     """
+    if per_item is not None:
+        per_item, top_k, distinct = whole_number("per_item", per_item), None, False
     # A column that is no measure cannot guide the search, so every accepted rule is found, and then they are sorted.
     later = Refinement(get_kind("rules"), [])
     if isinstance(rank_by, str) and rank_by in (*TABLE_COLUMNS, *_OWN_COLUMNS):
@@ -144,11 +149,17 @@ def discover_rules(
             adjustment=adjustment,
             # If a required item does not occur, no rule can contain it.
             hypotheses=Hypotheses(
-                left.clear() if required is None else left, right, max_antecedent_size, _sign(negative), taxonomy
+                left.clear() if required is None else left,
+                right,
+                max_antecedent_size,
+                _sign(negative),
+                taxonomy,
+                pairs_only=per_item is not None,
             ),
             ranking=Ranking(ranking, filters, wanted, source.total, control, has_customers=has_customers(source)),
             alpha=alpha,
             distinct=flag("distinct", distinct),
+            per_item=per_item if later.rank_by is None else None,
             min_count=builtins.max([resolve_threshold(None, min_count, source.total), *least_counts]),
             min_confidence=min_confidence,
             contains=required or (),
@@ -163,7 +174,7 @@ def discover_rules(
                 source, holdout, seed, control, adjust_for=adjust_for, adjust_time=adjust_time, with_values=with_values
             )
             search, holdout = replace(search, holdout=sides, adjustment=adjustment_of(sides.outline)), sides.split.share
-        return _Request(search, top_k, holdout, seed, wanted, old).answer(later)
+        return first_of_each(_Request(search, top_k, holdout, seed, wanted, old).answer(later), per_item)
 
 
 def _searchable(tx: Counter | Baskets, control: Control) -> Transactions | Partitioned:
@@ -226,6 +237,8 @@ class _Request:
         return pl.DataFrame([*rules.get_columns()[:place], *own, *rules.get_columns()[place:]])
 
     def _remedies(self) -> str:
+        if self.search.hypotheses.pairs_only:
+            return Message("Raise {}, or name the {} of interest.", Name("min_count"), Argument("antecedent"))
         if self.search.ranking.falls_with is None:
             first = Message(
                 "Rank by a monotone measure, which prunes the search, and add this one with {}", Argument("measures")

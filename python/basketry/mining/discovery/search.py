@@ -47,6 +47,7 @@ class Search:
 
     Attributes:
         known: The rules to leave out.
+        per_item: How many of each antecedent's best rules to keep, if not all.
         holdout: The two sides of a `source` that is in parts.
     """
 
@@ -57,6 +58,7 @@ class Search:
     ranking: Ranking
     alpha: float
     distinct: bool
+    per_item: int | None
     min_count: int
     min_confidence: float
     contains: Sequence[int]
@@ -106,10 +108,12 @@ class Search:
 
         Counts and ln p grow in proportion to the data. Without this cutoff, flukes would fill a ranking by lift.
         """
-        tests = max(min(wanted or _USUAL_CANDIDATES, sum(self.hypotheses.counts)), 1)
+        per_item = self.per_item and _CANDIDATES * self.per_item
+        most = per_item * len(self.hypotheses.left) if per_item else wanted or _USUAL_CANDIDATES
+        tests = max(min(most, sum(self.hypotheses.counts)), 1)
         log_critical = min(scale * math.log(self.alpha / tests), math.log(self.alpha))
         min_count = math.ceil(scale * max(self.min_count, _LEAST_SIGHTINGS))
-        search = replace(self, min_count=min_count, ranking=replace(self.ranking, scale=1 / scale))
+        search = replace(self, per_item=per_item, min_count=min_count, ranking=replace(self.ranking, scale=1 / scale))
         # The p-values come from the holdout, so only filters on measures can select candidates.
         filters = [one for one in self.ranking.late_filters if self._measure_of(one) is not None]
         return search._best(wanted, [log_critical] * len(self.hypotheses.counts), filters, lambda found: found)
@@ -133,7 +137,7 @@ class Search:
         """
         ranking = self.ranking
         is_bound = ranking.needs_rows(ranking.key)
-        if ranking.is_in_search and not is_bound and not filters:
+        if ranking.is_in_search and not is_bound and not filters and not self.hypotheses.pairs_only:
             return completed(self._searched(top_k, log_critical, distinct=self.distinct))
         sought = top_k if ranking.is_in_search else None
         if sought is not None and is_bound:
@@ -147,7 +151,7 @@ class Search:
                 is_kept &= ranking.merit(measured).fill_nan(-math.inf) > last[0]
             rules = ranking.ordered(found.filter(is_kept), measured.filter(is_kept), distinct=self.distinct)
             if not is_cut or rules.height >= (top_k or 0):
-                return rules[:top_k]
+                return first_of_each(rules, self.per_item)[:top_k]
             sought = found.height * _WIDENING
 
     def _measure_of(self, one: Filter) -> Measure | None:
@@ -230,6 +234,14 @@ class Search:
     def _populations(self, found: pl.DataFrame) -> Iterator[Matched]:
         sides = with_labels(found.select("antecedent", "consequent", "negated"), self.source, self.control)
         return populations(sides, self.source, "drop", self.control)
+
+
+def first_of_each(rules: pl.DataFrame, per_item: int | None) -> pl.DataFrame:
+    """The first `per_item` rules of each single-item antecedent, in the order of those items. None keeps `rules`."""
+    if per_item is None:
+        return rules
+    item = pl.col("antecedent").list.first()
+    return rules.filter(pl.int_range(pl.len()).over(item) < min(per_item, rules.height)).sort(item, maintain_order=True)
 
 
 def design_with_nulls(source: Transactions, adjustment: Adjustment, control: Control) -> engine.Design:

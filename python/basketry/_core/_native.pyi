@@ -91,6 +91,12 @@ def available_cores() -> int: ...
 def number_rows(keys: Sequence[Series], limits: Control) -> tuple[Series, Series]:
     """Each line's row by first appearance (null if a key is), and each row's first line."""
 
+def count_rows(keys: Sequence[Series], limits: Control) -> tuple[Series, Series]:
+    """The first line of each of those rows, and its number of lines."""
+
+def run_numbers(starts: Series) -> Series:
+    """The number of each line's run, from whether each line starts one."""
+
 class Baskets:
     """Baskets of Python objects. The list that is given is never changed."""
 

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from basketry.data.frames import as_frame
+from basketry import _core
+from basketry.control import Control
+from basketry.data.frames import as_frame, comparable
 from basketry.data.labels import as_labels
 from basketry.data.text.columns import as_name, as_names, find_column, folded
 from basketry.data.text.numbers import narrowed
@@ -73,7 +75,7 @@ class Catalogue:
         except InputError as error:
             raise InputError("The catalogue must have the column of {}. {}", Argument("item"), error) from None
         columns = {name: frame[find_column(name, frame.columns)] for name in fields}
-        return cls(bare.label, bare.hierarchy, _tally(frame[key], columns), fields)
+        return cls(bare.label, bare.hierarchy, _tally(frame[key], columns, Control.current()), fields)
 
     @property
     def fields(self) -> list[str]:
@@ -85,7 +87,7 @@ class Catalogue:
         """The fields that are columns of the data itself."""
         return [name for name in self.fields if name not in self.of_products]
 
-    def tally(self, lines: pl.DataFrame, item: str | None) -> pl.DataFrame:
+    def tally(self, lines: pl.DataFrame, item: str | None, control: Control) -> pl.DataFrame:
         """The tally of some line items. `item` is None for data of another layout."""
         if not self.of_lines:
             return pl.DataFrame(schema=_TALLY)
@@ -95,7 +97,7 @@ class Catalogue:
                 self.of_lines[0],
                 Argument("catalogue"),
             )
-        return _tally(lines[item], {name: lines[name] for name in self.of_lines})
+        return _tally(lines[item], {name: lines[name] for name in self.of_lines}, control)
 
     def describe(self, codes: pl.Series, tallies: Iterable[pl.DataFrame], *, merge_case: bool) -> Description:
         """What the product table and these tallies say about each of these distinct codes."""
@@ -135,16 +137,18 @@ def added(tallies: Iterable[pl.DataFrame]) -> pl.DataFrame:
     return pl.concat([pl.DataFrame(schema=_TALLY), *tallies]).group_by("field", "code", "text").sum()
 
 
-def _tally(codes: pl.Series, columns: dict[str, pl.Series]) -> pl.DataFrame:
+def _tally(codes: pl.Series, columns: dict[str, pl.Series], control: Control) -> pl.DataFrame:
     tallies = []
     for field, column in columns.items():
         if not is_scalar(column.dtype):
             raise InputError(f"A label or a group must be a string or a number, but {field!r} is {column.dtype}.")
-        pairs = pl.DataFrame({"code": codes, "text": column}).group_by("code", "text").len()
+        firsts, lines = _core.count_rows([comparable(codes), comparable(column)], control)
+        is_first = pl.repeat(False, len(codes), eager=True).scatter(firsts, True)
+        pairs = pl.DataFrame({"code": codes.filter(is_first), "text": column.filter(is_first), "len": lines})
         code = as_labels(pairs["code"], f"column {codes.name!r}")
         text = narrowed(pairs["text"].fill_nan(None)) if column.dtype.is_float() else pairs["text"]
         tally = {"code": tidy_column(code.cast(pl.String)), "text": tidy_column(text.cast(pl.String))}
-        frame = pl.DataFrame(tally).with_columns(field=pl.lit(field), lines=pairs["len"].cast(pl.Int64))
+        frame = pl.DataFrame(tally).with_columns(field=pl.lit(field), lines=pairs["len"])
         tallies.append(frame.select(*_TALLY).drop_nulls())
     return added(tallies)
 

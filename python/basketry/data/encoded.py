@@ -14,6 +14,7 @@ from basketry.data.frames import take
 from basketry.data.groups import group_labels
 from basketry.data.labels import Item
 from basketry.data.line_values import Amounts, as_lines, by_row
+from basketry.data.text.interning import numbered
 from basketry.data.text.spelling import respell
 from basketry.data.text.typed import TypedColumns, Typing
 from basketry.data.text.types import TextType
@@ -288,8 +289,7 @@ def renumbered(is_kept: pl.Series) -> pl.Series:
 
 def ranked(values: pl.Series, control: Control) -> tuple[pl.Series, pl.Series]:
     """Return the dense rank of each value (null for a null), and the distinct values in ascending order."""
-    codes, firsts = _core.number_rows([values], control)
-    distinct = values.gather(firsts)
+    codes, distinct = numbered(values, control)
     data, labels = _core.Data.from_baskets(_core.nest(distinct, [1] * len(distinct)), None, control)
     places = data.slice(0, len(data))[0].explode(empty_as_null=False)
     return places.gather(codes), labels

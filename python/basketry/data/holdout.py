@@ -74,7 +74,7 @@ def customer_texts(part: Transactions) -> pl.Series | None:
 
 def _as_text(key: pl.Series) -> pl.Series:
     # The width of integers, and the codes of categories, may differ from part to part.
-    return (key if key.dtype in (pl.Categorical, pl.Enum) else comparable(key)).cast(pl.String)
+    return (key if isinstance(key.dtype, pl.Categorical | pl.Enum) else comparable(key)).cast(pl.String)
 
 
 def _frequencies(part: Transactions) -> pl.Series:
@@ -156,7 +156,7 @@ def outline_values(part: Transactions, names: Sequence[str], has_months: bool) -
         column = as_categories(part.attributes[name])
         if has_months and name == part.time and column.dtype in (pl.Date, pl.Datetime):
             column = column.dt.date().dt.month_start()
-        columns.append(column.cast(pl.String) if column.dtype == pl.Categorical else column)
+        columns.append(column.cast(pl.String) if isinstance(column.dtype, pl.Categorical) else column)
     return pl.DataFrame(columns)
 
 

@@ -27,7 +27,7 @@ def label_dtype(dtype: pl.DataType, what: str) -> pl.DataType:
         raise InputError(f"{what} has 128-bit integers. Cast them to Int64 or to String.")
     if dtype.is_integer():
         return dtype
-    if dtype in (pl.String, pl.Categorical, pl.Enum, pl.Null):
+    if dtype.base_type() in (pl.String, pl.Categorical, pl.Enum, pl.Null):
         return pl.String()
     raise InputError(
         f"Items must be strings or integers, but {what} has {_brief(dtype)}. Cast it to String or to Int64."

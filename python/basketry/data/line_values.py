@@ -31,9 +31,9 @@ def as_values(values: pl.Series) -> pl.Series:
 
 def without_gaps(values: pl.Series, has_item: pl.Series) -> tuple[pl.Series, Loss]:
     """Replace null and non-finite values with 0, and return a note on how many there were."""
-    is_gap = values.is_null() | ~values.is_finite().fill_null(False)
+    is_gap = ~values.is_finite().fill_null(False)
     note = Loss("There is no value in {rows}, so it counts as 0 there.", int((is_gap & has_item).sum()))
-    return values.set(is_gap, 0), note
+    return values.set(is_gap, 0) if is_gap.any() else values, note
 
 
 def by_row(row_of: pl.Series, ids: pl.Series, values: pl.Series, data: _core.Data, control: Control) -> pl.Series:

@@ -228,7 +228,7 @@ def _finished(
 ) -> Transactions:
     """The last step for data that is not a frame. `labels` are what `objects.with_ids` replaced by integers."""
     encoded = encoded if labels is None else encoded.with_labels(labels, control, are_sorted=True)
-    tallies = [options.catalogue.tally(pl.DataFrame(), None)] if options.catalogue.fields else []
+    tallies = [options.catalogue.tally(pl.DataFrame(), None, control)] if options.catalogue.fields else []
     warn_of_losses(encoded.notes)
     return Transactions.of(encoded.named(options.naming, tallies, control))
 

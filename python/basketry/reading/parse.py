@@ -20,19 +20,20 @@ from basketry.data.frames import AnyFrame
 from basketry.data.labels import as_plain_ids
 from basketry.data.notes import Tally
 from basketry.data.text.columns import folded
+from basketry.data.text.interning import Interner, is_string, plain
 from basketry.data.text.numbers import as_frequencies
 from basketry.data.text.spelling import is_blank, tidy_column
 from basketry.data.text.typed import TypedColumns
 from basketry.data.text.types import MisfitError, kind_of_dtype
-from basketry.data.text.words import MISSING, TOTAL, without_missing
+from basketry.data.text.words import TOTAL, without_missing
 from basketry.errors import InputError
 from basketry.hints import Arguments, Message, Name
+from basketry.reading.cleaning import Cleaner
 from basketry.reading.grid import Grid, shown
-from basketry.reading.layouts.long import as_items, trimmed
+from basketry.reading.layouts.long import as_items
 from basketry.reading.plan import FOOTER_ROWS, ReadPlan
 from basketry.reading.rows import FRAME, Chunk, Rows
 
-NO_IDS = (*MISSING, "None", "none", "Null", "NaT")
 # If more than this share of rows are short, assume that the writer omits trailing blanks.
 _FAULTY_SHARE = 0.01
 # The minimum memory used by a text cell, and by a column of any length.
@@ -44,12 +45,14 @@ class Parser:
     """One pass over a file.
 
     Attributes:
+        interner: What interns the text of line items, if the cells are to be kept.
         notes: Notes about the rows that were skipped or fixed.
         height: How many rows of data there were.
     """
 
     rows: Rows
     plan: ReadPlan
+    interner: Interner | None = None
     notes: list[str] = field(default_factory=list)
     height: int = 0
     _short: int = 0
@@ -65,9 +68,11 @@ class Parser:
                 frames = map(self._tabulated, self._without_footer(map(self._body, self._grids(chunks))))
             else:
                 frames = (grid.cells for grid in self._grids(chunks))  # type: ignore[assignment]
-            for frame in map(self._mended, frames):
-                self.height += frame.height
-                yield frame
+            cleaner = Cleaner(self.plan, self.interner if self.rows.is_file and self.plan.layout == "long" else None)
+            with closing(cleaner.cleaned(map(self._data_rows, frames), self.rows.file.control.threads)) as cleaned:
+                for frame in map(self._mended, cleaned):
+                    self.height += frame.height
+                    yield frame
         self._check_short_rows()
 
     def _selected(self, frame: AnyFrame) -> AnyFrame:
@@ -183,18 +188,18 @@ class Parser:
     def _misfit(self, faulty: Grid, problem: str) -> InputError:
         return self.rows.file.error_at("row", faulty.numbers[0], f"({shown(faulty[:1].rows()[0])!r}) " + problem)
 
-    def _mended(self, frame: pl.DataFrame) -> pl.DataFrame:
-        """Add the partition columns, and apply the clean-ups that depend on a column's role."""
-        cleanups = self.plan.cleanups
+    def _data_rows(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """Add the partition columns, and remove the subtotals."""
         partitions = [one for name, one in self.rows.partitions.items() if name in self.plan.loaded]
         frame = frame.hstack([one.new_from_index(0, frame.height) for one in partitions if one.name not in frame])
-        frame = self._without_subtotals(frame) if cleanups.subtotals else frame
-        columns = {name: trimmed(frame[name]) for name in cleanups.trimmed}
-        for name in cleanups.missing_ids:
-            columns[name] = without_missing(columns[name], NO_IDS)
+        return self._without_subtotals(frame) if self.plan.cleanups.subtotals else frame
+
+    def _mended(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """Fill ids down, tidy baskets, and join the columns of the time."""
+        cleanups, columns = self.plan.cleanups, {}
         for name in cleanups.filled_down:
-            earlier = self._last_ids.get(name, columns[name].clear(1))
-            ids = pl.concat([earlier, columns[name]]).forward_fill()
+            earlier = self._last_ids.get(name, frame[name].clear(1))
+            ids = pl.concat([earlier, frame[name]]).forward_fill()
             columns[name], self._last_ids[name] = ids[1:], ids[-1:]
         if cleanups.padding or cleanups.whole_floats:
             columns[self._basket] = self._plain_baskets(frame[self._basket])
@@ -204,7 +209,7 @@ class Parser:
 
     def _without_subtotals(self, frame: pl.DataFrame) -> pl.DataFrame:
         items, ids = (frame[self.plan.columns[name]] for name in (str(self.plan.item), self.plan.roles.keys[0]))
-        itemless = (items.is_null() | (items == "" if items.dtype == pl.String else False)).arg_true()
+        itemless = is_itemless(items).arg_true()
         totals = itemless.filter(ids.gather(itemless).cast(pl.String).str.contains(rf"(?:^|\s){TOTAL}\s*$"))
         self.notes.append(Tally("Skipped {rows} of totals.", len(totals)))
         return frame.filter(pl.repeat(True, frame.height, eager=True).scatter(totals, False)) if len(totals) else frame
@@ -219,6 +224,13 @@ class Parser:
         if cleanups.whole_floats:
             baskets = baskets.list.eval(cell.str.replace(r"^\s*(\d+)\.0\s*$", "${1}"))
         return baskets
+
+
+def is_itemless(items: pl.Series) -> pl.Series:
+    """Whether each line has no item at all."""
+    if not is_string(items):
+        return items.is_null()
+    return (items == "" if items.dtype == pl.String else items.is_in([""])).fill_null(True)
 
 
 def is_unnamed(name: str) -> bool:
@@ -251,7 +263,7 @@ def _joined_times(parts: Sequence[pl.Series]) -> pl.Series:
 
 def is_written(name: str, cells: pl.DataFrame) -> pl.Expr:
     """Whether each cell of a column is not blank."""
-    return ~is_blank(pl.col(name)) if cells[name].dtype == pl.String else pl.col(name).is_not_null()
+    return ~is_blank(pl.col(name).cast(pl.String)) if is_string(cells[name]) else pl.col(name).is_not_null()
 
 
 def kept_rows(
@@ -281,7 +293,7 @@ def lines(cells: pl.DataFrame, plan: ReadPlan, control: Control, *, is_partial: 
         columns[written.name if written.name in columns else str(plan.roles.time)] = times = _times(
             written, plan, control
         )
-        if written.dtype == pl.String and getattr(times.dtype, "time_zone", None):
+        if is_string(written) and getattr(times.dtype, "time_zone", None):
             columns[WRITTEN_TIME] = written
     if plan.value is not None:
         values = plan.value.evaluate(TypedColumns(cells, plan.typing, control), "number", is_partial=is_partial)
@@ -295,7 +307,7 @@ def lines(cells: pl.DataFrame, plan: ReadPlan, control: Control, *, is_partial: 
         columns[items] = columns[items] if plan.splitting is None else plan.splitting.split(columns[items])
         columns[items] = columns[items] if plan.layout == "sequences" else as_items(columns[items].alias(items))
         if frequency := plan.roles.frequency:
-            columns[frequency] = as_frequencies(columns[frequency], f"column {frequency!r}")
+            columns[frequency] = as_frequencies(plain(columns[frequency]), f"column {frequency!r}")
     return pl.DataFrame([column.alias(name) for name, column in columns.items()])
 
 

@@ -18,6 +18,7 @@ from basketry.control import Control
 from basketry.data import Transactions, line_values
 from basketry.data.labels import inner_dtype
 from basketry.data.notes import summed, warn_of_losses
+from basketry.data.text.interning import is_categorical
 from basketry.data.partitioned import Gather, Merge, Partitioned, Split, T, Work
 from basketry.data.projections import packed, unpacked
 from basketry.errors import InputError
@@ -92,11 +93,7 @@ class _Encoder:
         """The columns that a part needs, in dtypes that are the same in every chunk."""
         plan = self.pipeline.plan
         needed = {*plan.roles.columns, plan.item or plan.basket, line_values.VALUE}
-        columns = [
-            one.cast(pl.String) if one.dtype in (pl.Categorical, pl.Enum) else one
-            for one in lines
-            if one.name in needed
-        ]
+        columns = [one.cast(pl.String) if is_categorical(one.dtype) else one for one in lines if one.name in needed]
         if not plan.roles.keys:
             columns.append(pl.int_range(self._rows, self._rows + lines.height, eager=True).alias(_POSITION))
         self._rows += lines.height

@@ -17,6 +17,7 @@ from basketry.data.encoded import Encoded
 from basketry.data.frames import AnyFrame, cell_count, polars_errors, weight
 from basketry.data.notes import Tally, counting_from, rows_text, summed, warn_of_losses
 from basketry.data.text.columns import find_column, folded
+from basketry.data.text.interning import Interner, plain
 from basketry.data.text.typed import Typing
 from basketry.errors import BasketryWarning, InputError, some_of, warn
 from basketry.hints import Argument, Arguments, InPython, Message, Name
@@ -40,7 +41,7 @@ Data = Sequence[Source] | Sequence[Rows] | AnyFrame
 _BLOCKS_IN_MEMORY, _LARGEST_BLOCK = 64, 1 << 24
 # Measured: the bytes that encoding takes for each line that has a value, and for each of its attributes.
 _VALUE_BYTES, _ATTRIBUTE_BYTES = 40, 16
-_TALLY_ROWS = 1 << 20
+_TALLY_ROWS = 1 << 23
 _SAMPLED_FILES = 9
 
 
@@ -66,6 +67,11 @@ def encode_tidy_onehot(data: object, roles: Roles, layout: OneHotOptions, contro
     return onehot.without_totals(encoded, control)
 
 
+def _as_any_text(column: pl.Series) -> pl.Series:
+    """A column in a dtype that can be concatenated with other text."""
+    return column.cast(pl.Categorical) if column.dtype == pl.Enum else plain(column)
+
+
 @dataclass
 class Pipeline:
     """Reads some files, or a frame. The layout that is guessed for the first file applies to the others.
@@ -82,6 +88,7 @@ class Pipeline:
     plans: list[tuple[str, ReadPlan]] = field(default_factory=list)
     tally: pl.DataFrame | None = None
     _notes: list[str] = field(default_factory=list)
+    _interner: Interner = field(default_factory=Interner)
     _rows: int = 0
     _kept: int = 0
     _held_bytes: int = 0
@@ -232,7 +239,7 @@ class Pipeline:
 
     def _cells(self, rows: Rows, plan: ReadPlan, *, is_last: bool = False) -> Generator[pl.DataFrame]:
         """One pass over a file. The notes and the rows of the last are recorded."""
-        parser = parse.Parser(rows, plan)
+        parser = parse.Parser(rows, plan, self._interner if self.is_whole else None)
         try:
             yield from parser.cells(block_size(self.control), are_kept=self.is_whole)
         finally:
@@ -252,7 +259,7 @@ class Pipeline:
         with closing(self._cells(rows, plan, is_last=True)) as chunks:
             for chunk in chunks:
                 self._held_bytes += (copies and copies * weight(chunk)) + line_bytes * cell_count(chunk)
-                self.control.require(self._held_bytes)
+                self.control.require(self._held_bytes + self._interner.size)
                 found.append(chunk)
         with rows.failures():
             whole = pl.concat(found, how="vertical_relaxed") if found[1:] else found[0]
@@ -264,10 +271,9 @@ class Pipeline:
         item, catalogue = plan.item if plan.layout == "long" else None, self.options.catalogue
         for start in range(0, max(lines.height, 1), _TALLY_ROWS) if catalogue.fields else ():
             self.control.check()
-            self.tally = added([*self.tallies, catalogue.tally(lines[start : start + _TALLY_ROWS], item)])
+            self.tally = added([*self.tallies, catalogue.tally(lines[start : start + _TALLY_ROWS], item, self.control)])
         if item is not None and plan.format != FRAME:
-            blanks = (lines[item] == "").sum() if lines[item].dtype == pl.String else 0
-            self._notes.append(Tally("There is no item in {rows}.", lines[item].null_count() + int(blanks)))
+            self._notes.append(Tally("There is no item in {rows}.", int(parse.is_itemless(lines[item]).sum())))
 
     def notes(self) -> list[str]:
         """Return notes on all that was guessed or skipped, once every file is read. Raise if there were no rows."""
@@ -303,9 +309,10 @@ class Pipeline:
                     Argument("drop"),
                 )
             aligned.append(frame)
-        # The values that two files declare for a column need not be the same.
-        if len({tuple(frame.dtypes) for frame in aligned}) > 1:
-            aligned = [frame.cast({pl.Enum: pl.Categorical}) for frame in aligned]
+        # Two files need not declare the same values for a column, nor both repeat enough to be interned.
+        unlike = {one.name for frame in aligned for one in frame if one.dtype != first.schema.get(one.name)}
+        for name in unlike:
+            aligned = [frame.with_columns(_as_any_text(frame[name])) if name in frame else frame for frame in aligned]
         with polars_errors("The files have different types in the same column"):
             return pl.concat(aligned, how="diagonal_relaxed") if others else first
 

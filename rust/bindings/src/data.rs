@@ -1,14 +1,10 @@
 //! The native half of `Transactions`.
 
-use std::sync::Arc;
-
-use arrow_array::UInt32Array;
 use arrow_array::cast::AsArray;
 use arrow_array::types::UInt32Type;
-use arrow_buffer::{BooleanBuffer, NullBuffer};
 use basketry_core::Lists;
 use basketry_core::counting::Counter;
-use basketry_core::data::{Dictionary, NONE, Transactions};
+use basketry_core::data::{NONE, Transactions};
 use pyo3::prelude::*;
 
 use crate::arrow::{IdLists, Series, check_ids, core_offsets};
@@ -221,25 +217,4 @@ impl Data {
         }
         run(limits, |job| self.0.relabel(&new_ids, items, job.control).map(Self))
     }
-}
-
-#[pyfunction]
-pub fn number_rows(keys: Vec<Series>, limits: &Bound<'_, PyAny>) -> PyResult<(Series, Series)> {
-    let keys: Vec<Labels> = keys.into_iter().map(Labels::try_from).collect::<PyResult<_>>()?;
-    let Some((first, others)) =
-        keys.split_first().filter(|(first, others)| others.iter().all(|key| key.len() == first.len()))
-    else {
-        return Err(InputError::new_err("expected one or more key columns of one length"));
-    };
-    run(limits, |job| {
-        let mut rows = first.number_by_appearance(job.control)?;
-        for key in others {
-            let next = key.number_by_appearance(job.control)?.codes;
-            let both = |at: usize| Some((rows.codes[at], next[at])).filter(|&(a, b)| a != NONE && b != NONE);
-            rows = Dictionary::by_appearance(next.len(), both, job.control)?;
-        }
-        let has_key = || BooleanBuffer::collect_bool(rows.codes.len(), |at| rows.codes[at] != NONE);
-        let has_key = keys.iter().any(Labels::has_nulls).then(has_key).map(NullBuffer::new);
-        Ok((Series(Arc::new(UInt32Array::new(rows.codes.into(), has_key))), rows.examples.into()))
-    })
 }

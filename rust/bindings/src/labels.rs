@@ -54,6 +54,13 @@ fn texts_of<'a>(strings: &'a StringViewArray) -> impl Fn(usize) -> Option<Text<'
     }
 }
 
+fn number_texts(strings: &StringViewArray, control: &Control) -> Result<Dictionary> {
+    // Equal views are equal strings, but the view of a null can be anything.
+    let (views, has_nulls) = (&strings.views()[..], strings.null_count() > 0);
+    let repeats = |at: usize| !has_nulls & (views[at] == views[at - 1]);
+    Dictionary::of_texts(strings.len(), texts_of(strings), repeats, control)
+}
+
 /// A column of `texts`, which came from whole strings.
 pub fn series_of(texts: Vec<Text>) -> Series {
     let mut column = StringViewBuilder::with_capacity(texts.len());
@@ -96,8 +103,8 @@ impl Labels {
         check_capacity("items over all transactions", self.len() as u128, MAX_LINES)?;
         let array: &dyn Array = &self.0.0;
         downcast_integer_array!(
-            array => Dictionary::by_appearance(array.len(), |at| array.is_valid(at).then(|| array.value(at)), control),
-            _ => Dictionary::by_appearance(array.len(), texts_of(array.as_string_view()), control),
+            array => Dictionary::of_integers(array.values(), |at| array.is_valid(at), control),
+            _ => number_texts(array.as_string_view(), control),
         )
     }
 

@@ -11,6 +11,7 @@ mod discovery;
 mod judging;
 mod labels;
 mod mining;
+mod numbering;
 mod objects;
 mod recommender;
 mod run;
@@ -26,7 +27,7 @@ mod _native {
     #[pymodule_export]
     use crate::columns::{are_among, lifts, list_sizes, nest, quotients, repeated, unite};
     #[pymodule_export]
-    use crate::data::{Data, number_rows};
+    use crate::data::Data;
     #[pymodule_export]
     use crate::discovery::{customer_sums_of_part, discover_rules, tables_of_part, test_in_parts, test_rules};
     #[pymodule_export]
@@ -35,6 +36,8 @@ mod _native {
     use crate::labels::{are_plain, attach_labels, find_ids};
     #[pymodule_export]
     use crate::mining::{apriori, apriori_trace, census, counts_from_closed, generate_rules, put_in_order, search};
+    #[pymodule_export]
+    use crate::numbering::{count_rows, number_rows, run_numbers};
     #[pymodule_export]
     use crate::objects::Baskets;
     #[pymodule_export]

@@ -61,6 +61,8 @@ def _dtype_name(column: str, dtype: pl.DataType) -> str:
         return json.dumps(["Datetime", dtype.time_unit, dtype.time_zone])
     if isinstance(dtype, pl.Decimal):
         return json.dumps(["Decimal", dtype.precision, dtype.scale])
+    if isinstance(dtype, pl.Categorical):
+        return pl.Categorical.__name__
     for name, known in _DTYPES.items():
         if dtype == known:
             return name

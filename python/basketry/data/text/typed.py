@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import polars as pl
 
 from basketry.control import Control
+from basketry.data.text.interning import each_distinct
 from basketry.data.text.spelling import tidy_column
 from basketry.data.text.types import DATED, Kind, Notation, TextType, is_text, kind_of_dtype, type_of
 from basketry.data.text.words import without_missing
@@ -54,7 +55,9 @@ class TypedColumns:
     def written(self, name: str) -> pl.Series:
         """The column as trimmed text, if it is text. An Enum keeps the order that it declares."""
         column = self.frame[name]
-        return tidy_column(column.cast(pl.String)) if column.dtype in (pl.String, pl.Categorical) else column
+        if isinstance(column.dtype, pl.Categorical):
+            return each_distinct(column, tidy_column, self.control)
+        return tidy_column(column) if column.dtype == pl.String else column
 
     def is_missing(self, name: str) -> pl.Series:
         """Whether each cell is blank, or is a word such as NULL."""
@@ -91,7 +94,7 @@ class TypedColumns:
 
 def _as_numbers(column: pl.Series) -> pl.Series:
     if column.dtype.is_float():
-        return column.fill_nan(None)
+        return column.fill_nan(None) if column.is_nan().any() else column
     # The product of two bytes, or the difference of two unsigned numbers, must not wrap around.
     is_narrow = column.dtype.is_integer() and column.dtype not in (pl.UInt64, pl.Int128, pl.UInt128)
     return column.cast(pl.Int64) if is_narrow else column

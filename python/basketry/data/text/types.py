@@ -17,6 +17,7 @@ import polars as pl
 
 from basketry.control import Control
 from basketry.data.text import times
+from basketry.data.text.interning import distinct, each_distinct, is_categorical
 from basketry.data.text.numbers import are_codes, to_either_numbers, to_numbers
 from basketry.data.text.spelling import tidy_column
 from basketry.data.text.words import MISSING, to_flags, usual_missing, without_missing
@@ -117,6 +118,8 @@ class TextType:
 
     def parse(self, cells: pl.Series, control: Control) -> pl.Series:
         """The values of these cells, with a null for each missing one. Raise if one does not fit."""
+        if is_categorical(cells.dtype):
+            return each_distinct(cells, partial(self.parse, control=control), control)
         if self.kind == "text":
             return tidy_column(cells.cast(pl.String))
         if self.doubt is not None:
@@ -126,6 +129,8 @@ class TextType:
 
     def local_times(self, cells: pl.Series, control: Control) -> pl.Series:
         """The times that were on the wall clock at these instants."""
+        if is_categorical(cells.dtype):
+            return each_distinct(cells, partial(self.local_times, control=control), control)
         form = self.form.replace("%:z", "").replace("%#z", "").replace("%z", "").strip()
         return replace(self, kind="time", form=form).parse(times.without_offsets(cells.cast(pl.String)), control)
 
@@ -136,12 +141,12 @@ class TextType:
             if self.kind == "number" and "" not in self.units and (plain != 0).any():
                 self._check_units(cells.name, {"": cells.filter(plain != 0)[0]})
             return plain
-        distinct = cells.unique(maintain_order=True)
-        texts = self.notation.values_of(distinct)
+        written = cells.unique(maintain_order=True)
+        texts = self.notation.values_of(written)
         values = self._values(texts)
         if (is_misfit := values.is_null() & texts.is_not_null()).any():
             raise self._misfit(cells.name, texts.filter(is_misfit)[0])
-        return cells.replace_strict(distinct, values, return_dtype=values.dtype).cast(values.dtype)
+        return cells.replace_strict(written, values, return_dtype=values.dtype).cast(values.dtype)
 
     def _plain(self, cells: pl.Series) -> pl.Series | None:
         if self.kind == "number" and self.form != "decimal comma" and self.notation.missing is None:
@@ -257,15 +262,19 @@ class TypeFinder:
 
     def see(self, cells: pl.Series, control: Control) -> None:
         """Process another chunk of the column."""
-        for block in _blocks(cells, 2 * SAMPLE_CELLS, control):
-            if self.is_settled:
-                return
-            if self._type is not None:
-                self._narrow(block)
-                continue
+        blocks = _blocks(cells, 2 * SAMPLE_CELLS, control)
+        while self._type is None and (block := next(blocks, None)) is not None:
             self._first = pl.concat([self._first, self._notation.values_of(block).drop_nulls()])
+            cells = cells[len(block) :]
             if len(self._first) >= SAMPLE_CELLS:
                 self._begin()
+        if self.is_settled or cells.is_empty():
+            return
+        rest = distinct(cells, control) if is_categorical(cells.dtype) else cells
+        for block in _blocks(rest, _BLOCK_CELLS, control):
+            self._narrow(block)
+            if self.is_settled:
+                return
 
     def result(self) -> TextType:
         """The type of the cells seen."""
@@ -451,4 +460,4 @@ def is_scalar(dtype: pl.DataType) -> bool:
 
 def is_text(dtype: pl.DataType) -> bool:
     """Whether a column of this dtype holds text."""
-    return dtype in (pl.String, pl.Categorical, pl.Enum)
+    return dtype == pl.String or is_categorical(dtype)

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from itertools import chain, islice, pairwise, zip_longest
 
 from basketry.data.text.words import MISSING
+from basketry.reading.cleaning import NO_IDS
 from basketry.reading.grid import Row, has_digit, is_number, shown
 from basketry.reading.guess.footer import Footer, is_remark, is_rule, is_worded_like_footer
 from basketry.reading.guess.header import is_units
-from basketry.reading.parse import NO_IDS
 from basketry.reading.plan import FOOTER_ROWS
 
 # A footer has few cells, so only this many positions are checked.

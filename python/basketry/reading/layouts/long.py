@@ -1,6 +1,6 @@
 """Grouping the lines of a frame into transactions. Every layout but the table ends here."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import polars as pl
 
@@ -8,78 +8,18 @@ from basketry import _core
 from basketry.control import Control
 from basketry.data import line_values
 from basketry.data.encoded import WRITTEN_TIME, Encoded, ranked
-from basketry.data.frames import comparable, take
+from basketry.data.frames import comparable
 from basketry.data.labels import as_label_lists, as_labels
 from basketry.data.notes import Caution, Loss, Tally, summed
+from basketry.data.text.interning import is_categorical, plain
 from basketry.data.text.numbers import as_frequencies
 from basketry.data.text.spelling import tidy_column
 from basketry.errors import InputError
 from basketry.hints import Message, Name
+from basketry.reading.layouts.grouping import Grouping
 from basketry.reading.layouts.roles import Roles
 
 _TELLING_LINES = 100_000
-
-
-@dataclass(frozen=True)
-class Grouping:
-    """Which transaction each line belongs to. Transactions are numbered by first appearance."""
-
-    row_of: pl.Series
-    """Null for a line that belongs to none."""
-    first_lines: pl.Series
-    keys: pl.DataFrame
-
-    @classmethod
-    def by(cls, keys: pl.DataFrame, control: Control, alone: pl.Series | None = None) -> "Grouping":
-        """Group lines by all of `keys`. A line with a null key is dropped, or is its own transaction where `alone`."""
-        row_of, first_lines = _core.number_rows([comparable(key) for key in keys], control)
-        if alone is not None and len(lines := (alone & row_of.is_null()).arg_true()):
-            own_rows = pl.int_range(len(first_lines), len(first_lines) + len(lines), dtype=pl.UInt32, eager=True)
-            row_of, first_lines = _core.number_rows([row_of.scatter(lines, own_rows)], control)
-        return cls(row_of, first_lines, take(keys, first_lines))
-
-    @property
-    def ids(self) -> pl.Series:
-        """The id of each transaction; a struct, if the key has several columns."""
-        return self.keys.to_series() if self.keys.width == 1 else self.keys.to_struct("transaction")
-
-    def per_transaction(self, column: pl.Series, role: str) -> pl.Series:
-        """The value of `column` for each transaction, in which it must not vary. Some lines may leave it blank."""
-        values = column.gather(self.first_lines)
-        is_judged = self.row_of.is_not_null()
-        if column.has_nulls():
-            is_judged &= column.is_not_null()
-            values = column.gather(self._first_among(is_judged.arg_true()))
-        varies = values.gather(self.row_of).ne_missing(column) & is_judged
-        if varies.any():
-            line = int(varies.arg_true()[0])
-            row = self.row_of[line]
-            advice = (
-                "A frequency counts whole transactions; it is not a quantity bought. " if role == "frequency" else ""
-            )
-            raise InputError(
-                f"The {role} {column.name!r} varies within transaction {self.ids[row]!r}: it is both {values[row]!r} "
-                f"and {column[line]!r}. {advice}Leave it out, or add it to `transaction` if it distinguishes "
-                "transactions."
-            )
-        return values
-
-    def earliest(self, times: pl.Series) -> tuple[pl.Series, Tally]:
-        """Return the line with each transaction's earliest time, and a note on later lines: a checkout takes time."""
-        firsts, later = self.first_lines, 0
-        if times.gather(firsts).gather(self.row_of).ne_missing(times).any():
-            lines = (self.row_of.is_not_null() & times.is_not_null()).arg_true()
-            firsts = self._first_among(lines.gather(times.gather(lines).arg_sort()))
-            later = int((times.gather(firsts).gather(self.row_of) != times).sum())
-        return firsts, Tally(f"Used the earliest {times.name!r} of each transaction; it is later in {{rows}}.", later)
-
-    def _first_among(self, lines: pl.Series) -> pl.Series:
-        """For each transaction, the first of these lines that belongs to it, or null."""
-        rows = self.row_of.gather(lines)
-        # Polars' own arg_unique needs its threads, which a forked child lacks.
-        firsts = _core.number_rows([rows], Control(threads=1))[1]
-        none = pl.Series([None], dtype=pl.UInt32).new_from_index(0, len(self.first_lines))
-        return none.scatter(rows.gather(firsts), lines.gather(firsts))
 
 
 def encode_lines(
@@ -109,7 +49,9 @@ def encode_lines(
 
 
 def as_items(items: pl.Series) -> pl.Series:
-    """A column of items, or of lists of them, as strings or integers."""
+    """A column of items, or of lists of them, as strings or integers. A Categorical stays one, as it is quicker."""
+    if is_categorical(items.dtype):
+        return items
     what = f"column {items.name!r}" if items.name else "baskets"
     return as_label_lists(items, what) if isinstance(items.dtype, pl.List | pl.Array) else as_labels(items, what)
 
@@ -130,7 +72,8 @@ def _grouping(frame: pl.DataFrame, roles: Roles, control: Control, *, are_basket
     if are_baskets:
         return Grouping.by(keys, control, alone=pl.Series([True]).new_from_index(0, frame.height))
     is_anonymous = comparable(frame[str(roles.customer)]).is_null() if roles.is_event_log else None
-    return Grouping.by(keys, control, alone=is_anonymous)
+    carried = [frame[name] for name in (*roles.columns, WRITTEN_TIME) if name in frame and name not in keys]
+    return Grouping.by(keys, control, alone=is_anonymous, carried=carried)
 
 
 def _attributes(frame: pl.DataFrame, roles: Roles, grouping: Grouping | None) -> tuple[pl.DataFrame, list[str]]:
@@ -143,14 +86,14 @@ def _attributes(frame: pl.DataFrame, roles: Roles, grouping: Grouping | None) ->
         if name == roles.time:
             times = [column, *([frame[WRITTEN_TIME]] if WRITTEN_TIME in frame.columns else [])]
             if grouping is not None:
-                lines, note = grouping.earliest(column)
-                times, notes = [one.gather(lines) for one in times], [note]
+                times, note = grouping.earliest(times)
+                notes = [note]
             columns += times
         elif grouping is None:
             columns.append(column)
         else:
             columns.append(grouping.per_transaction(column, "customer" if name == roles.customer else "attribute"))
-    return pl.DataFrame(columns), summed(notes)
+    return pl.DataFrame(list(map(plain, columns))), summed(notes)
 
 
 def _encode_groups(
@@ -165,17 +108,15 @@ def _encode_groups(
     elif values is not None and values.dtype.is_nested():
         raise InputError("value gives a list for each line, so each line must also have a list of items.")
     ids = None if grouping is None else grouping.ids
-    if values is None:
+    if values is None and not is_categorical(items.dtype):
         return Encoded(*_core.Data.from_lines(row_of, items, rows, weights, control), ids, notes=tuple(summed(notes)))
-    values, note = line_values.without_gaps(values, has_item=items.is_not_null() & row_of.is_not_null())
-    notes += [note, *_notes_on_totals(row_of, values)]
     ranks, labels = ranked(items, control)
-    data, kept = _core.Data.from_lines(row_of, ranks, rows, weights, control)
-    if len(kept) < len(labels):
-        # Some items are only on lines that belong to no transaction.
-        ranks, labels = kept.search_sorted(ranks).set(ranks.is_null() | row_of.is_null(), None), labels.gather(kept)
-    encoded = Encoded(data, labels, ids, notes=tuple(summed(notes)))
-    return encoded.with_values(line_values.by_row(row_of, ranks, values, data, control))
+    data, _ = _core.Data.from_lines(row_of, ranks, rows, weights, control)
+    if values is not None:
+        values, note = line_values.without_gaps(values, has_item=items.is_not_null() & row_of.is_not_null())
+        notes += [note, *_notes_on_totals(row_of, values)]
+        values = line_values.by_row(row_of, ranks, values, data, control)
+    return Encoded(data, labels, ids, notes=tuple(summed(notes))).with_values(values)
 
 
 def _notes_on_totals(row_of: pl.Series, values: pl.Series) -> list[str]:

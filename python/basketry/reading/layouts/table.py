@@ -20,7 +20,8 @@ from basketry.data.text.types import MisfitError, is_scalar, is_text, type_of
 from basketry.data.text.words import usual_missing
 from basketry.errors import InputError, some_of, warn
 from basketry.hints import Argument, Arguments, Message
-from basketry.reading.layouts.long import Grouping, occurring, trimmed
+from basketry.reading.layouts.grouping import Grouping
+from basketry.reading.layouts.long import occurring, trimmed
 from basketry.reading.layouts.presence import Presence, Present
 from basketry.reading.layouts.roles import Roles
 

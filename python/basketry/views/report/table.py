@@ -79,7 +79,7 @@ def _table(others: pl.DataFrame, made: pl.DataFrame) -> dict[str, Any]:
     sides = others.select(kind.item_columns).cast(pl.List(pl.String)).cast(pl.List(pl.Enum(labels)))
     looks = {name: _OWN.get(name) or kind.column(name) for name in _TERMS if name in made.columns}
     standard = [_column(made[name], column, _TERMS[name]) for name, column in looks.items()]
-    shown = [one for one in others if one.dtype.is_numeric() or one.dtype in _TEXTS]
+    shown = [one for one in others if one.dtype.is_numeric() or one.dtype.base_type() in _TEXTS]
     added = {one.name: _column(one, replace(kind.column(one.name), heading=printable(one.name))) for one in shown}
     return {
         "noun": kind.name,

@@ -1,7 +1,7 @@
 //! Dictionary encoding: a dense code for each distinct key of a column.
 //!
 //! Items are coded in the order of their keys, so that sorting ids sorts labels. Transactions are
-//! coded in order of first appearance, which needs no sort. Items that are strings have a [`Coder`](super::Coder).
+//! coded in order of first appearance, which needs no sort. Items that are strings have a [`Coder`].
 
 use std::hash::Hash;
 use std::ops::Range;
@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use foldhash::HashMap;
 use rayon::prelude::*;
 
+use super::{Coder, Text};
 use crate::lists::{blocks, offsets_of, split_into};
 use crate::sort::sort_by;
 use crate::{Control, Result};
@@ -18,6 +19,8 @@ use crate::{Control, Result};
 pub const NONE: u32 = u32::MAX;
 pub(super) const BLOCK: usize = 1 << 16;
 const FIRST_KEYS: usize = 256;
+/// Texts whose runs are found at a time, and which stay in the cache until they are looked up.
+const RUN_BLOCK: usize = 1 << 10;
 
 /// A coded column of fewer than 2^32 - 1 values.
 #[derive(Debug, PartialEq)]
@@ -28,15 +31,92 @@ pub struct Dictionary {
 }
 
 impl Dictionary {
-    /// Codes `key(0..len)` in order of first appearance.
-    pub fn by_appearance<K, F>(len: usize, key: F, control: &Control) -> Result<Self>
+    /// Codes the integers whose positions are `is_valid`, in order of first appearance.
+    pub fn of_integers<K>(keys: &[K], is_valid: impl Fn(usize) -> bool + Sync, control: &Control) -> Result<Self>
     where
-        K: Hash + Ord + Copy + Send + Sync,
-        F: Fn(usize) -> Option<K> + Sync,
+        K: Hash + Ord + Copy + Send + Sync + Into<i128>,
     {
-        if let Some(dictionary) = Self::of_ascending(len, &key, control)? {
+        let key = |at: usize| is_valid(at).then_some(keys[at]);
+        if let Some(dictionary) = Self::of_ascending(keys.len(), &key, control)? {
             return Ok(dictionary);
         }
+        let Some((low, slots)) = small_range(keys) else { return Self::hashed(keys.len(), key, control) };
+        let (mut codes, mut examples, mut seen) = (vec![0; keys.len()], Vec::new(), vec![NONE; slots]);
+        for (first, codes) in (0..).step_by(BLOCK).zip(codes.chunks_mut(BLOCK)) {
+            control.check()?;
+            for (position, code) in (first..).zip(codes) {
+                *code = key(position).map_or(NONE, |key| {
+                    let known = &mut seen[(key.into() - low) as usize];
+                    if *known == NONE {
+                        *known = examples.len() as u32;
+                        examples.push(position as u32);
+                    }
+                    *known
+                });
+            }
+        }
+        Ok(Self { codes, examples })
+    }
+
+    /// Codes `text(0..len)` in order of first appearance.
+    ///
+    /// The lines of a transaction are mostly together, so only the first text of each run of equal ones is looked up.
+    /// `repeats` says whether a text is the same as the one before, and may say no when that is slow to tell.
+    pub fn of_texts<'a>(
+        len: usize,
+        text: impl Fn(usize) -> Option<Text<'a>>,
+        repeats: impl Fn(usize) -> bool,
+        control: &Control,
+    ) -> Result<Self> {
+        let (mut codes, mut examples, mut coder) = (vec![0; len], Vec::new(), Coder::default());
+        let (mut starts, mut run_codes) = ([0; RUN_BLOCK + 1], [0; RUN_BLOCK]);
+        for (first, codes) in (0..).step_by(RUN_BLOCK).zip(codes.chunks_mut(RUN_BLOCK)) {
+            control.check()?;
+            // Until the runs have their codes, each cell holds the number of its run.
+            let mut runs = 0;
+            for (position, run) in (first..).zip(codes.iter_mut()) {
+                starts[runs] = position;
+                runs += usize::from(position == first || !repeats(position));
+                *run = runs as u32 - 1;
+            }
+            coder.code(
+                #[inline(always)]
+                |run| text(starts[run]),
+                0,
+                &mut run_codes[..runs],
+            );
+            for (&start, &code) in starts.iter().zip(&run_codes[..runs]) {
+                if code as usize == examples.len() {
+                    examples.push(start as u32);
+                }
+            }
+            codes.iter_mut().for_each(|run| *run = run_codes[*run as usize]);
+        }
+        Ok(Self { codes, examples })
+    }
+
+    /// Codes the pairs of this column's codes and those of `other`, in order of first appearance.
+    pub fn paired_with(self, other: &Self, control: &Control) -> Result<Self> {
+        // One column often follows from the other, as an item's aisle does.
+        let implied: Vec<u32> = self.examples.iter().map(|&at| other.codes[at as usize]).collect();
+        let follows =
+            |(&own, &theirs): (&u32, &u32)| own == NONE || (theirs != NONE && implied[own as usize] == theirs);
+        if self.codes.par_chunks(BLOCK).zip(other.codes.par_chunks(BLOCK)).all(|(a, b)| a.iter().zip(b).all(follows)) {
+            return Ok(self);
+        }
+        let both = |at: usize| Some((self.codes[at], other.codes[at])).filter(|&(a, b)| a != NONE && b != NONE);
+        let ascending = Self::of_ascending(self.codes.len(), &both, control)?;
+        ascending.map_or_else(|| Self::hashed(self.codes.len(), both, control), Ok)
+    }
+
+    /// How many positions have each code.
+    pub fn counts(&self) -> Vec<u64> {
+        let mut counts = vec![0; self.examples.len()];
+        self.codes.iter().filter(|&&code| code != NONE).for_each(|&code| counts[code as usize] += 1);
+        counts
+    }
+
+    fn hashed<K: Hash + Eq + Copy>(len: usize, key: impl Fn(usize) -> Option<K>, control: &Control) -> Result<Self> {
         let (mut codes, mut examples) = (vec![NONE; len], Vec::new());
         let mut seen: HashMap<K, u32> = HashMap::default();
         // The lines of a transaction are mostly together, and only the first of them needs a look-up.
@@ -143,14 +223,12 @@ impl<K: Hash + Ord + Copy + Send + Sync + Into<i128>> Sorted<K> {
 
     /// As [`hashed`](Self::hashed), with a table in place of hashing where the range is small.
     pub fn new(keys: &[K], control: &Control) -> Result<Self> {
-        let extremes = |block: &[K]| block.iter().fold((block[0], block[0]), |(a, b), &key| (a.min(key), b.max(key)));
-        let range = keys.par_chunks(BLOCK).map(extremes).reduce_with(|a, b| (a.0.min(b.0), a.1.max(b.1)));
-        let Some((low, high)) = range.filter(|&(low, high)| high.into() - low.into() < 2 * keys.len() as i128) else {
+        let Some((low, slots)) = small_range(keys) else {
             return Self::hashed(keys.len(), |position| Some(keys[position]), control);
         };
-        let slot = |key: K| (key.into() - low.into()) as usize;
+        let slot = |key: K| (key.into() - low) as usize;
 
-        let places: Vec<AtomicU32> = (0..=slot(high)).map(|_| AtomicU32::new(NONE)).collect();
+        let places: Vec<AtomicU32> = (0..slots).map(|_| AtomicU32::new(NONE)).collect();
         blocks(keys.len(), BLOCK).try_for_each(|block| {
             for (position, &key) in block.clone().zip(&keys[block]) {
                 // Loading first keeps the cache lines of common keys shared between cores.
@@ -172,6 +250,14 @@ impl<K: Hash + Ord + Copy + Send + Sync + Into<i128>> Sorted<K> {
         })?;
         Ok(Self { codes, keys: distinct })
     }
+}
+
+/// The least key and the length of the keys' range, if a table of that length would cost less than hashing.
+fn small_range<K: Ord + Copy + Send + Sync + Into<i128>>(keys: &[K]) -> Option<(i128, usize)> {
+    let extremes = |block: &[K]| block.iter().fold((block[0], block[0]), |(a, b), &key| (a.min(key), b.max(key)));
+    let (low, high) = keys.par_chunks(BLOCK).map(extremes).reduce_with(|a, b| (a.0.min(b.0), a.1.max(b.1)))?;
+    let slots = high.into() - low.into() + 1;
+    (slots <= 2 * keys.len() as i128).then(|| (low.into(), slots as usize))
 }
 
 /// Each thread codes a *share* of a column on its own. This is the length of one.
@@ -236,29 +322,61 @@ mod tests {
             let (sorted, key) = (Ok(Sorted { codes, keys: distinct }), |at: usize| Some(keys[at]));
             assert!(Sorted::hashed(len, key, &control) == sorted);
             assert!(Sorted::new(&keys, &control) == sorted);
-            let by_appearance = Dictionary::by_appearance(len, key, &control).unwrap();
-            assert_eq!(decoded(&by_appearance, &keys), (keys.clone(), appearing));
+            let strings = Vec::from_iter(keys.iter().map(i64::to_string));
+            let text = |at: usize| Some(Text::at_start(strings[at].as_bytes(), strings[at].len()));
+            for found in [
+                Dictionary::of_integers(&keys, |_| true, &control),
+                Dictionary::of_texts(len, text, |_| false, &control),
+            ] {
+                assert_eq!(decoded(&found.unwrap(), &keys), (keys.clone(), appearing.clone()));
+            }
+        }
+    }
+
+    /// The dictionary of some keys, by a plain hash map.
+    fn by_appearance<K: Hash + Eq>(keys: impl Iterator<Item = Option<K>>) -> Dictionary {
+        let (mut seen, mut examples) = (std::collections::HashMap::new(), Vec::new());
+        let mut code_of = |at: u32, key: K| {
+            *seen.entry(key).or_insert_with(|| {
+                examples.push(at);
+                examples.len() as u32 - 1
+            })
+        };
+        let codes = (0..).zip(keys).map(|(at, key)| key.map_or(NONE, |key| code_of(at, key))).collect();
+        Dictionary { codes, examples }
+    }
+
+    #[test]
+    fn pairs_are_coded_by_first_appearance() {
+        let mut rng = fastrand::Rng::with_seed(15);
+        for round in 0..200 {
+            let firsts = Vec::from_iter((0..rng.usize(..12)).map(|_| (rng.u8(..9) > 0).then(|| rng.u8(..4))));
+            let mut second_of = |first: &Option<u8>| match rng.u8(..round % 20 + 1) {
+                0 => rng.bool().then(|| rng.u8(..2)),
+                _ => first.map(|first| first / 2),
+            };
+            let seconds = Vec::from_iter(firsts.iter().map(&mut second_of));
+            let [first, second] = [&firsts, &seconds].map(|keys| by_appearance(keys.iter().copied()));
+            let expected = by_appearance(firsts.iter().zip(&seconds).map(|(a, b)| a.zip(*b)));
+            assert_eq!(first.paired_with(&second, &Control::unlimited()), Ok(expected));
         }
     }
 
     #[test]
-    fn ascending_keys_with_gaps_are_coded_by_first_appearance() {
+    fn runs_of_keys_with_gaps_are_coded_by_first_appearance() {
         let mut rng = fastrand::Rng::with_seed(13);
         for (run, ends_low) in [(1, false), (7, false), (3 * BLOCK, false), (7, true)] {
             // One block has no key at all.
             let is_missing = |at: usize| at / BLOCK == 1;
             let mut keys = Vec::from_iter((0..3 * BLOCK).map(|at| (!is_missing(at) && rng.bool()).then_some(at / run)));
             keys.extend(ends_low.then_some(Some(3)));
-            let (mut seen, mut examples) = (std::collections::HashMap::new(), Vec::new());
-            let mut code_of = |at: u32, key: usize| {
-                *seen.entry(key).or_insert_with(|| {
-                    examples.push(at);
-                    examples.len() as u32 - 1
-                })
-            };
-            let codes = (0..).zip(&keys).map(|(at, key)| key.map_or(NONE, |key| code_of(at, key))).collect();
-            let found = Dictionary::by_appearance(keys.len(), |at| keys[at], &Control::unlimited());
-            assert!(found == Ok(Dictionary { codes, examples }));
+            let (expected, control) = (Ok(by_appearance(keys.iter().copied())), Control::unlimited());
+            let integers = Vec::from_iter(keys.iter().map(|key| key.unwrap_or(0) as u64));
+            assert!(Dictionary::of_integers(&integers, |at| keys[at].is_some(), &control) == expected);
+            let strings =
+                Vec::from_iter(keys.iter().map(|key| key.map(|key| format!("{key:0width$}", width = key % 20))));
+            let text = |at: usize| strings[at].as_ref().map(|one| Text::at_start(one.as_bytes(), one.len()));
+            assert!(Dictionary::of_texts(keys.len(), text, |at| keys[at] == keys[at - 1], &control) == expected);
         }
     }
 }

@@ -24,31 +24,34 @@ impl Transactions {
     ///
     /// A line is left out if its row or its item is [`NONE`], or if that row lacks the item. `add` gives `None` on
     /// overflow. Each sum takes its values in the order of the lines, so floats come out the same on every run.
-    pub fn sum_lines<T: Copy + Default>(
+    pub fn sum_lines<T: Copy + Default + Send + Sync>(
         &self,
         row_of: &[u32],
         items: &[u32],
         values: &[T],
-        add: impl Fn(T, T) -> Option<T>,
+        add: impl Fn(T, T) -> Option<T> + Sync,
         control: &Control,
     ) -> Result<(Vec<usize>, Vec<T>)> {
-        let mut offsets = Vec::with_capacity(self.rows().len() + 1);
-        offsets.push(0);
-        self.rows().iter().for_each(|row| offsets.push(offsets[offsets.len() - 1] + row.len()));
-        let mut sums = vec![T::default(); offsets[offsets.len() - 1]];
-        for (line, &row) in row_of.iter().enumerate() {
-            if line % BLOCK == 0 {
+        let (rows, offsets) = (self.rows(), &self.rows().offsets);
+        let mut sums = vec![T::default(); rows.items.len()];
+        // Each thread takes one band of rows, and passes over the lines of the others.
+        let band_rows = rows.len().div_ceil(rayon::current_num_threads()).max(1);
+        let bands: Vec<_> = blocks(rows.len(), band_rows).collect();
+        let parts = split_into(&mut sums, bands.iter().map(|band| offsets[band.end] - offsets[band.start]));
+        (bands, parts).into_par_iter().try_for_each(|(band, sums)| {
+            for (first, row_of) in (0..).step_by(BLOCK).zip(row_of.chunks(BLOCK)) {
                 control.check()?;
+                for (line, &row) in (first..).zip(row_of).filter(|(_, row)| band.contains(&(**row as usize))) {
+                    if let Ok(place) = rows.get(row as usize).binary_search(&items[line]) {
+                        let sum = &mut sums[offsets[row as usize] - offsets[band.start] + place];
+                        let too_large = || Error::Capacity { what: "as the value of an item", limit: i64::MAX as u64 };
+                        *sum = add(*sum, values[line]).ok_or_else(too_large)?;
+                    }
+                }
             }
-            if row != NONE
-                && let Ok(place) = self.rows().get(row as usize).binary_search(&items[line])
-            {
-                let sum = &mut sums[offsets[row as usize] + place];
-                let too_large = || Error::Capacity { what: "as the value of an item", limit: i64::MAX as u64 };
-                *sum = add(*sum, values[line]).ok_or_else(too_large)?;
-            }
-        }
-        Ok((offsets, sums))
+            Ok(())
+        })?;
+        Ok((offsets.to_vec(), sums))
     }
 
     /// Groups line items into `rows` rows. A line whose row is [`NONE`] is left out.

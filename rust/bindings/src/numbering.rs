@@ -1,0 +1,74 @@
+//! Numbering the distinct rows of some key columns.
+
+use std::sync::Arc;
+
+use arrow_array::UInt32Array;
+use arrow_array::cast::AsArray;
+use arrow_buffer::{BooleanBuffer, NullBuffer};
+use basketry_core::data::{Dictionary, NONE};
+use basketry_core::{Control, Result};
+use pyo3::prelude::*;
+use rayon::prelude::*;
+
+use crate::arrow::Series;
+use crate::labels::Labels;
+use crate::run::{InputError, run};
+
+/// One or more columns of one length.
+pub struct Keys(Vec<Labels>);
+
+impl<'py> FromPyObject<'_, 'py> for Keys {
+    type Error = PyErr;
+
+    fn extract(columns: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        let keys: Vec<Labels> =
+            columns.extract::<Vec<Series>>()?.into_iter().map(Labels::try_from).collect::<PyResult<_>>()?;
+        if keys.is_empty() || keys.iter().any(|key| key.len() != keys[0].len()) {
+            return Err(InputError::new_err("expected one or more key columns of one length"));
+        }
+        Ok(Self(keys))
+    }
+}
+
+impl Keys {
+    /// The rows' numbers, in order of first appearance. A row with a null has none.
+    fn numbered(&self, control: &Control) -> Result<Dictionary> {
+        let columns = self.0.par_iter().map(|key| key.number_by_appearance(control));
+        columns.try_reduce_with(|first, second| first.paired_with(&second, control)).expect("there is a key")
+    }
+}
+
+/// The number of each row, and the first row with each number.
+#[pyfunction]
+pub fn number_rows(keys: Keys, limits: &Bound<'_, PyAny>) -> PyResult<(Series, Series)> {
+    run(limits, |job| {
+        let rows = keys.numbered(job.control)?;
+        let has_key = || BooleanBuffer::collect_bool(rows.codes.len(), |at| rows.codes[at] != NONE);
+        let has_key = keys.0.iter().any(Labels::has_nulls).then(has_key).map(NullBuffer::new);
+        Ok((Series(Arc::new(UInt32Array::new(rows.codes.into(), has_key))), rows.examples.into()))
+    })
+}
+
+/// The first of each distinct row, in ascending order, and how often it occurs.
+#[pyfunction]
+pub fn count_rows(keys: Keys, limits: &Bound<'_, PyAny>) -> PyResult<(Series, Series)> {
+    run(limits, |job| {
+        let rows = keys.numbered(job.control)?;
+        let counts = rows.counts();
+        Ok((rows.examples.into(), counts.into()))
+    })
+}
+
+/// The number of each position's run, given where runs start. The first position starts one.
+#[pyfunction]
+pub fn run_numbers(starts: Series) -> PyResult<Series> {
+    let starts = starts.0.as_boolean_opt().ok_or_else(|| InputError::new_err("expected Booleans"))?.values();
+    let (mut numbers, mut run) = (vec![0; starts.len()], NONE);
+    for (numbers, word) in numbers.chunks_mut(64).zip(starts.bit_chunks().iter_padded()) {
+        for (bit, number) in numbers.iter_mut().enumerate() {
+            run = run.wrapping_add((word >> bit) as u32 & 1);
+            *number = run;
+        }
+    }
+    Ok(numbers.into())
+}

@@ -5,10 +5,9 @@ import random
 from collections import Counter, defaultdict
 from datetime import date
 
+import basketry as bk
 import polars as pl
 import pytest
-
-import basketry as bk
 from basketry.reading import pipeline
 
 pytestmark = pytest.mark.filterwarnings("ignore::basketry.BasketryWarning")

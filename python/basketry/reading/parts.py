@@ -18,9 +18,9 @@ from basketry.control import Control
 from basketry.data import Transactions, line_values
 from basketry.data.labels import inner_dtype
 from basketry.data.notes import summed, warn_of_losses
-from basketry.data.text.interning import is_categorical
 from basketry.data.partitioned import Gather, Merge, Partitioned, Split, T, Work
 from basketry.data.projections import packed, unpacked
+from basketry.data.text.interning import is_categorical
 from basketry.errors import InputError
 from basketry.reading.pipeline import Pipeline
 from basketry.reading.source import Source

@@ -11,6 +11,7 @@ from typing import Any
 import polars as pl
 
 from basketry import Contents, InputFile, parsing, reader
+from basketry.builtin.readers.json_lines import regular_lines
 
 MAX_DEPTH = 32
 _TELLING_ROWS = 5
@@ -28,6 +29,8 @@ def _is_json(file: InputFile) -> bool:
 @reader(extensions=[".jsonl", ".ndjson", ".json"], recognises=_is_json)
 def json(file: InputFile) -> Contents:
     """JSON Lines, or one JSON array or object, of rows or of baskets."""
+    if (table := regular_lines(file)) is not None:
+        return Contents(table)
     data = file.utf8()
     file.control.require(_COPIES * len(data))
     if b"NaN" in data or b"Infinity" in data:

@@ -26,6 +26,7 @@ DATE_FORMS = {
 
 
 _DAY = 86_400 * 10**6
+_YEAR_1000 = -354_285 * _DAY
 COUNTED_TIMES = {"%s": (10**6, 0), "unix_ms": (10**3, 0), "unix_us": (1, 0), "excel": (_DAY, -25_569 * _DAY)}
 """The formats in which a time is a number: the microseconds in its unit, and those from 1970 to where it starts."""
 
@@ -132,7 +133,8 @@ def by_format(texts: pl.Series, time_format: str) -> pl.Series:
     # Dates repeat, so that a cache pays, and times seldom do.
     times = texts.str.to_datetime(time_format, time_unit="us", strict=False, cache="%H" not in time_format)
     # %Y also takes the 24 of 24-01-31.
-    return times.set((times.dt.year() < 1000).fill_null(False), None)
+    is_short = (times.dt.epoch("us") < _YEAR_1000).fill_null(False)
+    return times.set(is_short, None) if is_short.any() else times
 
 
 def to_clocks(texts: pl.Series) -> pl.Series:

@@ -16,6 +16,7 @@ from typing import Literal
 import polars as pl
 
 from basketry.control import Control
+from basketry.control.threads import in_threads
 from basketry.data.text import times
 from basketry.data.text.interning import distinct, each_distinct, is_categorical
 from basketry.data.text.numbers import are_codes, to_either_numbers, to_numbers
@@ -124,8 +125,10 @@ class TextType:
             return tidy_column(cells.cast(pl.String))
         if self.doubt is not None:
             raise InputError(self.doubt)
-        blocks = [self._of_block(block).to_frame(cells.name) for block in _blocks(cells, _BLOCK_CELLS, control)]
-        return pl.concat(blocks, how="vertical_relaxed").to_series()
+        # Numbers are quick to parse, and their units must be met in order.
+        threads = control.threads if self.kind in DATED and len(cells) > _BLOCK_CELLS else 1
+        blocks = in_threads(self._of_block, _blocks(cells, _BLOCK_CELLS, control), threads)
+        return pl.concat([block.to_frame(cells.name) for block in blocks], how="vertical_relaxed").to_series()
 
     def local_times(self, cells: pl.Series, control: Control) -> pl.Series:
         """The times that were on the wall clock at these instants."""
@@ -152,10 +155,12 @@ class TextType:
         if self.kind == "number" and self.form != "decimal comma" and self.notation.missing is None:
             numbers = cells.cast(self.dtype, strict=False)
             return numbers if self.form == "whole" else numbers.fill_nan(None)
-        layout = times.iso_format(str(cells.first(ignore_nulls=True))) if self.form == "year first" else None
+        first = str(cells.first(ignore_nulls=True))
+        layout = times.iso_format(first) if self.form == "year first" else None
         if layout is None or times.has_offset(layout) != (self.kind == "instant"):
             return None
-        return times.by_format(cells, layout).cast(self.dtype)
+        # A letter is matched several times as fast as an offset is parsed.
+        return times.by_format(cells, layout.replace("%#z", "Z") if first.endswith("Z") else layout).cast(self.dtype)
 
     def _values(self, texts: pl.Series) -> pl.Series:
         """The values of trimmed texts, with a null for each that does not fit."""

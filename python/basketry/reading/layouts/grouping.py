@@ -17,6 +17,9 @@ from basketry.data.text.interning import plain
 from basketry.data.text.types import is_scalar
 from basketry.errors import InputError
 
+# Chunks with fewer lines are quicker to copy than to visit.
+_LONG_CHUNK = 1 << 15
+
 
 @dataclass(frozen=True)
 class Grouping:
@@ -106,7 +109,8 @@ def _run_starts(columns: Sequence[pl.Series], alone: pl.Series | None, control: 
     for column in columns:
         control.check()
         # To compare across chunks would copy them, and a run may as well end with its chunk.
-        changes = pl.concat([_changes(chunk.to_physical()) for chunk in column.get_chunks()]).rechunk()
+        chunks = column.get_chunks() if len(column) > _LONG_CHUNK * column.n_chunks() else [column.rechunk()]
+        changes = pl.concat([_changes(chunk.to_physical()) for chunk in chunks]).rechunk()
         starts = changes if starts is None else starts | changes
         if 2 * starts.sum() > len(starts):
             return None

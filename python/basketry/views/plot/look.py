@@ -36,7 +36,8 @@ def checked_width(width: int) -> int:
 
 def chart_of(marks: Marks) -> alt.Chart:
     """A chart of these few rows, embedded directly to bypass any row limit or data transformer set in Altair."""
-    return alt.Chart({"values": list(marks)})
+    # Each method of a chart copies its lists and dicts, but not a tuple.
+    return alt.Chart({"values": tuple(marks)})
 
 
 def described() -> dict[str, Any]:

@@ -47,7 +47,7 @@ def regular_lines(file: InputFile) -> pl.DataFrame | None:
             tables.append(table := pl.read_ndjson(block, schema=schema).rechunk())
         except pl.exceptions.PolarsError:
             return None
-        size += int(table.estimated_size()) + _CELL_BYTES * table.height * table.dtypes.count(pl.String)
+        size += int(table.estimated_size()) + _CELL_BYTES * table.height * table.dtypes.count(pl.String())
         file.control.require(size)
     return pl.concat(tables)
 

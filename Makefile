@@ -11,16 +11,17 @@ build: .venv/built
 demo: build
 	$(BIN)/basketry run examples/shop.toml
 
-test: build .venv/has-test .venv/plugin-measures .venv/plugin-bases .venv/plugin-sklearn
+test: build .venv/has-test .venv/plugin-measures .venv/plugin-bases .venv/plugin-sklearn .venv/plugin-sql
 	cargo test --package basketry-core
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile -m "not browser"
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile -m "not browser and not postgres"
 
-# Also needs Chromium and Java 17.
+# Also needs Chromium, Java 17 and PostgreSQL. The tests start their own server, on the loopback address.
 test-all: test .venv/plugin-spark
-	$(BIN)/pytest -m browser
+	.ci/install-programs
+	$(BIN)/pytest -m "browser or postgres"
 	$(BIN)/pytest plugins/basketry-spark
 
-lint: build .venv/has-lint .venv/plugin-spark .venv/plugin-sklearn
+lint: build .venv/has-lint .venv/plugin-spark .venv/plugin-sklearn .venv/plugin-sql
 	cargo fmt --check
 	PYO3_PYTHON=$(abspath $(BIN)/python) cargo clippy --workspace --all-targets -- --deny warnings
 	$(BIN)/ruff format --check .
@@ -28,7 +29,7 @@ lint: build .venv/has-lint .venv/plugin-spark .venv/plugin-sklearn
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-bench: build .venv/has-bench .venv/plugin-sklearn $(if $(findstring --peers,$(ARGS)),.venv/has-pysubgroup) $(if $(filter spark,$(SUITE)),.venv/plugin-spark)
+bench: build .venv/has-bench .venv/plugin-sklearn $(if $(findstring --peers,$(ARGS)),.venv/has-pysubgroup) $(if $(filter spark,$(SUITE)),.venv/plugin-spark) $(if $(filter databases,$(SUITE)),.venv/plugin-sql)
 	$(BIN)/python -m benchmarks.$(SUITE) $(ARGS)
 
 .venv/created:

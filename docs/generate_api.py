@@ -26,7 +26,7 @@ GROUPS = FOR_ANALYSTS | {
     "For plugins": (
         "Kind Column Matched cell_text Measure Contingency Expectation ItemsetCounts Patterns ResultRows "
         "Miner Query ItemsetQuery SequenceQuery UtilityQuery RuleGenerator RuleQuery Mine "
-        "Reader InputFile Contents Step Section Writer Control "
+        "Reader InputFile Contents Step Section Writer Connector Address Control "
         "Counter RowSource LineSource AttributeCounter InMemory Partitioned "
         "register_plugin unregister_plugin list_plugins get_kind get_measure get_miner get_rule_generator get_reader "
         "get_step get_writer engine parsing hints testing"

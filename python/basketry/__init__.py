@@ -22,6 +22,8 @@ from basketry.mining.discovery.rules import discover_rules
 from basketry.mining.itemsets import mine_itemsets
 from basketry.mining.rules import mine_rules
 from basketry.plugin import engine, parsing
+from basketry.plugin.addresses import Address
+from basketry.plugin.connectors import Connector, connector
 from basketry.plugin.generators import Mine, RuleGenerator, RuleQuery, rule_generator
 from basketry.plugin.hooks import hookimpl
 from basketry.plugin.measures import Contingency, Expectation, ItemsetCounts, Measure, Patterns, ResultRows, measure
@@ -121,12 +123,14 @@ else:
 
 
 __all__ = [
+    "Address",
     "AttributeCounter",
     "BasketryError",
     "BasketryWarning",
     "ChiSquaredTest",
     "Column",
     "ConfigError",
+    "Connector",
     "Contents",
     "Contingency",
     "Control",
@@ -168,6 +172,7 @@ __all__ = [
     "apriori_trace",
     "cell_text",
     "chi_squared_test",
+    "connector",
     "contingency",
     "covers",
     "discover_rules",

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from types import FrameType
 
 from basketry.hints import Message
+from basketry.passwords import public_text
 
 _NEAREST, _ABOUT_AS_CLOSE = 200, 0.05
 
@@ -20,7 +21,8 @@ class BasketryError(Exception):
 
     def __init__(self, template: str = "", *values: object) -> None:
         message = Message(template, *values)
-        super().__init__(str(message))
+        # Any message may quote a value that was put in the wrong place.
+        super().__init__(public_text(str(message)))
         self.hints = message.hints
 
 
@@ -50,7 +52,7 @@ def warn(template: str, *values: object) -> None:
     level = 1
     while frame is not None and frame.f_globals.get("__name__", "").partition(".")[0] == "basketry":
         frame, level = frame.f_back, level + 1
-    warnings.warn(str(Message(template, *values)), BasketryWarning, stacklevel=level)
+    warnings.warn(public_text(str(Message(template, *values))), BasketryWarning, stacklevel=level)
 
 
 def did_you_mean(name: object, choices: Iterable[object]) -> str:

@@ -1,8 +1,6 @@
 """No row or item is lost, brought back or invented, and a refusal names its cause."""
 
 import json
-import sqlite3
-from contextlib import closing
 from datetime import datetime
 from itertools import groupby
 
@@ -65,7 +63,6 @@ def test_baskets_are_taken_as_they_were_yielded(baskets_of):
 @pytest.mark.parametrize(
     ("marker", "way"),
     [
-        ("_delta_log/0.json", "scan_delta"),
         ("metadata/v1.metadata.json", "scan_iceberg"),
         (".hoodie/hoodie.properties", "Hudi"),
         ("_spark_metadata/0", "Spark"),
@@ -137,15 +134,6 @@ def test_an_empty_part_is_skipped(tmp_path):
 def test_numpy_times_in_seconds():
     tx = bk.Transactions.from_baskets([["tea"]], time=np.array(["2024-01-31T10:00"], "datetime64[s]"))
     assert tx.times.to_list() == [datetime(2024, 1, 31, 10)]
-
-
-def test_a_database_is_called_one(tmp_path):
-    with closing(sqlite3.connect(tmp_path / "a.db")) as one, duckdb.connect(str(tmp_path / "b.db")) as other:
-        for database in (one, other):
-            database.execute("CREATE TABLE lines (id INT)")
-    for name, kind in (("a.db", "SQLite"), ("b.db", "DuckDB")):
-        with pytest.raises(bk.InputError, match=f"{kind} database"):
-            bk.read(tmp_path / name)
 
 
 def test_a_log_without_customers_is_one_stream():

@@ -1,8 +1,10 @@
 """What `describe` and `init` suggest for a file: its readings, further roles, and items to leave out."""
 
+import tempfile
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import polars as pl
 
@@ -17,7 +19,7 @@ from basketry.reading.guess.readings import winner
 from basketry.reading.guess.roles import Suggestion, further_roles
 from basketry.reading.guess.sample import Reading
 from basketry.reading.pipeline import Pipeline, options_in
-from basketry.reading.source import sources
+from basketry.reading.source import sources_in, without_secrets
 
 _PLACEHOLDERS = {*map(str.casefold, MISSING), "none", "nil", "unknown", "missing", "undefined", "(blank)", "-", "--"}
 _MOST_CHOICES = 3
@@ -48,7 +50,9 @@ def choices(data: Settings) -> tuple[list[Choice], list[Reading]]:
     """The one reading that clearly wins, or else the best few; and other readings that come close."""
     with warnings.catch_warnings(action="ignore", category=BasketryWarning), Control(**limits_in(data)) as control:
         pipeline = Pipeline(options_in(data, control), control, is_whole=not data.get("scan"))
-        readings, sample = pipeline.survey_readings(sources(data["path"]))
+        folder = Path(data.get("temp_dir") or tempfile.gettempdir()) if data.get("scan") else None
+        with without_secrets(sources := sources_in(data, folder)):
+            readings, sample = pipeline.survey_readings(sources)
         best = readings[: 1 if winner(readings) else _MOST_CHOICES]
         found, errors = [], []
         for reading in best:

@@ -18,6 +18,8 @@ from basketry.control import Control
 from basketry.data import Transactions
 from basketry.errors import ConfigError, InputError, did_you_mean
 from basketry.hints import Message
+from basketry.passwords import OPTIONS, is_secret, public_uri
+from basketry.plugin.addresses import DATABASE_FILE, is_uri
 from basketry.plugin.readers import InputFile
 from basketry.plugin.writers import Writer
 from basketry.reading.source import locate, reading
@@ -25,7 +27,7 @@ from basketry.results.store import as_path
 
 ConfigLike = str | os.PathLike[str] | Mapping[str, Any]
 Overrides = Mapping[str, Any] | Sequence[str]
-_PATH_KEYS = ("catalogue", "temp_dir", "directory")
+_PATH_KEYS, _PLACE_KEYS = ("temp_dir", "directory"), ("catalogue", "database")
 _BACKSLASH = r"\\"
 _SLIPS = {
     _BACKSLASH: "Put a path with backslashes in single quotes.",
@@ -73,22 +75,29 @@ class Config:
     def path(self, written: str) -> Path:
         """Resolve a path from the config. A backslash is a separator on every system, so that configs are portable."""
         if re.search(r"[\x00-\x1f]", written):
-            raise InputError(f"The path {written!r} has a control character. {_SLIPS[_BACKSLASH]}")
+            raise InputError(f"The path {public_uri(written)!r} has a control character. {_SLIPS[_BACKSLASH]}")
         path = as_path(written.replace("\\", "/"))
         if re.match(r"[A-Za-z]:[/\\]", written) and not path.drive:
             raise InputError(f"{written!r} is on a Windows drive. Give the path on this machine.")
         return path if self.file is None else self.file.parent / path
 
+    def place(self, written: str) -> str:
+        """Resolve a path, or the URI of a database's file. Any other URI stays as it is."""
+        if scheme := DATABASE_FILE.match(written):
+            return f"{scheme[0]}{self.path(written[scheme.end() :])}"
+        return written if is_uri(written) else str(self.path(written))
+
     def settings(self, section: str) -> dict[str, Any]:
         """What a section was given, with the shared limits and with its paths resolved."""
         given = {**self.sections.get("limits", {}), **self.sections.get(section, {})}
         if section in self.tasks:
-            return self.tasks[section].with_paths(given, lambda path: str(self.path(path)))
+            return self.tasks[section].with_paths(given, self.place)
         if section == "data":
             paths = [given["path"]] if isinstance(given["path"], str) else given["path"]
-            given["path"] = [self.path(one) for one in paths]
+            given["path"] = [self.place(one) for one in paths]
             for name, task in self.tasks.items():
                 given = keeping(given, task.attributes(self.sections[name]))
+        given |= {key: self.place(given[key]) for key in _PLACE_KEYS if key in given}
         return given | {key: str(self.path(given[key])) for key in _PATH_KEYS if isinstance(given.get(key), str)}
 
     def resolved(self) -> dict[str, Any]:
@@ -162,7 +171,10 @@ def parse_config(file: InputFile) -> dict[str, Any]:
         number = re.search(r"line (\d+)", str(error))
         line = text.split("\n")[int(number[1]) - 1] if number else text.rstrip().rpartition("\n")[2]
         hint = next((f" {hint}" for slip, hint in _SLIPS.items() if re.search(slip, line)), "")
-        raise ConfigError(f"In {file.name!r}: This is not valid TOML. {error}: {line[:100]!r}.{hint}") from None
+        # A line that does not parse cannot be searched for its password.
+        shown = "" if re.search("://|adbc:", line) or is_secret(line) else f": {line[:100]!r}"
+        problem = f"In {file.name!r}: This is not valid TOML. {error}{shown}.{hint}"
+    raise ConfigError(problem)
 
 
 def _changes(overrides: Overrides, schema: Schema) -> Iterator[tuple[list[str], Any]]:
@@ -205,8 +217,10 @@ def _gaps(config: Config) -> Iterator[str]:
         yield "There is nothing to do. Add a section [discover], which needs no keys, or [rules] or [itemsets]."
     if not config.sections["data"]["path"]:
         yield "[data] path names no file."
-    if not config.writers:
-        yield "[output] formats names no format."
+    output = config.sections.get("output", {})
+    if "database" not in output:
+        yield from (f"[output] {key} needs a database." for key in ("prefix", "append", OPTIONS) if output.get(key))
+        yield from [] if config.writers else ["[output] formats names no format."]
     for name, task in config.tasks.items():
         if task.step.takes != "transactions" and not config.sources(name):
             steps = (one.task.step for one in config.schema.values() if one.task)

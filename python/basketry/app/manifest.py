@@ -18,6 +18,8 @@ from basketry import _core
 from basketry.app.config import Config
 from basketry.data import Counter
 from basketry.errors import InputError
+from basketry.passwords import public_settings
+from basketry.plugin.addresses import is_uri
 from basketry.plugin.registry import list_plugins
 
 NAME = "manifest.json"
@@ -32,15 +34,15 @@ def fingerprint(path: Path) -> dict[str, Any]:
 
 
 def describe_run(
-    config: Config, inputs: Mapping[Path, Mapping[str, Any]], tx: Counter, tables: Mapping[str, pl.DataFrame]
+    config: Config, inputs: Mapping[Path | str, Mapping[str, Any]], tx: Counter, tables: Mapping[str, pl.DataFrame]
 ) -> dict[str, Any]:
-    """The manifest, without its `outputs`. `inputs` has the fingerprint of each file that was read."""
+    """The manifest, without its `outputs`. `inputs` has the fingerprint of each file, and none of an address."""
     plugins = list_plugins().filter(pl.col("plugin") != "basketry", pl.col("kind") != "failed")
     folder = config.path("").absolute()
     return {
         _KEY: VERSION,
-        "settings": config.resolved(),
-        "inputs": [{"path": _relative(path.absolute(), folder), **found} for path, found in inputs.items()],
+        "settings": public_settings(config.resolved()),
+        "inputs": [{"path": _relative(path, folder), **found} for path, found in inputs.items()],
         "data": {"transactions": tx.total, "items": tx.items.height, "notes": _notes(tx, config)},
         "bins": getattr(tx, "bins", {}),
         "versions": {"basketry": _core.__version__, "polars": pl.__version__, "python": platform.python_version()},
@@ -49,7 +51,10 @@ def describe_run(
     }
 
 
-def _relative(path: Path, folder: Path) -> str:
+def _relative(place: Path | str, folder: Path) -> str:
+    if is_uri(place):
+        return str(place)
+    path = Path(place).absolute()
     return (path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix()
 
 

@@ -20,6 +20,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from basketry.control.signatures import helps_of
 from basketry.errors import InputError, did_you_mean, some_of
+from basketry.passwords import OPTIONS
 from basketry.plugin.generators import RuleGenerator
 from basketry.plugin.measures import Measure
 from basketry.plugin.miners import Miner
@@ -112,6 +113,8 @@ class Parameter:
 
     def complaint(self, value: object) -> str:
         """What is wrong with a value that it does not accept, to follow its name."""
+        if self.name == OPTIONS:
+            return "must be a table of names and values, such as aws_region=eu-west-1."
         choices = [value for kind in self.kinds for value in _literals(kind)]
         strangers = [one for one in (value if isinstance(value, list) else [value]) if one not in choices]
         hint = did_you_mean(strangers[0], choices) if strangers else ""
@@ -132,6 +135,9 @@ class Parameter:
         """The values that these strings could mean, most likely first."""
         values = [toml_value(text) for text in texts]
         are_pairs = all(re.match(r"[^{].*?=", text) for text in texts)
+        if self.name == OPTIONS and are_pairs:
+            # A key may end in =, or look like a number.
+            return [dict(text.split("=", 1) for text in texts)]
         if dict in self.shapes and are_pairs:
             pairs = (text.rpartition("=") for text in texts)
             return [{key.strip(): toml_value(value) for key, _, value in pairs}]

@@ -1,6 +1,6 @@
 """Run a whole analysis from a config."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,11 +17,13 @@ from basketry.app.tasks import AMONG, Outcome
 from basketry.control import guarded
 from basketry.data import Counter
 from basketry.errors import InputError
-from basketry.hints import worded_in
+from basketry.hints import Argument, Name, worded_in
+from basketry.passwords import OPTIONS
+from basketry.plugin.addresses import Address
 from basketry.plugin.sections import Section
-from basketry.reading.source import locate, reading
+from basketry.reading.source import locate, reading, sources_in
 from basketry.results.kinds import kind_of
-from basketry.results.store import load
+from basketry.results.store import check_tables, load, place_of, save_tables
 
 REPORT = "report.html"
 
@@ -70,11 +72,18 @@ def run(config: ConfigLike, overrides: Overrides = ()) -> Run:
 
 
 def _run(config: Config) -> Run:
-    inputs = _inputs(config)
-    protected = [*inputs, *([config.file] if config.file else [])]
+    places = _inputs(config)
+    inputs = [place for place in places if isinstance(place, Path)]
+    addresses = [place for place in places if isinstance(place, Address)]
+    databases = [one.path for one in addresses if one.path is not None and one.path.exists()]
+    protected = [*inputs, *databases, *([config.file] if config.file else [])]
+    output = config.settings("output")
+    names = {name: output.get("prefix", "") + name for name in config.tasks}
     files = {f"{name}{one.extensions[0]}": (name, one) for name in config.tasks for one in config.writers}
     with config.blamed("output"):
         check_directory(config.directory, [*files, REPORT], protected)
+        if (database := _database(config, files)) is not None:
+            check_tables(database, list(names.values()))
 
     states = list(map(_state, inputs))
     with config.blamed("data"):
@@ -84,7 +93,9 @@ def _run(config: Config) -> Run:
     verdicts = next((name for name in outcomes if _has_verdicts(config, name, outcomes[name])), None)
     best = _best(config, config.sources(verdicts) if verdicts else list(tables), tables)
     page = _report(config, tx, outcomes, best, None if verdicts is None else tables[verdicts])
-    record = manifest.describe_run(config, _fingerprints(inputs, states), tx, tables)
+    fingerprints = _fingerprints(inputs, states)
+    fingerprints |= {str(address): {} for address in addresses}
+    record = manifest.describe_run(config, fingerprints, tx, tables)
 
     with publishing(config.directory, protected) as folder:
         for file, (name, writer) in files.items():
@@ -93,21 +104,39 @@ def _run(config: Config) -> Run:
         (folder / REPORT).write_bytes(page.encode())
         record["outputs"] = {path.name: manifest.fingerprint(path) for path in sorted(folder.iterdir())}
         manifest.write_manifest(record, folder)
+        # Last, since a commit cannot be undone, while its failure still leaves the last run's files.
+        if database is not None:
+            save_tables(database, {names[name]: tables[name] for name in tables}, output.get("append", False))
     return Run(tables, best, tx, config.directory, record)
 
 
-def _inputs(config: Config) -> list[Path]:
-    """The files that the run reads."""
+def _database(config: Config, files: Collection[str]) -> Address | None:
+    """The database that gets the tables, if there is one. The run also writes these `files`."""
+    output = config.settings("output")
+    if "database" not in output:
+        return None
+    address = Address.of(output["database"], storage_options=output.get(OPTIONS))
+    if address.table is not None:
+        raise InputError(
+            "The tables are named after their sections. Leave out ?table=, and use {}.", Argument("prefix")
+        )
+    if address.path is not None and address.path.resolve() in [(config.directory / one).resolve() for one in files]:
+        raise InputError("{} is one of the files that the run replaces. Choose another name.", Name("database"))
+    return address
+
+
+def _inputs(config: Config) -> list[Path | Address]:
+    """The files and the addresses that the run reads."""
     with config.blamed("data"):
         data = config.settings("data")
-        named = [*data["path"], *filter(None, [data.get("catalogue")])]
-        paths = [path for path in locate(named) if isinstance(path, Path)]
+        found = [source.location for source in sources_in(data)]
+        found += locate(data["catalogue"]) if data.get("catalogue") else []
     for name, task in config.tasks.items():
         for stored in task.stored_inputs(config.settings(name)):
             with config.blamed(name):
                 load(stored)
-            paths.append(Path(stored))
-    return paths
+            found.append(place_of(stored))
+    return [place for place in found if isinstance(place, Path | Address)]
 
 
 def _state(path: Path) -> tuple[int, int]:
@@ -116,9 +145,9 @@ def _state(path: Path) -> tuple[int, int]:
     return status.st_size, status.st_mtime_ns
 
 
-def _fingerprints(inputs: list[Path], states: list[tuple[int, int]]) -> dict[Path, dict[str, Any]]:
+def _fingerprints(inputs: list[Path], states: list[tuple[int, int]]) -> dict[Path | str, dict[str, Any]]:
     """Hash the inputs, checking that they have not changed since they were read. A pipe gets no hash."""
-    found = {}
+    found: dict[Path | str, dict[str, Any]] = {}
     for path, state in zip(inputs, states, strict=True):
         with reading(str(path)):
             found[path] = manifest.fingerprint(path) if path.is_file() else {}

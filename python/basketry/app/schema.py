@@ -10,13 +10,14 @@ from basketry.app.parameters import REQUIRED, Parameter
 from basketry.app.settings import DATA, LIMITS, WORDING
 from basketry.app.tasks import Task, is_taken
 from basketry.errors import did_you_mean, some_of
+from basketry.passwords import OPTIONS
 from basketry.plugin.registry import registered
 from basketry.plugin.steps import Step
 from basketry.plugin.writers import Writer
 from basketry.results.kinds import ROWS
 
 VERSION = 1
-_PATH = replace(DATA["path"], help="A path or a glob, relative to this file, or a list of them.")
+_PATH = replace(DATA["path"], help="A path or a glob, relative to this file; a database or a lake; or a list of them.")
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,12 @@ def _output_keys() -> dict[str, Parameter]:
     keys = [
         Parameter("directory", (str,), None, "The output directory. By default, the config's name plus `-output`."),
         Parameter("formats", (known, list[known]), ["parquet"], f"The file formats of the tables: {', '.join(names)}."),
+        Parameter(
+            "database", (str,), None, "The URI or the file of a database that also gets a table of each section."
+        ),
+        Parameter("prefix", (str,), None, "What the names of those tables start with, such as `analytics.weekly_`."),
+        Parameter("append", (bool,), None, "Whether to add the rows to those tables instead of replacing them."),
+        replace(DATA[OPTIONS], help="The options of that database's driver."),
     ]
     return {key.name: key for key in keys} | WORDING
 

@@ -17,6 +17,8 @@ from basketry.errors import BasketryWarning, warn
 from basketry.hints import Arguments
 from basketry.mining.diagnostics.sizes import falling_thresholds
 from basketry.mining.rules import mine_rules
+from basketry.passwords import public_settings
+from basketry.plugin.addresses import DATABASE_FILE, is_uri
 from basketry.plugin.miners import ItemsetQuery
 from basketry.plugin.registry import get_miner
 from basketry.reading.guess.sample import Reading
@@ -77,11 +79,16 @@ def _portable(data: Settings, folder: Path) -> Settings:
     paths = [_relative(path, folder) for path in data["path"]]
     keys = {name: value for name, value in data.items() if name not in LIMITS}
     keys |= {"catalogue": _relative(data["catalogue"], folder)} if "catalogue" in data else {}
-    return keys | {"path": paths[0] if len(paths) == 1 else paths}
+    keys |= {"path": paths[0] if len(paths) == 1 else paths}
+    if public_settings(keys) != keys:
+        warn("The config has no password or key. In its place, write ${NAME} for an environment variable.")
+    return dict(public_settings(keys))
 
 
 def _relative(path: str, folder: Path) -> str:
-    if Path(path).is_absolute() or path.startswith("~"):
+    if scheme := DATABASE_FILE.match(path):
+        return scheme[0] + _relative(path[scheme.end() :], folder)
+    if Path(path).is_absolute() or path.startswith("~") or is_uri(path):
         return path
     return Path(os.path.relpath(os.path.realpath(path), os.path.realpath(folder))).as_posix()
 

@@ -3,7 +3,7 @@
 Each hook imports what it provides, so that a call imports only the kinds that it uses.
 """
 
-from basketry import Kind, Measure, Miner, Reader, RuleGenerator, Step, Writer, hookimpl
+from basketry import Connector, Kind, Measure, Miner, Reader, RuleGenerator, Step, Writer, hookimpl
 
 
 @hookimpl
@@ -36,6 +36,14 @@ def basketry_readers() -> list[Reader]:
     from basketry.builtin.readers import READERS
 
     return READERS
+
+
+@hookimpl
+def basketry_connectors() -> list[Connector]:
+    """The standard places that are not files."""
+    from basketry.builtin.lakes import lake
+
+    return [lake]
 
 
 @hookimpl

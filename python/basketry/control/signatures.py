@@ -67,6 +67,13 @@ SHARED = {
     ),
     "max_gap": Shared('The longest time between consecutive elements: a duration such as `"30d"`, or a number.'),
     "within": Shared('The longest time from the first item to the last: a duration such as `"30d"`, or a number.'),
+    # Databases and lakes
+    "query": Shared("The SQL query whose rows to read, if the path is a database."),
+    "table": Shared("The table or view to read, if the path is a database. It may start with a schema and a dot."),
+    "storage_options": Shared(
+        "The options of an object store, as in Polars, or of a database's driver. `${NAME}` is taken from the "
+        "environment."
+    ),
     # Components
     "miner": Shared("The mining algorithm, which may come from a plugin."),
     "miner_options": Shared("Options specific to the miner."),

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import pluggy
 
+from basketry.plugin.connectors import Connector
 from basketry.plugin.generators import RuleGenerator
 from basketry.plugin.measures import Measure
 from basketry.plugin.miners import Miner
@@ -36,6 +37,11 @@ def basketry_measures() -> list[Measure]:  # type: ignore[empty-body]
 @hookspec
 def basketry_readers() -> list[Reader]:  # type: ignore[empty-body]
     """Return the input formats that this plugin adds."""
+
+
+@hookspec
+def basketry_connectors() -> list[Connector]:  # type: ignore[empty-body]
+    """Return the databases, and other places that are not files, that this plugin adds."""
 
 
 @hookspec

@@ -7,5 +7,16 @@ from basketry.data.text.columns import MAX_COLUMNS
 from basketry.data.text.types import is_text
 from basketry.data.text.words import NO, YES
 from basketry.errors import some_of
+from basketry.plugin.addresses import TABLE_FORMATS
 
-__all__ = ["MAX_COLUMNS", "NO", "YES", "first_line", "inner_dtype", "is_text", "polars_type", "some_of"]
+__all__ = [
+    "MAX_COLUMNS",
+    "NO",
+    "TABLE_FORMATS",
+    "YES",
+    "first_line",
+    "inner_dtype",
+    "is_text",
+    "polars_type",
+    "some_of",
+]

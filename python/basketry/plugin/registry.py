@@ -20,7 +20,9 @@ from basketry import _core
 from basketry.errors import InputError, PluginError, did_you_mean, some_of, warn
 from basketry.hints import Function
 from basketry.plugin import hooks
+from basketry.plugin.addresses import Address
 from basketry.plugin.component import Component, singular
+from basketry.plugin.connectors import Connector
 from basketry.plugin.generators import RuleGenerator
 from basketry.plugin.measures import Measure, MeasureFunction
 from basketry.plugin.miners import Miner, miner_kind
@@ -255,11 +257,15 @@ def find(kind: str, wanted: object, component_type: type[C]) -> C:
     if entry is not None and isinstance(entry.component, component_type):
         return entry.component
     names = [name for other, name in _entries(component_type) if other == kind]
-    skipped = "".join(f" The plugin {name!r} was skipped: {problem}" for name, _, problem in registry.failures)
-    skipped += "" if _may_autoload() else " Installed plugins are switched off by BASKETRY_AUTOLOAD."
     raise InputError(
-        f"There is no {kind} {wanted!r}.{did_you_mean(wanted, names)} There are {some_of(names, 12)}.{skipped}"
+        f"There is no {kind} {wanted!r}.{did_you_mean(wanted, names)} There are {some_of(names, 12)}.{_skipped()}"
     )
+
+
+def _skipped() -> str:
+    """Why an installed plugin's components may be missing, to end a message."""
+    failures = "".join(f" The plugin {name!r} was skipped: {problem}" for name, _, problem in _registry().failures)
+    return failures + ("" if _may_autoload() else " Installed plugins are switched off by BASKETRY_AUTOLOAD.")
 
 
 def get_miner(miner: str | Miner, of: str = "itemsets") -> Miner:
@@ -300,6 +306,27 @@ def writer_for(path: Path) -> Writer:
     raise InputError(
         f"The name of a stored result must end in one of {some_of(known, 20)}; got {path.name!r}."
         f"{did_you_mean(path.suffix, known)}"
+    )
+
+
+def connector_for(address: Address) -> Connector:
+    """The connector that recognises an address. If several do, the first one registered."""
+    name, scheme = str(address), address.scheme
+    for whole in (False, True):
+        for connector in registered(Connector, whole=whole):
+            with connector.working_on(address, "reach"):
+                if connector.recognises(address):
+                    return connector
+    if scheme in ("http", "https", "ftp"):
+        raise InputError(f"{name!r} is not a local file. Download it first.")
+    if scheme == "file":
+        raise InputError(
+            f"{name!r} is not a SQLite or DuckDB file, or a URI such as postgresql://user@host/database.{_skipped()}"
+        )
+    kind = {"sqlite": "a SQLite", "duckdb": "a DuckDB"}.get(scheme, "a")
+    raise InputError(
+        f"{name!r} is {kind} database, which needs the plugin basketry-sql. Install it from basketry's source, with: "
+        f"pip install plugins/basketry-sql{_skipped()}"
     )
 
 

@@ -27,6 +27,9 @@ class Writer(FunctionComponent):
             destroy.
         to_stream: Yields a frame as chunks of text, for standard output.
         from_stream: Parses a frame from the text that `to_stream` yields.
+        to_tables: Returns a frame as flat tables for SQL: its rows, its items or None, and a stamp of its dtypes.
+            Connectors use that of `sqlite`, so a result has the same tables in every database.
+        from_tables: Returns the frame again, from those rows and that stamp.
     """
 
     role: ClassVar[str] = "writer"
@@ -36,6 +39,8 @@ class Writer(FunctionComponent):
     check_replaceable: Callable[[Path], None] | None = None
     to_stream: Callable[[pl.DataFrame], Iterator[str]] | None = None
     from_stream: Callable[[InputFile], pl.DataFrame] | None = None
+    to_tables: Callable[[pl.DataFrame], tuple[pl.DataFrame, pl.DataFrame | None, str]] | None = None
+    from_tables: Callable[[pl.DataFrame, str], pl.DataFrame] | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -135,7 +135,8 @@ class Scan(Partitioned):
     """
 
     def __init__(self, data: Sequence[Source] | pl.LazyFrame, pipeline: Pipeline, folder: Path) -> None:
-        files = [] if isinstance(data, pl.LazyFrame) else [Path(source.name).absolute() for source in data]
+        places = [] if isinstance(data, pl.LazyFrame) else [source.location for source in data]
+        files = [place.absolute() for place in places if isinstance(place, Path)]
         self._spool, self._folder, self._stored = Spool(folder), folder, 0
         self._stamps = {file: stamp(file) for file in files}
         encoder = _Encoder(data, pipeline, self._stamps)

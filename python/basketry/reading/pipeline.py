@@ -33,7 +33,7 @@ from basketry.reading.layouts.table import TableOptions, encode_table
 from basketry.reading.options import ARGUMENTS, ReadOptions
 from basketry.reading.plan import ReadPlan
 from basketry.reading.rows import FRAME, LINE_BYTES, Rows
-from basketry.reading.source import Source, sources
+from basketry.reading.source import Source, sources, without_secrets
 
 Data = Sequence[Source] | Sequence[Rows] | AnyFrame
 
@@ -56,8 +56,9 @@ def options_in(arguments: Mapping[str, Any], control: Control) -> ReadOptions:
     label, hierarchy, products = given.pop("label", None), given.pop("hierarchy", ()), given.pop("catalogue", None)
     if isinstance(products, str | os.PathLike):
         pipeline = Pipeline(ReadOptions(layout="table", header=True), control, is_whole=True)
-        with polars_errors("The files of the catalogue do not match"):
-            products = pl.concat(pipeline.lines(sources(products)), how="diagonal_relaxed")
+        found = sources(products, storage_options=arguments.get("storage_options"))
+        with without_secrets(found), polars_errors("The files of the catalogue do not match"):
+            products = pl.concat(pipeline.lines(found), how="diagonal_relaxed")
     return ReadOptions(**given, catalogue=Catalogue.of(label, hierarchy, products, given.get("item")))
 
 

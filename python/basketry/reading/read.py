@@ -1,4 +1,4 @@
-"""Reading transactions from files."""
+"""Reading transactions from files, databases and lakes."""
 
 from collections.abc import Sequence
 from typing import Unpack
@@ -10,11 +10,12 @@ from basketry.data import Transactions
 from basketry.data.bins import Bins
 from basketry.data.catalogue import CatalogueLike
 from basketry.data.clock import Span
+from basketry.plugin.addresses import StorageOptions
 from basketry.plugin.readers import Layout, Reader
 from basketry.reading.layouts.presence import Present
 from basketry.reading.options import with_reading_help
 from basketry.reading.pipeline import Pipeline, options_in
-from basketry.reading.source import Location, sources
+from basketry.reading.source import Location, sources_in, without_secrets
 
 
 @limited
@@ -22,6 +23,8 @@ from basketry.reading.source import Location, sources
 def read(
     path: Location | Sequence[Location],
     *,
+    table: str | None = None,
+    query: str | None = None,
     layout: Layout | None = None,
     transaction: str | Sequence[str] | None = None,
     item: str | None = None,
@@ -55,9 +58,10 @@ def read(
     item_separator: str | None = None,
     encoding: str | None = None,
     sheet: str | int | None = None,
+    storage_options: StorageOptions = None,
     **limits: Unpack[Limits],
 ) -> Transactions:
-    r"""Read transactions from one or more files.
+    r"""Read transactions from files, a database or a lake.
 
     The layout is guessed only if the file is unambiguous; otherwise an `InputError` shows the arguments
     for each plausible reading. The result's `repr` lists everything that was guessed, merged or dropped,
@@ -66,7 +70,8 @@ def read(
 
     Args:
         path: A path, a glob, a folder of partitions, a binary file object, or a list of these. gzip, bzip2, xz,
-            zstd and single-file zip archives are decompressed.
+            zstd and single-file zip archives are decompressed. Or the URI or the file of a database, a Delta table, or
+            the URI of Parquet in object storage.
 
     >>> import io
     >>> lines = io.BytesIO(b"Receipt;Product\n7;tea\n7;jam\n8;tea\n")
@@ -74,4 +79,6 @@ def read(
     ['7', '8']
     """
     with Control(**limits) as control:
-        return Pipeline(options_in(locals(), control), control, is_whole=True).transactions(sources(path))
+        options, found = options_in(locals(), control), sources_in(locals())
+        with without_secrets(found):
+            return Pipeline(options, control, is_whole=True).transactions(found)

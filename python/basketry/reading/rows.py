@@ -12,9 +12,11 @@ import polars as pl
 from basketry.control import Control
 from basketry.data.frames import AnyFrame, cell_count, polars_errors, weight
 from basketry.errors import InputError, did_you_mean, some_of
+from basketry.plugin.addresses import Address, database_in
 from basketry.plugin.readers import Contents, InputFile, Reader
 from basketry.plugin.registry import registered
 from basketry.reading import source as archives
+from basketry.reading.connected import reader_of
 from basketry.reading.options import ReadOptions
 from basketry.reading.query import batches
 from basketry.reading.source import Source, reading
@@ -26,7 +28,6 @@ SAMPLE_BYTES = 1 << 16
 # Encoding a line item takes about this many bytes, in addition to its cells.
 LINE_BYTES = 16
 _PROBE_ROWS = 100
-_DATABASES = {"SQLite": (0, b"SQLite format 3\0"), "DuckDB": (8, b"DUCK")}
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,8 @@ class Rows:
     @classmethod
     def of_file(cls, source: Source, options: ReadOptions, control: Control, code_page: str | None = None) -> "Rows":
         """Unpack a file, and choose its reader. `code_page` is the one that was guessed for an earlier file."""
+        if source.reader is not None:
+            return cls(InputFile(source.name, b"", control=control), source.reader)
         with reading(source.name):
             name, origin = _unpacked(source.name, source.origin(control), options.format)
             file = InputFile(name, origin, options.separator, options.encoding, options.sheet, control=control)
@@ -187,12 +190,10 @@ def _chosen_reader(file: InputFile, wanted: str | Reader | None) -> Reader:
         with reader.blamed(), reading(file.name):
             if reader.recognises and reader.recognises(file):
                 return reader
-    for name, (place, signature) in _DATABASES.items():
-        if file.head.startswith(signature, place):
-            raise file.error(
-                f"it is a {name} database. Export the table as CSV or Parquet, or pass the result of a query to "
-                "Transactions.from_long"
-            )
+    if database_in(file.head):
+        if not Path(file.name).is_file() or file.source != Path(file.name).absolute():
+            raise file.error("it is a database. Unpack it or save it, and pass the path of its own file")
+        return reader_of(Address(file.name))
     if file.head.startswith(b"PK\x03\x04"):
         raise archives.several_files(file.name, archives.zipped_files(file.source))
     return readers["csv"]

@@ -2,9 +2,9 @@
 
 import os
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Literal, Unpack
+from typing import Any, Literal, Unpack
 
 import polars as pl
 
@@ -12,11 +12,12 @@ from basketry.control import Control, Limits, limited
 from basketry.data.catalogue import CatalogueLike
 from basketry.errors import InputError
 from basketry.hints import InPython, Message, Name
+from basketry.plugin.addresses import StorageOptions
 from basketry.plugin.readers import Reader
 from basketry.reading.options import with_reading_help
 from basketry.reading.parts import Scan
 from basketry.reading.pipeline import Pipeline, options_in
-from basketry.reading.source import Source, sources
+from basketry.reading.source import Source, sources_in, without_secrets
 
 FilePath = str | os.PathLike[str]
 
@@ -26,6 +27,8 @@ FilePath = str | os.PathLike[str]
 def scan(
     path: FilePath | Sequence[FilePath] | pl.LazyFrame,
     *,
+    table: str | None = None,
+    query: str | None = None,
     layout: Literal["long", "baskets", "sequences"] | None = None,
     transaction: str | Sequence[str] | None = None,
     item: str | None = None,
@@ -52,6 +55,7 @@ def scan(
     item_separator: str | None = None,
     encoding: str | None = None,
     temp_dir: FilePath | None = None,
+    storage_options: StorageOptions = None,
     **limits: Unpack[Limits],
 ) -> Scan:
     """Scan line items or baskets that stay on disk, for exact mining in about a gigabyte of memory.
@@ -60,7 +64,7 @@ def scan(
     It is an error for a file to change while the scan is in use.
 
     Args:
-        path: A path, a glob, a folder of partitions or a list of these; or a lazy frame.
+        path: A path, a glob, a folder of partitions, a database, a lake or a list of these; or a lazy frame.
         layout: The layout of the file: `long` (a row per line item), `baskets` or `sequences` (one in each row).
         item: The column of items, in data with a row per line item.
         where: The rows to keep, as a Polars expression or its SQL text. It may depend only on the current row.
@@ -76,21 +80,25 @@ def scan(
         raise InputError("{} must be the path of a folder; got {!r}.", Name("temp_dir"), temp_dir)
     folder = Path(tempfile.gettempdir() if temp_dir is None else temp_dir).expanduser().absolute()
     with Control(**limits) as control:
-        options = options_in(locals(), control)
-        data = path.lazy() if isinstance(path, pl.LazyFrame | pl.DataFrame) else _files(path)
-        return Scan(data, Pipeline(options, control, is_whole=False), folder)
+        pipeline = Pipeline(options_in(locals(), control), control, is_whole=False)
+        if isinstance(path, pl.LazyFrame | pl.DataFrame) and table is None and query is None:
+            return Scan(path.lazy(), pipeline, folder)
+        found = _sources(locals(), folder)
+        with without_secrets(found):
+            return Scan(found, pipeline, folder)
 
 
-def _files(path: FilePath | Sequence[FilePath]) -> list[Source]:
+def _sources(arguments: Mapping[str, Any], folder: Path) -> list[Source]:
+    path = arguments["path"]
     for one in path if isinstance(path, list | tuple) and path else [path]:
         if not isinstance(one, str | os.PathLike):
             raise InputError(
                 f"scan takes a path, a glob, a list of these or a Polars lazy frame; got a {type(one).__name__}. For a "
                 "stream use read(), and for a Spark frame the package basketry-spark."
             )
-    files = sources(path)
+    files = sources_in(arguments, folder)
     for file in files:
-        if not Path(file.name).is_file():
+        if isinstance(file.location, Path) and not file.location.is_file():
             reading = InPython("use read()", Message("leave out {}", Name("scan")))
             raise InputError("{!r} is a pipe or a device. Write its data to a file, or {}.", file.name, reading)
     return files

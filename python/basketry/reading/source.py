@@ -23,7 +23,11 @@ import polars as pl
 from basketry.control import Control
 from basketry.data.frames import first_line
 from basketry.errors import InputError, did_you_mean, some_of
-from basketry.plugin.readers import FileError, Opener, joined
+from basketry.passwords import public_text, public_uri
+from basketry.plugin.addresses import TABLE_FORMATS, Address, is_address
+from basketry.plugin.readers import FileError, Opener, Reader, joined
+from basketry.plugin.registry import connector_for
+from basketry.reading.connected import reader_of
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -40,12 +44,6 @@ _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": zstd.open,
 }
 _DAMAGE = (OSError, EOFError, UnicodeError, zlib.error, lzma.LZMAError, zstd.ZstdError, zipfile.BadZipFile)
-_TABLE_FORMATS = {
-    "_delta_log": ("a Delta table", "polars.scan_delta"),
-    "metadata/*.metadata.json": ("an Iceberg table", "polars.scan_iceberg"),
-    ".hoodie": ("a Hudi table", "Hudi's own reader"),
-    "_spark_metadata": ("the output of a Spark stream", "Spark"),
-}
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 # A zip that has one of these is a document, such as a workbook, and not a data archive.
 _DOCUMENT_PARTS = {"[Content_Types].xml", "mimetype"}
@@ -53,25 +51,28 @@ _DOCUMENT_PARTS = {"[Content_Types].xml", "mimetype"}
 
 @dataclass(frozen=True)
 class Source:
-    """One file to read.
+    """One file or address to read.
 
     Attributes:
         partitions: The value that each `key=value` folder above it gives a column.
         is_in_dataset: Whether a folder was asked for, so that those columns are clearly part of the data.
+        reader: What reads an address. That of a file is chosen later.
     """
 
-    location: Path | IO[bytes]
+    location: Path | IO[bytes] | Address
     partitions: Mapping[str, pl.Series] = field(default_factory=dict)
     is_in_dataset: bool = False
+    reader: Reader | None = None
 
     @property
     def name(self) -> str:
         """The name to use in messages."""
-        name = self.location if isinstance(self.location, Path) else getattr(self.location, "name", None)
-        return str(name) if isinstance(name, str | Path) else "<stream>"
+        name = self.location if isinstance(self.location, Path | Address) else getattr(self.location, "name", None)
+        return str(name) if isinstance(name, str | Path | Address) else "<stream>"
 
     def origin(self, control: Control) -> Path | bytes:
         """The path of a file that can be read more than once; the bytes of a stream or a pipe."""
+        assert not isinstance(self.location, Address)
         if not isinstance(self.location, Path):
             return _drained(self.location, control)
         if self.location.is_file():
@@ -80,21 +81,38 @@ class Source:
             return _drained(pipe, control)
 
 
-def locate(path: Location | Sequence[Location]) -> list[Path | IO[bytes]]:
-    """The files that a path, a glob, a folder, a stream or a list of these stands for."""
+def locate(path: Location | Sequence[Location]) -> list[Path | IO[bytes] | Address]:
+    """The files that a path, a glob, a folder, a stream or a list of these stands for; and any addresses."""
     return [source.location for source in sources(path)]
 
 
-def sources(path: Location | Sequence[Location]) -> list[Source]:
+def local_files(path: Location | Sequence[Location]) -> list[Path]:
+    """Those that are on this machine, and the files of any databases that are."""
+    places = (place.path if isinstance(place, Address) else place for place in locate(path))
+    return [place for place in places if isinstance(place, Path) and place.exists()]
+
+
+def sources_in(arguments: Mapping[str, Any], folder: Path | None = None) -> list[Source]:
+    """The sources that some arguments of `read` name. The rows of a query are kept in `folder`, or else in memory."""
+    given = {name: arguments.get(name) for name in ("table", "query", "storage_options")}
+    return sources(arguments["path"], folder, **given)
+
+
+def sources(path: Location | Sequence[Location], folder: Path | None = None, **addressing: Any) -> list[Source]:
     """Like `locate`, but with each file's partitions. Files from a glob or a folder are sorted by name."""
     if isinstance(path, list | tuple) and path:
-        return [found for one in path for found in sources(one)]
+        return [found for one in path for found in sources(one, folder, **addressing)]
+    is_in_database = any(addressing.get(name) is not None for name in ("table", "query"))
+    if is_in_database or is_address(path) or _is_delta_table(path):
+        address = Address.of(path, **addressing)
+        return [Source(address, reader=reader_of(address, folder))]
     if hasattr(path, "read"):
         stream: Any = path
         return [Source(getattr(stream, "buffer", stream))]
     if not isinstance(path, str | os.PathLike) or not os.fspath(path) or "\0" in str(path):
+        shown = public_text(str(path))[:40]
         raise InputError(
-            f"read takes a path, a glob or a binary file object; got {type(path).__name__} {str(path)[:40]!r}. For "
+            f"read takes a path, a glob or a binary file object; got {type(path).__name__} {shown!r}. For "
             "data in memory, use Transactions.from_baskets, from_long, from_onehot or from_table."
         )
     # The os.path functions return False where Path's methods raise, such as for a name that is too long.
@@ -112,17 +130,21 @@ def sources(path: Location | Sequence[Location]) -> list[Source]:
     raise _not_found(name)
 
 
+def _is_delta_table(path: object) -> bool:
+    if not isinstance(path, str | os.PathLike):
+        return False
+    return os.path.isdir(Path(os.path.expanduser(path), "_delta_log"))  # noqa: PTH111, PTH112
+
+
 def _refuse_table_formats(folders: Iterable[Path]) -> None:
     """Such a table keeps the files of rows that were deleted or replaced, and only its log says which those are."""
     for folder in dict.fromkeys(folders):
         # The files of a table are in its folder, or in partitions below it.
         root = next((one for one in (folder, *folder.parents) if "=" not in one.name and one.name != "data"), folder)
-        for marker, (kind, way) in _TABLE_FORMATS.items():
+        for marker, (kind, way) in TABLE_FORMATS.items():
             if any(next(one.glob(marker), None) for one in {folder, root}):
                 raise InputError(
-                    f"{str(root)!r} is {kind}, whose files may also have rows that were deleted or replaced. Read its "
-                    f"live rows with {way}, and pass that frame to Transactions.from_long or scan, or write it "
-                    "to a file."
+                    f"{str(root)!r} is {kind}, whose files may also have rows that were deleted or replaced. {way}"
                 )
 
 
@@ -162,8 +184,7 @@ def _keys_and_values(folders: Sequence[str]) -> dict[str, str]:
 
 
 def _not_found(name: str) -> InputError:
-    if re.match(r"\w{2,}://", name):
-        return InputError(f"{name!r} is not a local file. Download it first.")
+    name = public_uri(name)
     if "*" in name:
         return InputError(f"No file matches {name!r}.")
     beside = glob.glob(str(Path(glob.escape(str(Path(name).parent)), "*")))[:1000]  # noqa: PTH207
@@ -220,6 +241,19 @@ def several_files(name: str, members: Sequence[str]) -> InputError:
 
 def _stream(origin: Path | bytes) -> IO[bytes]:
     return origin.open("rb") if isinstance(origin, Path) else io.BytesIO(origin)
+
+
+@contextmanager
+def without_secrets(found: Sequence[Source]) -> Iterator[None]:
+    """A lake is read after its connector has returned, so a store's error may come at any time while reading."""
+    try:
+        yield
+    except FileError as error:
+        for source in found:
+            if isinstance(address := source.location, Address) and error.__cause__ and repr(source.name) in str(error):
+                with connector_for(address).working_on(address, "read"):
+                    raise InputError(" ".join(str(error.__cause__).split())) from None
+        raise
 
 
 @contextmanager

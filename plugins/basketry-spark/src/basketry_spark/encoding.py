@@ -7,7 +7,7 @@ from typing import Any
 
 import basketry as bk
 import polars as pl
-import pyarrow as pa  # type: ignore[import-untyped]
+import pyarrow as pa
 from pyspark.sql import DataFrame
 
 from basketry_spark.jobs import TaskLimits

@@ -62,7 +62,8 @@ def _run(settings: Settings) -> None:
     done = run(config, settings.get("set", ()))
     _print_best(done)
     sizes = ", ".join(f"{name} ({table.height:,})" for name, table in done.tables.items())
-    say(f"Wrote {sizes}.\nThe report is {done.directory / REPORT}")
+    database = done.manifest["settings"]["output"].get("database")
+    say(f"Wrote {sizes}{f', also to {database}' if database else ''}.\nThe report is {done.directory / REPORT}")
 
 
 def _print_best(done: "Run") -> None:

@@ -14,6 +14,7 @@ from basketry.app.parameters import REQUIRED, Parameter
 from basketry.app.settings import Settings
 from basketry.app.syntax import dashed
 from basketry.errors import InputError
+from basketry.passwords import public_text
 from basketry.plugin.measures import Measure
 from basketry.results.kinds import Kind
 
@@ -56,7 +57,13 @@ def for_typer(command: Command) -> Any:
 
     class WithChoices(TyperCommand):
         def parse_args(self, context: Any, arguments: list[str]) -> list[str]:
-            return super().parse_args(context, _with_words_joined(arguments, worded))
+            try:
+                return super().parse_args(context, _with_words_joined(arguments, worded))
+            except Exception as error:
+                # Typer quotes any argument that it did not expect, and does not export the class of that error.
+                if hasattr(error, "message"):
+                    error.message = public_text(error.message)
+                raise
 
         def format_help(self, *arguments: Any) -> None:
             # Deferred until now, because listing the names imports every installed plugin.

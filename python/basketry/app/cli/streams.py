@@ -18,21 +18,24 @@ from basketry.app.tasks import Outcome
 from basketry.data import Counter
 from basketry.errors import InputError
 from basketry.hints import Argument
+from basketry.passwords import public_uri
 from basketry.plugin.readers import InputFile
 from basketry.plugin.registry import get_writer, registered
 from basketry.plugin.sections import Section
 from basketry.plugin.writers import Writer
 from basketry.reading.read import read
-from basketry.reading.source import locate, reading
+from basketry.reading.source import local_files, reading
 from basketry.results.cells import counted
 from basketry.results.drafts import writing
 from basketry.results.kinds import kind_of
 from basketry.results.sections import section_of
-from basketry.results.store import as_path, check_replaceable, load, save
+from basketry.results.store import as_path, check_place, load, place_of, save
 from basketry.views.report.page import PAGE_EXTENSIONS, is_reported_as_patterns, write_page
 
 STANDARD_STREAM = "-"
-FILE = Parameter("file", (list[str],), REQUIRED, "The data: files or globs, or - for standard input.")
+FILE = Parameter(
+    "file", (list[str],), REQUIRED, "The data: files or globs, a database or a lake, or - for standard input."
+)
 STORED = Parameter("stored", (str,), REQUIRED, "A file that --output or save() wrote, or - for CSV on standard input.")
 READING = {name: parameter for name, parameter in DATA.items() if name != "path"}
 OUTPUT = {
@@ -41,8 +44,9 @@ OUTPUT = {
         (str,),
         None,
         "Save every row, in the format given by the extension: parquet, csv, jsonl, xlsx, sqlite or a plugin format. "
-        "html writes the report, and - prints CSV.",
-    )
+        "html writes the report, and - prints CSV. A database takes its table at the end: `shop.duckdb?table=rules`.",
+    ),
+    "append": Parameter("append", (bool,), False, "Whether to add the rows to that table instead of replacing it."),
 }
 DATA_PANELS = {"Reading the data": READING, "Limits": LIMITS}
 MEMORY_PANELS = DATA_PANELS | {
@@ -95,18 +99,23 @@ def check_output(settings: Settings, inputs: Sequence[str] = (), *, is_table: bo
     """Raise `InputError`, before any work, if `output` cannot be written or is the data or one of `inputs`."""
     if settings.get("output", STANDARD_STREAM) == STANDARD_STREAM:
         return
-    target = as_path(settings["output"])
+    target = place_of(settings["output"]) if is_table else as_path(settings["output"])
+    if isinstance(target, Path):
+        _check_not_input(target, settings, inputs)
+    if is_table and not wants_report(settings):
+        check_place(target, settings.get("append", False))
+
+
+def _check_not_input(target: Path, settings: Settings, inputs: Sequence[str]) -> None:
     with writing(target):
         target.parent.stat()
         named = [*settings.get("file", ()), *map(settings.get, ("catalogue", "stored")), *inputs]
         for path in (path for path in named if isinstance(path, str) and target.exists()):
-            states = [os.fstat(0)] if path == STANDARD_STREAM else [Path(str(one)).stat() for one in locate(path)]
+            states = [os.fstat(0)] if path == STANDARD_STREAM else [one.stat() for one in local_files(path)]
             if any(os.path.samestat(state, target.stat()) for state in states):
                 raise InputError(
                     "{!r} is an input, and will not be overwritten. Choose another {}.", str(target), Argument("output")
                 )
-    if is_table and not wants_report(settings):
-        check_replaceable(target)
 
 
 def wants_report(settings: Settings) -> bool:
@@ -137,8 +146,8 @@ def deliver(frame: pl.DataFrame, noun: str, settings: Settings, wanted: Sequence
     if wants_report(settings):
         write_report(Outcome(frame, frame, noun), settings)
     elif output not in (None, STANDARD_STREAM):
-        save(frame, str(output))
-        say(f"{total} saved to {output}")
+        save(frame, str(output), append=settings.get("append", False))
+        say(f"{total} saved to {public_uri(str(output))}")
     elif output is None and sys.stdout.isatty():
         is_short = frame.height <= _SHORT_TABLE and not kind_of(frame).is_pattern
         left_out = show(frame, frame.height if is_short or "top_k" in settings else None, wanted)

@@ -1,7 +1,7 @@
 """The standard result formats. Each round-trips a frame, including its dtypes."""
 
 from basketry import Writer
-from basketry.builtin.writers import delimited, excel, jsonl, parquet, sqlite
+from basketry.builtin.writers import delimited, excel, jsonl, parquet, sqlite, tables
 
 WRITERS = [
     Writer(function=parquet.write, name="parquet", extensions=[".parquet", ".pq"], load=parquet.read),
@@ -27,5 +27,7 @@ WRITERS = [
         extensions=[".sqlite", ".sqlite3", ".db"],
         load=sqlite.read,
         check_replaceable=sqlite.check_replaceable,
+        to_tables=tables.flattened,
+        from_tables=tables.restored,
     ),
 ]

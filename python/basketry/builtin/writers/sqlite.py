@@ -15,11 +15,13 @@ from urllib.parse import quote
 
 import polars as pl
 
-from basketry import InputError, kind_of, parsing
-from basketry.builtin.writers.cells import as_string, from_text, is_sequence, parsed, row_noun, to_text, unnamed
-from basketry.builtin.writers.stamp import VERSION, check_version, read_stamp, write_stamp
+from basketry import InputError, hints, parsing
+from basketry.builtin.writers.cells import as_string, from_text, parsed, row_noun, unnamed
+from basketry.builtin.writers.stamp import VERSION, check_version, read_stamp
+from basketry.builtin.writers.tables import flattened
 
 _APPLICATION_ID = int.from_bytes(b"BSKT")
+_TABLE = hints.InPython("table=", "?table=NAME after its name")
 _NOUNS = ("rule", "itemset", "result")
 _NANS = {"id": pl.Int64, "name": pl.String}
 _EXACT = {**_NANS, "value": pl.String}
@@ -44,8 +46,11 @@ def check_replaceable(path: Path) -> None:
         is_ours = database.execute("PRAGMA application_id").fetchone() == (_APPLICATION_ID,)
     if others := sorted(name for name in found - (_TABLES if is_ours else set()) if not name.startswith("sqlite_")):
         raise InputError(
-            f"Saving replaces the whole database {str(path)!r}, which also contains {parsing.some_of(others)}. Choose "
-            "another name."
+            "Saving replaces the whole database {!r}, which also contains {}. Choose another name, or add a table to "
+            "it with {}.",
+            str(path),
+            parsing.some_of(others),
+            _TABLE,
         )
     if any(Path(f"{path}{end}").is_file() and Path(f"{path}{end}").stat().st_size for end in ("-wal", "-journal")):
         raise InputError(f"Another program is writing to {str(path)!r}. Close it, or choose another name.")
@@ -53,19 +58,15 @@ def check_replaceable(path: Path) -> None:
 
 def write(frame: pl.DataFrame, path: Path) -> None:
     """A SQLite database, for SQL."""
-    stamp = write_stamp(frame.schema)
-    noun = row_noun(frame)
-    ids = pl.int_range(1, frame.height + 1, eager=True).alias(f"{noun}_id")
-    if ids.name in frame.columns:
-        raise InputError(f"The SQLite table has its own column {ids.name!r}. Rename that column in this frame.")
+    rows, items, stamp = flattened(frame)
+    noun, ids = row_noun(frame), rows.to_series()
     with _connected(path, "rwc") as database:
         database.executescript(
             f"PRAGMA journal_mode = OFF; PRAGMA application_id = {_APPLICATION_ID}; PRAGMA user_version = {VERSION};"
         )
         _create(database, "basketry", pl.DataFrame({"name": [f"{noun}s"], "stamp": [stamp]}))
         columns = {column.name: unnamed(column) for column in frame}
-        storable = {column.name: _storable(column) for column in frame}
-        _create(database, f"{noun}s", pl.DataFrame({ids.name: ids, **storable}), is_keyed=True)
+        _create(database, f"{noun}s", pl.DataFrame({one.name: _storable(one) for one in rows}), is_keyed=True)
         nans = [
             ids.filter(column.is_nan()).to_frame("id").with_columns(name=pl.lit(name))
             for name, column in columns.items()
@@ -74,9 +75,7 @@ def write(frame: pl.DataFrame, path: Path) -> None:
         _create(database, "nans", pl.concat([pl.DataFrame(schema=_NANS), *nans]))
         if rounded := [_rounded(name, column, ids) for name, column in columns.items() if _is_wide(column)]:
             _create(database, "exact", pl.concat(rounded))
-        listed = (name for name in kind_of(frame).item_columns if frame.schema[name] == pl.List)
-        if sides := [_items(frame, ids, name) for name in listed]:
-            items = pl.concat(sides, how="diagonal_relaxed").sort(ids.name, maintain_order=True)
+        if items is not None:
             _create(
                 database,
                 f"{noun}_items",
@@ -89,22 +88,6 @@ def write(frame: pl.DataFrame, path: Path) -> None:
                 database.execute(f"CREATE INDEX {noun}s_by_{name} ON {noun}s ({name})")
 
 
-def _items(frame: pl.DataFrame, ids: pl.Series, name: str) -> pl.DataFrame:
-    side = pl.lit(name)
-    if name == "consequent" and frame.schema.get("negated") == pl.Boolean:
-        # A query for the rules that lead to an item must not find those that lead away from it.
-        side = pl.when("negated").then(pl.lit("negated_consequent")).otherwise(side)
-    items = frame.select(ids, side=side, item=pl.col(name))
-    if is_sequence(frame.schema[name]):
-        elements = items.explode("item", empty_as_null=False, keep_nulls=False)
-        items = elements.with_columns(side=pl.format("element {}", pl.int_range(1, pl.len() + 1).over(ids.name)))
-    items = items.explode("item", empty_as_null=False, keep_nulls=False)
-    codes = frame.get_column(f"{name}_code", default=None)
-    while codes is not None and codes.dtype == pl.List:
-        codes = codes.explode(empty_as_null=False, keep_nulls=False)
-    return items if codes is None or len(codes) != items.height else items.with_columns(code=codes)
-
-
 def _is_wide(column: pl.Series) -> bool:
     """Whether a column has numbers that SQLite has no exact type for."""
     if column.dtype.is_integer():
@@ -113,8 +96,6 @@ def _is_wide(column: pl.Series) -> bool:
 
 
 def _storable(column: pl.Series, *, is_label: bool = False) -> pl.Series:
-    if column.dtype == pl.List:
-        return to_text(column)
     column = unnamed(column)
     if _is_wide(column):
         return column.cast(pl.String) if is_label else column.cast(pl.String).cast(pl.Float64)
@@ -153,7 +134,7 @@ def read(path: Path) -> pl.DataFrame:
     """Load a frame that `write` saved."""
     with _connected(path, "ro") as database:
         if database.execute("PRAGMA application_id").fetchone() != (_APPLICATION_ID,):
-            raise InputError("It is not a database that basketry saved.")
+            raise InputError("It is not a database that basketry saved. To load one of its tables, use {}.", _TABLE)
         check_version(*database.execute("PRAGMA user_version").fetchone())
         table, stamp = database.execute("SELECT name, stamp FROM basketry").fetchone() or ("", "")
         dtypes, rows = read_stamp(str(stamp)), database.execute(f"SELECT * FROM {_identifier(str(table))} ORDER BY 1")

@@ -96,10 +96,9 @@ impl Walk<'_, '_> {
         if draft.useful.len() + 1 < self.next_size() {
             return Ok(false);
         }
-        draft.columns.iter().zip(0..).for_each(|(column, place)| column_of[column.item as usize] = place);
+        let items: Vec<u32> = draft.columns.iter().map(|column| column.item).collect();
         draft.table.find_cells(population, rows);
-        draft.table.fill(population, rows, (column_of, draft.columns.len()), &mut self.claim, control)?;
-        draft.columns.iter().for_each(|column| column_of[column.item as usize] = NONE);
+        draft.table.fill(population, rows, &items, column_of, &mut self.claim)?;
         Ok(true)
     }
 

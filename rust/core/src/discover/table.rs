@@ -7,11 +7,16 @@
 use std::ops::Range;
 
 use crate::bitmap::{Kernel, Slots, count_within};
+use crate::data::{Index, NONE, Transactions, skip_below};
 use crate::strata::{Cell, Population};
 use crate::{Claim, Control, Result};
 
 /// Columns are counted this many at a time.
 pub(super) const LANES: usize = 16;
+/// About the nanoseconds to find a row in an item's bitmap or in its list, and to read the row itself.
+const BIT_COST: usize = 1;
+const LIST_COST: usize = 12;
+const ROW_COST: usize = 60;
 
 #[derive(Default)]
 pub(super) struct Table {
@@ -27,16 +32,55 @@ pub(super) struct Table {
 }
 
 impl Table {
-    /// The table over `rows`. `column_of` gives each id a column below `columns`, or any higher number.
+    /// The table of `items` over `rows`. `column_of` has [`NONE`] for each id, before and after.
     pub fn fill(
         &mut self,
         population: &Population,
+        rows: &[u32],
+        items: &[u32],
+        column_of: &mut [u32],
+        claim: &mut Claim,
+    ) -> Result<()> {
+        let (data, index) = (population.data(), population.index());
+        let cost = |&item: &u32| if index.bitmap(item).is_some() { BIT_COST } else { LIST_COST };
+        if !data.is_weighted() && items.iter().map(cost).sum::<usize>() < ROW_COST {
+            return self.fill_by_column(index, rows, items, claim);
+        }
+        items.iter().zip(0..).for_each(|(&item, column)| column_of[item as usize] = column);
+        let filled = self.fill_by_row(data, rows, (column_of, items.len()), claim, population.control);
+        items.iter().for_each(|&item| column_of[item as usize] = NONE);
+        filled
+    }
+
+    /// Looks each row up in the index of each item. In large data that spares a cache miss for each row.
+    fn fill_by_column(&mut self, index: &Index, rows: &[u32], items: &[u32], claim: &mut Claim) -> Result<()> {
+        self.reset(items.len(), rows.len().div_ceil(64), claim)?;
+        for (column, &item) in items.iter().enumerate() {
+            let (bitmap, mut holders) = (index.bitmap(item), index.rows(item));
+            let mut holds = |row: u32| match bitmap {
+                Some(bitmap) => bitmap[row as usize / 64] >> (row % 64) & 1,
+                None => {
+                    holders = skip_below(holders, row);
+                    u64::from(holders.first() == Some(&row))
+                }
+            };
+            for (word, rows) in rows.chunks(64).enumerate() {
+                let bits = rows.iter().enumerate().map(|(bit, &row)| holds(row) << bit);
+                self.bits[word * self.stride + column] = bits.sum();
+            }
+        }
+        Ok(())
+    }
+
+    /// `column_of` gives each id a column below `columns`, or any higher number.
+    fn fill_by_row(
+        &mut self,
+        data: &Transactions,
         rows: &[u32],
         (column_of, columns): (&[u32], usize),
         claim: &mut Claim,
         control: &Control,
     ) -> Result<()> {
-        let data = population.data();
         let mut slots = Slots::new(rows.iter().map(|&row| data.frequency(row as usize)));
         // Unwanted items go to one column more, which spares a branch.
         self.reset(columns + 1, slots.shifts.len(), claim)?;

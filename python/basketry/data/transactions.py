@@ -104,6 +104,10 @@ class Transactions(Encoded):
 
     def known_customers(self) -> pl.Series | None:
         """Like `customers`, but a null customer stays null."""
+        return None if self._known_customers is None else self._known_customers.clone()
+
+    @cached_property
+    def _known_customers(self) -> pl.Series | None:
         if self.customer is None or self.customer not in self.attributes.columns:
             return None
         return _core.number_rows([comparable(self.attributes[self.customer])], Control.current())[0]

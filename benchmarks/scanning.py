@@ -15,6 +15,7 @@ TASKS = {
     "rules": ("mine_rules", {"min_support": 0.0001, "min_confidence": 0.5}),
     # Just too low for candidates, where projections cost the most in comparison.
     "itemsets": ("mine_itemsets", {"min_count": 130}),
+    "discoveries": ("discover_rules", {}),
 }
 
 
@@ -32,7 +33,7 @@ def run(measurement, opener, path, task, miner):
     with measurement.timing():
         tx = getattr(bk, opener)(path, transaction="basket", item="item")
         function, thresholds = TASKS[task]
-        found = getattr(bk, function)(tx, **thresholds, miner=miner)
+        found = getattr(bk, function)(tx, **thresholds, **({"miner": miner} if thresholds else {}))
     # With the row's number, so that the order counts too.
     measurement.facts = {"rows": found.height, "digest": found.with_row_index().hash_rows().bitwise_xor()}
 
@@ -40,7 +41,8 @@ def run(measurement, opener, path, task, miner):
 def compare(path, task, miner, runs):
     contenders = {opener: (run, opener, path, task, miner) for opener in ("scan", "read")}
     scanned, whole = alternate(runs, **contenders).values()
-    if scanned.facts != whole.facts:
+    # Discovery on a scan searches a sample, and so reports other counts.
+    if scanned.facts != whole.facts and task != "discoveries":
         raise SystemExit(f"the answers differ on {path.name}")
     figures = (f"{one.seconds:.1f} s, {one.peak / 1e9:.2f} GB" for one in (scanned, whole))
     print_row(path.name, f"{whole.facts['rows']:,} {task}", *figures, f"{scanned.seconds / whole.seconds:.1f}")

@@ -52,7 +52,7 @@ def choices(data: Settings) -> tuple[list[Choice], list[Reading]]:
         pipeline = Pipeline(options_in(data, control), control, is_whole=not data.get("scan"))
         folder = Path(data.get("temp_dir") or tempfile.gettempdir()) if data.get("scan") else None
         with without_secrets(sources := sources_in(data, folder)):
-            readings, sample = pipeline.survey_readings(sources)
+            readings, sample = pipeline.planner.readings_of(sources)
         best = readings[: 1 if winner(readings) else _MOST_CHOICES]
         found, errors = [], []
         for reading in best:

@@ -1,10 +1,9 @@
 """The steps that files and frames share: from their rows to frames of lines, and from lines to transactions."""
 
 import os
-import warnings
-from collections.abc import Generator, Iterator, Mapping, Sequence
-from contextlib import closing, suppress
-from dataclasses import dataclass, field, replace
+from collections.abc import Generator, Iterator, Mapping
+from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -14,17 +13,15 @@ from basketry.control import Control
 from basketry.data import Transactions
 from basketry.data.catalogue import Catalogue, added
 from basketry.data.encoded import Encoded
-from basketry.data.frames import AnyFrame, cell_count, polars_errors, weight
+from basketry.data.frames import cell_count, polars_errors, weight
 from basketry.data.notes import Tally, counting_from, rows_text, summed, warn_of_losses
 from basketry.data.text.columns import find_column, folded
 from basketry.data.text.interning import Interner, plain
 from basketry.data.text.typed import Typing
-from basketry.errors import BasketryWarning, InputError, some_of, warn
-from basketry.hints import Argument, Arguments, InPython, Message, Name
-from basketry.plugin.readers import EmptyFileError
+from basketry.errors import InputError, some_of, warn
+from basketry.hints import Argument, Arguments
 from basketry.reading import parse
-from basketry.reading.guess import identifiers, onehot, readings, sniff, survey
-from basketry.reading.guess.sample import FOR_GUESSES, DoubtError, Reading
+from basketry.reading.guess import identifiers, onehot, survey
 from basketry.reading.layouts.long import encode_lines
 from basketry.reading.layouts.onehot import OneHotOptions, encode_onehot, encode_transposed
 from basketry.reading.layouts.roles import Roles
@@ -32,17 +29,15 @@ from basketry.reading.layouts.sequences import elements
 from basketry.reading.layouts.table import TableOptions, encode_table
 from basketry.reading.options import ARGUMENTS, ReadOptions
 from basketry.reading.plan import ReadPlan
+from basketry.reading.planning import Data, Planner
 from basketry.reading.rows import FRAME, LINE_BYTES, Rows
-from basketry.reading.source import Source, sources, without_secrets
-
-Data = Sequence[Source] | Sequence[Rows] | AnyFrame
+from basketry.reading.source import sources, without_secrets
 
 # A block of text takes many times its size while it is parsed, and larger ones would be no faster.
 _BLOCKS_IN_MEMORY, _LARGEST_BLOCK = 64, 1 << 24
 # Measured: the bytes that encoding takes for each line that has a value, and for each of its attributes.
 _VALUE_BYTES, _ATTRIBUTE_BYTES = 40, 16
 _TALLY_ROWS = 1 << 23
-_SAMPLED_FILES = 9
 
 
 def block_size(control: Control) -> int:
@@ -73,9 +68,8 @@ def _as_any_text(column: pl.Series) -> pl.Series:
     return column.cast(pl.Categorical) if column.dtype == pl.Enum else plain(column)
 
 
-@dataclass
 class Pipeline:
-    """Reads some files, or a frame. The layout that is guessed for the first file applies to the others.
+    """Reads some files, or a frame, by the plans of its `planner`.
 
     Attributes:
         is_whole: Whether each file is read as one chunk, as in `read`. Otherwise the survey is an extra pass.
@@ -83,17 +77,20 @@ class Pipeline:
         tally: The catalogue's tally of the lines so far.
     """
 
-    options: ReadOptions
-    control: Control
-    is_whole: bool
-    plans: list[tuple[str, ReadPlan]] = field(default_factory=list)
-    tally: pl.DataFrame | None = None
-    _notes: list[str] = field(default_factory=list)
-    _interner: Interner = field(default_factory=Interner)
-    _rows: int = 0
-    _kept: int = 0
-    _held_bytes: int = 0
-    _offers_readings: bool = True
+    def __init__(self, options: ReadOptions, control: Control, *, is_whole: bool, is_trial: bool = False) -> None:
+        self.control, self.is_whole = control, is_whole
+        self.plans: list[tuple[str, ReadPlan]] = []
+        self.tally: pl.DataFrame | None = None
+        self._notes: list[str] = []
+        self._interner = Interner()
+        self._rows = self._kept = self._held_bytes = 0
+        trial = partial(Pipeline, control=control, is_whole=True, is_trial=True)
+        self.planner = Planner(options, control, self._notes, trial, is_whole, is_trial)
+
+    @property
+    def options(self) -> ReadOptions:
+        """The arguments, with those that planning has added."""
+        return self.planner.options
 
     @property
     def plan(self) -> ReadPlan:
@@ -111,7 +108,7 @@ class Pipeline:
 
     def lines(self, data: Data) -> Generator[pl.DataFrame]:
         """The lines of all the files, in at least one chunk. Every file is planned before the first is parsed."""
-        files = list(self._planned(data))
+        files = [(rows, self._planned(rows, plan)) for rows, plan in self.planner.plans(data)]
         plans = survey.completed([planned for _, planned in files], self.options, self.control)
         self.plans = [(rows.file.name, plan) for (rows, _), plan in zip(files, plans, strict=True)]
         for plan in plans:
@@ -134,109 +131,8 @@ class Pipeline:
             self._count(lines, plan)
             yield lines
 
-    def _planned(self, data: Data) -> Iterator[tuple[Rows, survey.Planned]]:
-        """Each file with the plan that its first rows give. An empty file is skipped, unless all are."""
-        files: Sequence[Source | Rows] = [Rows.of_frame(data, self.control)] if isinstance(data, AnyFrame) else data
-        options, code_page, empty = self.options, None, list[EmptyFileError]()
-        for at, source in enumerate(files):
-            try:
-                rows = source if isinstance(source, Rows) else self._opened(source, code_page)
-                plan, settled = self._sniffed(rows, options, files[at + 1 :])
-            except EmptyFileError as error:
-                empty.append(error)
-                continue
-            # The later files have the layout and the columns that were guessed for this one.
-            transaction = self.options.transaction if plan.layout == "sequences" else settled.transaction
-            options = replace(self.options, layout=plan.layout, transaction=transaction, drop=settled.drop)
-            planned = (
-                self._whole(rows, plan) if self.is_whole else survey.Planned(plan, partial(self._cells, rows, plan))
-            )
-            code_page = rows.file.code_page
-            if len(files) > 1:
-                rows.forget()
-            yield rows, planned
-        if len(empty) == len(files):
-            raise empty[0]
-        if empty:
-            self._notes.append(f"Skipped {len(empty):,} of the files, which are empty.")
-
-    def _opened(self, source: Source, code_page: str | None = None) -> Rows:
-        """The rows of a file. Outside a dataset, a partition is a column only if an argument names it."""
-        rows = Rows.of_file(source, self.options, self.control, code_page)
-        named = set(map(folded, self.options.named))
-        kept = {key: one for key, one in rows.partitions.items() if source.is_in_dataset or folded(key) in named}
-        return replace(rows, partitions=kept)
-
-    def _sniffed(
-        self, rows: Rows, options: ReadOptions, others: Sequence[Source | Rows]
-    ) -> tuple[ReadPlan, ReadOptions]:
-        """Plan a file. If its layout is not plain but one reading is sure, that is added to the options."""
-        with rows.failures():
-            try:
-                plan, settled = sniff(rows, options)
-            except DoubtError as doubt:
-                if not self._offers_readings:
-                    raise
-                sample = self._sample(rows, options, others)
-                found = readings.tried_readings(doubt, sample, self._tried)
-                if (sure := readings.sure_reading(found, sample)) is None or "separator" in sure.arguments:
-                    raise readings.undecided(rows.file.name, doubt, found) from None
-                self.options = replace(self.options, **sure.arguments)  # type: ignore[arg-type]
-                self._notes.append(
-                    Message("Took the columns by their names and values: {}.", Arguments(**sure.arguments))
-                )
-                plan, settled = sniff(rows, replace(options, **sure.arguments))  # type: ignore[arg-type]
-        self._check_layout(plan, rows)
-        return plan, settled
-
-    def _sample(self, rows: Rows, options: ReadOptions, others: Sequence[Source | Rows]) -> readings.Sample:
-        """A sample of a file, and of some of the others from the first to the last."""
-        opened = []
-        for other in others[:: -(len(others) // -_SAMPLED_FILES) or 1]:
-            with suppress(InputError), warnings.catch_warnings(action="ignore", category=BasketryWarning):
-                opened.append(other if isinstance(other, Rows) else self._opened(other, rows.file.code_page))
-        return readings.Sample(rows, options, opened)
-
-    def survey_readings(self, files: Sequence[Source]) -> tuple[list[Reading], readings.Sample]:
-        """The ways to read some files, the best first, and their sample. A plain layout needs no arguments."""
-        rows = self._opened(files[0])
-        sample = self._sample(rows, self.options, files[1:])
-        with rows.failures():
-            try:
-                plan, settled = sniff(rows, self.options)
-            except DoubtError as doubt:
-                if found := readings.tried_readings(doubt, sample, self._tried):
-                    return found, sample
-                raise readings.undecided(rows.file.name, doubt, []) from None
-            if self.options.layout is None and plan.layout == "baskets" and not plan.roles.time:
-                first = Pipeline(settled, self.control, is_whole=True).joined([rows.first(FOR_GUESSES.rows)])
-                lists = first[str(plan.basket)].cast(pl.List(pl.String)).drop_nulls().to_list()
-                if found := readings.as_sequences(lists):
-                    return found, sample
-        return [Reading({}, plan.described_layout)], sample
-
-    def _tried(self, rows: Rows, options: ReadOptions) -> Transactions:
-        """Try a reading on some rows, skipping the steps that come after the layout."""
-        time = options.time if options.roles.is_event_log else ()
-        bare = replace(options, where=None, value=None, time=time, session_gap=None, window=None, catalogue=Catalogue())
-        with warnings.catch_warnings(action="ignore", category=BasketryWarning):
-            trial = Pipeline(bare, self.control, is_whole=True, _offers_readings=False)
-            tx = trial.transactions([rows])
-        self._check_layout(trial.plan, rows)
-        return tx
-
-    def _check_layout(self, plan: ReadPlan, rows: Rows) -> None:
-        if not self.is_whole and plan.layout in ("table", "onehot"):
-            raise InputError(
-                "scan takes line items or baskets, and {!r} has {}. {}; or, if it is line items, name {} and {}.",
-                rows.file.name,
-                plan.described_layout,
-                InPython(
-                    "Use read(); or pass scan a lazy frame that unpivots it", Message("Leave out {}", Name("scan"))
-                ),
-                Argument("transaction"),
-                Argument("item"),
-            )
+    def _planned(self, rows: Rows, plan: ReadPlan) -> survey.Planned:
+        return self._whole(rows, plan) if self.is_whole else survey.Planned(plan, partial(self._cells, rows, plan))
 
     def _cells(self, rows: Rows, plan: ReadPlan, *, is_last: bool = False) -> Generator[pl.DataFrame]:
         """One pass over a file. The notes and the rows of the last are recorded."""

@@ -1,4 +1,4 @@
-# Builds and smoke-tests the wheels and the sdist. A tag such as v0.2.0 attaches them to a draft release.
+# Builds and smoke-tests the wheels, the sdist and the plugins. A tag such as v0.2.0 attaches them to a draft release.
 name: Release
 
 on:
@@ -14,8 +14,37 @@ defaults:
     shell: bash
 
 jobs:
+  version:
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+      - name: Check the tag against the version
+        if: github.ref_type == 'tag'
+        run: python3 .ci/check_tag.py "$GITHUB_REF_NAME"
+
+  plugins:
+    needs: version
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v7
+        with:
+          python-version: "3.11"
+      - run: |
+          pip install build
+          for plugin in plugins/*/; do python -m build --outdir dist "$plugin"; done
+      - uses: actions/upload-artifact@v7
+        with:
+          name: dist-plugins
+          path: dist
+
   wheel:
     name: Wheel for ${{ matrix.target }}
+    needs: plugins
     strategy:
       fail-fast: false
       matrix:
@@ -27,10 +56,10 @@ jobs:
           - { runner: windows-2025, target: x86_64-pc-windows-msvc }
     runs-on: ${{ matrix.runner }}
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - uses: actions/setup-python@v6
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
       # One abi3 wheel serves every Python from 3.11 on.
@@ -39,25 +68,30 @@ jobs:
           target: ${{ matrix.target }}
           manylinux: "2_28"
           args: --release --locked --out dist
-      - name: Smoke-test on the oldest Python
-        run: python .ci/smoke.py dist/*.whl
-      - uses: actions/setup-python@v6
+      - uses: actions/download-artifact@v8
+        with:
+          name: dist-plugins
+          path: plugin-dist
+      - name: Smoke-test on the oldest Python, with the plugins that basketry loads
+        run: python .ci/smoke.py dist/*.whl plugin-dist/basketry_{bases,measures,sql}-*.whl
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.x"
       - name: Smoke-test on the newest Python
         run: python .ci/smoke.py dist/*.whl
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: dist-${{ matrix.target }}
           path: dist
 
   sdist:
+    needs: version
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - uses: actions/setup-python@v6
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
       - uses: PyO3/maturin-action@v1
@@ -66,19 +100,19 @@ jobs:
           args: --out dist
       - name: Build and smoke-test the sdist
         run: python .ci/smoke.py dist/*.tar.gz
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: dist-sdist
           path: dist
 
   release:
     if: github.ref_type == 'tag'
-    needs: [wheel, sdist]
+    needs: [wheel, sdist, plugins]
     runs-on: ubuntu-24.04
     permissions:
       contents: write
     steps:
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v8
         with:
           pattern: dist-*
           merge-multiple: true

@@ -119,6 +119,8 @@ def test_times_as_people_write_them(cells, arguments, times, opened):
         (["03/04/2024", "04/13/2024"], {"day_first": True}, "'04/13/2024'.*day_first=True"),
         (["03/04/2024"], {}, "day_first=True or day_first=False"),
         (["13/01/24"], {}, "the day or the year first.*time_format="),
+        (["31/12/10", "31/12/17", "31/12/24"], {}, "the day or the year first"),
+        (["01/03/15", "01/12/19", "01/09/24"], {}, "the year first"),
         (["31 janv. 2024"], {}, "'31 janv. 2024'.*time_format="),
         (["2024-01-31 09:00", "2024-01-31 10:00+09:00", "2024-01-31 11:00"], {}, r"'2024-01-31 10:00\+09:00'"),
         (["2024-01-31 09:00Z", "2024-01-31 10:00", "2024-01-31 11:00Z"], {}, "zone.*'2024-01-31 10:00'"),

@@ -89,3 +89,9 @@ def test_frames_in_chunks_and_with_categories_of_their_own_do_too(seed):
     check(tx, lines)
     assert tx.filter("store = 'north'").total == len({line[0] for line in lines if line[3] == "north"})
     assert tx.attributes["store"].dtype == frame["store"].dtype
+
+
+def test_an_event_with_no_time_is_dropped_as_such():
+    events = {"who": [1, 1, 2], "at": [1, None, 2], "page": ["home", "cart", "home"]}
+    tx = bk.Transactions.from_long(events, item="page", customer="who", time="at")
+    assert "Dropped 1 row with no time." in tx.notes

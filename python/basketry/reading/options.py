@@ -272,9 +272,7 @@ class ReadOptions:
             "frequency": self.frequency and self.layout == "sequences",
         }
         if unfit := [name for name, is_given in is_unfit.items() if is_given]:
-            raise InputError(
-                "{} is for line items, and cannot be used with {}.", Argument(unfit[0]), Arguments(layout=self.layout)
-            )
+            raise InputError("{} cannot be used with {}.", Argument(unfit[0]), Arguments(layout=self.layout))
         if both := {self.item, self.basket} & set(self.roles.keys):
             raise InputError(f"The column {both.pop()!r} cannot hold both the transaction ids and the items.")
         if needed := set(self.drop) & set(self.used):

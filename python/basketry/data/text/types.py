@@ -6,6 +6,7 @@ parses every chunk in the same way. Nothing is guessed: if two forms are left an
 an argument, and a cell that does not fit the one form is an error.
 """
 
+import calendar
 import re
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field, replace
@@ -413,7 +414,13 @@ class TypeFinder:
         year_last = min(spans.values())
         if self._notation.day_first is not None or (_SPREAD * year_last <= year_first and year_first):
             return list(spans)
-        return ["short year first"] if _SPREAD * year_first <= year_last and year_last else forms
+        # Years of monthly or yearly figures, such as 01/03/15 to 01/09/24, would seem to be days of 2001 or 2031.
+        are_periods = any(all(map(_bounds_month, self._days[form])) for form in spans)
+        return ["short year first"] if _SPREAD * year_first <= year_last and year_last and not are_periods else forms
+
+
+def _bounds_month(day: date) -> bool:
+    return day.day in (1, calendar.monthrange(day.year, day.month)[1])
 
 
 def type_of(cells: pl.Series, notation: Notation, control: Control, wanted: Kind | None = None) -> TextType:

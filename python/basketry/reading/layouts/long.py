@@ -43,6 +43,11 @@ def encode_lines(
         encoded = Encoded(*_core.Data.from_baskets(items, weights, control))
     else:
         encoded = _encode_groups(grouping, items, values, weights, control)
+    if grouping is not None:
+        is_by_time = roles.is_event_log or roles.keys == [roles.time]
+        lacking = "no time" if is_by_time else "a null transaction id"
+        dropped = Loss(f"Dropped {{rows}} with {lacking}.", grouping.row_of.null_count())
+        encoded = replace(encoded, notes=(*summed([dropped]), *encoded.notes))
     attributes, notes = _attributes(frame, roles, grouping)
     encoded = replace(encoded.noting(*notes), attributes=attributes, customer=roles.customer, time=roles.time)
     return encoded if frequencies is None else occurring(encoded, frequencies, control)
@@ -101,7 +106,7 @@ def _encode_groups(
 ) -> Encoded:
     row_of = pl.int_range(len(items), dtype=pl.UInt32, eager=True) if grouping is None else grouping.row_of
     rows = len(items) if grouping is None else grouping.keys.height
-    notes: list[str] = [Loss("Dropped {rows} with a null transaction id.", row_of.null_count())]
+    notes: list[str] = []
     if isinstance(items.dtype, pl.List):
         notes.append(Tally("Merged {rows} into earlier ones with the same transaction id.", row_of.count() - rows))
         row_of, items, values = _exploded(row_of, items, values)

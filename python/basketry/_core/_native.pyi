@@ -288,6 +288,10 @@ class _Descriptions(Protocol):
     @property
     def columns(self) -> list[Series]: ...
 
+class _SubgroupFields(Protocol):
+    @property
+    def is_allowed(self) -> Series: ...
+
 class _Rows(Protocol):
     @property
     def features(self) -> _Features: ...
@@ -326,18 +330,14 @@ class Recommender:
 
 def cut_points(column: Series) -> Series: ...
 def discover_subgroups(
-    rows: _Rows,
-    is_allowed: Series,
-    top_k: int,
-    max_conditions: int,
-    diverse: bool,
-    log_critical: float | None,
-    limits: Control,
+    rows: _Rows, held_out: _Features | None, fields: _SubgroupFields, limits: Control
 ) -> list[Series]:
-    """The columns of `Descriptions`. A condition is dropped if its ln p is above `log_critical`."""
+    """The columns of `Descriptions`."""
 
-def estimate_subgroups(rows: _Rows, descriptions: _Descriptions, is_tested: bool, limits: Control) -> list[Series]:
-    """The count, the mean, the overall mean, the quality, the design effect, the interval's margin, and ln p."""
+def estimate_subgroups(
+    rows: _Rows, descriptions: _Descriptions, is_tested: bool, limits: Control
+) -> tuple[list[Series], list[Series]]:
+    """The figures of each description; and the four cells of its 2×2 tables within strata, end to end."""
 
 def are_new_subgroups(rows: _Rows, descriptions: _Descriptions, limits: Control) -> Series: ...
 def covers(features: _Features, descriptions: _Descriptions, bytes_per_row: float, limits: Control) -> Series:

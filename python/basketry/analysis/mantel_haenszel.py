@@ -9,11 +9,11 @@ of equal odds ratios, each stratum's table is scaled down by its own design effe
 """
 
 import math
-from statistics import NormalDist
 
 import polars as pl
 
 from basketry.plugin import engine
+from basketry.plugin.intervals import adjusted_odds_ratio
 from basketry.plugin.measures import Contingency
 
 MOSTLY = 0.5
@@ -41,15 +41,7 @@ def combine(t: Contingency, width: int, level: float, design_effect: pl.Series |
     strata = summed(pl.lit(1, pl.Int64))
     effect = pl.ones(len(strata), eager=True) if design_effect is None else design_effect
     agreeing, differing = t.f11 * t.f00 / t.n, t.f10 * t.f01 / t.n
-    p, q = (t.f11 + t.f00) / t.n, (t.f10 + t.f01) / t.n
-    r, s, excess = summed(agreeing), summed(differing), summed(t.delta / t.n)
-    ratio = r / s
-    variance = (
-        summed(p * agreeing) / (r * r)
-        + summed(p * differing + q * agreeing) / (r * s)
-        + summed(q * differing) / (s * s)
-    ) / 2
-    factor = ((variance * effect).sqrt() * -NormalDist().inv_cdf((1 - level) / 2)).exp()
+    excess = summed(t.delta / t.n)
     spread = margins / (t.n * t.n * (t.n - 1))
     null_variance = summed(spread)
     third_moment = summed(spread * (t.not_x - t.x) * (t.not_y - t.y) / (t.n * (t.n - 2).clip(1)))
@@ -57,12 +49,10 @@ def combine(t: Contingency, width: int, level: float, design_effect: pl.Series |
     cmh_p = engine.chi_squared_tail(cmh, one)
     one_tail = engine.chi_squared_tail(_skewed_statistic(excess, null_variance, third_moment) / effect, one) / 2
     common = summed(agreeing / t.design_effect) / summed(differing / t.design_effect)
-    each = common.gather(pl.int_range(len(ratio) * width, eager=True) // width)
+    each = common.gather(pl.int_range(len(common) * width, eager=True) // width)
     breslow_day = summed(_heterogeneity(t, pl.lit(each)) / t.design_effect)
     estimates = {
-        "adjusted_odds_ratio": ratio,
-        "adjusted_odds_ratio_low": ratio / factor,
-        "adjusted_odds_ratio_high": ratio * factor,
+        **adjusted_odds_ratio(t, summed, level, effect),
         "cmh_statistic": cmh,
         "cmh_p": cmh_p,
         "cautious_p": one_tail.zip_with(one_tail > cmh_p, cmh_p),
@@ -80,10 +70,10 @@ def combine(t: Contingency, width: int, level: float, design_effect: pl.Series |
     )
 
 
-def explained(adjusted_odds_ratio: pl.Expr) -> pl.Expr:
+def explained(adjusted: pl.Expr) -> pl.Expr:
     """The share, from 0 to 1, of the logarithm of `odds_ratio` that disappears in an adjusted one."""
-    pooled, adjusted = pl.col("odds_ratio").log(), adjusted_odds_ratio.log()
-    return pl.when(pooled != 0).then((1 - adjusted / pooled).clip(0, 1)).otherwise(math.nan).alias("explained")
+    pooled = pl.col("odds_ratio").log()
+    return pl.when(pooled != 0).then((1 - adjusted.log() / pooled).clip(0, 1)).otherwise(math.nan).alias("explained")
 
 
 def _skewed_statistic(excess: pl.Series, variance: pl.Series, third_moment: pl.Series) -> pl.Series:

@@ -32,13 +32,17 @@ from basketry.results.validation import check_tables
 
 @dataclass(frozen=True)
 class Refinement:
-    """The five arguments, checked, for one kind of result."""
+    """The five arguments, checked, for one kind of result.
+
+    It `is_reversed` if the search was for the low end of what `rank_by` measures.
+    """
 
     kind: Kind
     measures: list[Measure]
     filters: Sequence[Filter] = ()
     rank_by: str | Measure | None = None
     top_k: int | None = None
+    is_reversed: bool = False
 
     @classmethod
     def of(
@@ -80,7 +84,8 @@ class Refinement:
         if self.rank_by is not None:
             control.check()
             name = self.rank_by if isinstance(self.rank_by, str) else self.rank_by.name
-            kept = best_first(kept, _numbers(kept, name), higher=_is_higher_better(name, self.measures, self.kind))
+            higher = _is_higher_better(name, self.measures, self.kind) != self.is_reversed
+            kept = best_first(kept, _numbers(kept, name), higher=higher)
         return self._first(kept)
 
     def _first(self, patterns: pl.DataFrame) -> pl.DataFrame:

@@ -47,7 +47,7 @@ def score(
         missing: How to treat table rows where a column of a rule's consequent is null. `drop` leaves them out of that
             rule's `total`; `keep` counts them as lacking the consequent. `auto` drops them, unless the rule's existing
             counts include those rows, so that the rule keeps its meaning.
-        adjust_for: Attributes to control for: adjusted measures compare transactions within their values.
+        adjust_for: Attributes to control for: adjusted measures, and subgroups, compare rows within their values.
 
     >>> import basketry as bk
     >>> rules = bk.mine_rules([["tea", "jam"], ["tea", "jam"], ["tea"], ["gin"]], min_count=2)
@@ -69,6 +69,9 @@ def score(
         checked = checked_items(patterns)
         source = data_for(checked, transactions, control)
         adjustment = Adjustment.named(source, control, adjust_size, adjust_for, adjust_time)
+        if adjustment.attributes and "adjusted_for" in kind.settings:
+            names = pl.lit([grouping.column for grouping in adjustment.attributes], pl.List(pl.String))
+            checked = checked.with_columns(adjusted_for=names)
         parts = [(part, part.counted(control)) for part in populations(checked, source, missing, control)]
         # If no count has changed, this is the data that the patterns came from, and their other columns still hold.
         is_same_data = _has_counts(patterns, in_order([(part.rows, counted) for part, counted in parts]), kind)
@@ -112,6 +115,8 @@ def _is_data(given: Any) -> bool:
 
 def _has_counts(given: pl.DataFrame, counted: pl.DataFrame, kind: Kind) -> bool:
     """Whether `given` has all the same counts, and any other figure that it has is unchanged."""
+    if any(name in counted.columns and name not in given.columns for name in kind.settings):
+        return False
     figures = counted.drop(kind.identity(counted).columns).get_columns()
     counts = [column for column in figures if column.dtype.is_integer() and column.name != "size"]
     if not counts and not any(column.name in given.columns for column in figures):

@@ -1,6 +1,6 @@
 //! Finding subgroups, measuring them, and listing the rows that they cover.
 
-use basketry_core::subgroups::{self, Condition, Description, Estimate, Query, Table, Target};
+use basketry_core::subgroups::{self, Condition, Description, Estimate, Query, Strata, Table, Target};
 use pyo3::prelude::*;
 
 use crate::arrow::Series;
@@ -72,12 +72,16 @@ impl Features {
         [owners.into(), features.into(), lows.into(), highs.into()]
     }
 
+    fn numbers(&self) -> PyResult<Vec<&[f64]>> {
+        self.columns.iter().map(|column| self.by_row(column)).collect()
+    }
+
     fn run<T: Send>(
         &self,
         limits: &Bound<'_, PyAny>,
         work: impl Fn(Table, &Job) -> basketry_core::Result<T> + Sync,
     ) -> PyResult<T> {
-        let numbers: Vec<&[f64]> = self.columns.iter().map(|column| self.by_row(column)).collect::<PyResult<_>>()?;
+        let numbers = self.numbers()?;
         let table = Table { data: &self.data.get().0, numbers: &numbers };
         run_search(limits, |job| work(table, job))
     }
@@ -91,6 +95,7 @@ pub struct Rows {
     is_binary: bool,
     exponent: f64,
     customers: Option<Series>,
+    strata: Option<Series>,
 }
 
 impl Rows {
@@ -108,8 +113,25 @@ impl Rows {
             return Err(InputError::new_err("The exponent of a quality must be above 0 and at most 1."));
         }
         let customers = &self.features.data.get().numbers_by_row(self.customers.as_ref())?;
-        self.features.run(limits, |table, job| work(table, Target { values, is_binary, exponent, customers }, job))
+        let strata = &self.features.data.get().numbers_by_row(self.strata.as_ref())?;
+        if strata.iter().any(|&stratum| stratum as usize >= values.len()) {
+            return Err(InputError::new_err("expected a stratum for each row"));
+        }
+        let target = Target { values, is_binary, exponent, customers, strata: Strata::new(strata) };
+        self.features.run(limits, |table, job| work(table, target, job))
     }
+}
+
+/// The fields of Python's `SubgroupQuery`.
+#[derive(FromPyObject)]
+pub struct QueryFields {
+    is_allowed: Series,
+    top_k: usize,
+    max_conditions: usize,
+    min_count: u64,
+    diverse: bool,
+    slice_width: usize,
+    log_critical: Option<f64>,
 }
 
 #[pyfunction]
@@ -120,18 +142,28 @@ pub fn cut_points(column: Series) -> PyResult<Series> {
 #[pyfunction]
 pub fn discover_subgroups(
     rows: Rows,
-    is_allowed: Series,
-    top_k: usize,
-    max_conditions: usize,
-    diverse: bool,
-    log_critical: Option<f64>,
+    held_out: Option<Features>,
+    fields: QueryFields,
     limits: &Bound<'_, PyAny>,
 ) -> PyResult<Conditions> {
+    let QueryFields { is_allowed, top_k, max_conditions, min_count, diverse, slice_width, log_critical } = fields;
     let is_allowed = is_allowed.flags()?;
-    if is_allowed.len() != rows.features.items() as usize {
-        return Err(InputError::new_err("expected a flag for each item"));
+    let shape = (is_allowed.len(), rows.features.columns.len());
+    if [&rows.features].into_iter().chain(&held_out).any(|one| (one.items() as usize, one.columns.len()) != shape) {
+        return Err(InputError::new_err("expected a flag for each item, and the same features in all rows"));
     }
-    let query = Query { top_k: top_k.max(1), max_conditions, diverse, log_critical, is_allowed };
+    let numbers = held_out.as_ref().map_or(Ok(Vec::new()), Features::numbers)?;
+    let held_out = held_out.as_ref().map(|features| Table { data: &features.data.get().0, numbers: &numbers });
+    let query = Query {
+        top_k: top_k.max(1),
+        max_conditions,
+        min_count,
+        held_out,
+        diverse,
+        slice_width,
+        log_critical,
+        is_allowed,
+    };
     let found = rows.run(limits, |table, target, job| subgroups::discover(table, target, &query, job.control))?;
     Ok(rows.features.conditions(&found))
 }
@@ -142,20 +174,28 @@ pub fn estimate_subgroups(
     descriptions: Descriptions,
     is_tested: bool,
     limits: &Bound<'_, PyAny>,
-) -> PyResult<[Series; 7]> {
+) -> PyResult<([Series; 12], [Series; 4])> {
     let descriptions = rows.features.descriptions(&descriptions)?;
     let found = rows
         .run(limits, |table, target, job| subgroups::estimate(table, target, &descriptions, is_tested, job.control))?;
     let floats = |float: fn(&Estimate) -> f64| found.iter().map(float).collect::<Vec<f64>>().into();
-    Ok([
-        found.iter().map(|one| one.count).collect::<Vec<u64>>().into(),
+    let wholes = |whole: fn(&Estimate) -> u64| found.iter().map(whole).collect::<Vec<u64>>().into();
+    let tables = found.iter().flat_map(|one| &one.adjusted.tables);
+    let figures = [
+        wholes(|one| one.count),
         floats(|one| one.mean),
         floats(|one| one.overall_mean),
-        floats(|one| one.quality),
         floats(|one| one.design_effect),
         floats(|one| one.margin),
         floats(|one| one.log_p),
-    ])
+        floats(|one| one.crude_effect),
+        floats(|one| one.adjusted.excess),
+        floats(|one| one.adjusted.design_effect),
+        floats(|one| one.adjusted.difference),
+        floats(|one| one.adjusted.margin),
+        wholes(|one| one.adjusted.tables.len() as u64),
+    ];
+    Ok((figures, [0, 1, 2, 3].map(|cell| tables.clone().map(|table| table[cell]).collect::<Vec<u64>>().into())))
 }
 
 #[pyfunction]

@@ -13,7 +13,7 @@ from rich.text import Text
 from basketry.app.settings import Settings, named_tables
 from basketry.results.cells import cell_text, printable
 from basketry.results.kinds import Kind, kind_of
-from basketry.results.sections import steps_keyed_by
+from basketry.results.sections import steps_keyed_by, upper_bound
 
 _GAP = 2
 _EASY_LABEL = 36
@@ -39,16 +39,17 @@ def print_table(
     head = frame.head(screen if rows is None else rows)
     kind = kind_of(frame)
     cells = _cells(head, kind)
+    headings = {name: printable(name) for name in cells} | _join_intervals(cells, kind, wanted)
     wanted = [*wanted, *(name for step in steps_keyed_by(frame, whole=False) for name in step.key_columns)]
     labels = [name for name in cells if head.schema[name] in (pl.List, pl.String)]
-    widths = {name: max(map(cell_len, [printable(name), *column])) for name, column in cells.items()}
+    widths = {name: max(map(cell_len, [headings[name], *column])) for name, column in cells.items()}
     hidden = _hidden(widths, labels, kind, wanted, console.width)
     shown = {name: column for name, column in cells.items() if name not in hidden}
 
     def table(height: int) -> Table:
         columns = [
             Column(
-                Text(printable(name)),
+                Text(headings[name]),
                 overflow="fold",
                 no_wrap=name not in labels,
                 justify="left" if name in labels else "right",
@@ -65,6 +66,20 @@ def print_table(
         height = max(height - math.ceil(excess / 3), 5)
     console.print(table(height))
     return height, [name for name in cells if name in hidden and not kind.column(name).hidden]
+
+
+def _join_intervals(cells: dict[str, list[str]], kind: Kind, wanted: Sequence[str]) -> dict[str, str]:
+    """Put both ends of each interval that has a heading in one column, which is kept or dropped whole.
+
+    Returns those headings. An end that is `wanted` keeps its own column.
+    """
+    headings = {}
+    for low in list(cells):
+        high = upper_bound(low)
+        if high in cells and kind.column(low).heading and low not in wanted and high not in wanted:
+            cells[low] = [" to ".join(ends) for ends in zip(cells[low], cells.pop(high), strict=True)]
+            headings[low] = kind.column(low).heading
+    return headings
 
 
 def _hidden(widths: dict[str, int], labels: list[str], kind: Kind, wanted: Sequence[str], room: int) -> set[str]:

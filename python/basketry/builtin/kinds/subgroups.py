@@ -21,7 +21,8 @@ def _target(subgroups: Matched) -> str:
 
 
 def _count(subgroups: Matched, control: Control) -> pl.DataFrame:
-    return engine.measure_subgroups(_data(subgroups), subgroups.items["conditions"], _target(subgroups), control)
+    conditions, adjust_for = subgroups.items["conditions"], subgroups.setting("adjusted_for")
+    return engine.measure_subgroups(_data(subgroups), conditions, _target(subgroups), control, adjust_for or ())
 
 
 def _as_rules(subgroups: Matched, control: Control) -> tuple[pl.DataFrame, Counter]:
@@ -42,7 +43,7 @@ def _section(subgroups: pl.DataFrame, _: Counter | None) -> Section:
     if "adjusted_p_value" in subgroups.columns:
         text = (
             "These groups were found in one part of the data and then tested on the other, allowing for the number "
-            f"tried. The figures are from those other {first['total']:,} rows, in which {overall}."
+            f"tried. All the figures are from those other {first['total']:,} rows, in which {overall}."
         )
     else:
         text = (
@@ -50,13 +51,20 @@ def _section(subgroups: pl.DataFrame, _: Counter | None) -> Section:
             "chosen on the same rows, the differences are overstated."
         )
     title, finding = _finding(subgroups, target)
-    columns = {"mean": mean, "mean_low": replace(mean, heading="95% interval")}
+    if "expected_mean" in subgroups.columns:
+        text += (
+            f" Rows are compared with others of the same {' and '.join(first.get('adjusted_for') or ['stratum'])}, "
+            "which gives the expected and the adjusted figures."
+        )
+    headings = {"mean": mean.heading, "mean_low": "95% interval", "expected_mean": "Expected"}
+    columns = {name: replace(mean, heading=heading) for name, heading in headings.items()}
     return Section(title, f"{text} {finding} A difference is not a cause.", columns=columns)
 
 
 def _finding(subgroups: pl.DataFrame, target: str) -> tuple[str, str]:
     """A title and a sentence about the direction. In other data, some groups may turn the other way, or be empty."""
-    difference = (subgroups["mean"] - subgroups["overall_mean"]).fill_nan(None)
+    expected = subgroups.get_column("expected_mean", default=subgroups["overall_mean"])
+    difference = (subgroups["mean"] - expected).fill_nan(None)
     higher, lower = int((difference > 0).sum()), int((difference < 0).sum())
     if subgroups.height in (higher, lower):
         side = "high" if higher else "low"
@@ -67,22 +75,36 @@ def _finding(subgroups: pl.DataFrame, target: str) -> tuple[str, str]:
     )
 
 
+def _with_interval(name: str, heading: str, importance: int) -> dict[str, Column]:
+    column = Column(importance=importance, decimals=2 if name.endswith("ratio") else 3)
+    low = replace(column, heading="95% interval")
+    return {name: replace(column, heading=heading), f"{name}_low": low, f"{name}_high": column}
+
+
 KINDS = [
     Kind(
         name="subgroups",
         description="Groups of rows, each described by a few conditions, with the mean of a target in them.",
         key={"conditions": "conditions"},
-        settings=["target", "direction"],
+        settings=["target", "direction", "adjusted_for"],
         columns={
             "conditions": Column("Subgroup", "conditions"),
-            "count": Column("Rows", importance=4),
-            "mean": Column("Mean", importance=5),
-            "mean_low": Column("95% interval", importance=2),
+            "count": Column("Rows", importance=7),
+            "events": Column("Events", importance=3),
+            "mean": Column("Mean", importance=8),
+            "mean_low": Column("95% interval", importance=1),
             "mean_high": Column(importance=1),
-            "overall_mean": Column(importance=3),
+            "overall_mean": Column(importance=4),
+            "expected_mean": Column("Expected", importance=4),
+            "count_outside": Column("Rows outside"),
+            "events_outside": Column("Events outside"),
+            **_with_interval("odds_ratio", "Odds ratio", 2),
+            **_with_interval("adjusted_odds_ratio", "Adjusted odds ratio", 5),
+            **_with_interval("adjusted_difference", "Adjusted difference", 5),
+            "measured_on": Column(importance=6),
             "p_value": Column(format="p", importance=-1),
             "adjusted_p_value": Column(format="p"),
-            **dict.fromkeys(["total", "events", "total_events"], Column(hidden=True)),
+            **dict.fromkeys(["total", "total_events"], Column(hidden=True)),
         },
         unit="rows",
         count=_count,

@@ -1,6 +1,7 @@
 """Qualities of a subgroup of n rows out of N, in which the target's mean exceeds the overall one by d.
 
 They trade the size of a subgroup against the size of its difference. If a low mean was sought, d is the shortfall.
+With `adjust_for`, `expected_mean` takes the place of the overall mean.
 """
 
 import polars as pl
@@ -12,8 +13,8 @@ _SOURCE = "Klösgen 1996"
 
 @measure(of="subgroups", formula="d", range="(−∞, ∞)", independence=0, source=_SOURCE)
 def difference(subgroups: ResultRows) -> pl.Expr:
-    """How far the subgroup's mean is from the overall one, in the direction that was sought, whatever its size."""
-    excess = pl.col("mean") - pl.col("overall_mean")
+    """How far the subgroup's mean is from the overall or expected one, in the direction sought, whatever its size."""
+    excess = pl.col("mean") - pl.col("expected_mean" if "expected_mean" in subgroups.frame.columns else "overall_mean")
     if "direction" not in subgroups.frame.columns:
         return excess
     return pl.when(pl.col("direction") == "lower").then(-excess).otherwise(excess)

@@ -21,7 +21,7 @@ _LABELS = 0.5
 def subgroups(
     subgroups: pl.DataFrame, *, top_k: int = 20, width: int = look.WIDTH, **limits: Unpack[Limits]
 ) -> alt.LayerChart:
-    """Plot each subgroup's mean as a dot and its 95% interval as a line, beside the overall mean.
+    """Plot each subgroup's mean as a dot and its 95% interval as a line, beside the overall or expected mean.
 
     Args:
         subgroups: The result of `discover_subgroups`.
@@ -34,12 +34,14 @@ def subgroups(
     with Control(**limits):
         are_shares = table.select(pl.col(_FIGURES[1:]).fill_nan(None).is_between(0, 1).all()).row(0) == (True,) * 4
     text = percent_text if are_shares else number_text
+    is_adjusted = "expected_mean" in table.columns
+    drawn = [*_FIGURES, "expected_mean"] if is_adjusted else _FIGURES
     marks: list[dict[str, Any]] = []
     for place, row in enumerate(table.head(top_k).iter_rows(named=True)):
         name = " and ".join(map(str, row["conditions"]))
         interval = f"{text(row['mean_low'])} to {text(row['mean_high'])}"
         about = inert(f"{name}: {text(row['mean'])} ({interval}) in {row['count']:,} rows")
-        figures = {figure: row[figure] if math.isfinite(row[figure]) else None for figure in _FIGURES}
+        figures = {figure: row[figure] if math.isfinite(row[figure]) else None for figure in drawn}
         marks.append(figures | {"name": look.keyed(place, fitted(name, _LABELS * width, lines=3)), "about": about})
     target = inert(table["target"][0]) if "target" in table.columns and marks else "the target"
     axis = alt.Axis(
@@ -54,11 +56,12 @@ def subgroups(
         rows.mark_circle(color=look.BLUE, size=70, opacity=1).encode(x="mean:Q", **look.described()),
         look.chart_of(marks[:1]).mark_rule(color=look.ORANGE, strokeDash=[4, 3], aria=False).encode(x="overall_mean:Q"),
     ]
-    overall = (
-        f"Each line is a 95% interval. The dashed line is all rows measured, at {text(table['overall_mean'][0])}."
-        if marks
-        else ""
-    )
+    notes = [look.share_of(len(marks), table.height, "subgroups")]
+    if marks:
+        overall = "all held-out rows" if "p_value" in table.columns else "all rows measured"
+        notes.append(f"Each line is a 95% interval. The dashed line is {overall}, at {text(table['overall_mean'][0])}.")
+    if is_adjusted:
+        layers.append(rows.mark_tick(color=look.ORANGE, thickness=2, size=14, aria=False).encode(x="expected_mean:Q"))
+        notes.append("Each tick is what the adjusted columns alone would give.")
     lines = max((mark["name"].count(LINE_BREAK) + 1 for mark in marks), default=1)
-    notes = [look.share_of(len(marks), table.height, "subgroups"), overall]
     return look.finished(layers, "How each subgroup compares", notes, width, (12 + 11 * lines) * max(len(marks), 1))

@@ -10,7 +10,7 @@ pub(crate) use binomial::log_p_heads;
 pub(crate) use fisher::negated;
 pub use fisher::{Table, log_p_greater, log_p_less};
 pub use generalisations::{Objective, RuleSides, against_generalisations};
-pub(crate) use means::{Summary, log_normal_tail, log_p_permutation, log_p_welch, student_quantile};
+pub(crate) use means::{Difference, Sides, Summary, log_normal_tail, log_p_permutation, log_p_welch, student_quantile};
 pub(crate) use stratified::{Moments, expected_and_excess, log_p_stratified};
 
 /// The upper tail of χ² with `freedom` degrees. NaN for none, and for a statistic that is NaN.

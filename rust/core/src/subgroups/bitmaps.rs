@@ -77,6 +77,12 @@ impl<'b> Bitmaps<'b> {
         &self.bits[self.places[id as usize] as usize * self.words.len()..][..self.words.len()]
     }
 
+    /// The weight of a cover's rows.
+    #[inline(always)]
+    pub fn count(&self, cover: &[u64]) -> f64 {
+        weighted(cover, &self.weights)
+    }
+
     /// The quality of a cover.
     pub fn quality(&self, cover: &[u64]) -> f64 {
         let value = |word: &Word, bit: usize| self.sample.values[word.rows[bit] as usize];
@@ -85,7 +91,7 @@ impl<'b> Bitmaps<'b> {
             let even = || value(word, 0) * f64::from(bits.count_ones());
             word.weight * if is_even { even() } else { digits(bits).map(|bit| value(word, bit)).sum() }
         };
-        let (sum, count): (f64, _) = (self.words.iter().zip(cover).map(sum_of).sum(), weighted(cover, &self.weights));
+        let (sum, count): (f64, _) = (self.words.iter().zip(cover).map(sum_of).sum(), self.count(cover));
         if count == self.sample.total { 0.0 } else { self.sample.quality(sum - count * self.sample.mean, count) }
     }
 
@@ -125,7 +131,7 @@ impl<'b> Bitmaps<'b> {
     /// The cover's own quality is no higher. Quicker than [`bound`](Self::bound), and far quicker than the quality.
     #[inline(always)]
     pub fn ceiling(&self, cover: &[u64]) -> f64 {
-        let count = if self.sample.target.is_additive() { 0.0 } else { weighted(cover, &self.weights) };
+        let count = if self.sample.target.is_additive() { 0.0 } else { self.count(cover) };
         self.sample.quality(weighted(cover, &self.gains), count)
     }
 }

@@ -31,20 +31,13 @@ impl Squares {
     }
 }
 
-/// For the test of `cover` against the rest of `among`, of which it is a `share`, and which have this `mean`.
-pub(super) fn design_effect_of_difference(
+/// For a sum of terms, each with its row.
+pub(super) fn design_effect_of(
     data: &Transactions,
-    target: Target,
-    cover: &[u32],
-    among: &[u32],
-    share: f64,
-    mean: f64,
+    customers: &[u32],
+    terms: impl Iterator<Item = (usize, f64)>,
 ) -> f64 {
-    if target.customers.is_empty() {
-        return 1.0;
-    }
-    let score = |(row, is_in): (usize, bool)| (row, (f64::from(u8::from(is_in)) - share) * (target.values[row] - mean));
-    Squares::of(data, target.customers, with_membership(among, cover).map(score)).ratio()
+    Squares::of(data, customers, terms).ratio()
 }
 
 /// For the interval of the mean in `cover`.

@@ -40,6 +40,8 @@ struct Search<'s> {
     bitmaps: Bitmaps<'s>,
     /// By id, the weight of the rows with that id or a lower one.
     running: Vec<f64>,
+    /// The fewest of these rows that a cover may have.
+    min_count: f64,
     best: Mutex<TopK<Entry>>,
     /// The bits of the least quality that is still wanted.
     threshold: AtomicU64,
@@ -61,9 +63,13 @@ pub(super) fn search(sample: &Sample, query: &Query, control: &Control) -> Resul
             tallies[tally] = [a + weight, b + weight * excess, c + weight * best];
         }
     }
+    // Only the searched rows have bitmaps, so a size among the held-out ones is scaled to them.
+    let scale = query.held_out.map_or(1.0, |table| sample.total / table.data.total() as f64);
+    let min_count = if query.min_count > 1 { query.min_count as f64 * scale } else { 0.0 };
     // Single items set a first threshold, so that most items of a large shop need no bitmap.
     let of_items = &tallies[..sample.items as usize];
-    let mut qualities: Vec<f64> = of_items.iter().map(|tally| sample.quality(tally[1], tally[0])).collect();
+    let large = of_items.iter().filter(|tally| tally[0] >= min_count);
+    let mut qualities: Vec<f64> = large.map(|tally| sample.quality(tally[1], tally[0])).collect();
     qualities.sort_unstable_by(|a, b| b.total_cmp(a));
     let threshold = (ROUNDING * qualities.get(query.top_k - 1).copied().unwrap_or(0.0)).max(f64::MIN_POSITIVE);
     let reach = |item: u32| sample.quality(highest * libm::pow(of_items[item as usize][2], exponent), 1.0);
@@ -73,7 +79,7 @@ pub(super) fn search(sample: &Sample, query: &Query, control: &Control) -> Resul
     let (bitmaps, threshold) = (Bitmaps::new(sample, &items, control)?, threshold.to_bits().into());
     let (best, size) =
         (TopK::new(query.top_k, query.top_k / 32).into(), ResultSize::new(Price::per_row(BYTES), control));
-    let search = Search { sample, bitmaps, running, best, threshold, size, control };
+    let search = Search { sample, bitmaps, running, min_count, best, threshold, size, control };
     let longest = sample.rows.iter().map(<[u32]>::len).max().unwrap_or(0).min(query.max_conditions);
     control.begin_steps(longest);
     for size in 1..=longest {
@@ -94,6 +100,11 @@ impl<'s> Search<'s> {
     #[inline(always)]
     fn is_promising(&self, bound: f64) -> bool {
         bound >= ROUNDING * f64::from_bits(self.threshold.load(Relaxed))
+    }
+
+    #[inline(always)]
+    fn is_large(&self, cover: &[u64]) -> bool {
+        self.min_count == 0.0 || self.bitmaps.count(cover) >= self.min_count
     }
 
     /// The descriptions that are yet to come are longer, so they lose a tie with the last. There may be countless ties.
@@ -128,6 +139,9 @@ impl<'s> Search<'s> {
                 for &item in items {
                     self.control.check()?;
                     intersect(&mut both, cover, bitmaps.of(item));
+                    if !self.is_large(&both) {
+                        continue;
+                    }
                     if more == 1 && self.is_promising(bitmaps.ceiling(&both)) {
                         self.offer(&both, with(item))?;
                     } else if more > 1 && self.is_promising(bitmaps.bound(&both, &bitmaps.none)) {
@@ -182,7 +196,8 @@ impl<'s> Search<'s> {
                 self.narrow(&mut outer, ends.scale, [ends.low[0], ends.high[1]]);
                 self.narrow(&mut inner, ends.scale, [ends.low[1], ends.high[0]]);
             }
-            if !self.is_promising(self.bitmaps.bound(&outer, &inner)) || !self.may_be_tight(&outer, &ranges) {
+            let is_promising = self.is_large(&outer) && self.is_promising(self.bitmaps.bound(&outer, &inner));
+            if !is_promising || !self.may_be_tight(&outer, &ranges) {
                 continue;
             }
             if let Some((range, halves)) = self.halves(&ranges) {

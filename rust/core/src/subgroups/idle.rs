@@ -8,11 +8,11 @@ use std::collections::HashSet;
 
 use rayon::prelude::*;
 
-use super::evidence::{log_p, summary};
+use super::contrast::Contrast;
 use super::sample::{Sample, Span};
 use crate::{Control, Result};
 
-/// The descriptions that are left, without repeats, and only if their mean is still above the overall one.
+/// The descriptions that are left, without repeats, and only if they still have an excess.
 pub(super) fn without_idle_conditions(
     sample: &Sample,
     descriptions: Vec<Vec<Span>>,
@@ -20,21 +20,21 @@ pub(super) fn without_idle_conditions(
     control: &Control,
 ) -> Result<Vec<Vec<Span>>> {
     let (data, target) = (sample.table.data, sample.target);
-    let _claim = control.claim::<[f64; 3]>(sample.rows.len() * rayon::current_num_threads())?;
-    let overall_mean = summary(data, target, &Vec::from_iter(0..sample.rows.len() as u32)).mean;
+    let _claim = control.claim::<[f64; 4]>(sample.rows.len() * rayon::current_num_threads())?;
+    let excess = |&row: &u32| sample.weight(row as usize) * (sample.values[row as usize] - sample.mean);
     let simplified = |marks: &mut Vec<u64>, mut spans: Vec<Span>| loop {
         let cover = sample.table.cover(&sample.description(&spans), marks, control)?;
         let mut worst = (log_critical, None);
         for wider in widenings(sample, &spans) {
             let among = sample.table.cover(&sample.description(&wider), marks, control)?;
-            let log_p = log_p(data, target, &cover, &among, worst.0);
+            let log_p = Contrast::new(data, target, &cover, &among).log_p(worst.0);
             if log_p > worst.0 {
                 worst = (log_p, Some(wider));
             }
         }
         match worst.1 {
             Some(wider) => spans = wider,
-            None => return Ok((summary(data, target, &cover).mean > overall_mean).then_some(spans)),
+            None => return Ok((cover.iter().map(excess).sum::<f64>() > 0.0).then_some(spans)),
         }
     };
     let found: Vec<_> = descriptions.into_par_iter().map_init(Vec::new, simplified).collect::<Result<_>>()?;

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::{Condition, Description, Table, Target, cut_points};
+use super::{Condition, Description, Query, Table, Target, cut_points};
 use crate::{Claim, Control, Lists, Result};
 
 /// A condition as the first and the last of some ids: one item, or consecutive bins of one column.
@@ -23,12 +23,15 @@ impl Scale {
 pub(super) struct Sample<'s> {
     /// The ascending ids of each row.
     pub rows: Lists<'static>,
+    /// The rows that are held out and their ids, if a subgroup's size in those may be too small.
+    pub held_out: Option<(Table<'s>, Lists<'static>)>,
     /// The ids below this are items.
     pub items: u32,
     pub scales: Vec<Scale>,
     pub table: Table<'s>,
     pub target: Target<'s>,
     /// By row, the target less one of its own values, which keeps whole numbers whole and their sums exact.
+    /// With strata, it is less the mean of the row's stratum.
     pub values: Vec<f64>,
     /// The mean of those.
     pub mean: f64,
@@ -37,34 +40,25 @@ pub(super) struct Sample<'s> {
 }
 
 impl<'s> Sample<'s> {
-    pub fn new(table: Table<'s>, target: Target<'s>, is_allowed: &[bool], control: &'s Control) -> Result<Self> {
-        let (data, rows) = (table.data, table.data.rows());
-        let _claim = control.claim::<u32>(rows.items.len() + rows.len() * (table.numbers.len() + 16))?;
+    pub fn new(table: Table<'s>, target: Target<'s>, query: &Query<'s>, control: &'s Control) -> Result<Self> {
+        let data = table.data;
+        let held_out = query.held_out.filter(|_| query.min_count > 1);
+        let cells = |table: Table| table.data.rows().items.len() + table.data.rows().len() * (table.numbers.len() + 16);
+        let _claim = control.claim::<u32>(cells(table) + held_out.map_or(0, cells))?;
         let cuts = table.numbers.par_iter().map(|column| control.check().map(|()| cut_points(column)));
         let items = data.item_counts().len() as u32;
         let mut scales: Vec<Scale> = Vec::new();
         for cuts in cuts.collect::<Result<Vec<_>>>()? {
             scales.push(Scale { first: scales.last().map_or(items, |scale| scale.last() + 1), cuts });
         }
-        let allowed = |row: usize| rows.get(row).iter().copied().filter(|&item| is_allowed[item as usize]);
-        let known = |row: usize| {
-            let numbers = scales.iter().zip(table.numbers).map(move |(scale, column)| (scale, column[row]));
-            numbers.filter(|(_, number)| !number.is_nan())
-        };
-        let write = |row: usize, cells: &mut [u32]| {
-            let bin =
-                |(scale, number): (&Scale, f64)| scale.first + scale.cuts.partition_point(|&cut| cut < number) as u32;
-            cells.iter_mut().zip(allowed(row).chain(known(row).map(bin))).for_each(|(cell, id)| *cell = id);
-        };
-        let rows = Lists::build(rows.len(), |row| allowed(row).count() + known(row).count(), write, control)?;
+        let ids = |table: Table| ids_of(table, &scales, &query.is_allowed, control);
+        let (rows, held_out) = (ids(table)?, held_out.map(|table| ids(table).map(|ids| (table, ids))).transpose()?);
 
-        let mut values = target.values.to_vec();
-        let median = *values.select_nth_unstable_by(rows.len() / 2, f64::total_cmp).1;
-        values.iter_mut().zip(target.values).for_each(|(centred, value)| *centred = value - median);
+        let values = if target.strata.are_given() { target.centred(data).0 } else { less_median(target.values) };
         let total = data.total() as f64;
         let mean =
             values.iter().enumerate().map(|(row, value)| value * data.frequency(row) as f64).sum::<f64>() / total;
-        Ok(Self { rows, items, scales, table, target, values, mean, total, _claim })
+        Ok(Self { rows, held_out, items, scales, table, target, values, mean, total, _claim })
     }
 
     /// The number of ids.
@@ -100,4 +94,24 @@ impl<'s> Sample<'s> {
             at_most: cuts.get((last - origin) as usize).copied().unwrap_or(f64::INFINITY),
         }
     }
+}
+
+fn less_median(values: &[f64]) -> Vec<f64> {
+    let median = *values.to_vec().select_nth_unstable_by(values.len() / 2, f64::total_cmp).1;
+    values.iter().map(|value| value - median).collect()
+}
+
+/// For each row, the ids of its allowed items and of its bins.
+fn ids_of(table: Table, scales: &[Scale], is_allowed: &[bool], control: &Control) -> Result<Lists<'static>> {
+    let rows = table.data.rows();
+    let allowed = |row: usize| rows.get(row).iter().copied().filter(|&item| is_allowed[item as usize]);
+    let known = |row: usize| {
+        let numbers = scales.iter().zip(table.numbers).map(move |(scale, column)| (scale, column[row]));
+        numbers.filter(|(_, number)| !number.is_nan())
+    };
+    let write = |row: usize, cells: &mut [u32]| {
+        let bin = |(scale, number): (&Scale, f64)| scale.first + scale.cuts.partition_point(|&cut| cut < number) as u32;
+        cells.iter_mut().zip(allowed(row).chain(known(row).map(bin))).for_each(|(cell, id)| *cell = id);
+    };
+    Lists::build(rows.len(), |row| allowed(row).count() + known(row).count(), write, control)
 }

@@ -164,6 +164,10 @@ def asking(shop):
         "mine_sequential_rules", partial(bk.mine_sequential_rules, tx, min_count=least, min_confidence=0.05), *plain
     )
     yield Job("discover_sequences", partial(bk.discover_sequences, tx), *plain)
+    steps = tx.items.top_k(3, by="count")["item"].to_list()
+    yield Job("next_steps", partial(bk.next_steps, tx), *plain)
+    yield Job("funnel", partial(bk.funnel, tx, steps), *itemsets)
+    yield Job("discover_precursors", partial(bk.discover_precursors, tx, steps[0]), *plain)
     yield Job("mine_high_utility", partial(bk.mine_high_utility, tx, min_value=2000 * least), *itemsets)
     yield Job("mine_rules, across", partial(shop.mine, across="category"), *plain)
     yield Job("discover_rules, by value", partial(bk.discover_rules, tx, rank_by="excess_value"), *found)
@@ -229,8 +233,10 @@ def viewing(shop):
     yield Job("plot.items", lambda: bk.plot.items(tx).to_dict(), *plain)
     yield Job("plot.lattice", lambda: bk.plot.lattice(tx, min_count=shop.min_count).to_dict(), *plain)
     yield Job("plot.strata", lambda: bk.plot.strata(rules, tx, "store").to_dict(), *plain)
-    orders = rules.with_columns(sequential=True)
-    yield Job("plot.flows", lambda: bk.plot.flows(orders).to_dict(), *plain)
+    log = bk.Transactions.from_sequences([list("abc"), list("acb"), list("ab")])
+    steps, funnel = bk.next_steps(log), bk.funnel(log, list("abc"))
+    yield Job("plot.flows", lambda: bk.plot.flows(steps).to_dict(), *plain)
+    yield Job("plot.funnel", lambda: bk.plot.funnel(funnel).to_dict(), *plain)
     subgroups = bk.discover_subgroups(tx, "store=store 1", holdout=None, diverse=False, max_conditions=1)
     yield Job("plot.subgroups", lambda: bk.plot.subgroups(subgroups).to_dict(), *plain)
     drawn = (

@@ -13,6 +13,7 @@ FOR_ANALYSTS = {
     "Data": "read scan Transactions",
     "Finding": (
         "discover_rules mine_itemsets mine_rules discover_sequences mine_sequences mine_sequential_rules "
+        "next_steps funnel discover_precursors "
         "mine_high_utility discover_subgroups"
     ),
     "Judging": "score select explain simpson prune_redundant families covers",

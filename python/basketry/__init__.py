@@ -78,6 +78,9 @@ _LAZY = {
     "mine_sequences": "mining.sequences.patterns",
     "mine_sequential_rules": "mining.sequences.rules",
     "discover_sequences": "mining.sequences.order",
+    "next_steps": "mining.sequences.next_steps",
+    "funnel": "mining.sequences.funnel",
+    "discover_precursors": "mining.sequences.precursors",
     "select": "results.select",
     "save": "results.store",
     "load": "results.store",
@@ -98,8 +101,11 @@ if TYPE_CHECKING:
     from basketry.analysis.strata import stratify
     from basketry.app.runner import run
     from basketry.mining.induction import rules_from_itemsets
+    from basketry.mining.sequences.funnel import funnel
+    from basketry.mining.sequences.next_steps import next_steps
     from basketry.mining.sequences.order import discover_sequences
     from basketry.mining.sequences.patterns import mine_sequences
+    from basketry.mining.sequences.precursors import discover_precursors
     from basketry.mining.sequences.rules import mine_sequential_rules
     from basketry.mining.subgroups import discover_subgroups
     from basketry.mining.utility import mine_high_utility
@@ -175,6 +181,7 @@ __all__ = [
     "connector",
     "contingency",
     "covers",
+    "discover_precursors",
     "discover_rules",
     "discover_sequences",
     "discover_subgroups",
@@ -182,6 +189,7 @@ __all__ = [
     "explain",
     "families",
     "forecast",
+    "funnel",
     "get_kind",
     "get_measure",
     "get_miner",
@@ -202,6 +210,7 @@ __all__ = [
     "mine_sequences",
     "mine_sequential_rules",
     "miner",
+    "next_steps",
     "parsing",
     "plot",
     "prune_redundant",

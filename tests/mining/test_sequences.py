@@ -97,7 +97,14 @@ def test_sessions_are_sequences_and_survive_a_filter(tmp_path):
     tx = log(times, "ababb", session_gap="30m")
     expected = [([["b"]], 3, 3), ([["a"]], 2, 3), ([["a"], ["b"]], 2, 3)]
     assert bk.mine_sequences(tx, min_count=1)["sequence", "count", "total"].rows() == expected
-    assert bk.mine_sequences(tx.filter(pl.col("when") > times[1]), top_k=1).row(0) == ([["b"]], 1, 2, 2, 1.0)
+    assert bk.mine_sequences(tx.filter(pl.col("when") > times[1]), top_k=1).row(0) == (
+        [["b"]],
+        1,
+        2,
+        2,
+        1.0,
+        "sessions",
+    )
     pl.DataFrame({"when": times, "what": list("ababb")}).with_row_index().write_csv(tmp_path / "log.csv")
     stream = bk.read(tmp_path / "log.csv", transaction="index", item="what", time="when", session_gap="30m")
     assert bk.mine_sequences(stream, min_count=1)["sequence", "count", "total"].rows() == expected

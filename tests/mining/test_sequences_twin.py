@@ -99,7 +99,7 @@ def test_given_sequences_are_counted_as_by_brute_force(seed):
         counts = {str(pattern): count for pattern, _, count in brute.sequences(histories, 1, max_size=4, **limits)}
         patterns = [pattern for pattern, _, _ in brute.sequences(histories, 1, max_size=4)]
         given = [[[ids[item] for item in element] for element in pattern] for pattern in patterns]
-        arguments = own, pl.Series(given, dtype=pl.List(pl.List(pl.UInt32))), *map(limits.get, ("max_gap", "within"))
+        arguments = own, pl.Series(given, dtype=pl.List(pl.List(pl.UInt32))), bk.SequenceQuery(1, **limits)
         expected = [counts.get(str(pattern), 0) for pattern in patterns]
         assert bk._core.count_sequences(*arguments, control).to_list() == expected
         # A row with no customer stands for as many customers as its frequency.

@@ -148,6 +148,10 @@ def test_sections_say_what_is_true(tmp_path, monkeypatch):
 
     ties = bk.Transactions.from_sequences([["tent", ["map", "stove"]]] * 30)
     page = bk.report(bk.discover_sequences(ties), tmp_path / "log.html", transactions=ties, unit="events").read_text()
+    assert "90 events, of 3 kinds. Some have the same time as another" in " ".join(page.split())
+    page = bk.report(
+        bk.mine_itemsets(ties, top_k=3), tmp_path / "log.html", transactions=ties, unit="events"
+    ).read_text()
     assert "<b>90</b> distinct events" in page
     assert "60 timestamps, with 3 different items" in " ".join(page.split())
 

@@ -249,16 +249,13 @@ def cover_sequential_rules(
 ) -> list[Series]:
     """The first row of each customer with the antecedent, and of each with it and then the consequent."""
 
-def count_sequences(
-    histories: _Histories, sequences: Series, max_gap: int | None, within: int | None, limits: Control
-) -> Series:
+def count_sequences(histories: _Histories, sequences: Series, spacing: _ItemsetFields, limits: Control) -> Series:
     """The customers with each sequence, which is a list of lists of ids."""
 
 def cover_sequences(
     histories: _Histories,
     sequences: Series,
-    max_gap: int | None,
-    within: int | None,
+    spacing: _ItemsetFields,
     bytes_per_row: float,
     limits: Control,
 ) -> Series:
@@ -275,6 +272,30 @@ def discover_orders(
 
     Then how many orders were rejected for resting on a few customers, and how many for resting on the calendar.
     """
+
+def count_next_steps(
+    histories: _Histories, after: Sequence[int], merge_repeats: bool, price: _Price, limits: Control
+) -> list[Series]:
+    """Both sides, the steps, their customers, their share and their median gap in ticks; the commonest first."""
+
+def count_funnel(
+    histories: _Histories, steps: Sequence[int | None], within: int | None, groups: Series | None, limits: Control
+) -> list[Series]:
+    """For each group and step: the customers, those who had it only at the time of the one before, and two medians."""
+
+class _Study(Protocol):
+    @property
+    def outcome(self) -> Sequence[int]: ...
+
+def discover_precursors(
+    study: _Study, alpha: float, top_k: int | None, price: _Price, limits: Control
+) -> tuple[list[Series], Series, int]:
+    """The items, whether they are in order, and their figures; the adjusted p-values; and the number of outcomes."""
+
+def measure_precursors(
+    study: _Study, antecedents: Series, in_order: Series, limits: Control
+) -> tuple[list[Series], int]:
+    """The same columns for given precursors, and the number of outcomes."""
 
 class _TaxonomyFields(Protocol):
     @property

@@ -12,6 +12,7 @@ from basketry.data import Counter
 from basketry.plugin.sections import Section
 from basketry.results.kinds import kind_of
 from basketry.results.sections import section_of, with_table
+from basketry.views.report.log import ends_of
 from basketry.views.report.page import is_reported_as_patterns, render
 
 _ONLY = "These results count only the transactions where {}."
@@ -23,7 +24,7 @@ def sections_of(outcome: Outcome, tx: Counter | None) -> list[Section]:
     is_worth_one = kind.section is not None or (kind.is_pattern and not is_reported_as_patterns(outcome.table))
     if is_worth_one and not any(sections[-1:]):
         sections.append(section_of(outcome.table, tx))
-    return [section for section in sections if section is not None]
+    return [section for section in [*sections, *ends_of(outcome.table, tx)] if section is not None]
 
 
 def in_part(sections: list[Section], table: pl.DataFrame | None, among: str) -> list[Section]:
@@ -31,7 +32,10 @@ def in_part(sections: list[Section], table: pl.DataFrame | None, among: str) -> 
     if not sections and table is not None and is_reported_as_patterns(table):
         kind = kind_of(table)
         sections = [with_table(Section(f"Where {among}", f"The {kind.name}, with their figures."), table, kind)]
-    return [replace(one, text=f"{one.text}\n\n{_ONLY.format(among)}") for one in sections]
+    only = _ONLY.format(among)
+    return [
+        replace(one, text=f"{one.text}\n\n{only}", summary=one.summary and f"{one.summary} {only}") for one in sections
+    ]
 
 
 def page_of(
@@ -49,4 +53,5 @@ def page_of(
         wording["description"] = f"{wording.get('description') or ''} {_ONLY.format(among)}"
     with Control(**limits_in(settings)) as control:
         shown = plain_tables if patterns is None and not sections else sections
-        return render(patterns, tx, verdicts, shown, control, **wording)
+        results = [one.table for one in plain_tables if one.table is not None]
+        return render(patterns, tx, verdicts, shown, results, control, **wording)

@@ -6,24 +6,31 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+import polars as pl
+
 from basketry.app.advice import Choice, choices, placeholders
 from basketry.app.schema import VERSION
 from basketry.app.settings import LIMITS, Settings
 from basketry.app.syntax import toml_pairs
 from basketry.control import Control
 from basketry.data import Counter, Transactions, in_memory
+from basketry.data.histories import is_log, noun_of
+from basketry.data.labels import Item
 from basketry.data.sources import is_table
 from basketry.errors import BasketryWarning, warn
 from basketry.hints import Arguments
 from basketry.mining.diagnostics.sizes import falling_thresholds
 from basketry.mining.rules import mine_rules
+from basketry.mining.sequences.next_steps import next_steps
 from basketry.passwords import public_settings
 from basketry.plugin.addresses import DATABASE_FILE, is_uri
 from basketry.plugin.miners import ItemsetQuery
 from basketry.plugin.registry import get_miner
+from basketry.plugin.schema import SIDES
 from basketry.reading.guess.sample import Reading
 from basketry.results.cells import printable
 from basketry.views.report.checks import groupings
+from basketry.views.report.log import MAIN_PATHS
 
 _WIDTH = 110
 _ITEMSETS = 2_000
@@ -31,18 +38,19 @@ _LEAST_COUNT = 5
 _SECONDS = 60
 _CONFIDENCES = (0.5, 0.25, 0.1)
 _OTHER_READINGS = 2
-# The mean size of a transaction below which there are hardly any baskets. In a log, some times tie.
-_SINGLE_EVENTS, _TIED_EVENTS = 1.1, 1.6
+_COMMON_ENDS = 10
 
 
 def starter_config(data: Settings, file: Path) -> str:
     """The text of a config, to be saved as `file`, for the data that these arguments of `read` describe."""
     found, others = choices(data)
     tx = found[0].transactions
+    size, command = f"{tx.total:,} transactions of {tx.items.height:,} items. ", "discover"
+    if (log := in_memory(tx)) is not None and is_log(log):
+        size, command = f"{int(tx.items['count'].sum()):,} events of {tx.items.height:,} kinds. ", "sequences"
     heading = [
-        f"{tx.total:,} transactions of {tx.items.height:,} items. " * (len(found) == 1)
-        + f"Run this with: basketry run {file.name}",
-        "Each key is also a flag, so `basketry discover --help` lists those of [data] and [discover].",
+        size * (len(found) == 1) + f"Run this with: basketry run {file.name}",
+        f"Each key is also a flag, so `basketry {command} --help` lists those of [data] and [{command}].",
     ]
     given = _portable(data, file.parent)
     lines = [
@@ -98,13 +106,8 @@ def _analyses(source: Counter) -> Iterator[str]:
     tx, empty = in_memory(source), list(placeholders(source))
     excluded: Settings = {"exclude": empty} if empty else {}
     reasons = {"exclude": "These look like placeholders, not items."}
-    if tx is not None and _is_log(tx):
-        purpose = (
-            'What follows what, beyond chance. To count visits instead of customers, add session_gap = "30m" to [data].'
-        )
-        yield from _section("discover_sequences", [purpose], {"top_k": 100, **excluded}, reasons)
-        paths = {"top_k": 50, "min_size": 2, "max_size": 5, **excluded}
-        yield from _section("sequences", ["The commonest paths, with no test."], paths)
+    if tx is not None and is_log(tx):
+        yield from _of_log(tx, excluded, reasons)
         return
     if tx is not None:
         purpose = "The best rules that chance does not explain. The report shows these."
@@ -127,12 +130,38 @@ def _analyses(source: Counter) -> Iterator[str]:
         yield from ["", *_comment("Where one outcome is unusually high."), "# [subgroups]", '# target = "column=value"']
 
 
-def _is_log(tx: Transactions) -> bool:
-    """Whether the data is sequences, or events that mostly come one at a time: then their order has most to say."""
-    if not {"customer", "time"} <= tx.carries or tx.plan is None:
-        return False
-    is_format = tx.plan.layout == "sequences" or tx.plan.format in ("spmf", "cspade", "xes")
-    return is_format or tx.items["support"].sum() < (_TIED_EVENTS if tx.plan.roles.is_event_log else _SINGLE_EVENTS)
+def _of_log(tx: Transactions, excluded: Settings, reasons: Mapping[str, str]) -> Iterator[str]:
+    """The sections for an event log. A funnel and an outcome are the user's to name, so those are only examples."""
+    if (
+        tx.cut is None
+        and noun_of(tx) in ("customers", "users", "visitors")
+        and getattr(tx.times, "dtype", None) == pl.Datetime
+    ):
+        yield from ["", *_comment(f'To follow visits instead of {noun_of(tx)}, add session_gap = "30m" to [data].')]
+    yield from _section("sequences", ["The main paths."], MAIN_PATHS | dict(excluded), reasons)
+    yield from _section("next_steps", ["What comes directly next, and last."], {"merge_repeats": True, **excluded})
+    purpose = "Which of two events comes first, beyond chance, whatever comes between."
+    yield from _section("discover_sequences", [purpose], {"top_k": 10, **excluded})
+    steps = _example_steps(tx, excluded)
+    yield from ["", *_comment('How many get through steps of your choice. Add by = "column" to compare groups.')]
+    yield from ["# [funnel]", f"# {toml_pairs({'steps': steps})}"]
+    yield from ["", *_comment("What makes an outcome of your choice likelier, such as a purchase or an error.")]
+    yield from ["# [discover_precursors]", f"# {toml_pairs({'outcome': steps[-1] if steps else ''})}"]
+
+
+def _example_steps(tx: Transactions, excluded: Settings) -> list[Item]:
+    """The usual start, and the usual step before the common end that is likeliest to be the last, and that end."""
+    with warnings.catch_warnings(action="ignore", category=BasketryWarning):
+        steps = next_steps(tx, merge_repeats=True, **excluded).with_columns(pl.col(SIDES).list.first())
+    source, target = map(pl.col, SIDES)
+    ends = steps.filter(target.is_null()).head(_COMMON_ENDS).sort("share", descending=True, maintain_order=True)
+    end = ends["antecedent"].first()
+    start, before = (
+        steps.filter(source.is_null())["consequent"],
+        steps.filter(target.eq_missing(end))["antecedent"].drop_nulls(),
+    )
+    others = [item for item in (*start.head(1), *before.head(1)) if item != end]
+    return [*dict.fromkeys(others), *ends["antecedent"].head(1)]
 
 
 def _thresholds(source: Counter, excluded: list[str]) -> Settings:

@@ -66,9 +66,10 @@ def apriori(source: Counter, query: ItemsetQuery, control: Control) -> pl.DataFr
 
 
 _NATIVE = {"ordered": True, "writes_labels": True, "needs": Transactions}
+_OF_SEQUENCES = ["closed", "consecutive", "merge_repeats", "max_gap", "within"]
 
 
-@miner(name="frequent", of="sequences", applies=[*Miner.constraints, "closed", "max_gap", "within"], **_NATIVE)
+@miner(name="frequent", of="sequences", applies=[*Miner.constraints, *_OF_SEQUENCES], **_NATIVE)
 def frequent_sequences(histories: engine.Histories, query: SequenceQuery, control: Control) -> pl.DataFrame:
     """All frequent sequences, or the closed ones, by depth-first search."""
     return engine.search_sequences(histories, query, control)

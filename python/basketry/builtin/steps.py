@@ -24,6 +24,9 @@ STEPS = [
     _OF_DATA(function=bk.discover_sequences, gives="orders"),
     _OF_DATA(function=bk.mine_sequences, name="sequences", gives="sequences"),
     _OF_DATA(function=bk.mine_sequential_rules, name="sequential_rules", gives="sequential rules", priority=-1),
+    _OF_DATA(function=bk.next_steps, gives="next steps"),
+    bk.Step(function=bk.funnel, gives="funnel steps", attributes=["by"]),
+    bk.Step(function=bk.discover_precursors, gives="precursors", attributes=["adjust_for"], priority=1),
     _OF_DATA(function=bk.mine_high_utility, name="high_utility", gives="itemsets", report=_most_valuable, priority=1),
     bk.Step(
         function=bk.discover_subgroups,

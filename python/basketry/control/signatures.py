@@ -67,6 +67,10 @@ SHARED = {
     ),
     "max_gap": Shared('The longest time between consecutive elements: a duration such as `"30d"`, or a number.'),
     "within": Shared('The longest time from the first item to the last: a duration such as `"30d"`, or a number.'),
+    "merge_repeats": Shared(
+        "Whether to join equal elements that follow each other, such as reloads of a page. The first gives the time.",
+        flag,
+    ),
     # Databases and lakes
     "query": Shared("The SQL query whose rows to read, if the path is a database."),
     "table": Shared("The table or view to read, if the path is a database. It may start with a schema and a dot."),

@@ -58,7 +58,8 @@ class Adjustment:
                 Arguments(adjust_time=True),
                 Argument("adjust_for"),
             )
-        return cls(adjust_size and not is_table(source), by_time, _attributes(source, adjust_for, control), period)
+        attributes = named_groupings(source, as_names(adjust_for, "adjust_for"), "adjust_for", control)
+        return cls(adjust_size and not is_table(source), by_time, attributes, period)
 
     @property
     def groupings(self) -> list[Grouping]:
@@ -83,11 +84,11 @@ class Adjustment:
         return sizes * 0 if sizes.min() == sizes.max() else sizes
 
 
-def _attributes(source: Counter, adjust_for: str | Sequence[str], control: Control) -> tuple[Grouping, ...]:
-    names = as_names(adjust_for, "adjust_for")
+def named_groupings(source: Counter, names: Sequence[str], argument: str, control: Control) -> tuple[Grouping, ...]:
+    """The groupings of the attributes that an `argument` names."""
     if not names:
         return ()
-    tx = require_in_memory(source, Name("adjust_for"))
+    tx = require_in_memory(source, Name(argument))
     if not tx.attributes.width:
         raise InputError(
             "These transactions have no attributes to adjust for. Name columns to keep in {}.", Argument("attributes")

@@ -1,5 +1,6 @@
 """Transactions prepared for sequence mining: the customer and the time of each."""
 
+import re
 from dataclasses import dataclass
 from typing import Self
 
@@ -7,13 +8,17 @@ import polars as pl
 
 from basketry import _core
 from basketry.control import Control
-from basketry.data.clock import Clock, Span
+from basketry.data.clock import Clock, Span, span_text
 from basketry.data.sources import require_in_memory
 from basketry.data.transactions import Transactions
 from basketry.errors import InputError, warn
 from basketry.hints import Argument, Function, InPython
 
 _EVENT_BYTES = 72
+# The words in the name of a column of customers that say better what they are, the most telling first.
+_NOUNS = ("session", "visit", "case", "trace", "sequence", "ticket", "patient", "student", "visitor", "user", "host")
+# The mean size of a transaction below which there are hardly any baskets. In a log, some times tie.
+_SINGLE_EVENTS, _TIED_EVENTS = 1.1, 1.6
 
 
 @dataclass(frozen=True)
@@ -98,7 +103,47 @@ class Histories:
     @property
     def noun(self) -> str:
         """What is counted, in the plural."""
-        return "customers" if self.tx.sessions is None else "sessions"
+        return noun_of(self.tx)
+
+    def described(self, found: pl.DataFrame, **settings: Span | bool | None) -> pl.DataFrame:
+        """Return a result with a column for each setting that was given, so that it can be counted again in that way.
+
+        If the events were cut into sessions or windows, the column `unit` says so.
+        """
+        given = {name: one for name, one in settings.items() if one is not None and one is not False}
+        columns = {name: one is True or span_text(one) for name, one in given.items()}
+        if cut := self.tx.cut:
+            columns["unit"] = f"windows of {cut['window']}" if "window" in cut else "sessions"
+        return found.hstack([pl.Series(name, [one]).new_from_index(0, found.height) for name, one in columns.items()])
+
+    def last_known(self, values: pl.Series) -> pl.Series:
+        """Return `values` with each null replaced by the customer's latest value: logs often record one just once."""
+        if not values.has_nulls():
+            return values
+        rows = pl.DataFrame({"customer": self.customers, "tick": self.ticks, "value": values})
+        value = pl.col("value")
+        filled = value.forward_fill().over("customer", order_by=["tick", value.is_null()])
+        return rows.select(
+            pl.when(pl.col("customer").is_null()).then(value).otherwise(filled).alias(values.name)
+        ).to_series()
+
+
+def noun_of(tx: Transactions) -> str:
+    """What the sequences of the data are, in the plural."""
+    if tx.cut:
+        return "windows" if "window" in tx.cut else "sessions"
+    words = re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", tx.customer or "").lower())
+    return next((f"{noun}s" for noun in _NOUNS if noun in words), "customers")
+
+
+def is_log(tx: Transactions) -> bool:
+    """Whether the data is sequences, or events that mostly come one at a time: then their order has most to say."""
+    if tx.times is None or (tx.customer is None and tx.cut is None):
+        return False
+    plan = tx.plan
+    if tx.customer is None or (plan and (plan.layout == "sequences" or plan.format in ("spmf", "cspade", "xes"))):
+        return True
+    return tx.items["support"].sum() < (_TIED_EVENTS if plan is None or plan.roles.is_event_log else _SINGLE_EVENTS)
 
 
 def _require_times(tx: Transactions, function: str) -> None:

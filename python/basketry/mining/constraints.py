@@ -78,11 +78,31 @@ class Selection:
 
     def required(self, items: Items) -> tuple[int, ...] | None:
         """The ids of the items in `contains`; None if no transaction has one of them."""
-        labels = self._mined("contains", self.labels("contains", items, columns=False))
-        if both := sorted(labels & self._excluded):
-            raise InputError(f"{both[0]!r} is in both contains and exclude.")
+        labels = self._mined("contains", self._kept("contains", items, columns=False))
         ids = _ids(labels, self.source)
         return ids if len(ids) == len(labels) else None
+
+    def path(self, argument: str, items: Items) -> pl.DataFrame:
+        """The `item`, `id` and any `code` of some items, in order. One that was filtered out has only its `item`."""
+        if isinstance(items, set | frozenset):
+            raise InputError("{} has an order, so it must be a list, not a set.", Name(argument))
+        named = [self._kept(argument, [item], columns=False) for item in as_item_list(items, argument)]
+        known = self.source.items.select(pl.col("^(item|id|code)$"))
+        labels = pl.Series("item", [label for (label,) in named], known.schema["item"], strict=False)
+        return labels.to_frame().join(known, on="item", how="left", maintain_order="left")
+
+    def any_of(self, argument: str, items: pl.Series) -> tuple[int, ...]:
+        """The ids of one or more items, or of those of a group."""
+        if items.is_empty():
+            raise InputError("{} names no item.", Name(argument))
+        return _ids(self._kept(argument, items, columns=True), self.source)
+
+    def _kept(self, argument: str, items: Items, *, columns: bool) -> set[Item]:
+        """The `labels`, none of which may be excluded."""
+        labels = self.labels(argument, items, columns=columns)
+        if both := sorted(labels & self._excluded):
+            raise InputError(f"{both[0]!r} is in both {argument} and exclude.")
+        return labels
 
     def sides(self, query: Q, antecedent: Items | None, *, negative: bool) -> Q:
         """`query` with the items that are allowed on each side."""

@@ -53,7 +53,8 @@ def run_miner(
 def _as_supported(query: Query, miner: Miner) -> Query:
     """`query` without the hints that `miner` has no use for. What the host cannot do in its place is an error."""
     if isinstance(query, SequenceQuery):
-        asked = {"closed": query.closed, "max_gap": query.max_gap is not None, "within": query.within is not None}
+        asked = {"closed": query.closed, "consecutive": query.consecutive, "merge_repeats": query.merge_repeats}
+        asked |= {"max_gap": query.max_gap is not None, "within": query.within is not None}
         if unsupported := [name for name, is_set in asked.items() if is_set and name not in miner.applies]:
             template = "The miner {!r} cannot apply {}. Use {}."
             raise InputError(template, miner.name, Name(unsupported[0]), Arguments(miner="frequent"))

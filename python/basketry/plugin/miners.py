@@ -16,7 +16,11 @@ from basketry.plugin.taxonomy import Taxonomy
 
 Price = tuple[float, float]
 # The constraints that only some miners have.
-_OWN_CONSTRAINTS = {"itemsets": (), "sequences": ("closed", "max_gap", "within"), "utilities": ("min_value",)}
+_OWN_CONSTRAINTS = {
+    "itemsets": (),
+    "sequences": ("closed", "consecutive", "merge_repeats", "max_gap", "within"),
+    "utilities": ("min_value",),
+}
 
 
 @dataclass(frozen=True)
@@ -82,10 +86,12 @@ class ItemsetQuery(Query):
 class SequenceQuery(Query):
     """What a miner of sequences is asked for: a `Query`, with limits on time in the ticks of its `Histories`.
 
-    The host cannot apply `closed`, `max_gap` or `within`, so it refuses them for a miner that does not.
+    The host cannot apply the attributes below, so it refuses them for a miner that does not.
 
     Attributes:
         closed: Whether to leave out each sequence that is part of a longer one with the same count.
+        consecutive: Whether each element must directly follow the one before.
+        merge_repeats: Whether equal elements that follow each other are first joined, at the time of the first.
         max_gap: The longest time between consecutive elements, or None for no limit.
         within: The longest time from the first element to the last, or None for no limit.
         price: The bytes that each row of the result will take, and each item in it.
@@ -93,6 +99,8 @@ class SequenceQuery(Query):
 
     schema = pl.Schema({"sequence": pl.List(ID_LISTS), "count": pl.Int64()})
     closed: bool = False
+    consecutive: bool = False
+    merge_repeats: bool = False
     max_gap: int | None = None
     within: int | None = None
     price: Price = (0, 0)

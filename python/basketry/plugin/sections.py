@@ -8,7 +8,7 @@ import polars as pl
 
 from basketry.errors import PluginError, some_of
 
-Format = Literal["number", "percent", "p", "bytes", "id", "conditions"]
+Format = Literal["number", "percent", "p", "bytes", "id", "conditions", "path"]
 
 
 @dataclass(frozen=True)
@@ -17,12 +17,14 @@ class Column:
 
     Attributes:
         heading: Its heading in the report. A kind's section leaves out the columns that have none.
-        format: `percent` for a share, `p` for a p-value, `bytes` for a size, `id` for a number that is a name, and
-            `conditions` for a list that is read with "and". Anything else is shown as its dtype suggests.
+        format: `percent` for a share, `p` for a p-value, `bytes` for a size, `id` for a number that is a name,
+            `conditions` for a list that is read with "and", and `path` for one that is read with arrows. Anything else
+            is shown as its dtype suggests.
         importance: A narrow terminal drops the least important columns first, and wraps labels only to make room for
             those above 0.
         decimals: The number of decimals in a terminal, where the numbers of a column line up.
         hidden: Whether a terminal leaves it out, unless the user filters or ranks by it.
+        empty: What an empty `path` stands for.
     """
 
     heading: str = ""
@@ -30,6 +32,7 @@ class Column:
     importance: int = 0
     decimals: int = 3
     hidden: bool = False
+    empty: str = ""
 
     def __post_init__(self) -> None:
         if self.format not in get_args(Format):
@@ -48,6 +51,8 @@ class Section:
             `plot` is installed.
         columns: The heading and the format of some columns of `table`. A column `x_low` that is named here is shown
             with `x_high`, as one interval.
+        summary: Its main finding, in a sentence or two. A page that is made of sections opens with these.
+        priority: Sections with a higher one come first.
     """
 
     title: str
@@ -55,3 +60,5 @@ class Section:
     table: pl.DataFrame | None = None
     chart: Any = None
     columns: Mapping[str, Column] = field(default_factory=dict)
+    summary: str = ""
+    priority: int = 0

@@ -108,7 +108,7 @@ def cell_text(value: object, column: Column, *, aligned: bool = False) -> str:
     if value is None:
         return ""
     if isinstance(value, list):
-        return " and ".join(map(printable, value)) if column.format == "conditions" else set_text(value)
+        return _list_text(value, column)
     if isinstance(value, timedelta):
         return duration_text(value)
     if isinstance(value, bool):
@@ -118,6 +118,13 @@ def cell_text(value: object, column: Column, *, aligned: bool = False) -> str:
     if column.format == "bytes":
         return in_bytes(value)
     return approximately(value) if isinstance(value, int) else _float_text(value, column, aligned)
+
+
+def _list_text(items: list[Any], column: Column) -> str:
+    if column.format == "path":
+        steps = (" + ".join(map(printable, step if isinstance(step, list) else [step])) for step in items)
+        return " → ".join(steps) or column.empty
+    return " and ".join(map(printable, items)) if column.format == "conditions" else set_text(items)
 
 
 def _float_text(value: float, column: Column, aligned: bool) -> str:

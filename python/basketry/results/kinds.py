@@ -25,9 +25,9 @@ from basketry.plugin.sections import Column, Section
 if TYPE_CHECKING:
     from basketry.results.counting import Matched
 
-Holds = Literal["item", "items", "sequence", "conditions", "value", "mark", "figure"]
+Holds = Literal["item", "items", "path", "sequence", "conditions", "value", "mark", "figure"]
 # How deep in lists the items of a column are.
-DEPTHS: dict[Holds, int] = {"item": 0, "items": 1, "conditions": 1, "sequence": 2}
+DEPTHS: dict[Holds, int] = {"item": 0, "items": 1, "path": 1, "conditions": 1, "sequence": 2}
 # The formats of the columns that no kind declares, such as a plugin's measures, by the last words of their names.
 _BY_ENDING = {
     **dict.fromkeys(["p", "p_value"], Column(format="p")),
@@ -46,8 +46,8 @@ class Kind(Component):
         name: What its rows are called, in the plural. A step `gives` it, and a measure is `of` it, by this name.
         description: A sentence about it, which is also the default text of its section.
         key: The columns that a frame of this kind must have, and what each holds: an `"item"`, a list of `"items"`, a
-            `"sequence"` of such lists, a list of `"conditions"`, any other `"value"` that identifies a row, a Boolean
-            `"mark"` that is true, or a `"figure"` that is counted.
+            `"sequence"` of such lists, a `"path"` of items that may repeat or be empty, a list of `"conditions"`, any
+            other `"value"` that identifies a row, a Boolean `"mark"` that is true, or a `"figure"` that is counted.
         settings: Optional columns that also say what a row means, such as `within`. They stay when it is recounted.
         columns: How its columns are shown, in the order of the report.
         unit: What is counted, in the plural.

@@ -26,11 +26,16 @@ def as_patterns(patterns: Any) -> pl.DataFrame:
 def pattern_kind(patterns: pl.DataFrame) -> Kind:
     """The kind of a frame that must have items."""
     if not (kind := kind_of(patterns)).item_columns:
-        raise InputError(
-            "Expected rules (with columns 'antecedent' and 'consequent'), itemsets (with a column 'itemset') or other "
-            f"patterns; the columns are {some_of(patterns.columns, 12)}."
-        )
+        raise not_patterns(patterns)
     return kind
+
+
+def not_patterns(frame: pl.DataFrame) -> InputError:
+    """The error for a frame that is no kind of result with items."""
+    return InputError(
+        "Expected rules (with columns 'antecedent' and 'consequent'), itemsets (with a column 'itemset') or other "
+        f"patterns; the columns are {some_of(frame.columns, 12)}."
+    )
 
 
 def checked_rules(rules: pl.DataFrame, function: str, *, ordered: bool = False) -> pl.DataFrame:
@@ -58,7 +63,7 @@ def checked_items(patterns: pl.DataFrame) -> pl.DataFrame:
     for name in (name for name, holds in kind.key.items() if holds == "mark"):
         if not patterns[name].fill_null(False).all():
             raise InputError(f"These rows differ in {name!r}. Take each kind on its own.")
-    if not kind.has_sides:
+    if not kind.has_sides or "path" in kind.key.values():
         for name in (name for name in columns if kind.key[name] == "items"):
             _refuse(columns[name].list.n_unique() < columns[name].list.len(), f"has an item twice in its {name}")
         return patterns.with_columns(columns.values())
@@ -142,7 +147,8 @@ def _checked_column(column: pl.Series, holds: Holds) -> pl.Series:
     lists = as_label_lists(column, f"the column {name!r}").alias(name)
     # With no conditions, a subgroup is all the rows.
     _refuse(
-        lists.is_null() if holds == "conditions" else lists.list.len().fill_null(0) == 0, f"has no item in {name!r}"
+        lists.is_null() if holds in ("conditions", "path") else lists.list.len().fill_null(0) == 0,
+        f"has no item in {name!r}",
     )
     if lists.explode(empty_as_null=False).has_nulls():
         _refuse(lists.list.contains(None), f"has a null item in {name!r}")

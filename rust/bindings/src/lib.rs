@@ -10,6 +10,7 @@ mod data;
 mod discovery;
 mod judging;
 mod labels;
+mod logs;
 mod mining;
 mod numbering;
 mod objects;
@@ -34,6 +35,8 @@ mod _native {
     use crate::judging::{against_generalisations, chi_squared_tail, fisher_log_p, recommend};
     #[pymodule_export]
     use crate::labels::{are_plain, attach_labels, find_ids};
+    #[pymodule_export]
+    use crate::logs::{count_funnel, count_next_steps, discover_precursors, measure_precursors};
     #[pymodule_export]
     use crate::mining::{apriori, apriori_trace, census, counts_from_closed, generate_rules, put_in_order, search};
     #[pymodule_export]

@@ -1,10 +1,12 @@
 //! Sequential patterns and rules, and the test of order.
 
-use basketry_core::Lists;
-use basketry_core::sequences::matching::{Matcher, Wanted};
+use std::borrow::Cow;
+
+use basketry_core::sequences::matching::{Matcher, Spacing, Wanted};
 use basketry_core::sequences::order::{self, Order, OrderQuery, Orders};
 use basketry_core::sequences::rules::{self, SequentialQuery};
-use basketry_core::sequences::{self, Events, Query};
+use basketry_core::sequences::{self, Events, Query, Sequences};
+use basketry_core::{Control, Lists};
 use pyo3::prelude::*;
 
 use crate::arrow::{Cells, IdLists, Series, check_ids, core_offsets};
@@ -21,11 +23,21 @@ pub struct Histories {
 }
 
 impl Histories {
-    fn items(&self) -> usize {
+    pub fn items(&self) -> usize {
         self.data.get().0.item_counts().len()
     }
 
-    fn run<T: Send>(
+    /// A number for each row, with `NONE` for a null; or none.
+    pub fn numbers<'s>(&self, numbers: Option<&'s Series>) -> PyResult<Cow<'s, [u32]>> {
+        self.data.get().numbers_by_row(numbers)
+    }
+
+    /// The same with no null.
+    pub fn groups<'s>(&self, groups: Option<&'s Series>) -> PyResult<&'s [u32]> {
+        self.numbers(groups).and(groups.map_or(Ok(&[]), Series::ids))
+    }
+
+    pub fn run<T: Send>(
         &self,
         limits: &Bound<'_, PyAny>,
         work: impl Fn(&Events, &Job) -> basketry_core::Result<T> + Sync,
@@ -40,10 +52,13 @@ impl Histories {
 
     fn matching<T: Send>(
         &self,
+        spacing: SpacingFields,
         limits: &Bound<'_, PyAny>,
         work: impl Fn(&Matcher, &Events) -> basketry_core::Result<T> + Sync,
     ) -> PyResult<T> {
-        self.run(limits, |events, job| work(&Matcher::new(&events.sequences(job.control)?, job.control)?, events))
+        self.run(limits, |events, job| {
+            work(&Matcher::new(&spacing.sequences(events, job.control)?, job.control)?, events)
+        })
     }
 
     /// The two sides of some rules, if they have only items of the data.
@@ -54,14 +69,38 @@ impl Histories {
     }
 }
 
-/// The fields of Python's `SequenceQuery`.
+/// The fields of Python's `SequenceQuery` that say what it is to have a pattern.
+#[derive(Clone, Copy, Default, FromPyObject)]
+pub struct SpacingFields {
+    consecutive: bool,
+    merge_repeats: bool,
+    max_gap: Option<u64>,
+    within: Option<u64>,
+}
+
+impl SpacingFields {
+    fn sequences<'d>(self, events: &Events<'d>, control: &'d Control) -> basketry_core::Result<Sequences<'d>> {
+        let sequences = events.sequences(control)?;
+        if self.consecutive || self.merge_repeats {
+            sequences.into_steps(self.merge_repeats, control)
+        } else {
+            Ok(sequences)
+        }
+    }
+
+    fn pattern<'w>(self, offsets: &[i64], itemsets: &'w Lists, place: usize) -> Wanted<'w> {
+        let Self { consecutive, max_gap, within, .. } = self;
+        let itemsets = (offsets[place]..offsets[place + 1]).map(|itemset| itemsets.get(itemset as usize)).collect();
+        Wanted::Pattern { itemsets, spacing: Spacing { consecutive, max_gap, within } }
+    }
+}
+
+/// Its other fields.
 #[derive(FromPyObject)]
 pub struct SequenceFields {
     min_count: u64,
     top_k: Option<usize>,
     closed: bool,
-    max_gap: Option<u64>,
-    within: Option<u64>,
     min_size: usize,
     max_size: Option<usize>,
     contains: Vec<u32>,
@@ -70,20 +109,30 @@ pub struct SequenceFields {
 #[pyfunction]
 pub fn mine_sequences(
     histories: Histories,
-    fields: SequenceFields,
+    fields: Bound<'_, PyAny>,
     labels: Cells,
     price: (f64, f64),
     limits: &Bound<'_, PyAny>,
 ) -> PyResult<[Series; 3]> {
-    let SequenceFields { min_count, top_k, closed, max_gap, within, min_size, max_size, contains } = fields;
+    let SequenceFields { min_count, top_k, closed, min_size, max_size, contains } = fields.extract()?;
+    let spacing @ SpacingFields { consecutive, max_gap, within, .. } = fields.extract()?;
     labels.check_len(histories.items())?;
     if closed && max_gap.is_some() {
         return Err(InputError::new_err("closed patterns cannot have a limit on their gaps"));
     }
     let (sizes, top_k) = (min_size.max(1)..=max_size.unwrap_or(usize::MAX).max(1), top_k.map(|k| k.max(1)));
-    let query = Query { top_k, closed, max_gap, within, sizes, contains, ..Query::new(min_count.clamp(1, 1 << 62)) };
+    let query = Query {
+        top_k,
+        closed,
+        consecutive,
+        max_gap,
+        within,
+        sizes,
+        contains,
+        ..Query::new(min_count.clamp(1, 1 << 62))
+    };
     histories.run(limits, |events, job| {
-        let found = sequences::mine(&events.sequences(job.control)?, &query, price_of(price), job.control)?;
+        let found = sequences::mine(&spacing.sequences(events, job.control)?, &query, price_of(price), job.control)?;
         let (items, nesting) = rayon::join(|| labels.picked(&found), || found.nesting());
         let (patterns, itemsets) = nesting?;
         let patterns = Series::list(core_offsets(patterns), Series::list(core_offsets(itemsets), items?).0);
@@ -114,44 +163,31 @@ pub fn mine_sequential_rules(
 pub fn count_sequences(
     histories: Histories,
     sequences: Series,
-    max_gap: Option<u64>,
-    within: Option<u64>,
+    spacing: SpacingFields,
     limits: &Bound<'_, PyAny>,
 ) -> PyResult<Series> {
     let (offsets, itemsets) = sequences.list_parts()?;
     let itemsets = IdLists::new(&itemsets)?;
     let itemsets = itemsets.below(histories.items())?;
-    let wanted = |place| pattern(&offsets, &itemsets, place, max_gap, within);
-    histories.matching(limits, |matcher, _| matcher.counts(offsets.len() - 1, wanted).map(Series::from))
+    let wanted = |place| spacing.pattern(&offsets, &itemsets, place);
+    histories.matching(spacing, limits, |matcher, _| matcher.counts(offsets.len() - 1, wanted).map(Series::from))
 }
 
 #[pyfunction]
 pub fn cover_sequences(
     histories: Histories,
     sequences: Series,
-    max_gap: Option<u64>,
-    within: Option<u64>,
+    spacing: SpacingFields,
     bytes_per_row: f64,
     limits: &Bound<'_, PyAny>,
 ) -> PyResult<Series> {
     let (offsets, itemsets) = sequences.list_parts()?;
     let itemsets = IdLists::new(&itemsets)?;
     let itemsets = itemsets.below(histories.items())?;
-    let wanted = |place| pattern(&offsets, &itemsets, place, max_gap, within);
-    histories.matching(limits, |matcher, events| {
+    let wanted = |place| spacing.pattern(&offsets, &itemsets, place);
+    histories.matching(spacing, limits, |matcher, events| {
         Ok(as_rows(matcher.covers(offsets.len() - 1, wanted, bytes_per_row)?, events))
     })
-}
-
-fn pattern<'w>(
-    offsets: &[i64],
-    itemsets: &'w Lists,
-    place: usize,
-    max_gap: Option<u64>,
-    within: Option<u64>,
-) -> Wanted<'w> {
-    let itemsets = (offsets[place]..offsets[place + 1]).map(|itemset| itemsets.get(itemset as usize)).collect();
-    Wanted::Pattern { itemsets, max_gap, within }
 }
 
 /// Lists of sequences, as the first row of each.
@@ -170,7 +206,7 @@ pub fn count_sequential_rules(
     limits: &Bound<'_, PyAny>,
 ) -> PyResult<[Series; 3]> {
     let [x, y] = histories.sides(&antecedents, &consequents)?;
-    histories.matching(limits, |matcher, _| {
+    histories.matching(SpacingFields::default(), limits, |matcher, _| {
         let rule = |place| Wanted::Rule { antecedent: x.get(place), consequent: y.get(place), within };
         Ok([matcher.counts(x.len(), rule)?, matcher.side_counts(&x)?, matcher.side_counts(&y)?].map(Series::from))
     })
@@ -186,7 +222,7 @@ pub fn cover_sequential_rules(
     limits: &Bound<'_, PyAny>,
 ) -> PyResult<[Series; 2]> {
     let [x, y] = histories.sides(&antecedents, &consequents)?;
-    histories.matching(limits, |matcher, events| {
+    histories.matching(SpacingFields::default(), limits, |matcher, events| {
         let applying = matcher.covers(x.len(), |place| Wanted::Items(x.get(place)), bytes_per_row)?;
         let rule = |place| Wanted::Rule { antecedent: x.get(place), consequent: y.get(place), within };
         Ok([applying, matcher.covers(x.len(), rule, bytes_per_row)?].map(|sequences| as_rows(sequences, events)))
@@ -216,10 +252,9 @@ pub fn discover_orders(
     let ids = |side: Series| check_ids(side.ids()?, histories.items()).and(side.ids()).map(<[u32]>::to_vec);
     let (antecedent, consequent) = (ids(antecedent)?, ids(consequent)?);
     let query = OrderQuery { within, log_critical, antecedent, consequent, period_starts, top_k };
-    let owners = histories.data.get().numbers_by_row(owners.as_ref())?;
+    let owners = histories.numbers(owners.as_ref())?;
     let Orders { accepted: found, due_to_customers, due_to_calendar } = histories.run(limits, |events, job| {
-        let owners: Vec<u32> =
-            events.first_rows().iter().filter_map(|&row| owners.get(row as usize).copied()).collect();
+        let owners = events.by_sequence(&owners);
         order::discover(&events.sequences(job.control)?, &owners, &query, price_of(price), job.control)
     })?;
     let items = |item: fn(&Order) -> u32| found.iter().map(|one| [item(one)]).collect::<Lists>().into();

@@ -1,12 +1,17 @@
 """The kinds of result in which order matters. All count customers, or sessions."""
 
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
 
 import basketry as bk
-from basketry import Column, Control, Counter, Kind, Matched, Section, engine
+from basketry import Column, Control, Counter, Kind, Matched, Section, SequenceQuery, engine
 from basketry.builtin.kinds.sets import MARGINS, SIDES, TABLE
+
+MERGED = "An event that is repeated straight away counts once."
+_SHOWN_PATHS, _COMPARED_PATHS = 10, 200
+_NEARLY_ALL = 0.9
 
 
 def _histories(patterns: Matched, function: str, control: Control) -> engine.Histories:
@@ -17,28 +22,33 @@ def _histories(patterns: Matched, function: str, control: Control) -> engine.His
 
 def _count_sequences(sequences: Matched, control: Control) -> pl.DataFrame:
     histories = _histories(sequences, "score", control)
-    count = engine.count_sequences(histories, sequences.ids["sequence"], *_spans(sequences, histories), control)
+    count = engine.count_sequences(histories, sequences.ids["sequence"], _query(sequences, histories), control)
     counted = sequences.labels.with_columns(count=count * sequences.is_known)
-    return engine.complete_sequences(counted, histories.total, control)
+    return histories.described(engine.complete_sequences(counted, histories.total, control))
 
 
 def _cover_sequences(sequences: Matched, control: Control) -> pl.DataFrame:
     histories = _histories(sequences, "covers", control)
-    found = engine.cover_sequences(histories, sequences.ids["sequence"], *_spans(sequences, histories), control)
+    found = engine.cover_sequences(histories, sequences.ids["sequence"], _query(sequences, histories), control)
     return found.filter(sequences.is_known.gather(found["pattern"]))
 
 
-def _spans(patterns: Matched, histories: engine.Histories) -> tuple[int | None, int | None]:
-    """`max_gap` and `within`, in ticks."""
-    max_gap, within = (histories.clock.span(name, patterns.setting(name)) for name in ("max_gap", "within"))
-    return max_gap, within
+def _query(patterns: Matched, histories: engine.Histories) -> SequenceQuery:
+    """The settings of some patterns, with times in ticks."""
+    return SequenceQuery(
+        min_count=1,
+        consecutive=bool(patterns.setting("consecutive")),
+        merge_repeats=bool(patterns.setting("merge_repeats")),
+        max_gap=histories.clock.span("max_gap", patterns.setting("max_gap")),
+        within=histories.clock.span("within", patterns.setting("within")),
+    )
 
 
 def _count_rules(rules: Matched, control: Control) -> pl.DataFrame:
     histories = _histories(rules, "score", control)
-    both, x, y = engine.count_sequential_rules(histories, rules.ids, _spans(rules, histories)[1], control)
+    both, x, y = engine.count_sequential_rules(histories, rules.ids, _query(rules, histories).within, control)
     counted = rules.labels.select(SIDES).hstack(rules.rule_counts(both, x, y, histories.total))
-    return engine.complete_rules(counted, histories.total, control).with_columns(sequential=True)
+    return histories.described(engine.complete_rules(counted, histories.total, control).with_columns(sequential=True))
 
 
 def _cover_rules(rules: Matched, control: Control) -> pl.DataFrame:
@@ -61,75 +71,122 @@ def _as_rules(rules: Matched, control: Control) -> tuple[pl.DataFrame, Counter]:
 
 
 def _covered(rules: Matched, histories: engine.Histories, control: Control) -> pl.DataFrame:
-    applying, holding = engine.cover_sequential_rules(histories, rules.ids, _spans(rules, histories)[1], control)
+    applying, holding = engine.cover_sequential_rules(histories, rules.ids, _query(rules, histories).within, control)
     return engine.with_holds(
         applying.filter(rules.found["antecedent"].gather(applying["pattern"])),
         holding.filter(rules.is_known.gather(holding["pattern"])),
     )
 
 
-def _unit(tx: Counter | None) -> str:
-    return "customers" if getattr(tx, "sessions", None) is None else "sessions"
+def percent(share: float) -> str:
+    """A share as a table of the report shows it."""
+    return bk.cell_text(share, Column(format="percent"))
 
 
-def _counted_in(tx: Counter | None) -> dict[str, Column]:
-    return {"count": Column(_unit(tx).title())}
+def is_set(result: pl.DataFrame, setting: str) -> bool:
+    """Whether all of a result was found with this switch on."""
+    return result.schema.get(setting) == pl.Boolean and not result.is_empty() and result[setting].all()
+
+
+def within_text(result: pl.DataFrame) -> str:
+    """The end of a sentence, if a result has a limit on time."""
+    return f", all within {result['within'][0]}" if "within" in result.columns else ""
+
+
+def without_places(result: pl.DataFrame, tx: Counter | None) -> pl.DataFrame:
+    """`result` without its typical times, if the data has no times but only the places in each sequence."""
+    plan = getattr(tx, "plan", None)
+    return result.drop("median_gap", "median_time", strict=False) if plan and plan.layout == "sequences" else result
 
 
 def _sequences(sequences: pl.DataFrame, tx: Counter | None) -> Section:
-    steps = sequences.filter(pl.col("sequence").list.len() > 1)
+    steps, unit = sequences.filter(pl.col("sequence").list.len() > 1), engine.counted_in(sequences, tx)
+    if is_set(steps, "consecutive"):
+        return _paths(steps, unit)
     text = (
-        f"Each row is a series of steps, with the number of {_unit(tx)} that have them in this order. Items "
+        f"Each row is a series of steps, with the number of {unit} that have them in this order. Items "
         "in the same braces happened at the same time, and other things may have happened in between. Popular items "
         "follow each other by chance, so a sequence can be common without its order meaning anything."
     )
     if steps.is_empty():
         advice = " Each has only items that occur at the same time. Ask for more of them, or for a higher min_size."
         text = f"None of the results has two steps.{advice if sequences.height else ''}"
-    return Section("Common sequences", text, steps, columns=_counted_in(tx))
+    return Section("Common sequences", text, steps, columns={"count": Column(unit.title())})
+
+
+def _paths(paths: pl.DataFrame, unit: str) -> Section:
+    first = paths.head(_COMPARED_PATHS)
+    rows = first.select("sequence", "count").rows()
+    main = first.filter(pl.Series([not any(_is_implied(row, other) for other in rows) for row in rows]))
+    shown, looks = main.head(_SHOWN_PATHS), {"sequence": Column("Path", "path"), "count": Column(unit.title())}
+    text = f"Each row counts the {unit} that at some point took these steps in a row{within_text(paths)}."
+    if is_set(paths, "merge_repeats"):
+        text += f" {MERGED}"
+    if (shown["sequence"].explode(empty_as_null=False).list.len() > 1).any():
+        text += " A + joins events that have the same time."
+    if shown.height < paths.height:
+        text += f" These are {shown.height} of the {paths.height:,} paths found."
+    if main.height < first.height:
+        text += " A path is left out if nearly all who take it take a longer one that includes it."
+    top = shown.row(shown["count"].arg_max() or 0, named=True)
+    path, share = bk.cell_text(top["sequence"], looks["sequence"]), percent(top["count"] / top["total"])
+    summary = f"The commonest path listed is {path}, in {top['count']:,} of the {top['total']:,} {unit} ({share})."
+    return Section("The main paths", text, shown, columns=looks, summary=summary, priority=5)
+
+
+def _is_implied(row: tuple[Any, ...], other: tuple[Any, ...]) -> bool:
+    """Whether a path is a part of another that is nearly as common."""
+    (path, count), (longer, longer_count) = row, other
+    if path == longer or longer_count < _NEARLY_ALL * count:
+        return False
+    pieces = (longer[start : start + len(path)] for start in range(len(longer) - len(path) + 1))
+    return any(all(set(step) <= set(own) for step, own in zip(path, piece, strict=True)) for piece in pieces)
 
 
 def _rules(rules: pl.DataFrame, tx: Counter | None) -> Section:
     if rules.is_empty():
         return Section("Sequential rules", "No rule was found.")
-    limit = f", all within {rules['within'][0]}" if "within" in rules.columns else ""
+    unit = engine.counted_in(rules, tx)
     text = (
-        f"Each rule counts the {_unit(tx)} that had everything on the left, and later everything on the "
-        f"right{limit}. “How often” is their share of all that ever had the left side. The rules were not tested "
-        "against chance, and popular items follow almost anything."
+        f"Each rule counts the {unit} that had everything on the left, and later everything on the "
+        f"right{within_text(rules)}. “How often” is their share of all that ever had the left side. The rules were not "
+        "tested against chance, and popular items follow almost anything."
     )
-    return Section("Sequential rules", text, columns=_counted_in(tx))
+    return Section("Sequential rules", text, columns={"count": Column(unit.title())})
 
 
 def _orders(orders: pl.DataFrame, tx: Counter | None) -> Section:
     if orders.is_empty():
         return Section("What comes later", "No order of two items passed the tests and any filters.")
     text = (
-        f"Each row compares the {_unit(tx)} that mostly had the two items in this order with those that "
-        "mostly had them the other way round. Other things may have happened in between. Only differences that are too "
-        "large to be chance are listed, allowing for all the pairs tried. Coming first does not prove a cause."
+        f"Each row compares the {engine.counted_in(orders, tx)} that mostly had the two items in this order with those "
+        "that mostly had them the other way round. Other things may have happened in between. Only differences that "
+        "are too large to be chance are listed, allowing for all the pairs tried. Coming first does not show that one "
+        "item makes the other likelier."
     )
-    return Section("What comes later", text)
+    looks = {name: replace(column, format="path") for name, column in _SIDES.items()}
+    return Section("What comes later", text, without_places(orders, tx), columns=looks)
 
 
-def _flows(patterns: pl.DataFrame, width: int) -> Any:
-    # Looked up only when it is drawn, since plots are an extra.
+def flows(patterns: pl.DataFrame, width: int) -> Any:
+    """The picture of a result. It is looked up only when it is drawn, since plots are an extra."""
     return bk.plot.flows(patterns, width=width)
 
 
-_ORDERED: dict[str, Any] = {"unit": "customers", "is_ordered": True, "plot": _flows}
+_ORDERED: dict[str, Any] = {"unit": "customers", "is_ordered": True, "plot": flows}
 _SIDES = {"antecedent": Column("First"), "consequent": Column("Later")}
 KINDS = [
     Kind(
         name="sequences",
         description="Series of steps, each with the customers who have them in that order.",
         key={"sequence": "sequence"},
-        settings=["max_gap", "within"],
+        settings=["consecutive", "merge_repeats", "max_gap", "within"],
         columns={
             "sequence": Column("Sequence"),
             "count": Column("Customers", importance=2),
             "support": Column("Share", "percent", importance=1, decimals=4),
             **MARGINS,
+            **dict.fromkeys(["consecutive", "merge_repeats"], Column(hidden=True)),
         },
         order=["-count", "size", "sequence"],
         count=_count_sequences,

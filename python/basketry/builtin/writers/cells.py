@@ -229,8 +229,8 @@ def _item_dtypes(cells: list[pl.Series]) -> dict[str, pl.DataType]:
         lists |= {name: "items" for name in engine.ITEM_COLUMNS if not suffix and shapes.get(name) == pl.List}
         items = pl.Int64 if all(filled[name].str.contains(_INTEGERS).all() for name in lists) else pl.String
         dtypes |= {name: pl.List(pl.List(items) if holds == "sequence" else items) for name, holds in lists.items()}
-    spans = [name for name, column in filled.items() if name.endswith("_gap") and column.str.contains(_DURATION).all()]
-    return dtypes | {name: pl.Duration("us") for name in spans if name not in kind.settings}
+    spans = [name for name, one in filled.items() if name.startswith("median_") and one.str.contains(_DURATION).all()]
+    return dtypes | {name: pl.Duration("us") for name in spans}
 
 
 def _likeliest(cells: pl.Series, may_be_whole: bool) -> pl.DataType:

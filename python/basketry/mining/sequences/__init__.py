@@ -1,1 +1,1 @@
-"""Sequence mining: frequent sequences, sequential rules and statistically significant orders."""
+"""Sequence mining: frequent sequences, sequential rules, significant orders, next steps, funnels and precursors."""

@@ -12,11 +12,10 @@ from basketry.data import Transactions, as_source
 from basketry.data.clock import Span
 from basketry.data.histories import Histories
 from basketry.data.labels import Items
-from basketry.errors import LimitError
+from basketry.errors import LimitError, warn
 from basketry.hints import Arguments, Function, Message, Name
 from basketry.mining.constraints import Selection
 from basketry.mining.driver import Search, drive
-from basketry.mining.sequences.patterns import with_spans
 from basketry.plugin import engine
 from basketry.plugin.completion import with_labels
 from basketry.plugin.schema import SIDES
@@ -75,7 +74,8 @@ def discover_sequences(
         adjust_time: Whether to leave out the orders that seasons and launches account for. By default this is done,
             by week, if the times are dates. True also cuts other times into 52 periods of equally many transactions.
         antecedent: The items allowed as a.
-        consequent: The items allowed as b.
+        consequent: The items allowed as b. To ask what makes b likelier, use `discover_precursors`: whatever is
+            usually early, such as a home page, comes before b even if it prevents it.
 
     >>> tx = Transactions.from_sequences([["milk", "printer", "ink", "milk"]] * 30)
     >>> discover_sequences(tx)["antecedent", "consequent", "forward", "backward", "median_gap"].rows()
@@ -95,6 +95,12 @@ def discover_sequences(
             period_starts=_period_starts(histories, adjust_time),
             top_k=None if refinement.needs_all else top_k,
         )
+        if consequent is not None and antecedent is None and len(right):
+            warn(
+                "These are the items that usually come earlier, even if they make the consequent less likely. For "
+                "those that make it likelier, use {}.",
+                Function("discover_precursors"),
+            )
         rejected: list[int] = []
 
         def run() -> pl.DataFrame:
@@ -106,7 +112,7 @@ def discover_sequences(
                 p_value=found["p_value"].exp(),
                 adjusted_p_value=(found["p_value"] + math.log(pairs)).exp().clip(0, 1),
             )
-            return with_spans(with_labels(orders, selection.source, control), within=within)
+            return histories.described(with_labels(orders, selection.source, control), within=within)
 
         search = Search(
             selection.source,

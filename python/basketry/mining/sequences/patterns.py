@@ -9,7 +9,7 @@ import polars as pl
 
 from basketry.control import Control, Limits, flag, limited
 from basketry.data import Transactions, as_source
-from basketry.data.clock import Span, span_text
+from basketry.data.clock import Span
 from basketry.data.histories import Histories
 from basketry.data.labels import Items
 from basketry.errors import InputError
@@ -39,6 +39,8 @@ def mine_sequences(
     min_count: int | None = None,
     top_k: int | None = None,
     closed: bool = False,
+    consecutive: bool = False,
+    merge_repeats: bool = False,
     max_gap: Span | None = None,
     within: Span | None = None,
     min_size: int = 1,
@@ -56,14 +58,15 @@ def mine_sequences(
     """Find the sequences of items that many customers have in the same order.
 
     A sequence is a list of elements, and an element is a list of items that occur at the same time. Other items may
-    come between them. The result has `sequence`, `size` (in items), `count` (of customers, or of sessions), `total`
-    and `support`, and `max_gap` and `within` if they were given. It is sorted by descending count, then by size, then
-    by the items.
+    come between them, unless `consecutive`. The result has `sequence`, `size` (in items), `count` (of customers, or of
+    sessions), `total` and `support`, and a column for each of `consecutive`, `merge_repeats`, `max_gap` and `within`
+    that was given. It is sorted by descending count, then by size, then by the items.
 
     Args:
         tx: Transactions with `customer` and `time`.
         top_k: The maximum number of sequences to return. With no filter or ranking, it needs no threshold.
         closed: Whether to leave out each sequence that is part of a longer one with the same count.
+        consecutive: Whether to find only paths, in which each element directly follows the one before, however late.
 
     >>> tx = Transactions.from_sequences([["tea", ["bun", "jam"]], ["tea", "gin", ["bun", "jam"]], ["jam", "tea"]])
     >>> mine_sequences(tx, min_count=2, min_size=3)["sequence", "count"].rows()
@@ -73,6 +76,7 @@ def mine_sequences(
     refinement = Refinement.of(get_kind("sequences"), measures, min, max, rank_by, top_k)
     options = chosen.validated_options(miner_options)
     check_sizes(min_size, max_size)
+    switches = {"consecutive": flag("consecutive", consecutive), "merge_repeats": merge_repeats}
     if flag("closed", closed) and max_gap is not None:
         raise InputError(
             "{} cannot be used with {}: a sequence can then be more frequent than its parts, so closedness has no "
@@ -94,6 +98,8 @@ def mine_sequences(
             contains=cutoff.contains,
             top_k=cutoff.top_k,
             closed=bool(closed),
+            consecutive=bool(consecutive),
+            merge_repeats=merge_repeats,
             max_gap=histories.clock.span("max_gap", max_gap),
             within=histories.clock.span("within", within),
             price=(per_row + _ROW_BYTES, per_item + _ITEM_BYTES),
@@ -103,7 +109,7 @@ def mine_sequences(
 
         def run() -> pl.DataFrame:
             found = engine.complete_sequences(find(query, control), histories.total, control)
-            return with_spans(found, max_gap=max_gap, within=within)
+            return histories.described(found, **switches, max_gap=max_gap, within=within)
 
         search = Search(
             selection.source,
@@ -112,11 +118,6 @@ def mine_sequences(
             why_none=lambda: _why_none(find, query, histories, control),
         )
         return drive(search, refinement, control, cutoff)
-
-
-def with_spans(found: pl.DataFrame, **spans: Span | None) -> pl.DataFrame:
-    """Record the limits on time that were given, so that the patterns can be counted again in the same way."""
-    return found.with_columns(pl.lit(span_text(span)).alias(name) for name, span in spans.items() if span is not None)
 
 
 def _remedies(query: SequenceQuery) -> list[str]:

@@ -16,7 +16,6 @@ from basketry.hints import Arguments, Function, Message
 from basketry.mining.constraints import Selection
 from basketry.mining.diagnostics.trials import explain_count
 from basketry.mining.driver import Cutoff, Search, drive
-from basketry.mining.sequences.patterns import with_spans
 from basketry.plugin import engine
 from basketry.plugin.completion import complete_rules, with_labels
 from basketry.plugin.generators import RuleQuery
@@ -96,7 +95,7 @@ def mine_sequential_rules(
         def run() -> pl.DataFrame:
             found = with_labels(engine.sort_rules(find(query, control), control), selection.source, control)
             rules = complete_rules(found, histories.total, control).with_columns(sequential=pl.lit(True))
-            return with_spans(rules, within=within)
+            return histories.described(rules, within=within)
 
         search = Search(
             selection.source,

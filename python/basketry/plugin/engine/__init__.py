@@ -16,10 +16,12 @@ from basketry.data.projections import Projector, unpacked
 from basketry.data.sources import ID_LISTS, carries
 from basketry.errors import PluginError
 from basketry.plugin.completion import complete_itemsets, complete_rules, complete_sequences, with_holds
+from basketry.plugin.engine.precursors import Study
 from basketry.plugin.engine.sequences import (
     by_customer,
     count_sequences,
     count_sequential_rules,
+    counted_in,
     cover_sequences,
     cover_sequential_rules,
     search_sequences,
@@ -47,6 +49,7 @@ __all__ = [
     "DiscoveryQuery",
     "Histories",
     "Projector",
+    "Study",
     "Taxonomy",
     "against_generalisations",
     "apriori",
@@ -62,6 +65,7 @@ __all__ = [
     "count_rules",
     "count_sequences",
     "count_sequential_rules",
+    "counted_in",
     "counts_from_closed",
     "cover_sequences",
     "cover_sequential_rules",

@@ -4,11 +4,18 @@ import polars as pl
 
 from basketry import _core
 from basketry.control import Control
-from basketry.data import Transactions
+from basketry.data import Counter, Transactions, in_memory
 from basketry.data.conditions import COVERED_ROW_BYTES, as_pairs
-from basketry.data.histories import Histories
+from basketry.data.histories import Histories, noun_of
 from basketry.plugin.miners import SequenceQuery
 from basketry.plugin.schema import SIDES
+
+
+def counted_in(result: pl.DataFrame, tx: Counter | None) -> str:
+    """Return what a result about sequences counts, in the plural: customers, sessions, windows, patients and so on."""
+    if result.schema.get("unit") == pl.String and (unit := result["unit"].first()):
+        return str(unit).partition(" ")[0]
+    return "customers" if (data := in_memory(tx)) is None else noun_of(data)
 
 
 def search_sequences(histories: Histories, query: SequenceQuery, control: Control) -> pl.DataFrame:
@@ -18,18 +25,14 @@ def search_sequences(histories: Histories, query: SequenceQuery, control: Contro
     return pl.DataFrame(dict(zip(("sequence", "size", "count"), columns, strict=True)))
 
 
-def count_sequences(
-    histories: Histories, sequences: pl.Series, max_gap: int | None, within: int | None, control: Control
-) -> pl.Series:
-    """Count the customers who have each sequence, which is a list of lists of ids. The limits are in ticks."""
-    return _core.count_sequences(histories, sequences, max_gap, within, control)
+def count_sequences(histories: Histories, sequences: pl.Series, query: SequenceQuery, control: Control) -> pl.Series:
+    """Count the customers who have each sequence, which is a list of lists of ids, spaced as `query` asks."""
+    return _core.count_sequences(histories, sequences, query, control)
 
 
-def cover_sequences(
-    histories: Histories, sequences: pl.Series, max_gap: int | None, within: int | None, control: Control
-) -> pl.DataFrame:
+def cover_sequences(histories: Histories, sequences: pl.Series, query: SequenceQuery, control: Control) -> pl.DataFrame:
     """List those customers: each `pattern` by its position, with the row of each one's first `transaction`."""
-    return _pairs(histories, _core.cover_sequences(histories, sequences, max_gap, within, COVERED_ROW_BYTES, control))
+    return _pairs(histories, _core.cover_sequences(histories, sequences, query, COVERED_ROW_BYTES, control))
 
 
 def count_sequential_rules(

@@ -12,6 +12,7 @@ from basketry.control import whole_number
 from basketry.views.plot.text import LINE_BREAK, inert
 
 BLUE, ORANGE, GREY, FAINT, INK = "#1f64a8", "#d9780f", "#98a4b1", "#566372", "#1d2733"
+CATEGORIES = [BLUE, ORANGE, "#3a9a78", "#8a63b8", "#c2506a", "#5fa9c9", "#9a8a2e"]
 WIDTH = 720
 _NARROWEST = 300
 # The bands are fixed, so that a colour means the same in every chart.

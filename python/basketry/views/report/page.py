@@ -30,18 +30,24 @@ from basketry.results.kinds import kind_of
 from basketry.results.score import score
 from basketry.results.sections import section_of
 from basketry.results.store import as_path
-from basketry.results.validation import as_patterns, checked_counts, checked_items, pattern_kind
+from basketry.results.validation import as_patterns, checked_counts, checked_items, not_patterns, pattern_kind
 from basketry.views.report.checks import checks_of
 from basketry.views.report.figures import Figures
 from basketry.views.report.findings import findings_of
-from basketry.views.report.sections import laid_out
+from basketry.views.report.log import Log, ends_of
+from basketry.views.report.sections import in_order, laid_out
 from basketry.views.report.summary import summary_of, total_value
 from basketry.views.report.table import itemset_table, rule_table
 from basketry.views.rules import prepared
 
 MOST_ROWS = 20_000
 PAGE_EXTENSIONS = (".html", ".htm")
-_TITLES = {"rules": "Association rules", "itemsets": "Frequent itemsets", "tables": "An analysis"}
+_TITLES = {
+    "rules": "Association rules",
+    "itemsets": "Frequent itemsets",
+    "tables": "An analysis",
+    "log": "Paths through the log",
+}
 # The kinds that have a template of their own, and the counts that it needs.
 _PAGES = {"rules": TABLE_COLUMNS, "itemsets": ("count", "total")}
 _COMMONEST = 10
@@ -55,7 +61,7 @@ def report(
     *,
     transactions: Counter | Baskets | None = None,
     simpson: pl.DataFrame | None = None,
-    sections: Sequence[Section] = (),
+    sections: Sequence[Section | pl.DataFrame] = (),
     title: str | None = None,
     description: str | None = None,
     unit: str | None = None,
@@ -65,7 +71,8 @@ def report(
 
     The page has a summary, the families, the best rules as sentences, warnings about rules that do not hold within
     strata, plots (with the `plot` extra), and a table of the first 20,000 rules to sort and filter. Itemsets get a
-    shorter page. The file is written atomically, and the same input gives the same bytes.
+    shorter page. The page of an event log leads with its main paths, and where they end. The file
+    is written atomically, and the same input gives the same bytes.
 
     Args:
         patterns: The rules, best first, or itemsets. With `transactions`, their item columns are enough. Sequences
@@ -75,7 +82,7 @@ def report(
             strata.
         simpson: What `simpson` returned for these rules. By default they are checked within each attribute
             of `transactions` that has few values; an empty frame turns that off.
-        sections: Further parts of the page, each a `Section`.
+        sections: Further parts of the page, each a `Section` or another result.
         title: The heading of the report.
         description: A paragraph below the heading, such as where the data is from.
         unit: What the report calls the transactions, in the plural, such as `receipts` or `patients`.
@@ -86,11 +93,22 @@ def report(
         raise InputError(f"The path of a report must end in .html; got {str(path)!r}.")
     with Control(**limits) as control:
         source = None if transactions is None else data_for(patterns, transactions, control)
-        own = None if is_reported_as_patterns(patterns) else section_of(_counted(patterns, source, control), source)
-        found, sections = (patterns, sections) if own is None else (None, [own, *sections])
-        page = render(found, source, simpson, sections, control, title=title, description=description, unit=unit)
+        own = [] if is_reported_as_patterns(patterns) else _sections_of(patterns, source, control)
+        parts = [*own, *(part for one in sections for part in _sections_of(one, source, control))]
+        results = [patterns, *(one for one in sections if isinstance(one, pl.DataFrame))]
+        wording = {"title": title, "description": description, "unit": unit}
+        page = render(None if own else patterns, source, simpson, parts, results, control, **wording)
     write_page(page, target)
     return target
+
+
+def _sections_of(given: Section | pl.DataFrame, source: Counter | None, control: Control) -> list[Section]:
+    """The sections about a result."""
+    if not isinstance(given, pl.DataFrame):
+        return [given]
+    if (own := section_of(_counted(given, source, control), source)) is None:
+        raise not_patterns(given)
+    return [own, *ends_of(given, source)]
 
 
 def write_page(page: str, path: Path) -> None:
@@ -109,12 +127,13 @@ def render(
     source: Counter | None,
     judged: pl.DataFrame | None,
     sections: Sequence[Section],
+    results: Sequence[pl.DataFrame],
     control: Control,
     **wording: str | None,
 ) -> str:
     """The page that `report` writes; with no `patterns`, one of `sections` alone.
 
-    `wording` is its `title`, `description` and `unit`.
+    `results` are the tables that the sections are about. `wording` is its `title`, `description` and `unit`.
     """
     for name, text in wording.items():
         if not isinstance(text, str | None):
@@ -137,10 +156,13 @@ def render(
     # Only the page about rules has a place of its own for verdicts.
     if kind == "tables" and judged is not None and (verdicts := section_of(as_patterns(judged), source)):
         sections = [*sections, verdicts]
+    log = Log.of(results, source) if kind == "tables" else None
+    sections = [*(log.leading_sections() if log else []), *sections]
     figures = Figures(content["patterns"], source, control)
     return _filled(
         f"{kind}.html",
-        title=wording.get("title") or _TITLES[kind],
+        title=wording.get("title") or _TITLES["log" if log else kind],
+        log=log,
         description=" ".join((wording.get("description") or "").split()),
         unit=unit,
         events=events if unit == "timestamps" else 0,
@@ -152,7 +174,7 @@ def render(
         sessions=_sessions(source),
         value=total_value(source, control),
         figures=figures,
-        sections=[laid_out(section, figures) for section in sections],
+        sections=[laid_out(section, figures) for section in in_order(sections)],
         **content,
     )
 

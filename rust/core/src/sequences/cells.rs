@@ -54,9 +54,10 @@ impl<'d> Timeline<'d> {
         for sequence in 0..data.len() {
             control.check()?;
             let span = data.span(sequence);
+            let reach = |element: usize| if query.consecutive { span.end.min(element + 2) } else { span.end };
             moments.extend(span.clone().map(|element| Moment {
                 sequence: sequence as u32,
-                gap_horizon: data.horizon(element..span.end, query.max_gap) as u32,
+                gap_horizon: data.horizon(element..reach(element), query.max_gap) as u32,
                 horizon: if query.is_one_itemset { element + 1 } else { data.horizon(element..span.end, query.within) }
                     as u32,
             }));

@@ -34,6 +34,25 @@ impl<'d> Events<'d> {
         self.starts[..self.starts.len() - 1].iter().map(|&start| self.sorted[start].2).collect()
     }
 
+    /// From a value for each row, or none: that of the earliest transaction of each sequence.
+    pub fn by_sequence(&self, values: &[u32]) -> Vec<u32> {
+        let first_rows = if values.is_empty() { Vec::new() } else { self.first_rows() };
+        first_rows.iter().map(|&row| values[row as usize]).collect()
+    }
+
+    /// The same for each element that is not empty: the value of its first transaction that has an item.
+    pub fn by_step(&self, values: &[u32], control: &'d Control) -> Result<(Vec<u32>, Claim<'d>)> {
+        let (claim, mut found) = (control.claim::<u32>(values.len())?, Vec::with_capacity(values.len()));
+        for ends in self.starts.windows(2).take_while(|_| !values.is_empty()) {
+            control.check()?;
+            for together in self.sorted[ends[0]..ends[1]].chunk_by(|a, b| a.1 == b.1) {
+                let mut rows = together.iter().map(|event| event.2 as usize);
+                found.extend(rows.find(|&row| !self.data.rows().get(row).is_empty()).map(|row| values[row]));
+            }
+        }
+        Ok((found, claim))
+    }
+
     /// With the transactions of one customer and time as one element.
     pub fn sequences(&self, control: &'d Control) -> Result<Sequences<'d>> {
         let mut sequences = Sequences::new(self.data.item_counts().len(), control);
@@ -144,11 +163,13 @@ impl<'c> Sequences<'c> {
     }
 
     /// The `chosen` sequences with only the items that `min_count` of their customers have, and the old id of each
-    /// of those. The new ids keep their order. The elements of `self` need not be sorted.
+    /// of those. The new ids keep their order. The elements of `self` need not be sorted. With `keeps_places`, an
+    /// element that is left empty stays, so that the two beside it do not become neighbours.
     pub(super) fn reduced<'r>(
         &self,
         chosen: &[usize],
         min_count: u64,
+        keeps_places: bool,
         control: &'r Control,
     ) -> Result<(Sequences<'r>, Vec<u32>)> {
         // The count of each item, and the last sequence that added to it.
@@ -176,7 +197,7 @@ impl<'c> Sequences<'c> {
                     kept[len] = new_ids[item as usize];
                     len += usize::from(kept[len] != NONE);
                 }
-                if len > 0 {
+                if len > 0 || keeps_places {
                     kept[..len].sort_unstable();
                     reduced.push(&kept[..len], self.times[element])?;
                 }
@@ -186,6 +207,27 @@ impl<'c> Sequences<'c> {
             }
         }
         Ok((reduced, ids))
+    }
+
+    /// Without the elements that are empty. With `merge_repeats`, also without those that equal the one before.
+    pub fn into_steps(self, merge_repeats: bool, control: &'c Control) -> Result<Self> {
+        if !merge_repeats && self.elements.iter().all(|items| !items.is_empty()) {
+            return Ok(self);
+        }
+        let mut steps = Self::new(self.items, control);
+        for sequence in 0..self.len() {
+            control.check()?;
+            let mut last = &[][..];
+            for element in self.span(sequence) {
+                let items = self.elements.get(element);
+                if !(items.is_empty() || merge_repeats && items.iter().eq(last)) {
+                    steps.push(items, self.times[element])?;
+                    last = items;
+                }
+            }
+            steps.close(self.weights[sequence])?;
+        }
+        Ok(steps)
     }
 
     /// The same sequences with time running backwards.

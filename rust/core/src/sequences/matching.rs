@@ -8,11 +8,19 @@ use crate::counting::Counter;
 use crate::data::Transactions;
 use crate::{Control, Lists, Result};
 
+/// How close together the itemsets of a pattern must be, as in a [`Query`](super::Query).
+#[derive(Clone, Copy, Debug)]
+pub struct Spacing {
+    pub consecutive: bool,
+    pub max_gap: Option<u64>,
+    pub within: Option<u64>,
+}
+
 /// A pattern, a rule, or a side of a rule.
 #[derive(Clone, Debug)]
 pub enum Wanted<'w> {
     /// Itemsets in this order.
-    Pattern { itemsets: Vec<&'w [u32]>, max_gap: Option<u64>, within: Option<u64> },
+    Pattern { itemsets: Vec<&'w [u32]>, spacing: Spacing },
     /// All of the antecedent, and later all of the consequent.
     Rule { antecedent: &'w [u32], consequent: &'w [u32], within: Option<u64> },
     /// All of these items, at any time.
@@ -63,9 +71,7 @@ impl<'m> Matcher<'m> {
         };
         let mut sequences = holders(&self.merged, &items, self.control)?;
         sequences.retain(|&sequence| match *wanted {
-            Wanted::Pattern { ref itemsets, max_gap, within } => {
-                has_pattern(self.data, sequence, itemsets, max_gap, within)
-            }
+            Wanted::Pattern { ref itemsets, spacing } => has_pattern(self.data, sequence, itemsets, spacing),
             Wanted::Rule { antecedent, consequent, within } => {
                 has_rule(self.data, sequence, antecedent, consequent, within)
             }
@@ -81,23 +87,18 @@ pub(super) fn holders(merged: &Transactions, items: &[u32], control: &Control) -
     Ok(merged.index(control)?.holders(items, &mut Vec::new()).into_iter().map(|row| row as usize).collect())
 }
 
-fn has_pattern(
-    data: &Sequences,
-    sequence: usize,
-    itemsets: &[&[u32]],
-    max_gap: Option<u64>,
-    within: Option<u64>,
-) -> bool {
-    // For each prefix: when its latest occurrence starts and ends. No other leaves more room under either limit.
-    let mut latest: Vec<Option<[i64; 2]>> = vec![None; itemsets.len()];
-    let is_near = |earlier: i64, now: i64, limit: Option<u64>| limit.is_none_or(|limit| now.abs_diff(earlier) <= limit);
-    for element in data.span(sequence) {
-        let now = data.times[element];
+fn has_pattern(data: &Sequences, sequence: usize, itemsets: &[&[u32]], spacing: Spacing) -> bool {
+    // For each prefix: where its latest occurrence starts and ends. No other leaves more room under any limit.
+    let mut latest: Vec<Option<[usize; 2]>> = vec![None; itemsets.len()];
+    for now in data.span(sequence) {
+        let is_near = |earlier: usize, limit: Option<u64>| {
+            limit.is_none_or(|limit| data.times[now].abs_diff(data.times[earlier]) <= limit)
+        };
         // The longest first, so that one element does not serve two itemsets.
         for (place, itemset) in itemsets.iter().enumerate().rev() {
             let before = if place == 0 { Some([now, now]) } else { latest[place - 1] };
-            let Some([start, end]) = before else { continue };
-            if is_near(end, now, max_gap) && is_near(start, now, within) && data.holds(element, itemset) {
+            let Some([start, end]) = before.filter(|[_, end]| !spacing.consecutive || now - end <= 1) else { continue };
+            if is_near(end, spacing.max_gap) && is_near(start, spacing.within) && data.holds(now, itemset) {
                 latest[place] = Some([start, now]);
             }
         }

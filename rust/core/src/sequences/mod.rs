@@ -6,19 +6,25 @@
 //! Patterns grow an item at a time, depth first ([`walk`]). The item either *joins* the last itemset or starts a new
 //! one. A node knows the *ends* of its pattern, which are the elements at which some occurrence of it ends (the
 //! id-lists of SPADE, Zaki 2001). They are held as places in a list of cells while the data is sparse ([`cells`]),
-//! and as bits once that is cheaper ([`bitmaps`]). [`closed`] tells whether a pattern is closed, and [`sample`]
-//! whether a result is hopeless.
+//! and as bits once that is cheaper ([`bitmaps`]). [`closed`] and [`paths`] tell whether a pattern is closed, and
+//! [`sample`] whether a result is hopeless.
 //!
 //! [`rules`] finds sequential rules with the same search, unless their [`rule_estimate`] is hopeless. [`order`] tests
 //! which of two items comes first, and [`matching`] finds the sequences that have given patterns or rules.
+//!
+//! [`next_steps`], [`funnel`] and [`precursors`] answer the questions that are asked of an event log.
 
 mod bitmaps;
 mod cells;
 mod closed;
 mod data;
+pub mod funnel;
 pub mod matching;
+pub mod next_steps;
 mod occurrences;
 pub mod order;
+mod paths;
+pub mod precursors;
 mod rule_estimate;
 pub mod rules;
 mod sample;
@@ -41,6 +47,8 @@ pub struct Query {
     pub top_k: Option<usize>,
     /// Only those that are part of no pattern with the same count. It does not go with `max_gap`.
     pub closed: bool,
+    /// Only *paths*, whose itemsets are in elements that directly follow each other.
+    pub consecutive: bool,
     /// The most time between consecutive elements.
     pub max_gap: Option<u64>,
     /// The most time from the first element to the last.
@@ -55,8 +63,13 @@ pub struct Query {
 
 impl Query {
     pub fn new(min_count: u64) -> Self {
-        let (top_k, closed, max_gap, within, contains, is_one_itemset) = Default::default();
-        Self { min_count, top_k, closed, max_gap, within, sizes: 1..=usize::MAX, contains, is_one_itemset }
+        let (top_k, closed, consecutive, max_gap, within, contains, is_one_itemset) = Default::default();
+        Self { min_count, top_k, closed, consecutive, max_gap, within, sizes: 1..=usize::MAX, contains, is_one_itemset }
+    }
+
+    /// Whether an element may be too far from the one before it in a pattern.
+    fn limits_gaps(&self) -> bool {
+        self.consecutive || self.max_gap.is_some()
     }
 }
 
@@ -163,11 +176,22 @@ fn search<'c>(
     let tokens = Tokens::for_items(data.items);
     let ranked = selection.run(
         |collector| {
-            let (frequent, ids) = data.reduced(&chosen, collector.floor() as u64, control)?;
+            let (frequent, ids) = data.reduced(&chosen, collector.floor() as u64, query.consecutive, control)?;
             let job = walk::Job { data: &frequent, ids: &ids, output: tokens, query, show_progress, control };
             job.run(collector)
         },
         control,
     )?;
     Ok(Patterns { ranked, tokens })
+}
+
+/// The median of some lengths of time, whose order it changes; NaN if there are none.
+fn median(gaps: &mut [u64]) -> f64 {
+    let len = gaps.len();
+    if len == 0 {
+        return f64::NAN;
+    }
+    let (lower, &mut upper, _) = gaps.select_nth_unstable(len / 2);
+    let lower = if len % 2 == 1 { upper } else { lower.iter().copied().max().unwrap_or(upper) };
+    (lower as f64).midpoint(upper as f64)
 }

@@ -29,7 +29,7 @@ pub struct SequentialQuery {
 
 /// The rules, in no particular order. The count of a side is that of the customers who have all of it at any time.
 pub fn mine(all: &Sequences, query: &SequentialQuery, price: Price, control: &Control) -> Result<Rules> {
-    let (data, ids) = all.reduced(&Vec::from_iter(0..all.len()), query.min_count, control)?;
+    let (data, ids) = all.reduced(&Vec::from_iter(0..all.len()), query.min_count, false, control)?;
     let new_id = |item: &u32| ids.binary_search(item).ok().map(|id| id as u32);
     let Some(contains) = query.contains.iter().map(new_id).collect::<Option<Vec<_>>>() else {
         return Ok(Rules::default());

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use super::bitmaps::{Bitmaps, Branch, Scratch};
 use super::cells::{Cell, End, Projection, Tally, Timeline};
 use super::closed::Closure;
+use super::paths::Path;
 use super::sample::Sample;
 use super::{Extension, Query, Sequences, Tokens};
 use crate::results::{Collected, Collector, LONGEST, LocalCollector};
@@ -52,7 +53,7 @@ impl Job<'_> {
             root: &root,
             collector,
             workers: Workers::new(|| Worker::new(collector.local(self.output.bits()), timeline.tokens, control)),
-            may_use_bitmaps: query.max_gap.is_none() && query.within.is_none() && !self.data.is_weighted(),
+            may_use_bitmaps: !query.limits_gaps() && query.within.is_none() && !self.data.is_weighted(),
             has_baskets: self.data.elements.items.len() > self.data.elements.len(),
             is_estimated: false.into(),
         };
@@ -150,7 +151,12 @@ impl<'w, 'c> Walk<'w, 'c> {
             found.extend(ends.iter().map(|end| timeline.sequence_of(end.element)));
             found.dedup();
         };
-        if query.closed && !self.report_if_closed(worker, count, list_supporters)? {
+        let goes_on = match (query.closed, query.consecutive) {
+            (false, _) => true,
+            (true, false) => self.report_if_closed(worker, count, list_supporters)?,
+            (true, true) => self.report_if_closed_path(worker, count, ends)?,
+        };
+        if !goes_on {
             return Ok(());
         }
         let more = query.sizes.start().saturating_sub(worker.pattern.len());
@@ -165,7 +171,7 @@ impl<'w, 'c> Walk<'w, 'c> {
             }
             let Worker { tally, scratch, claim, .. } = worker;
             let mut below = (cells, ends);
-            if query.max_gap.is_none() {
+            if !query.limits_gaps() {
                 reduced.reduce(timeline, cells, ends, tally, claim)?;
                 if self.may_use_bitmaps
                     && !is_lacking
@@ -289,6 +295,18 @@ impl<'w, 'c> Walk<'w, 'c> {
             self.report(worker, count)?;
         }
         Ok(worker.pattern.len() < *query.sizes.end())
+    }
+
+    /// The same for a path, which has these `ends`.
+    fn report_if_closed_path(&self, worker: &mut Worker<'w, 'c>, count: u64, ends: &[End]) -> Result<bool> {
+        let path = Path::new(self.timeline, &worker.pattern, ends);
+        if !path.may_lead_to_closed() {
+            return Ok(false);
+        }
+        if self.is_asked_for(&worker.pattern) && path.is_closed() {
+            self.report(worker, count)?;
+        }
+        Ok(worker.pattern.len() < *self.job.query.sizes.end())
     }
 
     #[inline]

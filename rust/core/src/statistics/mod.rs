@@ -4,6 +4,7 @@ mod binomial;
 mod fisher;
 mod generalisations;
 mod means;
+mod odds;
 mod stratified;
 
 pub(crate) use binomial::log_p_heads;
@@ -11,6 +12,7 @@ pub(crate) use fisher::negated;
 pub use fisher::{Table, log_p_greater, log_p_less};
 pub use generalisations::{Objective, RuleSides, against_generalisations};
 pub(crate) use means::{Difference, Sides, Summary, log_normal_tail, log_p_permutation, log_p_welch, student_quantile};
+pub(crate) use odds::common_odds_ratio;
 pub(crate) use stratified::{Moments, expected_and_excess, log_p_stratified};
 
 /// The upper tail of χ² with `freedom` degrees. NaN for none, and for a statistic that is NaN.

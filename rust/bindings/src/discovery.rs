@@ -37,9 +37,10 @@ pub struct QueryFields {
     attributes: Series,
     known: RuleColumns,
     values: Option<Series>,
+    with_evidence: bool,
 }
 
-fn ids_below(ids: &Series, items: usize) -> PyResult<&[u32]> {
+pub fn ids_below(ids: &Series, items: usize) -> PyResult<&[u32]> {
     check_ids(ids.ids()?, items).and(ids.ids())
 }
 
@@ -86,6 +87,7 @@ impl QueryFields {
             attributes: attributes.to_vec(),
             known: rules_of(&self.known, items)?,
             values: self.values.as_ref().map(Series::floats).transpose()?.unwrap_or_default().to_vec(),
+            with_evidence: self.with_evidence,
         })
     }
 }

@@ -275,6 +275,7 @@ class DiscoveryQuery:
         attributes: The attribute of each id, from `attributes`. A negated rule never stays within one attribute.
         known: Single-consequent rules to leave out: antecedents, consequents, and whether each is negated.
         values: The Float64 mean value of each item, by id, if the scores depend on the value of y.
+        with_evidence: Whether `log_p` and `customers` are needed. They cost more than accepting a rule does.
     """
 
     top_k: int | None
@@ -289,6 +290,7 @@ class DiscoveryQuery:
     attributes: pl.Series
     known: tuple[pl.Series, ...]
     values: pl.Series | None = None
+    with_evidence: bool = True
 
 
 def discover(

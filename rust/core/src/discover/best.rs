@@ -162,7 +162,12 @@ impl<'c> Best<'c> {
         if rules.is_due() {
             self.raise_threshold(shared);
         }
-        self.size.require(shared.rules.values().len() as f64, 0.0)
+        self.require_room(shared.rules.values().len())
+    }
+
+    /// Fails unless a result of so many rules would fit.
+    pub fn require_room(&self, rules: usize) -> Result<()> {
+        self.size.require(rules as f64, 0.0)
     }
 
     /// Rules that tie with the last are all kept: which of them wins depends on rules yet to come.

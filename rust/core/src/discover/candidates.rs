@@ -81,10 +81,8 @@ impl<'p, 's> Proposer<'p, 's> {
 
     /// Puts a rule in the queue, unless the constraints or the threshold rule it out. `antecedent` is in any order.
     pub fn propose(&mut self, antecedent: &[u32], target: Target, outcomes: Outcomes) -> Result<()> {
-        let Search { query, bounds, ceilings, best, .. } = self.search;
-        let is_confident = outcomes.hits as f64 / (outcomes.hits + outcomes.misses) as f64 >= query.min_confidence;
-        let is_complete = query.contains.iter().all(|item| *item == target.item || antecedent.contains(item));
-        if !is_confident || !is_complete {
+        let Search { bounds, ceilings, best, .. } = self.search;
+        if !self.search.meets_constraints(antecedent, target, outcomes) {
             return Ok(());
         }
         let mut rule = Rule { antecedent: antecedent.to_vec(), target };
@@ -110,6 +108,12 @@ impl<'p, 's> Proposer<'p, 's> {
 }
 
 impl<'s> Search<'s> {
+    /// Is the rule confident enough, and does it have the required items?
+    pub(super) fn meets_constraints(&self, antecedent: &[u32], target: Target, outcomes: Outcomes) -> bool {
+        outcomes.hits as f64 / (outcomes.hits + outcomes.misses) as f64 >= self.query.min_confidence
+            && self.query.contains.iter().all(|item| *item == target.item || antecedent.contains(item))
+    }
+
     /// The hits that a rule of this pass needs to reach the threshold, and to be significant over the whole population.
     pub(super) fn least_hits(&self, threshold: &Threshold) -> LeastHits<'s> {
         let total = self.population.data().total();

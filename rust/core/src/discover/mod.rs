@@ -8,8 +8,10 @@
 //! The search has two passes. The first ([`pairs`]) tries every single item against every target, which
 //! raises the threshold for the far more numerous long rules. The second ([`grow`]) takes each item in turn as the
 //! rarest of an antecedent, on bitmaps over just its rows ([`table`]). A rule that passes the cheap tests
-//! waits to be scored with others ([`candidates`]), and only if its score is high enough is it verified.
+//! waits to be scored with others ([`candidates`]), and only if its score is high enough is it verified. Where every
+//! pair is wanted, and nothing longer, [`all_pairs`] takes the place of all that.
 
+mod all_pairs;
 mod best;
 mod bounds;
 mod candidates;
@@ -29,6 +31,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use best::Best;
 use bounds::Bounds;
 use candidates::Queue;
+use foldhash::HashMap;
 pub use parts::{CustomerSums, Part, TestsInParts};
 use ranking::Ceilings;
 pub use ranking::{Monotony, Ranking};
@@ -74,6 +77,8 @@ pub struct DiscoveryQuery {
     pub known: Vec<Rule>,
     /// By id, what the item is worth on average, if the ranking needs that; or else empty.
     pub values: Vec<f64>,
+    /// Whether the rules need their exact p-values and their customers, which cost more than accepting them does.
+    pub with_evidence: bool,
 }
 
 /// All that a measure may know of a rule.
@@ -167,6 +172,7 @@ pub fn discover(
     query.targets.iter().for_each(|&target| groups.entry(design.column(target.item)).or_default().push(target));
     let mut ceilings: Vec<Ceilings> = Vec::new();
     let (mut kept, mut common) = (None, None);
+    let mut all_pairs = (query.top_k.is_none() && longest == 1).then(HashMap::default);
     for sizes in [1..=longest.min(1), 2..=longest].into_iter().filter(|sizes| !sizes.is_empty()) {
         for (place, (&column, targets)) in groups.iter().enumerate() {
             // Each population is a copy of the data, so only one is held at a time.
@@ -192,7 +198,9 @@ pub fn discover(
                 best,
                 control,
             };
-            if *sizes.start() == 1 {
+            if let Some(tested) = &mut all_pairs {
+                tested.extend(all_pairs::try_all(&search, targets)?.into_iter().map(|one| (one.rule.clone(), one)));
+            } else if *sizes.start() == 1 {
                 common = pairs::try_single_items(&search, targets, control)?.filter(|_| groups.len() == 1);
             } else {
                 grow::try_sizes(&search, common.take().as_ref())?;
@@ -202,6 +210,9 @@ pub fn discover(
     }
 
     let rules = best.into_sorted()?;
+    if let Some(mut tested) = all_pairs {
+        return Ok(rules.iter().filter_map(|rule| tested.remove(rule)).collect());
+    }
     let mut found = vec![None; rules.len()];
     // The last population is still at hand.
     for &column in groups.keys().rev() {
@@ -210,7 +221,7 @@ pub fn discover(
         let at_hand = kept.take();
         if !places.is_empty() {
             let population = at_hand.map_or_else(|| Population::new(data, design, column, &[], control), Ok)?;
-            let tested = test_all(&population, places.par_iter().map(|&at| &rules[at]))?;
+            let tested = test_all(&population, places.par_iter().map(|&at| &rules[at]), query.with_evidence)?;
             places.into_iter().zip(tested).for_each(|(at, one)| found[at] = Some(one));
         }
     }
@@ -228,11 +239,17 @@ fn search_order(data: &Transactions, query: &DiscoveryQuery) -> Vec<u32> {
 
 /// The counts and the p-value of each of `rules`, as [`discover`] finds them, but all on every row.
 pub fn test_rules(data: &Transactions, design: Design, rules: &[Rule], control: &Control) -> Result<Vec<Discovery>> {
-    test_all(&Population::with_items(data, design, Rule::items_of(rules), control)?, rules.par_iter())
+    test_all(&Population::with_items(data, design, Rule::items_of(rules), control)?, rules.par_iter(), true)
 }
 
-fn test_all<'r>(population: &Population, rules: impl ParallelIterator<Item = &'r Rule>) -> Result<Vec<Discovery>> {
-    rules.map_init(|| Verifier::new(population), Verifier::test).collect()
+fn test_all<'r>(
+    population: &Population,
+    rules: impl ParallelIterator<Item = &'r Rule>,
+    with_evidence: bool,
+) -> Result<Vec<Discovery>> {
+    let test =
+        |verifier: &mut Verifier, rule| if with_evidence { verifier.test(rule) } else { Ok(verifier.counted(rule)) };
+    rules.map_init(|| Verifier::new(population), test).collect()
 }
 
 /// Has every thread take the next of `0..len` until none is left, or until `task` returns false.

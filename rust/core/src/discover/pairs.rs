@@ -140,11 +140,10 @@ fn try_pairs(search: &Search, mut pairs: Vec<Pair>) -> Result<()> {
 
 /// Tries the negative rules, and the positive ones that have fewer hits than `below`.
 fn try_others(search: &Search, targets: &[Target], below: u64) -> Result<()> {
-    let Search { population, bounds, control, .. } = search;
+    let Search { population, control, .. } = search;
     let (data, index) = (population.data(), population.index());
     let counts = data.item_counts();
-    let mut negated: Vec<Target> = targets.iter().copied().filter(|target| target.negated).collect();
-    negated.sort_by_key(|target| Reverse(counts[target.item as usize]));
+    let absences = Absences::new(search, targets);
 
     let state = || (Proposer::new(search), Neighbours::new(counts.len()));
     control.begin_steps(search.items.len());
@@ -159,12 +158,7 @@ fn try_others(search: &Search, targets: &[Target], below: u64) -> Result<()> {
         neighbours.count(data, index.rows(item), control)?;
         let untried = neighbours.items().iter().filter(|&&item| neighbours.of(item) < below);
         let present = untried.map(|&item| Target { item, negated: false });
-        // The absence of a rarer item is less remarkable, so the first hopeless one ends the list.
-        let could_matter = |&target: &Target| {
-            let overall = search.overall(target);
-            count > overall.hits || bounds.hits_suffice(1, count, overall)
-        };
-        for target in present.chain(negated.iter().copied().take_while(could_matter)) {
+        for target in present.chain(absences.remarkable(search, count)) {
             let rule = target.outcomes(count, neighbours.of(target.item));
             if is_promising(search, &proposer.least_hits, item, target, rule) {
                 proposer.propose(&[item], target, rule)?;
@@ -175,8 +169,28 @@ fn try_others(search: &Search, targets: &[Target], below: u64) -> Result<()> {
     })
 }
 
+/// The negated targets, commonest item first.
+pub(super) struct Absences(Vec<Target>);
+
+impl Absences {
+    pub fn new(search: &Search, targets: &[Target]) -> Self {
+        let mut negated: Vec<Target> = targets.iter().copied().filter(|target| target.negated).collect();
+        negated.sort_by_key(|target| Reverse(search.population.data().item_counts()[target.item as usize]));
+        Self(negated)
+    }
+
+    /// Those that could be significant for an antecedent with this `count`.
+    pub fn remarkable(&self, search: &Search, count: u64) -> impl Iterator<Item = Target> {
+        // The absence of a rarer item is less remarkable, so the first hopeless one ends the list.
+        self.0.iter().copied().take_while(move |&target| {
+            let overall = search.overall(target);
+            count > overall.hits || search.bounds.hits_suffice(1, count, overall)
+        })
+    }
+}
+
 #[inline]
-fn is_promising(search: &Search, least_hits: &LeastHits, item: u32, target: Target, rule: Outcomes) -> bool {
+pub(super) fn is_promising(search: &Search, least_hits: &LeastHits, item: u32, target: Target, rule: Outcomes) -> bool {
     rule.hits >= least_hits.least
         && rule.hits >= least_hits.of(target)
         && search.bounds.may_be_significant(1, rule.table_within(search.overall(target)))

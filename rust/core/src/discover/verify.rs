@@ -44,7 +44,8 @@ impl<'s> Verifier<'s> {
         Self { population, profiles: Profiles::new(population), customers: Customers::new(population) }
     }
 
-    pub fn is_accepted(&mut self, rule: &Rule, bounds: &Bounds) -> Result<bool> {
+    /// False if a cheap floor shows that the rule fails one of its tests.
+    fn may_be_accepted(&mut self, rule: &Rule, bounds: &Bounds) -> Result<bool> {
         let (population, size) = (self.population, rule.antecedent.len());
         let critical = bounds.log_critical(size);
         for test in tests(rule, population) {
@@ -55,7 +56,15 @@ impl<'s> Verifier<'s> {
                 return Ok(false);
             }
         }
-        for test in tests(rule, population) {
+        Ok(true)
+    }
+
+    pub fn is_accepted(&mut self, rule: &Rule, bounds: &Bounds) -> Result<bool> {
+        if !self.may_be_accepted(rule, bounds)? {
+            return Ok(false);
+        }
+        let critical = bounds.log_critical(rule.antecedent.len());
+        for test in tests(rule, self.population) {
             if self.log_p(&test, rule.target, critical..=critical)? > critical {
                 return Ok(false);
             }
@@ -65,13 +74,31 @@ impl<'s> Verifier<'s> {
 
     /// The rule with its evidence, however weak.
     pub fn test(&mut self, rule: &Rule) -> Result<Discovery> {
+        Ok(self.test_up_to(rule, 0.0)?.expect("no p-value is above 1"))
+    }
+
+    /// The rule with its evidence, if it is accepted.
+    pub fn test_if_accepted(&mut self, rule: &Rule, bounds: &Bounds) -> Result<Option<Discovery>> {
+        let critical = bounds.log_critical(rule.antecedent.len());
+        if self.may_be_accepted(rule, bounds)? { self.test_up_to(rule, critical) } else { Ok(None) }
+    }
+
+    fn test_up_to(&mut self, rule: &Rule, most_log_p: f64) -> Result<Option<Discovery>> {
         let mut log_p = f64::NEG_INFINITY;
         for test in tests(rule, self.population) {
-            log_p = log_p.max(self.log_p(&test, rule.target, log_p..=0.0)?);
+            log_p = log_p.max(self.log_p(&test, rule.target, log_p..=most_log_p)?).min(0.0);
+            if log_p > most_log_p {
+                return Ok(None);
+            }
         }
-        let counts = counts_of(self.profiles.tables(rule.among_all()), rule.target);
         let customers = self.customers.with_hits(rule.among_all(), rule.target.negated);
-        Ok(Discovery { rule: rule.clone(), counts, log_p, customers })
+        Ok(Some(Discovery { log_p, customers, ..self.counted(rule) }))
+    }
+
+    /// The rule with its counts, and no evidence.
+    pub fn counted(&mut self, rule: &Rule) -> Discovery {
+        let counts = counts_of(self.profiles.tables(rule.among_all()), rule.target);
+        Discovery { rule: rule.clone(), counts, log_p: f64::NAN, customers: 0 }
     }
 
     /// A floor under the expected count of a rule with these `hits`, which needs no count of both sides by cell.

@@ -12,8 +12,10 @@ use std::ops::RangeInclusive;
 use std::sync::OnceLock;
 
 use super::baselines::Baselines;
+use super::sums::Sums;
 use super::{Comparison, Population};
 use crate::bitmap::ones_within;
+use crate::data::NONE;
 use crate::statistics::Table;
 
 /// The place in a [`Table`] of the transactions with neither side.
@@ -24,6 +26,8 @@ const NEITHER: u8 = 3;
 pub(super) struct Visits {
     pub stratum: u32,
     pub customer: u32,
+    /// Their stratum if they met neither side.
+    lacking: u32,
     quadrant: u8,
     pub weight: f64,
 }
@@ -32,7 +36,7 @@ pub(super) struct Visits {
 pub(super) type Residuals = fn(Table) -> [f64; 4];
 
 /// For whether the sides go together. All are 0 if a margin is empty.
-pub(super) fn of_association(table: Table) -> [f64; 4] {
+pub(crate) fn of_association(table: Table) -> [f64; 4] {
     let [a, b, c, d] = table.map(|count| count as f64);
     if [a + b, c + d, a + c, b + d].contains(&0.0) {
         return [0.0; 4];
@@ -69,14 +73,14 @@ pub(crate) struct Customers<'s> {
     visits: Vec<Visits>,
     /// By stratum.
     residuals: Vec<[f64; 4]>,
-    /// By customer; zeros between calls.
-    sums: Vec<f64>,
+    /// Empty between calls.
+    sums: Sums,
 }
 
 impl<'s> Customers<'s> {
     pub fn new(population: &'s Population<'s>) -> Self {
         let [among, antecedent, consequent, uncounted] = Default::default();
-        let (visits, residuals, sums) = (Vec::new(), Vec::new(), vec![0.0; population.customers]);
+        let (visits, residuals, sums) = (Vec::new(), Vec::new(), Sums::new(population.customers));
         Self { population, among, antecedent, consequent, uncounted, visits, residuals, sums }
     }
 
@@ -86,17 +90,22 @@ impl<'s> Customers<'s> {
         if !population.has_customers() {
             return 0;
         }
-        self.mark(comparison);
-        let (flip, mut customers) = (if negated { !0 } else { 0 }, 0);
-        let hits = |word: usize| self.antecedent[word] & (self.consequent[word] ^ flip);
-        for row in ones_within(hits, 0..population.cell_of.len()) {
-            match self.sums.get_mut(population.customer_of[row] as usize) {
-                Some(seen) => customers += u64::from(std::mem::replace(seen, 1.0) == 0.0),
-                None => customers += population.data().frequency(row),
-            }
+        let mut anonymous = 0;
+        let mut count = |row: usize| match self.sums.of(population.customer_of[row]) {
+            Some(_) => {}
+            None => anonymous += population.data().frequency(row),
+        };
+        let sides = [comparison.antecedent, comparison.consequent].concat();
+        if let Some(rows) = population.index().few_rows(&sides).filter(|_| !negated) {
+            rows.iter().for_each(|&row| count(row as usize));
+        } else {
+            population.mark_rows(comparison.antecedent, &mut self.antecedent);
+            population.mark_rows(comparison.consequent, &mut self.consequent);
+            let flip = if negated { !0 } else { 0 };
+            let hits = |word: usize| self.antecedent[word] & (self.consequent[word] ^ flip);
+            ones_within(hits, 0..population.cell_of.len()).for_each(count);
         }
-        self.sums.fill(0.0);
-        customers
+        anonymous + self.sums.drain().count() as u64
     }
 
     /// The design effect, at least 1, of a comparison that has these `tables`; or, if that is seen early to be outside
@@ -112,13 +121,13 @@ impl<'s> Customers<'s> {
         self.list_special_rows(comparison);
         let anonymous = add_visits(&self.visits, &self.residuals, &mut self.sums);
         // The rows with neither side can only add to a customer's sum, and by Cauchy and Schwarz not much.
-        let squares = |sum: fn(f64) -> f64| self.sums.iter().map(|&one| sum(one).powi(2)).sum::<f64>() + anonymous;
+        let squares = |sum: fn(f64) -> f64| self.sums.values().map(|one| sum(one).powi(2)).sum::<f64>() + anonymous;
         let companions = AllVisits::of(self.population).companions.iter().zip(&self.residuals);
         let added: f64 = companions.map(|(rows, residuals)| rows * residuals[usize::from(NEITHER)].powi(2)).sum();
         let floor = squares(|sum| sum.max(0.0)) / independent;
         let ceiling = ((squares(|sum| sum).sqrt() + added.sqrt()).powi(2) / independent * (1.0 + 1e-9)).max(1.0);
         if floor > *wanted.end() || ceiling <= wanted.start().max(1.0) {
-            self.sums.fill(0.0);
+            self.sums.drain().for_each(drop);
             return if floor > *wanted.end() { floor.max(1.0) } else { ceiling };
         }
         (self.finish_squares(comparison, anonymous) / independent).max(1.0)
@@ -129,6 +138,18 @@ impl<'s> Customers<'s> {
         if self.set_residuals(tables, of_association).sum::<f64>() == 0.0 {
             return 0.0;
         }
+        self.squares(comparison)
+    }
+
+    /// The design effect of any statistic to which each transaction adds the `residuals` of its stratum and quadrant.
+    pub fn design_effect_with(&mut self, comparison: Comparison, tables: &[Table], residuals: Vec<[f64; 4]>) -> f64 {
+        let independent: f64 = tables.iter().zip(&residuals).map(|(table, own)| independent_squares(table, own)).sum();
+        self.residuals = residuals;
+        if independent == 0.0 { 1.0 } else { (self.squares(comparison) / independent).max(1.0) }
+    }
+
+    /// The sum of the squares of each customer's Σ r, once the residuals are set.
+    fn squares(&mut self, comparison: Comparison) -> f64 {
         self.list_special_rows(comparison);
         let anonymous = add_visits(&self.visits, &self.residuals, &mut self.sums);
         self.finish_squares(comparison, anonymous)
@@ -136,25 +157,20 @@ impl<'s> Customers<'s> {
 
     /// The same, once `sums` have the special rows. `anonymous` is the Σ r² of those that have no customer.
     fn finish_squares(&mut self, comparison: Comparison, anonymous: f64) -> f64 {
-        self.visits.clear();
+        let special = self.visits.len();
         let others = self.list_other_rows(comparison);
-        let anonymous = anonymous + add_visits(&self.visits, &self.residuals, &mut self.sums);
-        // Where all rows are compared, `visits` are now the special ones.
+        let anonymous = anonymous + add_visits(&self.visits[special..], &self.residuals, &mut self.sums);
         if comparison.among.is_empty()
-            && self.visits.len() < self.sums.len()
+            && special < self.population.customers
             && let Some(baselines) = AllVisits::baselines(self.population)
         {
             let residuals: Vec<f64> = self.residuals.iter().map(|all| all[usize::from(NEITHER)]).collect();
-            let special = self.sums.iter_mut().enumerate().filter(|(_, sum)| **sum != 0.0);
             // (baseline + sum)², less the baseline² that is counted for everyone.
-            let added = special.map(|(customer, sum)| {
-                let sum = std::mem::take(sum);
-                sum * (sum + 2.0 * baselines.of(customer, &residuals))
-            });
+            let added = self.sums.drain().map(|(customer, sum)| sum * (sum + 2.0 * baselines.of(customer, &residuals)));
             return added.sum::<f64>() + baselines.sum_of_squares(&residuals) + anonymous;
         }
         let anonymous = anonymous + add_visits(others, &self.residuals, &mut self.sums);
-        let together: f64 = self.sums.iter_mut().map(|sum| std::mem::take(sum).powi(2)).sum();
+        let together: f64 = self.sums.drain().map(|(_, sum)| sum * sum).sum();
         together + anonymous
     }
 
@@ -173,10 +189,8 @@ impl<'s> Customers<'s> {
             let independent: Vec<f64> = self.set_residuals(tables, statistic).collect();
             let mut effects = vec![1.0; tables.len()];
             for visits in self.visits.chunk_by(|a, b| a.stratum == b.stratum) {
-                let mut together = add_visits(visits, &self.residuals, &mut self.sums);
-                for one in visits {
-                    together += self.sums.get_mut(one.customer as usize).map_or(0.0, std::mem::take).powi(2);
-                }
+                let anonymous = add_visits(visits, &self.residuals, &mut self.sums);
+                let together = anonymous + self.sums.drain().map(|(_, sum)| sum * sum).sum::<f64>();
                 let stratum = visits[0].stratum as usize;
                 if independent[stratum] > 0.0 {
                     effects[stratum] = (together / independent[stratum]).max(1.0);
@@ -207,54 +221,79 @@ impl<'s> Customers<'s> {
 
     /// Makes `visits` the rows that have a side, or an item that the size does not count.
     fn list_special_rows(&mut self, comparison: Comparison) {
-        self.mark(comparison);
-        let Self { population, among, antecedent, consequent, uncounted, visits, .. } = self;
+        let population = self.population;
         let follows_cells = population.follows_cells(comparison.uncounted());
         let mut stratum_of = population.strata_without(if follows_cells { &[] } else { comparison.uncounted() });
-        let holds = |bitmap: &[u64], row: usize| bitmap[row / 64] >> (row % 64) & 1 == 1;
-        let special = |word: usize| among[word] & (antecedent[word] | consequent[word] | uncounted[word]);
-        visits.clear();
-        for cell in &population.cells {
-            visits.extend(ones_within(special, cell.rows.clone()).map(|row| {
-                let stratum = match (holds(uncounted, row), follows_cells) {
-                    (false, _) => cell.lacking,
-                    (true, true) => cell.having,
-                    (true, false) => stratum_of(row) as u32,
-                };
-                let quadrant = 2 * u8::from(!holds(antecedent, row)) + u8::from(!holds(consequent, row));
-                Visits { quadrant, ..Visits::of(population, row, stratum) }
-            }));
+        let mut cell = 0;
+        let mut visit = |row: usize, [has_antecedent, has_consequent, has_uncounted]: [bool; 3]| {
+            let cell = &population.cells[population.follow_cell(&mut cell, row)];
+            let stratum = match (has_uncounted, follows_cells) {
+                (false, _) => cell.lacking,
+                (true, true) => cell.having,
+                (true, false) => stratum_of(row) as u32,
+            };
+            let quadrant = 2 * u8::from(!has_antecedent) + u8::from(!has_consequent);
+            Visits { stratum, quadrant, ..Visits::of(population, row, cell.lacking) }
+        };
+        self.visits.clear();
+        // The lists of two items are far shorter than bitmaps of all the rows.
+        if let Comparison { among: [], antecedent: &[x], consequent: &[y], tested } = comparison {
+            let rows = either(population.index().rows(x), population.index().rows(y));
+            let sides = |[has_x, has_y]: [bool; 2]| [has_x, has_y, if tested.is_some() { has_x } else { has_y }];
+            return self.visits.extend(rows.map(|(row, has)| visit(row as usize, sides(has))));
         }
+        self.mark(comparison);
+        let Self { among, antecedent, consequent, uncounted, visits, .. } = self;
+        let sides =
+            |row: usize| [&*antecedent, consequent, uncounted].map(|bits| bits[row / 64] >> (row % 64) & 1 == 1);
+        let special = |word: usize| among[word] & (antecedent[word] | consequent[word] | uncounted[word]);
+        visits.extend(ones_within(special, 0..population.cell_of.len()).map(|row| visit(row, sides(row))));
     }
 
     /// Adds the other rows to `visits`. Or, where all rows are compared, returns them all and takes back the special.
     fn list_other_rows(&mut self, comparison: Comparison) -> &'s [Visits] {
         let Self { population, among, antecedent, consequent, uncounted, visits, .. } = self;
-        let is_whole = comparison.among.is_empty();
-        let (flip, sign) = if is_whole { (0, -1.0) } else { (!0, 1.0) };
-        let listed = |word: usize| among[word] & ((antecedent[word] | consequent[word] | uncounted[word]) ^ flip);
-        for cell in &population.cells {
-            let rows = ones_within(listed, cell.rows.clone()).map(|row| Visits::of(population, row, cell.lacking));
-            visits.extend(rows.map(|one| Visits { weight: sign * one.weight, ..one }));
+        if comparison.among.is_empty() {
+            let special = visits.len();
+            visits.extend_from_within(..);
+            for one in &mut visits[special..] {
+                *one = Visits { stratum: one.lacking, quadrant: NEITHER, weight: -one.weight, ..*one };
+            }
+            return &AllVisits::of(population).visits;
         }
-        if is_whole { &AllVisits::of(population).visits } else { &[] }
+        let other = |word: usize| among[word] & !(antecedent[word] | consequent[word] | uncounted[word]);
+        for cell in &population.cells {
+            visits.extend(ones_within(other, cell.rows.clone()).map(|row| Visits::of(population, row, cell.lacking)));
+        }
+        &[]
     }
+}
+
+/// The rows that are in either of two ascending lists, ascending, and whether each list has them.
+fn either<'r>(mut first: &'r [u32], mut second: &'r [u32]) -> impl Iterator<Item = (u32, [bool; 2])> {
+    std::iter::from_fn(move || {
+        let next = [first, second].map(|rows| rows.first().copied().unwrap_or(NONE));
+        let row = Some(next[0].min(next[1])).filter(|&row| row != NONE)?;
+        let has = next.map(|next| next == row);
+        (first, second) = (&first[usize::from(has[0])..], &second[usize::from(has[1])..]);
+        Some((row, has))
+    })
 }
 
 impl Visits {
     #[inline]
     fn of(population: &Population, row: usize, stratum: u32) -> Self {
         let (customer, weight) = (population.customer_of[row], population.data().frequency(row) as f64);
-        Self { stratum, customer, quadrant: NEITHER, weight }
+        Self { stratum, customer, lacking: stratum, quadrant: NEITHER, weight }
     }
 }
 
 /// Adds the r of `visits` to their customers' `sums`. Returns Σ r² of those that have no customer.
-fn add_visits(visits: &[Visits], residuals: &[[f64; 4]], sums: &mut [f64]) -> f64 {
+fn add_visits(visits: &[Visits], residuals: &[[f64; 4]], sums: &mut Sums) -> f64 {
     let mut anonymous = 0.0;
     for one in visits {
         let residual = residuals[one.stratum as usize][usize::from(one.quadrant)];
-        match sums.get_mut(one.customer as usize) {
+        match sums.of(one.customer) {
             Some(sum) => *sum += one.weight * residual,
             None => anonymous += one.weight * residual * residual,
         }

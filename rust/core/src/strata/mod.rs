@@ -14,8 +14,9 @@ mod population;
 mod profiles;
 mod rules;
 mod shares;
+mod sums;
 
-pub(crate) use customers::{Customers, design_effect_of};
+pub(crate) use customers::{Customers, design_effect_of, of_association};
 pub(crate) use population::{Cell, Population};
 pub(crate) use profiles::Profiles;
 pub use rules::{Effects, StratifiedRules};

@@ -241,6 +241,21 @@ impl<'d> Population<'d> {
         itemset.split_at(itemset.partition_point(|&id| (id as usize) < self.whole.item_counts().len()))
     }
 
+    /// The cell of one of some ascending rows. `last` is that of the one before: `cell_of` would miss the cache.
+    #[inline]
+    pub(super) fn follow_cell(&self, last: &mut usize, row: usize) -> usize {
+        while row >= self.cells[*last].rows.end {
+            *last += 1;
+        }
+        *last
+    }
+
+    /// Adds some ascending rows to the `counts` of their cells.
+    pub(super) fn count_rows_by_cell(&self, rows: impl Iterator<Item = u32>, counts: &mut [u64]) {
+        let (data, mut cell) = (self.data(), 0);
+        rows.for_each(|row| counts[self.follow_cell(&mut cell, row as usize)] += data.frequency(row as usize));
+    }
+
     /// Puts the count of one itemset in each cell into `counts`, which are zeros. `rows` is any buffer.
     pub fn count_by_cell(&self, itemset: &[u32], counts: &mut [u64], rows: &mut Vec<u64>) {
         let (data, index) = (self.data(), self.index());
@@ -250,14 +265,7 @@ impl<'d> Population<'d> {
         if let (items, []) = self.split(itemset)
             && let Some(listed) = index.few_rows(items)
         {
-            let mut cell = 0;
-            for row in listed.iter().map(|&row| row as usize) {
-                if row >= self.cells[cell].rows.end {
-                    cell = self.cell_of[row] as usize;
-                }
-                counts[cell] += data.frequency(row);
-            }
-            return;
+            return self.count_rows_by_cell(listed.iter().copied(), counts);
         }
         self.control.kernel.run(
             #[inline(always)]

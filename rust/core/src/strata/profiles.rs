@@ -25,6 +25,36 @@ pub(crate) struct Profiles<'s> {
     key: Vec<u32>,
     bitmaps: [Vec<u64>; 2],
     tables: Vec<Table>,
+    pivot: Pivot,
+}
+
+/// The commoner item of the last pair. If it is in several pairs in turn, a bitmap of its rows pays for itself.
+#[derive(Default)]
+struct Pivot {
+    item: u32,
+    /// Empty until the second pair.
+    rows: Vec<u64>,
+}
+
+impl Pivot {
+    /// The rows that hold `itemset`, if that is a pair of rare items with the same commoner one as the last.
+    fn rows_with<'p>(&'p mut self, itemset: &[u32], population: &'p Population) -> Option<impl Iterator<Item = u32>> {
+        let (index, items) = (population.index(), population.data().item_counts().len());
+        let mut pair: [u32; 2] = itemset.try_into().ok().filter(|pair: &[u32; 2]| (pair[1] as usize) < items)?;
+        pair.sort_by_key(|&item| index.rows(item).len());
+        let [rarer, commoner] = pair;
+        if index.bitmap(commoner).is_some() {
+            return None;
+        }
+        if std::mem::replace(&mut self.item, commoner) != commoner {
+            self.rows.clear();
+            return None;
+        }
+        if self.rows.is_empty() {
+            index.mark_rows(&[commoner], &mut self.rows);
+        }
+        Some(index.rows(rarer).iter().copied().filter(|&row| self.rows[row as usize / 64] >> (row % 64) & 1 == 1))
+    }
 }
 
 impl<'s> Profiles<'s> {
@@ -38,6 +68,7 @@ impl<'s> Profiles<'s> {
             key: Vec::new(),
             bitmaps: Default::default(),
             tables: Vec::new(),
+            pivot: Pivot::default(),
         }
     }
 
@@ -96,6 +127,7 @@ impl<'s> Profiles<'s> {
         self.key.clear();
         parts.iter().for_each(|part| self.key.extend_from_slice(part));
         self.key.sort_unstable();
+        self.key.dedup();
         let len = self.key.len();
         if let Some(uncounted) = uncounted {
             self.key.push(NONE);
@@ -107,7 +139,10 @@ impl<'s> Profiles<'s> {
         let (population, start) = (self.population, self.counts.len());
         self.starts.insert(self.key[..].into(), start);
         self.counts.resize(start + population.cells.len(), 0);
-        population.count_by_cell(&self.key[..len], &mut self.counts[start..], &mut self.bitmaps[0]);
+        match self.pivot.rows_with(&self.key[..len], population) {
+            Some(rows) => population.count_rows_by_cell(rows, &mut self.counts[start..]),
+            None => population.count_by_cell(&self.key[..len], &mut self.counts[start..], &mut self.bitmaps[0]),
+        }
         if let Some(uncounted) = uncounted {
             let by_cell = self.counts.split_off(start);
             self.counts.resize(start + population.strata(), 0);

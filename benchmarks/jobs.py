@@ -171,6 +171,8 @@ def asking(shop):
     yield Job("mine_high_utility", partial(bk.mine_high_utility, tx, min_value=2000 * least), *itemsets)
     yield Job("mine_rules, across", partial(shop.mine, across="category"), *plain)
     yield Job("discover_rules, by value", partial(bk.discover_rules, tx, rank_by="excess_value"), *found)
+    yield Job("discover_rules, per item", partial(bk.discover_rules, tx, per_item=10), *found)
+    yield Job("compare", partial(bk.compare, tx, last=2), *found)
     yield Job("discover_rules, levels", partial(bk.discover_rules, tx, levels="category"), *found)
     yield Job("Recommender", partial(bk.Recommender, tx), *plain)
     recommender = bk.Recommender(tx)
@@ -238,6 +240,8 @@ def viewing(shop):
     yield Job("plot.flows", lambda: bk.plot.flows(steps).to_dict(), *plain)
     yield Job("plot.funnel", lambda: bk.plot.funnel(funnel).to_dict(), *plain)
     subgroups = bk.discover_subgroups(tx, "store=store 1", holdout=None, diverse=False, max_conditions=1)
+    changes = bk.compare(tx, "store = 'store 1'")
+    yield Job("plot.changes", lambda: bk.plot.changes(changes).to_dict(), *plain)
     yield Job("plot.subgroups", lambda: bk.plot.subgroups(subgroups).to_dict(), *plain)
     drawn = (
         "vl-convert: its 8 drawings, as dots",

@@ -9,7 +9,7 @@ import basketry as bk
 import numpy as np
 import polars as pl
 
-from benchmarks import nulls, order_and_subgroups
+from benchmarks import comparison, nulls, order_and_subgroups
 from benchmarks.harness import print_row
 from benchmarks.nulls import Lines
 from benchmarks.workloads import SHARED, as_series
@@ -139,6 +139,7 @@ def main():
         partial(noise, Lines.from_series(bakery["Item"]), "a café"),
         partial(power, groceries),
         repeat_visits,
+        comparison.dealt_at_random,
         order_and_subgroups.orders,
         order_and_subgroups.subgroups,
     ]

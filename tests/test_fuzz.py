@@ -145,6 +145,7 @@ def test_native_entry_points(shop, people, monkeypatch):
     names += ["discover_subgroups", "estimate_subgroups", "are_new_subgroups", "covers", "cut_points"]
     names += ["fit_recommender", "discover_rules", "generate_rules", "mean_values"]
     names += ["expectations", "stratified_counts", "design_effects", "productivities"]
+    names += ["compare_items", "compare_links", "mean_values_by_side"]
 
     def recording(function):
         return lambda *arguments: calls.append((function, arguments[:])) or function(*arguments)
@@ -164,6 +165,7 @@ def test_native_entry_points(shop, people, monkeypatch):
     bk.discover_subgroups(people, "age", holdout=None, diverse=False)
     bk.engine.cut_points(people["age"])
     bk.Recommender(shop)
+    bk.compare(shop, last="3d", levels="kind")
     monkeypatch.undo()
     assert {function.__name__ for function, _ in calls} == set(names)
     for dice in tries(550):

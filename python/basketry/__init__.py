@@ -74,6 +74,7 @@ _LAZY = {
     "mine_high_utility": "mining.utility",
     "rules_from_itemsets": "mining.induction",
     "discover_subgroups": "mining.subgroups",
+    "compare": "mining.comparison.changes",
     "covers": "results.covers",
     "mine_sequences": "mining.sequences.patterns",
     "mine_sequential_rules": "mining.sequences.rules",
@@ -100,6 +101,7 @@ if TYPE_CHECKING:
     from basketry.analysis.simpson import simpson
     from basketry.analysis.strata import stratify
     from basketry.app.runner import run
+    from basketry.mining.comparison.changes import compare
     from basketry.mining.induction import rules_from_itemsets
     from basketry.mining.sequences.funnel import funnel
     from basketry.mining.sequences.next_steps import next_steps
@@ -178,6 +180,7 @@ __all__ = [
     "apriori_trace",
     "cell_text",
     "chi_squared_test",
+    "compare",
     "connector",
     "contingency",
     "covers",

@@ -9,7 +9,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::basketry.BasketryWarning")
 # These only say that data on disk cannot do it.
 NAMES = [name for name in limited_functions() if name not in ("Partitioned.filter", "Partitioned.matching")]
 # `forecast` lists what would fit, until its time is up. The plots draw a few rows of a table that they are given.
-NEVER_REFUSE = {"forecast", "plot.flows", "plot.funnel", "plot.items", "plot.subgroups"}
+NEVER_REFUSE = {"forecast", "plot.changes", "plot.flows", "plot.funnel", "plot.items", "plot.subgroups"}
 # `scan` makes its parts smaller, and `matching` reads an index that the data already has.
 NEED_NO_MEMORY = {"scan", "Transactions.matching"}
 

@@ -213,6 +213,19 @@ def expectations(rules: _StratifiedRules, limits: Control) -> list[Series]:
 def design_effects(rules: _StratifiedRules, among: Series | None, limits: Control) -> list[Series]:
     """For each rule, that of its association; then for each rule and stratum, that and that of its confidence."""
 
+def compare_items(
+    data: Data, design: _DesignFields, in_group: Series, items: tuple[Series, ...], log_critical: float, limits: Control
+) -> list[Series]:
+    """For ids and the log odds ratios to beat: the excess, ln p, and each side's count, total, expected and holds."""
+
+def compare_links(
+    data: Data, design: _DesignFields, in_group: Series, items: tuple[Series, ...], log_critical: float, limits: Control
+) -> list[Series]:
+    """The same for the first and the second id of each link."""
+
+def mean_values_by_side(data: Data, values: Series, in_group: Series, limits: Control) -> list[Series]:
+    """By id, an item's mean value in the rest, and in the group; NaN where it does not occur."""
+
 def productivities(rules: _StratifiedRules, negated: Series, limits: Control) -> Series:
     """The largest ln p of each rule against a generalisation, divided by its design effect."""
 

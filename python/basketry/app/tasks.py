@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, get_args
 
 import polars as pl
 
@@ -101,10 +101,18 @@ class Task:
 
     def attributes(self, settings: Settings) -> list[str]:
         """The columns that the settings name as attributes."""
-        named = [given[name] for task, given in self.calls(settings) for name in task.step.attributes if name in given]
-        among = [given[AMONG.name] for task, given in self.calls(settings) if task._takes_among(given)]
-        tested = [name for one in among for name in as_expression(one, AMONG.name).meta.root_names()]
-        return [*map(column_in, flattened(named)), *tested]
+        columns: list[str] = []
+        for task, given in self.calls(settings):
+            for name in (name for name in [*task.step.attributes, AMONG.name] if name in given):
+                if task._is_condition(name):
+                    columns += as_expression(given[name], name).meta.root_names()
+                elif name in task.step.attributes:
+                    columns += map(column_in, flattened(given[name]))
+        return columns
+
+    def _is_condition(self, name: str) -> bool:
+        """Whether a setting is SQL, which may name any number of columns."""
+        return name not in self.own or pl.Expr in get_args(self.step.annotations.get(name))
 
     def stored_inputs(self, settings: Settings) -> list[str]:
         """The paths of the stored results that the settings name."""

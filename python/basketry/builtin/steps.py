@@ -35,6 +35,7 @@ STEPS = [
         attributes=["target", "adjust_for"],
         layout="table",
     ),
+    bk.Step(function=bk.compare, gives="changes", attributes=["group", "adjust_for"]),
     bk.Step(function=recommending.offers, gives="offers"),
     bk.Step(function=recommending.evaluate, gives="methods", attributes=["test"]),
     bk.Step(function=bk.explain, attributes=["adjust_for"], flag_prefix="rule"),

@@ -6,6 +6,7 @@
 mod allocator;
 mod arrow;
 mod columns;
+mod compare;
 mod data;
 mod discovery;
 mod judging;
@@ -27,6 +28,8 @@ mod utility;
 mod _native {
     #[pymodule_export]
     use crate::columns::{are_among, lifts, list_sizes, nest, quotients, repeated, unite};
+    #[pymodule_export]
+    use crate::compare::{compare_items, compare_links, mean_values_by_side};
     #[pymodule_export]
     use crate::data::Data;
     #[pymodule_export]

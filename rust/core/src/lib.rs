@@ -9,6 +9,7 @@
 //! 5. [`statistics`] tests rules, and [`recommend`] applies them.
 //!
 //! [`discover`] is a search of its own, for the rules that pass those tests among like transactions ([`strata`]).
+//! [`compare`] tests what differs between two groups of them.
 //! [`sequences`] searches for what follows what, [`utility`] for the itemsets that are worth most, and
 //! [`subgroups`] for where a target is unusually high.
 //!
@@ -18,6 +19,7 @@
 
 pub mod apriori;
 pub mod bitmap;
+pub mod compare;
 mod control;
 pub mod counting;
 pub mod data;

@@ -1,5 +1,5 @@
 """The standard kinds of result."""
 
-from basketry.builtin.kinds import logs, offers, sequences, sets, subgroups
+from basketry.builtin.kinds import changes, logs, offers, sequences, sets, subgroups
 
-KINDS = [*sets.KINDS, *sequences.KINDS, *logs.KINDS, *subgroups.KINDS, *offers.KINDS]
+KINDS = [*sets.KINDS, *sequences.KINDS, *logs.KINDS, *subgroups.KINDS, *offers.KINDS, *changes.KINDS]

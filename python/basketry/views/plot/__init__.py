@@ -8,9 +8,22 @@ from typing import TYPE_CHECKING
 
 from basketry.views.extra import MissingExtraError, has_plot
 
-__all__ = ["flows", "forecast", "funnel", "items", "lattice", "matrix", "network", "scatter", "strata", "subgroups"]
+__all__ = [
+    "changes",
+    "flows",
+    "forecast",
+    "funnel",
+    "items",
+    "lattice",
+    "matrix",
+    "network",
+    "scatter",
+    "strata",
+    "subgroups",
+]
 
 if TYPE_CHECKING or has_plot():
+    from basketry.views.plot.changes import changes
     from basketry.views.plot.flows import flows
     from basketry.views.plot.forecast import forecast
     from basketry.views.plot.funnel import funnel

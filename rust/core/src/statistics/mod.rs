@@ -1,16 +1,19 @@
-//! The tests: Fisher's, the same within strata, a rule against all its generalisations, signs, and means.
+//! The tests: Fisher's, the same within strata, two groups' odds ratios, a rule against all its generalisations, signs, and means.
 
 mod binomial;
 mod fisher;
 mod generalisations;
+mod homogeneity;
 mod means;
 mod odds;
 mod stratified;
+mod tilted;
 
 pub(crate) use binomial::log_p_heads;
 pub(crate) use fisher::negated;
 pub use fisher::{Table, log_p_greater, log_p_less};
 pub use generalisations::{Objective, RuleSides, against_generalisations};
+pub(crate) use homogeneity::{TwoGroups, odds_ratio_residuals, test_odds_ratios};
 pub(crate) use means::{Difference, Sides, Summary, log_normal_tail, log_p_permutation, log_p_welch, student_quantile};
 pub(crate) use odds::common_odds_ratio;
 pub(crate) use stratified::{Moments, expected_and_excess, log_p_stratified};

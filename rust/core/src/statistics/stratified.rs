@@ -1,28 +1,17 @@
 //! The exact test of a 2×2 table in each stratum: is the sum of the f11 too high for chance?
 //!
 //! With the margins fixed, each f11 is hypergeometric, and the p-value is the upper tail of their sum.
-//! That tail is far out, so the distributions are first *tilted*: each probability is multiplied by
-//! e^(θ·f11), with θ chosen to move the mean of the sum to what was observed. Only a window around
-//! each mode then matters. The windows are convolved by multiplying their Fourier transforms, of which
-//! a few dozen frequencies are above rounding whatever the counts.
+//! That tail is far out, so the distributions are first [tilted](super::tilted).
 //!
 //! A test with a *margin* asks whether the odds ratio is above ψ, not 1. Its null is Fisher's noncentral law, which is
 //! the same distribution already tilted by ln ψ.
 //!
-//! A hypergeometric variable is a sum of independent coin flips (its generating function has real
-//! roots), and so is the sum. The cut-offs here and the floor in [`Moments`] rest on that.
+//! The floor in [`Moments`] rests on the sum being one of independent coin flips.
 
-use std::f64::consts::{LN_2, TAU};
-
-use num_complex::Complex64;
+use std::f64::consts::LN_2;
 
 use super::fisher::{Table, delta, log_p_greater, log_probability};
-
-/// A window ends where the tilted probability is this share of the mode's.
-const NEGLIGIBLE: f64 = 1e-18;
-/// A distribution wider than this is smooth enough to be sampled four times for each standard deviation.
-const SMOOTH_DEVIATION: f64 = 32.0;
-const NEWTON_STEPS: usize = 100;
+use super::tilted::{TiltedSum, canonical, centred};
 
 /// The mean, the variance and the third central moment of the sum of the f11, under independence.
 #[derive(Clone, Copy, Debug, Default)]
@@ -113,10 +102,7 @@ pub fn expected_and_excess(tables: impl Iterator<Item = Table>) -> (f64, f64) {
 
 /// ln P(Σ F11 ≥ Σ f11) with the totals of every table's rows and columns fixed, at the odds ratio e^`log_margin`.
 pub fn log_p_stratified(tables: &[Table], log_margin: f64) -> f64 {
-    let has_choice = |&&[a, b, c, d]: &&Table| a.min(d) + b.min(c) > 0;
-    // In one form for a table and its mirror images, so that they get the same bits.
-    let canonical = |&[a, b, c, d]: &Table| [a.min(d), b.min(c), b.max(c), a.max(d)];
-    let tables: Vec<Table> = tables.iter().filter(has_choice).map(canonical).collect();
+    let tables = canonical(tables);
     let is_at_maximum = tables.iter().all(|table| table[1] == 0);
     if log_margin == 0.0 && (tables.len() == 1 || is_at_maximum) {
         return tables.into_iter().map(log_p_greater).sum::<f64>() + 0.0;
@@ -128,157 +114,23 @@ pub fn log_p_stratified(tables: &[Table], log_margin: f64) -> f64 {
     }
     let sum = match null {
         Some(null) if null.mean >= 0.0 => null,
-        _ => TiltedSum::centred(&tables, log_margin),
+        _ => centred_sum(&tables, log_margin),
     };
-    if sum.tilt == log_margin && sum.mean > sum.reach() {
-        return 0.0;
-    }
-    (sum.log_scale() - log_total + sum.discounted_tail(sum.tilt - log_margin).ln()).min(0.0)
+    sum.log_tail(log_margin, log_total)
 }
 
-/// The tilted distribution of Σ (F11 − f11).
-struct TiltedSum {
-    tilt: f64,
-    strata: Vec<Tilted>,
-    mean: f64,
-    variance: f64,
-}
-
-impl TiltedSum {
-    fn new(tables: &[Table], tilt: f64) -> Self {
-        let strata: Vec<Tilted> = tables.iter().map(|&table| Tilted::new(table, tilt)).collect();
-        let mean = strata.iter().map(|stratum| stratum.mean).sum();
-        let variance = strata.iter().map(|stratum| stratum.variance).sum();
-        Self { tilt, strata, mean, variance }
+/// The sum, tilted until its mean is near 0, but by no less than `least`.
+fn centred_sum(tables: &[Table], least: f64) -> TiltedSum {
+    let weighted = |term: fn(Table) -> f64| -> f64 {
+        tables.iter().map(|&table| term(table) / table.iter().sum::<u64>() as f64).sum()
+    };
+    let (excess, at) = (weighted(|table| delta(table) as f64), |tilt| TiltedSum::new(tables, tilt));
+    if excess <= 0.0 {
+        return at(least);
     }
-
-    /// Tilted until its mean is near 0, but by no less than `least`.
-    fn centred(tables: &[Table], least: f64) -> Self {
-        let weighted = |term: fn(Table) -> f64| -> f64 {
-            tables.iter().map(|&table| term(table) / table.iter().sum::<u64>() as f64).sum()
-        };
-        let excess = weighted(|table| delta(table) as f64);
-        if excess <= 0.0 {
-            return Self::new(tables, least);
-        }
-        // The logarithm of the Mantel–Haenszel odds ratio is nearly always close enough already.
-        let differing = weighted(|[_, b, c, _]| b as f64 * c as f64);
-        let mut sum = Self::new(tables, (excess / differing).ln_1p().max(least));
-        let (mut low, mut high) = (least, f64::INFINITY);
-        for _ in 0..NEWTON_STEPS {
-            if sum.mean * sum.mean <= sum.variance {
-                break;
-            }
-            *(if sum.mean < 0.0 { &mut low } else { &mut high }) = sum.tilt;
-            let newton = sum.tilt - (sum.mean / sum.variance).clamp(-2.0, 2.0);
-            sum = Self::new(tables, if low < newton && newton < high { newton } else { low.midpoint(high) });
-        }
-        sum
-    }
-
-    /// The logarithm of what the tilted probabilities were divided by.
-    fn log_scale(&self) -> f64 {
-        self.strata.iter().map(|stratum| stratum.log_scale).sum()
-    }
-
-    /// How far from its mean the sum has any mass to speak of.
-    fn reach(&self) -> f64 {
-        10.0 * self.variance.sqrt() + 30.0
-    }
-
-    /// Σ e^(−`decay`·k)·P(k) over k ≥ 0, by Parseval's theorem on a circle that holds all of the mass.
-    fn discounted_tail(&self, decay: f64) -> f64 {
-        let last = (self.mean.abs() + self.reach()).ceil();
-        let period = 2.0 * last + 1.0;
-        // The transform of a sum of coin flips is at most exp(−variance·(1 − cos angle)).
-        let matters = |angle: &f64| 2.0 * self.variance * (angle / 2.0).sin().powi(2) < -NEGLIGIBLE.ln();
-        let angles: Vec<f64> = (1..=last as u64).map(|k| TAU * k as f64 / period).take_while(matters).collect();
-        let turns: Vec<Complex64> = angles.iter().map(|&angle| Complex64::cis(angle)).collect();
-
-        let lowest: f64 = self.strata.iter().map(|stratum| stratum.lowest).sum();
-        let mut transform: Vec<Complex64> = angles.iter().map(|angle| Complex64::cis(angle * lowest)).collect();
-        for stratum in &self.strata {
-            stratum.multiply(&mut transform, &angles, &turns);
-        }
-        let discounts =
-            |angle: f64| one_less_exp(decay * (last + 1.0), angle * (last + 1.0)) / one_less_exp(decay, angle);
-        let constant = if decay == 0.0 { last + 1.0 } else { discounts(0.0).re };
-        let waves: f64 = transform.iter().zip(&angles).map(|(value, &angle)| (value * discounts(angle)).re).sum();
-        ((constant + 2.0 * waves) / period).max(f64::MIN_POSITIVE)
-    }
-}
-
-/// 1 − e^(−`decay` − i·`angle`), with no cancellation where both are small.
-fn one_less_exp(decay: f64, angle: f64) -> Complex64 {
-    let size = (-decay).exp();
-    Complex64::new(2.0 * size * (angle / 2.0).sin().powi(2) - (-decay).exp_m1(), size * angle.sin())
-}
-
-/// The tilted distribution of F11 − f11 in one stratum.
-struct Tilted {
-    /// The probabilities of `lowest`, `lowest + stride`, and so on. They sum to 1.
-    weights: Vec<f64>,
-    lowest: f64,
-    stride: f64,
-    /// The logarithm of what the tilted probabilities were divided by.
-    log_scale: f64,
-    mean: f64,
-    variance: f64,
-}
-
-impl Tilted {
-    /// `table` is canonical, so F11 − f11 runs from −f11 to f10.
-    fn new(table: Table, tilt: f64) -> Self {
-        let ([a, b, c, d], odds) = (table.map(|cell| cell as i64), tilt.exp());
-        let moved = |by: i64| [a + by, b - by, c - by, d + by].map(|cell| cell as u64);
-        let ratio_to_next =
-            |at: i64| odds * (b - at) as f64 * (c - at) as f64 / ((a + at + 1) as f64 * (d + at + 1) as f64);
-        let (mut mode, mut above) = (-a, b);
-        while mode < above {
-            let middle = mode + (above - mode) / 2;
-            if ratio_to_next(middle) > 1.0 { mode = middle + 1 } else { above = middle }
-        }
-
-        let deviation = moved(mode).iter().map(|&cell| 1.0 / (cell as f64 + 0.5)).sum::<f64>().sqrt().recip();
-        let stride = if deviation > SMOOTH_DEVIATION { (deviation / 4.0) as i64 } else { 1 };
-        let log_at_mode = log_probability(moved(mode));
-        let outward = |step: i64| {
-            let next = move |&(at, weight): &(i64, f64)| {
-                let to = Some(at + step).filter(|to| (-a..=b).contains(to) && weight > NEGLIGIBLE)?;
-                let weight = match step {
-                    1 => weight * ratio_to_next(at),
-                    -1 => weight / ratio_to_next(to),
-                    _ => (log_probability(moved(to)) - log_at_mode + tilt * (to - mode) as f64).exp(),
-                };
-                Some((to, weight))
-            };
-            std::iter::successors(Some((mode, 1.0)), next).map(|(_, weight)| weight)
-        };
-        let mut weights: Vec<f64> = outward(-stride).collect();
-        let lowest = (mode - stride * (weights.len() as i64 - 1)) as f64;
-        weights.reverse();
-        weights.extend(outward(stride).skip(1));
-
-        let (total, stride) = (weights.iter().sum::<f64>(), stride as f64);
-        weights.iter_mut().for_each(|weight| *weight /= total);
-        let places = || weights.iter().enumerate().map(|(place, weight)| (place as f64 * stride, weight));
-        let centre: f64 = places().map(|(place, weight)| place * weight).sum();
-        let variance = places().map(|(place, weight)| (place - centre).powi(2) * weight).sum();
-        let log_scale = log_at_mode + tilt * mode as f64 + (total * stride).ln();
-        Self { weights, lowest, stride, log_scale, mean: lowest + centre, variance }
-    }
-
-    /// Multiplies `transform` by this stratum's, taken from `lowest`. `turns` are e^(i·angle).
-    fn multiply(&self, transform: &mut [Complex64], angles: &[f64], turns: &[Complex64]) {
-        let strided = || angles.iter().map(|angle| Complex64::cis(angle * self.stride)).collect();
-        let turns: Vec<Complex64> = if self.stride == 1.0 { turns.to_vec() } else { strided() };
-        // Horner's rule, for all the frequencies at once.
-        let mut values = vec![Complex64::ZERO; turns.len()];
-        for weight in self.weights.iter().rev() {
-            values.iter_mut().zip(&turns).for_each(|(value, turn)| *value = *value * turn + weight);
-        }
-        transform.iter_mut().zip(values).for_each(|(product, value)| *product *= value);
-    }
+    // The logarithm of the Mantel–Haenszel odds ratio is nearly always close enough already.
+    let first = (excess / weighted(|[_, b, c, _]| b as f64 * c as f64)).ln_1p().max(least);
+    centred((first, at(first)), least, 1.0, at, TiltedSum::moments)
 }
 
 #[cfg(test)]

@@ -1,0 +1,99 @@
+"""Changes: the items, and the links between two items, that differ between a group and the rest."""
+
+from typing import Any
+
+import polars as pl
+
+import basketry as bk
+from basketry import Column, Counter, Kind, Section
+
+_TITLE = "What changed"
+_IS_LINK = pl.col("itemset").list.len() > 1
+_OF_ITEMS = {"up": "rose", "down": "fell", "new": "appeared", "gone": "vanished"}
+_OF_LINKS = {**_OF_ITEMS, "up": "grew stronger", "down": "grew weaker"}
+_ITEM_COUNTS = ("first_count", "first_rest_count", "second_count", "second_rest_count")
+_FIGURES = {"total", "rest_total", "ratio", "excess_count", "group", "rest", *_ITEM_COUNTS}
+_NOTHING = (
+    "Nothing changed. No item and no link between two items differs by more than chance would give. A small change, or "
+    "one in a rare item, may need more data to show."
+)
+_METHOD = (
+    "Each is more than chance would give, allowing for the number tested. Transactions are compared with those of like "
+    "size, so more trade, or larger baskets, is no change in itself. “Extra” is the count less what it would be at the "
+    "rate of the other side. A difference is not a cause."
+)
+_ON_LINKS = (
+    "A link is two items that go together. Its change is in how strongly they do, whatever happened to each one alone."
+)
+
+
+def _section(changes: pl.DataFrame, _: Counter | None) -> Section:
+    if changes.is_empty():
+        return Section(_TITLE, _NOTHING)
+    if missing := sorted(_FIGURES - {*changes.columns}):
+        raise bk.InputError(f"These changes have no column {missing[0]!r}. Report them with all their columns.")
+    changes = changes.sort(pl.col("excess_count").abs(), descending=True, maintain_order=True)
+    items, links = changes.filter(~_IS_LINK), changes.filter(_IS_LINK)
+    risers, fallers = (items.filter(sign * pl.col("excess_count") > 0).head(1) for sign in (1, -1))
+    leaders = [_leader(one.row(0, named=True)) for one in (risers, fallers) if one.height]
+    group, rest, total, rest_total = changes.select(pl.first("group", "rest"), pl.max("total", "rest_total")).row(0)
+    sides = f"This sets {group} ({total:,} transactions) against {rest} ({rest_total:,})."
+    tallies = [_tally(items, "items", _OF_ITEMS), _tally(links, "links", _OF_LINKS), _ON_LINKS if links.height else ""]
+    table = changes.with_columns(
+        pl.col("excess_count").round().cast(pl.Int64, strict=False),
+        pl.col("ratio").replace([0.0, float("inf")], None),
+        share=pl.col("count") / pl.col("total"),
+        rest_share=pl.col("rest_count") / pl.col("rest_total"),
+        **{"alone": pl.format("{} against {}; {} against {}", *_ITEM_COUNTS)} if links.height else {},
+    )
+    columns = {
+        "share": Column("Share", "percent"),
+        "rest_share": Column("Against", "percent"),
+        "alone": Column("Each item alone"),
+    }
+    return Section(_TITLE, "\n\n".join(map(" ".join, [[sides, *leaders], tallies, [_METHOD]])), table, columns=columns)
+
+
+def _leader(row: dict[str, Any]) -> str:
+    """A sentence about the largest rise or the largest fall."""
+    shares = (row["count"] / row["total"], row["rest_count"] / row["rest_total"])
+    share, rest_share = (bk.cell_text(share, Column(format="percent")) for share in shares)
+    way, more = ("rise", "more") if row["excess_count"] > 0 else ("fall", "fewer")
+    worth = f", worth {bk.cell_text(abs(row['excess_value']), Column())}" if row.get("excess_value") else ""
+    return (
+        f"The largest {way} is {row['itemset'][0]}, in {share} of transactions against {rest_share}: "
+        f"{abs(row['excess_count']):,.0f} {more}{worth}."
+    )
+
+
+def _tally(changes: pl.DataFrame, noun: str, verbs: dict[str, str]) -> str:
+    counts = dict(changes["change"].value_counts().rows())
+    parts = [f"{counts[change]:,} {verb}" for change, verb in verbs.items() if change in counts]
+    return f"Of the {noun} that are listed, {', '.join(parts)}." if parts else f"No {noun} are listed."
+
+
+KINDS = [
+    Kind(
+        name="changes",
+        description="The items, and the links between two items, that differ between a group and the rest.",
+        key={"itemset": "items", **dict.fromkeys(["change", "count", "rest_count"], "figure")},
+        settings=["group", "rest"],
+        columns={
+            "itemset": Column("Item or link"),
+            "change": Column("Change", importance=7),
+            "ratio": Column("Times as often", importance=4, decimals=2),
+            "excess_count": Column("Extra", importance=2, decimals=0),
+            "excess_value": Column("Extra value", importance=3, decimals=0),
+            "count": Column("Seen", importance=6),
+            "rest_count": Column("Against", importance=5),
+            **dict.fromkeys(_ITEM_COUNTS, Column(importance=-1)),
+            "adjusted_p_value": Column(format="p", importance=1),
+            "p_value": Column(format="p", hidden=True),
+            **dict.fromkeys(["total", "rest_total"], Column()),
+            **dict.fromkeys(["expected_count", "rest_expected_count"], Column(hidden=True, decimals=1)),
+            **dict.fromkeys(["group", "rest"], Column(importance=-2)),
+        },
+        section=_section,
+        plot=lambda changes, width: bk.plot.changes(changes, width=width),
+    )
+]

@@ -1,0 +1,1 @@
+"""What differs between a group of the transactions and the rest."""

@@ -108,6 +108,10 @@ impl Labels {
         )
     }
 
+    pub fn as_int64(&self) -> Option<&arrow_array::Int64Array> {
+        self.0.0.as_primitive_opt()
+    }
+
     /// Where each of these labels is in `known`, which is ascending and of the same type.
     fn positions_in(&self, known: &Labels) -> Vec<u32> {
         fn positions<K: Ord>(

@@ -10,7 +10,7 @@ use pyo3::prelude::*;
 
 use crate::arrow::{IdLists, Series, check_ids};
 use crate::mining::price_of;
-use crate::run::InputError;
+use crate::run::{InputError, run};
 use crate::sequences::Histories;
 
 fn column<R, T>(rows: &[R], cell: impl Fn(&R) -> T) -> Series
@@ -66,14 +66,14 @@ pub fn count_funnel(
     if steps.is_empty() {
         return Err(InputError::new_err("expected a step"));
     }
+    check_ids(&Vec::from_iter(steps.iter().flatten().copied()), histories.items())?;
     let steps: Vec<u32> = steps.into_iter().map(|step| step.unwrap_or(NONE)).collect();
     let groups = histories.groups(groups.as_ref())?;
     let group_count = groups.iter().max().map_or(1, |&group| group as usize + 1);
-    histories.run(limits, |events, job| {
-        let data = events.sequences(job.control)?.into_steps(false, job.control)?;
-        let (groups, _claim) = events.by_step(groups, job.control)?;
-        let query = FunnelQuery { steps: &steps, within, groups: &groups, group_count };
-        let stages = funnel::count(&data, &query, job.control)?;
+    let (data, customers, times) = histories.rows()?;
+    run(limits, |job| {
+        let query = FunnelQuery { steps: &steps, within, groups, group_count };
+        let stages = funnel::count(data, &customers, times, &query, job.control)?;
         Ok([
             column(&stages, |stage| stage.customers),
             column(&stages, |stage| stage.tied),

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use arrow_array::UInt32Array;
 use arrow_array::cast::AsArray;
+use arrow_array::{Array, UInt32Array};
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 use basketry_core::data::{Dictionary, NONE};
 use basketry_core::{Control, Result};
@@ -33,6 +33,14 @@ impl<'py> FromPyObject<'_, 'py> for Keys {
 impl Keys {
     /// The rows' numbers, in order of first appearance. A row with a null has none.
     fn numbered(&self, control: &Control) -> Result<Dictionary> {
+        // Times, which are costly to number, are nearly always the second of two keys.
+        if let [first, second] = &self.0[..]
+            && let Some(integers) = second.as_int64()
+        {
+            let first = first.number_by_appearance(control)?;
+            let ordered = first.paired_with_ordered(integers.values(), |at| integers.is_valid(at), control)?;
+            return ordered.map_or_else(|| first.paired_with(&second.number_by_appearance(control)?, control), Ok);
+        }
         let columns = self.0.par_iter().map(|key| key.number_by_appearance(control));
         columns.try_reduce_with(|first, second| first.paired_with(&second, control)).expect("there is a key")
     }

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use basketry_core::data::Transactions;
 use basketry_core::sequences::matching::{Matcher, Spacing, Wanted};
 use basketry_core::sequences::order::{self, Order, OrderQuery, Orders};
 use basketry_core::sequences::rules::{self, SequentialQuery};
@@ -42,12 +43,18 @@ impl Histories {
         limits: &Bound<'_, PyAny>,
         work: impl Fn(&Events, &Job) -> basketry_core::Result<T> + Sync,
     ) -> PyResult<T> {
+        let (data, customers, times) = self.rows()?;
+        run_search(limits, |job| work(&Events::new(data, &customers, times, job.control)?, job))
+    }
+
+    /// The transactions, with the customer and the time of each.
+    pub fn rows(&self) -> PyResult<(&Transactions, Cow<'_, [u32]>, &[i64])> {
         let (data, times) = (self.data.get(), self.ticks.integers()?);
         let customers = data.numbers_by_row(Some(&self.customers))?;
         if times.len() != customers.len() {
             return Err(InputError::new_err("expected a time for each row"));
         }
-        run_search(limits, |job| work(&Events::new(&data.0, &customers, times, job.control)?, job))
+        Ok((&data.0, customers, times))
     }
 
     fn matching<T: Send>(

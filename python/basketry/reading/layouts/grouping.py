@@ -51,7 +51,7 @@ class Grouping:
         if alone is not None and len(runs := (_of_runs(alone, starts) & rows.is_null()).arg_true()):
             own_rows = pl.int_range(len(firsts), len(firsts) + len(runs), dtype=pl.UInt32, eager=True)
             rows, firsts = _core.number_rows([rows.scatter(runs, own_rows)], control)
-        keys = pl.DataFrame([plain(key) for key in take(keys, firsts)])
+        keys = pl.DataFrame([plain(key) for key in (keys if len(firsts) == keys.height else take(keys, firsts))])
         return cls(_of_lines(rows, starts), keys, starts, rows, firsts)
 
     @property

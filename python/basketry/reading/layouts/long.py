@@ -85,10 +85,14 @@ def _attributes(frame: pl.DataFrame, roles: Roles, grouping: Grouping | None) ->
     """The attributes of each transaction, and notes on them."""
     columns, notes = list[pl.Series](), list[str]()
     for name in roles.attributes:
-        column = frame[name]
+        # A key cannot vary within a transaction, and the grouping has its values already.
+        is_key = grouping is not None and name in grouping.keys and WRITTEN_TIME not in frame
+        column = grouping.keys[name] if grouping is not None and is_key else frame[name]
         if name in (roles.customer, roles.time) and column.dtype.is_float():
             column = column.fill_nan(None)
-        if name == roles.time:
+        if is_key:
+            columns.append(column)
+        elif name == roles.time:
             times = [column, *([frame[WRITTEN_TIME]] if WRITTEN_TIME in frame.columns else [])]
             if grouping is not None:
                 times, note = grouping.earliest(times)

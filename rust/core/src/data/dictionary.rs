@@ -3,6 +3,7 @@
 //! Items are coded in the order of their keys, so that sorting ids sorts labels. Transactions are
 //! coded in order of first appearance, which needs no sort. Items that are strings have a [`Coder`].
 
+use std::cmp::Ordering::{Equal, Greater, Less};
 use std::hash::Hash;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
@@ -107,6 +108,43 @@ impl Dictionary {
         let both = |at: usize| Some((self.codes[at], other.codes[at])).filter(|&(a, b)| a != NONE && b != NONE);
         let ascending = Self::of_ascending(self.codes.len(), &both, control)?;
         ascending.map_or_else(|| Self::hashed(self.codes.len(), both, control), Ok)
+    }
+
+    /// As [`paired_with`](Self::paired_with) some integers, if those of each code only rise or fall, as the times of a
+    /// customer do in a log. A pair is then new if its integer is beyond all of that code's so far, and nothing is hashed.
+    pub fn paired_with_ordered<K: Ord + Copy>(
+        &self,
+        keys: &[K],
+        is_valid: impl Fn(usize) -> bool,
+        control: &Control,
+    ) -> Result<Option<Self>> {
+        // By code: its least and its greatest integer, and the code of the pair with each.
+        let mut extremes: Vec<Option<[(K, u32); 2]>> = vec![None; self.examples.len()];
+        let (mut codes, mut examples) = (Vec::with_capacity(keys.len()), Vec::new());
+        for (position, (&own, &key)) in self.codes.iter().zip(keys).enumerate() {
+            if position % BLOCK == 0 {
+                control.check()?;
+            }
+            if own == NONE || !is_valid(position) {
+                codes.push(NONE);
+                continue;
+            }
+            let new = (key, examples.len() as u32);
+            let [least, greatest] = extremes[own as usize].get_or_insert([new; 2]);
+            let (known, is_beyond) = match (key.cmp(&least.0), key.cmp(&greatest.0)) {
+                (_, order @ (Equal | Greater)) => (greatest, order == Greater),
+                (order @ (Equal | Less), _) => (least, order == Less),
+                _ => return Ok(None),
+            };
+            if is_beyond {
+                *known = new;
+            }
+            if known.1 == new.1 {
+                examples.push(position as u32);
+            }
+            codes.push(known.1);
+        }
+        Ok(Some(Self { codes, examples }))
     }
 
     /// How many positions have each code.
@@ -358,7 +396,24 @@ mod tests {
             let seconds = Vec::from_iter(firsts.iter().map(&mut second_of));
             let [first, second] = [&firsts, &seconds].map(|keys| by_appearance(keys.iter().copied()));
             let expected = by_appearance(firsts.iter().zip(&seconds).map(|(a, b)| a.zip(*b)));
+            let integers = Vec::from_iter(seconds.iter().map(|key| key.unwrap_or(9)));
+            let ordered = first.paired_with_ordered(&integers, |at| seconds[at].is_some(), &Control::unlimited());
+            // With only two values, none lies between two others.
+            assert_eq!(ordered.unwrap().as_ref(), Some(&expected));
             assert_eq!(first.paired_with(&second, &Control::unlimited()), Ok(expected));
+        }
+    }
+
+    #[test]
+    fn ordered_pairs_are_coded_by_first_appearance_and_others_may_be_declined() {
+        let mut rng = fastrand::Rng::with_seed(16);
+        for round in 0..300 {
+            let mut pairs = Vec::from_iter((0..rng.usize(..12)).map(|_| (rng.u8(..3), rng.i8(-4..4))));
+            pairs.sort_by_key(|&(_, time)| [time, -time, 0][round % 3]);
+            let (first, times) =
+                (by_appearance(pairs.iter().map(|pair| Some(pair.0))), Vec::from_iter(pairs.iter().map(|pair| pair.1)));
+            let found = first.paired_with_ordered(&times, |_| true, &Control::unlimited()).unwrap();
+            assert!(found == Some(by_appearance(pairs.iter().map(Some))) || (round % 3 == 2 && found.is_none()));
         }
     }
 

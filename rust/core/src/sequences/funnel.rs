@@ -2,12 +2,15 @@
 //!
 //! An *attempt* starts at an element with the first step, and takes each further step as early as it can. A later
 //! attempt may get further within the limit on time, but takes no step earlier. So each step's search goes on from
-//! where it stopped, and a sequence is read once for each step.
+//! where it stopped, and a sequence is read once for each step. Only the rows that have a step are put in order.
+
+use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::{Sequences, median};
-use crate::lists::{blocks, split_into};
+use super::{Events, Sequences, median};
+use crate::data::{NONE, Transactions};
+use crate::lists::{blocks, concat_slices, split_into};
 use crate::sort::sort_into_bins;
 use crate::{Control, Result};
 
@@ -15,11 +18,11 @@ use crate::{Control, Result};
 const BLOCK: usize = 1 << 11;
 
 pub struct FunnelQuery<'q> {
-    /// At least one. An id that no item has is never reached.
+    /// At least one. [`NONE`] is never reached.
     pub steps: &'q [u32],
     /// The most time from the first step to the last.
     pub within: Option<u64>,
-    /// By element, numbers below `group_count`; or empty. A customer is in the group of their first attempt.
+    /// By row, numbers below `group_count`; or empty. A customer is in the group of their first attempt.
     pub groups: &'q [u32],
     pub group_count: usize,
 }
@@ -44,10 +47,47 @@ struct Arrival {
     time: u64,
 }
 
-/// The stages of each group in turn.
-pub fn count(data: &Sequences, query: &FunnelQuery, control: &Control) -> Result<Vec<Stage>> {
+/// The stages of each group in turn. `customers` and `times` are as for [`Events::new`].
+pub fn count(
+    data: &Transactions,
+    customers: &[u32],
+    times: &[i64],
+    query: &FunnelQuery,
+    control: &Control,
+) -> Result<Vec<Stage>> {
+    let mut claim = control.empty_claim();
+    let mut is_step: Vec<bool> = claim.zeroed(data.item_counts().len())?;
+    query.steps.iter().filter(|&&step| step != NONE).for_each(|&step| is_step[step as usize] = true);
+    let with_steps = |block: Range<usize>| {
+        let (mut rows, mut len) = (vec![0; block.len()], 0);
+        // A row with no step is overwritten by the next, which spares a branch.
+        for row in block {
+            rows[len] = row as u32;
+            len += usize::from(data.rows().get(row).iter().fold(false, |any, &item| any | is_step[item as usize]));
+        }
+        control.check().map(|()| rows[..len].to_vec())
+    };
+    claim.add::<u32>(times.len())?;
+    let parts: Vec<Vec<u32>> = blocks(times.len(), 8 * BLOCK).map(with_steps).collect::<Result<_>>()?;
+    let rows = concat_slices(parts.iter().map(Vec::as_slice), &mut claim)?;
+
+    claim.add::<[u64; 2]>(rows.len())?;
+    let data = data.select(&rows, &[], control)?;
+    let events = Events::new(&data, &at_rows(customers, &rows), &at_rows(times, &rows), control)?;
+    let (groups, _claim) = events.by_step(&at_rows(query.groups, &rows), control)?;
+    count_in(&events.sequences(control)?, &FunnelQuery { groups: &groups, ..*query }, control)
+}
+
+/// Some of the values, if there are any.
+fn at_rows<T: Copy + Send + Sync>(values: &[T], rows: &[u32]) -> Vec<T> {
+    let rows = if values.is_empty() { &[] } else { rows };
+    rows.par_iter().with_min_len(8 * BLOCK).map(|&row| values[row as usize]).collect()
+}
+
+/// The same, where the query has a group for each element.
+fn count_in(data: &Sequences, query: &FunnelQuery, control: &Control) -> Result<Vec<Stage>> {
     let len = query.steps.len();
-    let follow_block = |sequences: std::ops::Range<usize>| {
+    let follow_block = |sequences: Range<usize>| {
         let (mut claim, mut arrivals, mut places) = (control.empty_claim(), Vec::new(), vec![0; len]);
         for sequence in sequences {
             control.check()?;

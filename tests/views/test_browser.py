@@ -3,34 +3,9 @@
 import basketry as bk
 import polars as pl
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 pytestmark = pytest.mark.browser
-# Only a failure waits this long, however busy the machine is.
-expect.set_options(timeout=60_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path="/usr/bin/chromium")
-
-
-@pytest.fixture
-def opened(browser, tmp_path):
-    """Write a report and open it. Any error, dialog or request for another file fails the test."""
-    page, faults, path = browser.new_page(offline=True), [], tmp_path / "report.html"
-    for event in ("console", "pageerror", "dialog"):
-        page.on(event, lambda fault: faults.append(fault))
-    page.on("request", lambda request: request.url == path.as_uri() or faults.append(request.url))
-
-    def open_report(patterns, **options):
-        page.goto(bk.report(patterns, path, **options).as_uri())
-        return page
-
-    yield open_report
-    page.close()
-    assert not faults
 
 
 def column(page, heading):

@@ -211,3 +211,12 @@ def test_bad_arguments_say_what_to_do_and_write_nothing(tmp_path, five_baskets, 
         with pytest.raises(bk.InputError, match=message):
             call()
     assert not list(tmp_path.iterdir())
+
+
+def test_rules_that_are_listed_item_by_item_are_reported_best_first(shop, tmp_path):
+    rules = bk.discover_rules(shop, per_item=3)
+    # The ranking is the first measure that falls within each item.
+    by_lift = rules.with_columns(adjusted_leverage=-pl.col("adjusted_leverage"))
+    for listed, best in ((rules, {"pasta", "tomato sauce"}), (by_lift, {"caviar", "vodka"})):
+        page = bk.report(listed, tmp_path / "a.html").read_text("utf-8")
+        assert set(re.findall(r'<bdi class="item">(.*?)</bdi>', page.partition('id="best"')[2])[:2]) == best

@@ -13,6 +13,9 @@ from basketry.results.validation import check_tables, checked_rules
 KEYS = ["antecedent", "consequent", "negated"]
 # Thousands of rules would tie everything into a few meaningless families.
 _RULES_IN_FAMILIES = 200
+_RANKINGS = ("adjusted_leverage", "excess_value", "adjusted_lift", "lift", "confidence")
+# A ranking of fewer items may be in their alphabetical order by chance.
+_LISTED_ITEMS = 8
 
 
 def prepared(rules: pl.DataFrame, function: str, control: Control) -> pl.DataFrame:
@@ -25,6 +28,19 @@ def prepared(rules: pl.DataFrame, function: str, control: Control) -> pl.DataFra
         with_negated(rules).with_columns(pl.col(*TABLE_COLUMNS).cast(pl.Int64)).drop(SHARES["rules"], strict=False)
     )
     return with_measures(counted, resolve_measures(SHARES["rules"], "rules"), None, control)
+
+
+def best_first(rules: pl.DataFrame) -> pl.DataFrame:
+    """Rules that are listed item by item, as by `per_item`, in the order of their ranking. Others stay as they are."""
+    measures = [name for name in _RANKINGS if rules.schema.get(name, pl.Null()).is_float()]
+    if "adjusted_leverage" not in measures or kind_of(rules).name != "rules" or rules.schema["antecedent"] != pl.List:
+        return rules
+    items = rules["antecedent"].list.first()
+    if (rules["antecedent"].list.len() != 1).any() or not items.is_sorted() or items.n_unique() < _LISTED_ITEMS:
+        return rules
+    is_same_item = items == items.shift()
+    ranking = next((name for name in measures if not (is_same_item & (rules[name].diff() > 0)).any()), measures[0])
+    return rules.sort(ranking, descending=True, nulls_last=True, maintain_order=True)
 
 
 def with_negated(rules: pl.DataFrame) -> pl.DataFrame:

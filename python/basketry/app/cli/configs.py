@@ -21,6 +21,7 @@ from basketry.results.cells import counted, printable
 from basketry.results.drafts import replacing, writing
 from basketry.results.kinds import get_kind, kind_of
 from basketry.results.store import as_path
+from basketry.views.rules import best_first
 
 if TYPE_CHECKING:
     from basketry.app.runner import Run
@@ -72,7 +73,7 @@ def _print_best(done: "Run") -> None:
     heading = f"{counted(best.height, noun)} from [{done.best}], in {counted(done.transactions.total, 'transactions')}"
     if among := done.manifest["settings"][done.best].get("among"):
         heading += f", among those where {printable(among)}"
-    _print_first(heading, best, _BEST_ROWS, named_columns(done.manifest["settings"][done.best]))
+    _print_first(heading, best_first(best), _BEST_ROWS, named_columns(done.manifest["settings"][done.best]))
     kind = get_kind("verdicts")
     for checks in (table for name, table in done.tables.items() if name != done.best and kind_of(table) is kind):
         doubtful = checks.filter(pl.col("verdict").is_in(_DOUBTS))

@@ -35,10 +35,11 @@ from basketry.views.report.checks import checks_of
 from basketry.views.report.figures import Figures
 from basketry.views.report.findings import findings_of
 from basketry.views.report.log import Log, ends_of
+from basketry.views.report.lookup import lookup_of
 from basketry.views.report.sections import in_order, laid_out
 from basketry.views.report.summary import summary_of, total_value
 from basketry.views.report.table import itemset_table, rule_table
-from basketry.views.rules import prepared
+from basketry.views.rules import best_first, prepared
 
 MOST_ROWS = 20_000
 PAGE_EXTENSIONS = (".html", ".htm")
@@ -139,6 +140,7 @@ def render(
         if not isinstance(text, str | None):
             raise InputError(f"{name} must be a string; got {text!r}.")
     kind = "tables" if patterns is None else pattern_kind(patterns).name
+    others = [one for one in results if one is not patterns]
     is_of_table = source is not None and is_table(source)
     unit = cells.printable(wording.get("unit") or ("cases" if is_of_table else "transactions"))
     events = int(source.items["count"].sum()) if unit == "events" and source is not None else 0
@@ -174,6 +176,7 @@ def render(
         sessions=_sessions(source),
         value=total_value(source, control),
         figures=figures,
+        lookup=lookup_of([content["patterns"], *others], content.get("checks"), source, control),
         sections=[laid_out(section, figures) for section in in_order(sections)],
         **content,
     )
@@ -206,7 +209,7 @@ def _check_related(patterns: pl.DataFrame, source: Counter, control: Control) ->
 def _about_rules(
     rules: pl.DataFrame, source: Counter | None, judged: pl.DataFrame | None, unit: str, control: Control
 ) -> dict[str, Any]:
-    rules = prepared(rules, "report", control)
+    rules = best_first(prepared(rules, "report", control))
     listed = rules.head(MOST_ROWS)
     checks = checks_of(listed, judged, source, control)
     findings = findings_of(listed, checks, source, unit, control)
@@ -265,7 +268,8 @@ def _filled(template: str, **context: Any) -> str:
     )
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     folder = resources.files("basketry.views.report") / "templates"
-    style, script = ((folder / name).read_text("utf-8") for name in ("report.css", "report.js"))
+    style = (folder / "report.css").read_text("utf-8")
+    script = "".join((folder / name).read_text("utf-8") for name in ("report.js", "lookup.js"))
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     return templates.get_template(template).render(
         style=style, script=script, script_digest=digest, version=_core.__version__, **context

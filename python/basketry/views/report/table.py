@@ -1,5 +1,8 @@
 """The data behind the report's table, as `report.js` reads it: each label once, and a column at a time."""
 
+import base64
+import gzip
+import json
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -16,6 +19,8 @@ from basketry.results.measuring import measure_for
 from basketry.views.report.checks import Checks
 from basketry.views.rules import with_families
 
+# A longer table is compressed, to leave room in the file for the search box.
+_PLAIN_ROWS = 10_000
 _TEXTS = (pl.String, pl.Boolean, pl.Categorical, pl.Enum, pl.Date)
 # These follow from the columns that are shown.
 _IMPLIED = ("negated", "support", "adjusted_leverage", *TABLE_COLUMNS)
@@ -58,13 +63,19 @@ def rule_table(rules: pl.DataFrame, checks: Checks, control: Control) -> dict[st
         family = with_families(rules, control)["family"]
         made = made.with_columns(family.extend_constant(None, rules.height - len(family)))
     others = rules.drop(*adjusted, *made.columns, *_IMPLIED, strict=False)
-    return _table(others, made) | {"negated": rules["negated"].cast(pl.UInt8).to_list()}
+    return _table(others, made, rules["negated"].cast(pl.UInt8).to_list())
 
 
 def itemset_table(itemsets: pl.DataFrame) -> dict[str, Any]:
     """The table of itemsets that have their counts."""
     made = itemsets.select("count", "support", *_numbers(itemsets, "value"), size=pl.col("itemset").list.len())
-    return _table(itemsets.drop("total", *made.columns, strict=False), made) | {"negated": []}
+    return _table(itemsets.drop("total", *made.columns, strict=False), made, [])
+
+
+def packed(data: dict[str, Any]) -> str:
+    """`data` as JSON, in gzip and base 64, for the script's `unpacked`."""
+    text = json.dumps(data, separators=(",", ":"), ensure_ascii=False)
+    return base64.b64encode(gzip.compress(text.encode(), compresslevel=5, mtime=0)).decode()
 
 
 def _numbers(patterns: pl.DataFrame, *names: str) -> list[pl.Series]:
@@ -72,7 +83,7 @@ def _numbers(patterns: pl.DataFrame, *names: str) -> list[pl.Series]:
     return [column for column in patterns if column.name in names and column.dtype.is_numeric()]
 
 
-def _table(others: pl.DataFrame, made: pl.DataFrame) -> dict[str, Any]:
+def _table(others: pl.DataFrame, made: pl.DataFrame, negated: list[int]) -> dict[str, Any]:
     """`made` has the standard columns, and `others` the items and whatever else the user added."""
     kind = kind_of(others)
     labels = kind.items(others.select(kind.item_columns))["item"].cast(pl.String)
@@ -81,17 +92,18 @@ def _table(others: pl.DataFrame, made: pl.DataFrame) -> dict[str, Any]:
     standard = [_column(made[name], column, _TERMS[name]) for name, column in looks.items()]
     shown = [one for one in others if one.dtype.is_numeric() or one.dtype.base_type() in _TEXTS]
     added = {one.name: _column(one, replace(kind.column(one.name), heading=printable(one.name))) for one in shown}
-    return {
+    about = {"height": others.height, "meanings": {name: text for name in added if (text := _meaning(name, kind))}}
+    table = about | {
         "noun": kind.name,
-        "height": others.height,
+        "negated": negated,
         "labels": [printable(label) for label in labels],
         "sides": [
             {"heading": kind.column(one.name).heading, "term": one.name, "ids": one.to_physical().to_list()}
             for one in sides
         ],
         "columns": [*standard, *added.values()],
-        "meanings": {name: meaning for name in added if (meaning := _meaning(name, kind))},
     }
+    return table if others.height <= _PLAIN_ROWS else about | {"packed": packed(table)}
 
 
 def _meaning(column: str, kind: Kind) -> str | None:

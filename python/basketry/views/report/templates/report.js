@@ -11,6 +11,13 @@ function element(tag, properties, ...children) {
   return made;
 }
 
+async function unpacked(text) {
+  const binary = atob(text);
+  const bytes = new Uint8Array(binary.length);
+  for (let place = 0; place < bytes.length; place++) bytes[place] = binary.charCodeAt(place);
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+}
+
 // Numbers are written as in the sentences: a share is 100%, and a ratio 1, only if it is exactly that.
 const FORMATS = {
   count: (value) => value.toLocaleString("en"),
@@ -176,6 +183,10 @@ function showTip(event) {
   tip.style.top = `${Math.min(event.clientY + 14, innerHeight - tip.offsetHeight - 8)}px`;
 }
 
-if (byId("patterns")) setUpTable(JSON.parse(byId("table").textContent));
+if (byId("patterns")) {
+  const table = JSON.parse(byId("table").textContent);
+  if (table.packed) unpacked(table.packed).then(setUpTable);
+  else setUpTable(table);
+}
 document.addEventListener("pointerover", showTip);
 document.addEventListener("scroll", () => (byId("tip").hidden = true));

@@ -134,6 +134,12 @@ class Control:
         seconds = min(seconds, self.seconds_left + _ADVICE_SECONDS)
         return Control(max_memory=max(self.memory_left, 1), threads=self.threads, timeout=max(seconds, 1e-9))
 
+    def for_worker(self) -> "Control":
+        """Return a `Control` for one of several Python threads: the same deadline and budget, and no progress bar."""
+        worker = Control(threads=1)
+        worker._join(self)
+        return worker
+
     def check(self, done: int = 0, steps: int = 0) -> None:
         """Raise `LimitError` if the time is up, and report `done` of `steps` to the progress bar."""
         now = time.monotonic()

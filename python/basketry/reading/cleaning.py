@@ -22,18 +22,17 @@ class Cleaner:
 
     plan: ReadPlan
     interner: Interner | None
+    control: Control
     _repeats: dict[str, bool] = field(default_factory=dict)
-    # The thread that reads watches the run's limits.
-    _control: Control = field(default_factory=lambda: Control(threads=1))
 
-    def cleaned(self, chunks: Iterator[pl.DataFrame], threads: int) -> Generator[pl.DataFrame]:
+    def cleaned(self, chunks: Iterator[pl.DataFrame]) -> Generator[pl.DataFrame]:
         """The same rows, in at least as many chunks."""
         if self.interner is None:
             yield from map(self._frame, chunks)
             return
         pieces = (chunk[at : at + _PIECE_ROWS] for chunk in chunks for at in range(0, chunk.height or 1, _PIECE_ROWS))
         yield self._frame(next(pieces))
-        yield from in_threads(self._frame, pieces, threads)
+        yield from in_threads(self._frame, pieces, self.control.threads)
 
     def _frame(self, frame: pl.DataFrame) -> pl.DataFrame:
         names = frame.columns if self.interner else self.plan.cleanups.trimmed
@@ -43,7 +42,7 @@ class Cleaner:
     def _column(self, cells: pl.Series) -> pl.Series:
         if not self._repeats.get(cells.name, True):
             return self._texts(cells)
-        numbers, texts = numbered(cells, self._control)
+        numbers, texts = numbered(cells, self.control.for_worker())
         is_repeating = self._repeats.setdefault(cells.name, 2 * len(texts) <= len(cells))
         texts = self._texts(texts)
         return (self.interner.interned(texts) if self.interner and is_repeating else texts).gather(numbers)

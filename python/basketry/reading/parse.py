@@ -68,8 +68,9 @@ class Parser:
                 frames = map(self._tabulated, self._without_footer(map(self._body, self._grids(chunks))))
             else:
                 frames = (grid.cells for grid in self._grids(chunks))  # type: ignore[assignment]
-            cleaner = Cleaner(self.plan, self.interner if self.rows.is_file and self.plan.layout == "long" else None)
-            with closing(cleaner.cleaned(map(self._data_rows, frames), self.rows.file.control.threads)) as cleaned:
+            interner = self.interner if self.rows.is_file and self.plan.layout == "long" else None
+            cleaner = Cleaner(self.plan, interner, self.rows.file.control)
+            with closing(cleaner.cleaned(map(self._data_rows, frames))) as cleaned:
                 for frame in map(self._mended, cleaned):
                     self.height += frame.height
                     yield frame

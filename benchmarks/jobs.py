@@ -10,6 +10,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import basketry as bk
 import numpy as np
@@ -184,6 +185,10 @@ def asking(shop):
         partial(recommender.evaluate, tx),
         "its recommend",
         partial(recommender.recommend, tx, 10),
+    )
+    own = SimpleNamespace(recommend=lambda baskets, n: recommender.recommend(baskets, n))
+    yield Job(
+        "evaluate, a model of one's own", partial(bk.evaluate, own, tx), "ours", partial(recommender.evaluate, tx)
     )
     yield Job("discover_subgroups", partial(bk.discover_subgroups, tx, "store=store 1"), *found)
     yield Job("covers", partial(bk.covers, shop.rules.head(1000), tx), *plain)

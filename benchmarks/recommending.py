@@ -1,20 +1,36 @@
-"""How often the `Recommender` hits, beside simple baselines, and how fast it is. Prints Markdown."""
+"""How often the `Recommender` hits, beside EASE and simple baselines, and how fast it is. Prints Markdown."""
 
 import argparse
+import math
 import random
 import statistics
 import time
 import warnings
+from itertools import product
 
 import basketry as bk
 import numpy as np
 import polars as pl
-from scipy import sparse
+from scipy import linalg, sparse
 
 from benchmarks.harness import hardware, print_row
 from benchmarks.workloads import as_lists
 
 PLACES, TRIALS, MANY = 10, 20_000, 100_000
+# The recommender's constants were chosen on the training parts of the first four. The others played no part.
+DATASETS = ["Complete Journey", "online-retail", "groceries", "BMS-WebView-2", "retail", "BMS-WebView-1"]
+# EASE inverts a matrix of all the pairs, so it gets only the commonest items.
+EASE_ITEMS = 8000
+PENALTIES, HALF_LIVES = [10, 30, 100, 300, 1000, 3000], [math.inf, 2 / 3]
+# The penalty and the half-life of EASE that `--tuning` finds best for each set.
+EASE_SETTINGS = {
+    "Complete Journey": (100, 2 / 3),
+    "online-retail": (30, math.inf),
+    "groceries": (3000, 2 / 3),
+    "BMS-WebView-2": (30, 2 / 3),
+    "retail": (100, 2 / 3),
+    "BMS-WebView-1": (30, 2 / 3),
+}
 
 
 def journey(last_fitted, last_tested):
@@ -30,10 +46,26 @@ def journey(last_fitted, last_tested):
     return baskets.filter(pl.col("week") <= last_fitted), baskets.filter(pl.col("week") > last_fitted)
 
 
-def in_file_order(dataset):
+def in_file_order(baskets):
     """The first three quarters of the baskets, and the last."""
-    baskets = pl.DataFrame({"basket": [sorted(set(one)) for one in as_lists(dataset) if one]})
     return baskets[: 3 * baskets.height // 4], baskets[3 * baskets.height // 4 :]
+
+
+def parts_of(dataset, is_tuning=False):
+    """The baskets to fit and those to test. For tuning, the former are split again."""
+    if dataset == "Complete Journey":
+        return journey(30, 39) if is_tuning else journey(39, 99)
+    parts = in_file_order(pl.DataFrame({"basket": [sorted(set(one)) for one in as_lists(dataset) if one]}))
+    return in_file_order(parts[0]) if is_tuning else parts
+
+
+def hide_one(test):
+    """Every method is asked for the same hidden items."""
+    rng = random.Random(0)
+    test = test.filter(pl.col("basket").list.len() > 1)
+    test = test.sample(min(TRIALS, test.height), seed=0)
+    test = test.with_columns(hidden=pl.Series([rng.choice(sorted(one)) for one in test["basket"].to_list()]))
+    return test.with_columns(pl.col("basket").list.set_difference(pl.concat_list("hidden")))
 
 
 def as_matrix(baskets, width):
@@ -43,28 +75,49 @@ def as_matrix(baskets, width):
     )
 
 
-def cosine_hits(train, baskets, hidden):
+def as_matrices(train, test):
+    """The fitted baskets, the tested ones and their hidden items, each with a column for every item."""
+    columns = train["basket"], test["basket"], test.select(pl.concat_list("hidden")).to_series()
+    width = 1 + max(one.list.max().max() for one in columns)
+    return [as_matrix(one, width) for one in columns]
+
+
+def linear_hits(weights, asked, hidden):
+    """The hit rate of a model that adds up a row of `weights` for each item of the basket."""
+    hits = 0
+    for start in range(0, asked.shape[0], 500):
+        scores = asked[start : start + 500] @ weights
+        scores = scores.toarray() if sparse.issparse(scores) else scores
+        scores[asked[start : start + 500].nonzero()] = 0
+        rows, items = hidden[start : start + 500].nonzero()
+        own = scores[rows, items]
+        hits += ((own > 0) & ((scores[rows] >= own[:, None]).sum(axis=1) <= PLACES)).sum()
+    return hits / asked.shape[0]
+
+
+def cosine_hits(known, asked, hidden):
     """Item-to-item cosine similarity, summed over the basket."""
-    width = 1 + max(train.list.max().max(), baskets.list.max().max(), hidden.max())
-    known = as_matrix(train, width)
     scaled = known @ sparse.diags(1 / np.sqrt(np.maximum(np.asarray(known.sum(axis=0)).ravel(), 1)))
-    similar, hits = (scaled.T @ scaled).tocsr(), 0
-    for start in range(0, len(baskets), 500):
-        asked = as_matrix(baskets[start : start + 500], width)
-        scores = (asked @ similar).toarray()
-        scores[asked.nonzero()] = 0
-        own = scores[np.arange(len(scores)), hidden[start : start + 500].to_numpy()]
-        hits += ((own > 0) & ((scores >= own[:, None]).sum(axis=1) <= PLACES)).sum()
-    return hits / len(baskets)
+    return linear_hits((scaled.T @ scaled).tocsr(), asked, hidden)
 
 
-def hit_rates(name, train, test):
-    """Every method is asked for the same hidden items."""
-    rng = random.Random(0)
-    test = test.filter(pl.col("basket").list.len() > 1)
-    test = test.sample(min(TRIALS, test.height), seed=0)
-    test = test.with_columns(hidden=pl.Series([rng.choice(sorted(one)) for one in test["basket"].to_list()]))
-    test = test.with_columns(pl.col("basket").list.set_difference(pl.concat_list("hidden")))
+def ease_hits(known, asked, hidden, penalty, half_life):
+    """EASE (Steck, 2019), with the recommender's weights for a basket's size and its age."""
+    sizes, counts = np.diff(known.indptr), known.getnnz(axis=0)
+    weights = np.maximum(sizes, 2) ** -0.5 * 0.5 ** (np.linspace(1, 0, len(sizes)) / half_life)
+    weights *= sizes.sum() / (sizes @ weights)
+    kept = np.argsort(-counts, kind="stable")[: min(EASE_ITEMS, np.count_nonzero(counts))]
+    gram = (known[:, kept].T @ sparse.diags(weights.astype(np.float32)) @ known[:, kept]).toarray()
+    gram[np.diag_indices_from(gram)] += penalty
+    inverse = linalg.inv(gram, overwrite_a=True, check_finite=False, assume_a="pos")
+    return linear_hits(np.ascontiguousarray(inverse / -inverse.diagonal()), asked[:, kept], hidden[:, kept])
+
+
+def hit_rates(name, train, test, ease_settings):
+    """Print a row, with the best of the `ease_settings`."""
+    test = hide_one(test)
+    matrices = as_matrices(train, test)
+    ease, setting = max((ease_hits(*matrices, *setting), setting) for setting in ease_settings)
     recommender = bk.Recommender(
         bk.Transactions.from_baskets(train["basket"], customer=train.get_column("customer", default=None))
     )
@@ -78,12 +131,14 @@ def hit_rates(name, train, test):
     )
     rates = [
         popular.to_series().list.contains(test["hidden"]).mean(),
-        cosine_hits(train["basket"], test["basket"], test["hidden"]),
+        cosine_hits(*matrices),
+        ease,
         rate(recommender.recommend(test["basket"], PLACES)),
     ]
     if "customer" in test.columns:
         rates.append(rate(recommender.recommend(test["basket"], PLACES, customer=test["customer"])))
-    print_row(name, f"{test.height:,}", *(f"{one:.1%}" for one in rates), *[""] * (4 - len(rates)))
+    cells = [f"{one:.2%}" for one in rates] + [""] * (5 - len(rates))
+    print_row(name, f"{test.height:,}", *cells, "{}, {:.2f}".format(*setting))
 
 
 def seconds(call, runs):
@@ -124,19 +179,19 @@ def speed(train, test, runs):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=5)
-    parser.add_argument("--tuning", action="store_true", help="only weeks 1 to 39, which the constants were chosen on")
+    parser.add_argument("--runs", type=int, default=3, help="of each timing, or 0 for none")
+    parser.add_argument("--tuning", action="store_true", help="split the training parts again, and tune EASE there")
+    parser.add_argument("--data", nargs="*", default=DATASETS, choices=DATASETS, help="the sets to give hit rates for")
     options = parser.parse_args()
-    warnings.filterwarnings("ignore", "The recommender knows none")
+    warnings.filterwarnings("ignore", "The recommender")
     print(hardware(), end="\n\n")
-    print_row("hit rate at 10", "baskets", "popular", "item cosine", "Recommender", "with customers", header=True)
-    if options.tuning:
-        hit_rates("Complete Journey, weeks 31–39", *journey(30, 39))
-        return
-    hit_rates("Complete Journey", *(parts := journey(39, 99)))
-    for dataset in ("online-retail", "groceries", "BMS-WebView-2"):
-        hit_rates(dataset, *in_file_order(dataset))
-    speed(*parts, options.runs)
+    methods = ["popular", "item cosine", "EASE", "Recommender", "with customers"]
+    print_row("hit rate at 10", "baskets", *methods, "EASE's penalty, half-life", header=True)
+    for dataset in options.data:
+        settings = product(PENALTIES, HALF_LIVES) if options.tuning else [EASE_SETTINGS[dataset]]
+        hit_rates(dataset, *parts_of(dataset, options.tuning), settings)
+    if options.runs and not options.tuning:
+        speed(*parts_of("Complete Journey"), options.runs)
 
 
 if __name__ == "__main__":

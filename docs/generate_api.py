@@ -17,7 +17,7 @@ FOR_ANALYSTS = {
         "mine_high_utility discover_subgroups"
     ),
     "Judging": "score select explain simpson prune_redundant families covers",
-    "Using": "Recommender report save load run",
+    "Using": "Recommender evaluate report save load run",
 }
 GROUPS = FOR_ANALYSTS | {
     "Further functions": (

@@ -115,6 +115,7 @@ CALLS = {
     "Partitioned.count": lambda x: partial(x.scanned.count, x.itemsets["itemset"]),
     "Recommender": lambda x: partial(bk.Recommender, x.tx),
     "Recommender.evaluate": lambda x: partial(x.recommender.evaluate, x.tx),
+    "evaluate": lambda x: partial(bk.evaluate, {"first": x.recommender, "second": x.recommender}, x.tx),
     "Recommender.recommend": lambda x: partial(x.recommender.recommend, x.baskets),
     "Transactions.at_level": lambda x: partial(x.tx.at_level, "aisle"),
     "Transactions.count": lambda x: partial(x.tx.count, x.itemsets["itemset"]),

@@ -69,6 +69,7 @@ _LAZY = {
     "prune_redundant": "analysis.redundancy",
     "simpson": "analysis.simpson",
     "stratify": "analysis.strata",
+    "evaluate": "analysis.recommending.recommender",
     "recommend": "analysis.recommending.rules",
     "Recommender": "analysis.recommending.recommender",
     "mine_high_utility": "mining.utility",
@@ -95,7 +96,7 @@ if TYPE_CHECKING:
     from basketry.analysis.explain import Explanation, explain
     from basketry.analysis.families import families
     from basketry.analysis.measures import list_measures, score_tables
-    from basketry.analysis.recommending.recommender import Recommender
+    from basketry.analysis.recommending.recommender import Recommender, evaluate
     from basketry.analysis.recommending.rules import recommend
     from basketry.analysis.redundancy import prune_redundant
     from basketry.analysis.simpson import simpson
@@ -189,6 +190,7 @@ __all__ = [
     "discover_sequences",
     "discover_subgroups",
     "engine",
+    "evaluate",
     "explain",
     "families",
     "forecast",

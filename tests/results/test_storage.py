@@ -271,6 +271,19 @@ def test_a_stored_recommender_gives_the_offers_that_it_gave():
     assert offers["score"].to_list() == pytest.approx([0.782222, 0.44, 0.2, 0.166667], abs=1e-6)
 
 
+def test_a_stored_recommender_pools_its_rules_as_it_did_and_is_saved_again(tmp_path):
+    # Release e760cb6 wrote both files, from synthetic baskets.
+    expected = pl.read_csv(FIXTURES / "recommender_offers.csv")
+    baskets = [["107", "108"], ["item 5", "item 6", "item 11"], [], ["109", "107", "110"]]
+    bk.Recommender.load(FIXTURES / "recommender_labelled.parquet").save(tmp_path / "again.parquet")
+    # A pickle holds the same table as a file.
+    unpickled = bk.Recommender.__new__(bk.Recommender)
+    unpickled.__setstate__(bk.load(FIXTURES / "recommender_labelled.parquet"))
+    for recommender in (unpickled, bk.Recommender.load(tmp_path / "again.parquet")):
+        offers = recommender.recommend(baskets, 4, customer=[None, "c1", "c2", "c3"])
+        assert offers[expected.columns].rows() == expected.rows()
+
+
 def test_a_csv_that_is_cut_anywhere_within_a_row_is_refused(tmp_path):
     rules = bk.mine_rules([["a", "b"], ["a", "b", "c"]], min_count=1).tail(3)
     bk.save(rules, path := tmp_path / "rules.csv")

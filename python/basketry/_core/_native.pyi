@@ -342,24 +342,38 @@ def itemset_values(data: Data, values: Series, itemsets: Series, limits: Control
 def mean_values(data: Data, values: Series, parts: Series, wholes: Series, limits: Control) -> Series:
     """The mean value of each part, over the transactions that have its whole; NaN if none does."""
 
-def fit_recommender(data: Data, customers: Series | None, limits: Control) -> list[Series]:
-    """By item and then by customer: transactions, popularity, associates, and their counts and strengths."""
+def fit_recommender(
+    data: Data, customers: Series | None, times: Series | None, limits: Control
+) -> tuple[list[Series], list[Series]]:
+    """By item and then by customer: transactions, associates, and their counts and strengths.
+
+    Then by item alone: its two popularities, and its associates' coefficients. A missing time is NaN.
+    """
+
+@final
+class Names:
+    def __new__(cls, names: Sequence[str]) -> Names: ...
+    def nearest(self, text: str, n: int) -> list[int]:
+        """The places of the names that share the most pairs of characters with `text`."""
 
 @final
 class Recommender:
-    def __new__(cls, columns: Sequence[Series], items: int, total: int) -> Recommender: ...
+    def __new__(
+        cls, by_source: Sequence[Series], by_item: Sequence[Series], adds_squares: bool, total: int
+    ) -> Recommender: ...
     def serve(
         self,
         baskets: Series,
         ids: Sequence[int | None],
         customers: Series | None,
         n: int,
-        policy: tuple[bool, bool],
+        restrictions: tuple[bool, bool, Sequence[int] | None, Sequence[int]],
         limits: Control,
     ) -> list[Series]:
         """Each offer's basket, rank, item, score, reason, antecedent, count and total.
 
-        `baskets` has places in `ids`. `policy` is whether to rank by bare counts, and whether to offer only new items.
+        `baskets` has places in `ids`. `restrictions` is whether to rank by bare counts, whether to offer only new
+        items, the only ids to offer, and those never to offer.
         """
 
 def cut_points(column: Series) -> Series: ...

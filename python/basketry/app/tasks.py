@@ -165,7 +165,8 @@ class Task:
             with wording, warnings.catch_warnings(action="ignore", category=BasketryWarning):
                 task._among(given, tx)
                 for name in (name for name in given if name in task.own and task.own[name].takes_items):
-                    selection.labels(name, as_items(given[name], dtype))
+                    if not task.step.allows_unknown_items:
+                        selection.labels(name, as_items(given[name], dtype))
                 if task.step.takes != "transactions" and task.step.rehearses:
                     task._refined(given, tx, _no_rules(dtype))
 

@@ -1,5 +1,6 @@
 """The `Recommender` as steps."""
 
+from functools import partial
 from typing import Unpack
 
 import polars as pl
@@ -16,6 +17,8 @@ def offers(
     for_customer: str | int | None = None,
     n: int = 5,
     new_only: bool = False,
+    in_stock: bk.Items | None = None,
+    exclude: bk.Items = (),
     **limits: Unpack[bk.Limits],
 ) -> pl.DataFrame:
     """Fit a recommender to the data, and list its best items for one basket, or else for every transaction.
@@ -26,14 +29,17 @@ def offers(
         for_customer: The customer that the basket belongs to.
         n: The number of items for each basket.
         new_only: Whether to leave out everything that the customer has had before.
+        in_stock: The only items that may be offered.
+        exclude: Items that may not be offered.
         **limits: See `Limits`.
     """
     recommender = bk.Recommender(tx, **limits)
+    recommend = partial(recommender.recommend, n=n, new_only=new_only, among=in_stock, exclude=exclude, **limits)
     if having is None and for_customer is None:
-        return recommender.recommend(tx, n, new_only=new_only, **limits)
+        return recommend(tx)
     basket = [having] if isinstance(having, str | int) else list(having or ())
     customer = None if for_customer is None else [for_customer]
-    return recommender.recommend([basket], n, customer=customer, new_only=new_only, **limits).drop("transaction")
+    return recommend([basket], customer=customer).drop("transaction")
 
 
 def evaluate(

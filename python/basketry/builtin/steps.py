@@ -36,7 +36,7 @@ STEPS = [
         layout="table",
     ),
     bk.Step(function=bk.compare, gives="changes", attributes=["group", "adjust_for"]),
-    bk.Step(function=recommending.offers, gives="offers"),
+    bk.Step(function=recommending.offers, gives="offers", allows_unknown_items=True),
     bk.Step(function=recommending.evaluate, gives="methods", attributes=["test"]),
     bk.Step(function=bk.explain, attributes=["adjust_for"], flag_prefix="rule"),
     _OF_RULES(function=bk.score, takes="patterns", data="transactions", attributes=["adjust_for"], rehearses=False),

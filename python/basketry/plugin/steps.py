@@ -49,6 +49,7 @@ class Step(FunctionComponent):
         flag_prefix: The prefix for a flag whose name clashes with a flag for reading data. By default, the step's name.
         rehearses: Whether it allows a dry run on empty data or no rules, so that bad arguments are caught before any
             work.
+        allows_unknown_items: Whether its settings may name items that the data lacks. Otherwise that is an error.
 
     >>> @step
     ... def commonest(tx: Transactions, *, keep: int = 1) -> pl.DataFrame:
@@ -70,6 +71,7 @@ class Step(FunctionComponent):
     layout: Layout | None = None
     flag_prefix: str = ""
     rehearses: bool = False
+    allows_unknown_items: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -47,7 +47,7 @@ mod _native {
     #[pymodule_export]
     use crate::objects::Baskets;
     #[pymodule_export]
-    use crate::recommender::{Recommender, fit_recommender};
+    use crate::recommender::{Names, Recommender, fit_recommender};
     #[pymodule_export]
     use crate::run::{HeldMemory, Memory, available_cores, kernels};
     #[pymodule_export]

@@ -11,7 +11,9 @@ from datetime import datetime, timedelta
 import basketry as bk
 import polars as pl
 import pytest
+from basketry.app.cli import app
 from basketry.app.starter import starter_config
+from typer.testing import CliRunner
 
 START = datetime(2024, 5, 6, 9)
 STEPS = ["home", "price", "buy"]
@@ -83,8 +85,11 @@ def test_precursors_are_counted_in_other_data_by_their_codes(lines):
     renamed = lines.filter(pl.col("visitor") % 2 == 0).with_columns(pl.col("page").replace("reviews", "a review"))
     counted = bk.score(found, read(renamed, item="code", label="page"))
     assert counted["customers", "count", "expected_count"].rows() == [(50, 30, 17.5)]
+    covered = bk.covers(found, read(renamed, item="code", label="page"))
+    assert covered["customer", "holds"].rows() == [(who, who < 60) for who in range(0, 100, 2)]
     without = read(lines.filter(pl.col("page") != "price"), item="code", label="page")
     assert bk.score(found, without)["count", "odds_ratio"].rows() == [(0, None)]
+    assert bk.covers(found, without).is_empty()
 
 
 def test_steps_may_be_named_by_their_codes(lines):
@@ -209,6 +214,40 @@ def test_init_writes_the_sections_of_a_log(lines, tmp_path, monkeypatch):
     assert run["funnel"]["item"].unique(maintain_order=True).to_list() == ["home", "reviews", "exit"]
     page = text_of((run.directory / "report.html").read_text())
     assert page.count("The commonest last event") == page.count("The commonest path") == 1
+
+
+@pytest.mark.parametrize(("seconds", "window"), [(20, "10m"), (0.5, "10s")])
+def test_init_cuts_a_stream_into_windows(lines, seconds, window, tmp_path):
+    times = START + pl.duration(milliseconds=int(1000 * seconds) * pl.int_range(800))
+    lines.select(timestamp=times, level=pl.lit("INFO"), event="page").write_csv(tmp_path / "log.csv")
+    config = tomllib.loads(starter_config({"path": [str(tmp_path / "log.csv")]}, tmp_path / "log.toml"))
+    assert [config["data"].get(key) for key in ("time", "item", "window")] == ["timestamp", "event", window]
+    assert "next_steps" in config
+
+
+def test_a_command_keeps_the_attribute_of_a_log_whose_columns_it_guesses(lines, tmp_path):
+    lines.drop("code").rename({"visitor": "user_id", "at": "timestamp", "page": "event"}).write_csv(
+        path := tmp_path / "log.csv"
+    )
+    done = CliRunner().invoke(app, ["funnel", str(path), "--steps", "home", "--steps", "buy", "--by", "device"])
+    assert "device,desk,2,buy,55," in done.stdout
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["next-steps"],
+        ["funnel", "--steps", "home", "--steps", "buy", "--within", "1h"],
+        ["discover-precursors", "--outcome", "buy"],
+    ],
+)
+def test_a_printed_result_can_be_piped_on(lines, command, tmp_path):
+    lines.write_csv(path := tmp_path / "log.csv")
+    command = [command[0], str(path), "--customer", "visitor", "--time", "at", "--item", "page", *command[1:]]
+    printed = CliRunner().invoke(app, command).stdout
+    CliRunner().invoke(app, [*command, "-o", str(tmp_path / "saved.parquet")])
+    CliRunner().invoke(app, ["show", "-", "-o", str(tmp_path / "piped.parquet")], input=printed)
+    assert bk.load(tmp_path / "piped.parquet").rows() == bk.load(tmp_path / "saved.parquet").rows()
 
 
 def test_windows_are_named_and_have_no_leavers(lines, tmp_path, monkeypatch):

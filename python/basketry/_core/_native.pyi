@@ -310,6 +310,11 @@ def measure_precursors(
 ) -> tuple[list[Series], int]:
     """The same columns for given precursors, and the number of outcomes."""
 
+def cover_precursors(
+    study: _Study, antecedents: Series, in_order: Series, bytes_per_row: float, limits: Control
+) -> list[Series]:
+    """The first row of each customer with the antecedent before any outcome, and of each who then had one."""
+
 class _TaxonomyFields(Protocol):
     @property
     def is_across(self) -> bool: ...

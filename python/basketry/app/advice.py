@@ -3,12 +3,14 @@
 import tempfile
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
 
 from basketry.app.settings import Settings, limits_in, open_data
+from basketry.app.stream import stream_in, window_for
 from basketry.control import Control
 from basketry.data import Counter
 from basketry.data.sources import is_table
@@ -53,6 +55,11 @@ def choices(data: Settings) -> tuple[list[Choice], list[Reading]]:
         folder = Path(data.get("temp_dir") or tempfile.gettempdir()) if data.get("scan") else None
         with without_secrets(sources := sources_in(data, folder)):
             readings, sample = pipeline.planner.readings_of(sources)
+        if readings and (stream := stream_in(sample.columns, readings[0], data)):
+            with suppress(InputError):
+                given = {**data, **stream.arguments}
+                window = window_for(given)
+                return [Choice(stream, [window], [], open_data({**given, window.name: window.value}))], readings
         best = readings[: 1 if winner(readings) else _MOST_CHOICES]
         found, errors = [], []
         for reading in best:

@@ -96,7 +96,7 @@ class Config:
             paths = [given["path"]] if isinstance(given["path"], str) else given["path"]
             given["path"] = [self.place(one) for one in paths]
             for name, task in self.tasks.items():
-                given = keeping(given, task.attributes(self.sections[name]))
+                given = keeping(given, task.attributes(self.sections[name]), is_log=task.kind.is_ordered)
         given |= {key: self.place(given[key]) for key in _PLACE_KEYS if key in given}
         return given | {key: str(self.path(given[key])) for key in _PATH_KEYS if isinstance(given.get(key), str)}
 

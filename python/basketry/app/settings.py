@@ -47,10 +47,10 @@ def open_data(settings: Settings) -> Counter:
     return function(**arguments)
 
 
-def keeping(data: Settings, attributes: Iterable[str]) -> dict[str, Any]:
-    """Arguments of `read` that keep these columns, which line items would otherwise lose."""
+def keeping(data: Settings, attributes: Iterable[str], *, is_log: bool = False) -> dict[str, Any]:
+    """Arguments of `read` that keep these columns, which line items would otherwise lose. A log is always such."""
     columns = [name for name in attributes if folded(name) not in map(folded, (BASKET_SIZE, PERIOD))]
-    if not columns or not data.keys() & {"item", "basket"}:
+    if not columns or not (is_log or data.keys() & {"item", "basket"}):
         return dict(data)
     names = {folded(name): name for name in flattened([data.get("attributes", []), columns])}
     return {**data, "attributes": list(names.values())}

@@ -150,17 +150,18 @@ def _of_log(tx: Transactions, excluded: Settings, reasons: Mapping[str, str]) ->
 
 
 def _example_steps(tx: Transactions, excluded: Settings) -> list[Item]:
-    """The usual start, and the usual step before the common end that is likeliest to be the last, and that end."""
+    """The usual start, the usual step before a likely outcome, and that outcome.
+
+    That is the common end that is likeliest to be last. A window ends anywhere, so there it is a rare event.
+    """
     with warnings.catch_warnings(action="ignore", category=BasketryWarning):
         steps = next_steps(tx, merge_repeats=True, **excluded).with_columns(pl.col(SIDES).list.first())
     source, target = map(pl.col, SIDES)
-    ends = steps.filter(target.is_null()).head(_COMMON_ENDS).sort("share", descending=True, maintain_order=True)
+    ends = steps.filter(target.is_null()).head(_COMMON_ENDS)
+    ends = ends.reverse() if noun_of(tx) == "windows" else ends.sort("share", descending=True, maintain_order=True)
     end = ends["antecedent"].first()
-    start, before = (
-        steps.filter(source.is_null())["consequent"],
-        steps.filter(target.eq_missing(end))["antecedent"].drop_nulls(),
-    )
-    others = [item for item in (*start.head(1), *before.head(1)) if item != end]
+    start, before = steps.filter(source.is_null()), steps.filter(target.eq_missing(end), source.is_not_null())
+    others = [item for item in (*start["consequent"].head(1), *before["antecedent"].head(1)) if item != end]
     return [*dict.fromkeys(others), *ends["antecedent"].head(1)]
 
 

@@ -39,7 +39,7 @@ mod _native {
     #[pymodule_export]
     use crate::labels::{are_plain, attach_labels, find_ids};
     #[pymodule_export]
-    use crate::logs::{count_funnel, count_next_steps, discover_precursors, measure_precursors};
+    use crate::logs::{count_funnel, count_next_steps, cover_precursors, discover_precursors, measure_precursors};
     #[pymodule_export]
     use crate::mining::{apriori, apriori_trace, census, counts_from_closed, generate_rules, put_in_order, search};
     #[pymodule_export]

@@ -4,14 +4,14 @@ use arrow_array::Float64Array;
 use basketry_core::Lists;
 use basketry_core::data::NONE;
 use basketry_core::sequences::funnel::{self, FunnelQuery};
-use basketry_core::sequences::next_steps;
 use basketry_core::sequences::precursors::{Pattern, Precursor, Study};
+use basketry_core::sequences::{Events, next_steps};
 use pyo3::prelude::*;
 
 use crate::arrow::{IdLists, Series, check_ids};
 use crate::mining::price_of;
 use crate::run::{InputError, run};
-use crate::sequences::Histories;
+use crate::sequences::{Histories, as_rows};
 
 fn column<R, T>(rows: &[R], cell: impl Fn(&R) -> T) -> Series
 where
@@ -96,7 +96,7 @@ impl StudyFields {
     fn run<T: Send>(
         &self,
         limits: &Bound<'_, PyAny>,
-        work: impl Fn(&Study) -> basketry_core::Result<T> + Sync,
+        work: impl Fn(&Study, &Events) -> basketry_core::Result<T> + Sync,
     ) -> PyResult<T> {
         check_ids(&self.outcome, self.histories.items())?;
         let groups = self.histories.groups(self.groups.as_ref())?;
@@ -104,8 +104,17 @@ impl StudyFields {
         self.histories.run(limits, |events, job| {
             let data = events.sequences(job.control)?.into_steps(false, job.control)?;
             let (groups, _claim) = events.by_step(groups, job.control)?;
-            work(&Study::new(&data, &self.outcome, &groups, &events.by_sequence(&owners), job.control)?)
+            work(&Study::new(&data, &self.outcome, &groups, &events.by_sequence(&owners), job.control)?, events)
         })
+    }
+
+    fn patterns(&self, antecedents: &IdLists, in_order: &Series) -> PyResult<Vec<Pattern>> {
+        let pattern = |(items, is_in_order): (&[u32], bool)| match *items {
+            [a] => Ok(Pattern::One(a)),
+            [a, b] => Ok(if is_in_order { Pattern::Then(a, b) } else { Pattern::Both(a, b) }),
+            _ => Err(InputError::new_err("A precursor has one item or two.")),
+        };
+        antecedents.below(self.histories.items())?.iter().zip(in_order.flags()?).map(pattern).collect()
     }
 }
 
@@ -131,7 +140,7 @@ pub fn discover_precursors(
     price: (f64, f64),
     limits: &Bound<'_, PyAny>,
 ) -> PyResult<([Series; 9], Series, u64)> {
-    fields.run(limits, |study| {
+    fields.run(limits, |study, _| {
         let (found, corrections) = (study.discover(alpha, top_k, price_of(price))?, study.corrections());
         let adjusted = column(&found, |one| (one.log_p + corrections.of(one.pattern).ln()).exp().min(1.0));
         Ok((precursor_columns(&found), adjusted, study.outcomes()))
@@ -145,12 +154,18 @@ pub fn measure_precursors(
     in_order: Series,
     limits: &Bound<'_, PyAny>,
 ) -> PyResult<([Series; 9], u64)> {
-    let pattern = |(items, is_in_order): (&[u32], bool)| match *items {
-        [a] => Ok(Pattern::One(a)),
-        [a, b] => Ok(if is_in_order { Pattern::Then(a, b) } else { Pattern::Both(a, b) }),
-        _ => Err(InputError::new_err("A precursor has one item or two.")),
-    };
-    let antecedents = antecedents.below(fields.histories.items())?;
-    let patterns: Vec<Pattern> = antecedents.iter().zip(in_order.flags()?).map(pattern).collect::<PyResult<_>>()?;
-    fields.run(limits, |study| Ok((precursor_columns(&study.measure(&patterns)?), study.outcomes())))
+    let patterns = fields.patterns(&antecedents, &in_order)?;
+    fields.run(limits, |study, _| Ok((precursor_columns(&study.measure(&patterns)?), study.outcomes())))
+}
+
+#[pyfunction]
+pub fn cover_precursors(
+    fields: StudyFields,
+    antecedents: IdLists,
+    in_order: Series,
+    bytes_per_row: f64,
+    limits: &Bound<'_, PyAny>,
+) -> PyResult<[Series; 2]> {
+    let patterns = fields.patterns(&antecedents, &in_order)?;
+    fields.run(limits, |study, events| Ok(study.covers(&patterns, bytes_per_row)?.map(|lists| as_rows(lists, events))))
 }

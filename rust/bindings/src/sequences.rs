@@ -198,7 +198,7 @@ pub fn cover_sequences(
 }
 
 /// Lists of sequences, as the first row of each.
-fn as_rows(mut sequences: Lists, events: &Events) -> Series {
+pub fn as_rows(mut sequences: Lists, events: &Events) -> Series {
     let rows = events.first_rows();
     sequences.items.to_mut().iter_mut().for_each(|sequence| *sequence = rows[*sequence as usize]);
     sequences.into()

@@ -83,7 +83,8 @@ def _run(task: Task, given: Settings) -> None:
         is_about_table = patterns is not None and kind_of(patterns).has_conditions
         # A limit that the step declares as its own parameter applies only to the step.
         reading = {name: value for name, value in given.items() if name not in LIMITS or name not in task.own}
-        tx = _read(keeping(reading, task.attributes(settings)), "table" if is_about_table else task.step.layout)
+        reading = keeping(reading, task.attributes(settings), is_log=task.kind.is_ordered)
+        tx = _read(reading, "table" if is_about_table else task.step.layout)
         task.check_against(settings, tx)
     outcome = task.run(settings, tx, patterns)
     if wants_report(given):

@@ -7,7 +7,7 @@ import polars as pl
 
 import basketry as bk
 from basketry import Column, Control, Counter, InputError, Kind, Matched, Section, engine
-from basketry.builtin.kinds.sequences import MERGED, flows, is_set, percent, within_text, without_places
+from basketry.builtin.kinds.sequences import MERGED, UNIT, flows, is_set, percent, within_text, without_places
 
 _FROM = Column("From", "path", empty="(start)")
 _TO = Column("Next", "path", empty="(end)")
@@ -17,9 +17,16 @@ _EARLIER = pl.when("in_order").then(_NAMES.join(" and later ")).otherwise(_NAMES
 # A group with fewer entrants is not named as the best or the worst: its share is mostly chance.
 _TELLING_GROUP = 30
 _LEVEL = 0.05
+_VISIBLY_OVER = 1.02
+
+
+def _require(result: pl.DataFrame, *columns: str) -> None:
+    if missing := [name for name in columns if name not in result.columns]:
+        raise InputError(f"The report of these {bk.kind_of(result).name} needs their column {missing[0]!r}.")
 
 
 def _next_steps(steps: pl.DataFrame, tx: Counter | None) -> Section:
+    _require(steps, "count")
     if steps.is_empty():
         return Section("What comes next", "No step was found.")
     unit = engine.counted_in(steps, tx)
@@ -29,7 +36,7 @@ def _next_steps(steps: pl.DataFrame, tx: Counter | None) -> Section:
     )
     if is_set(steps, "merge_repeats"):
         text += f" {MERGED}"
-    if (steps.group_by("antecedent").agg(pl.sum("share"))["share"] > 1 + 1e-9).any():
+    if (steps.group_by("antecedent").agg(pl.sum("share"))["share"] > _VISIBLY_OVER).any():
         text += (
             " Events that have the same time are one step and all count, so shares can add up to more than 100%, and "
             "an event can follow itself in other company."
@@ -42,9 +49,11 @@ def _next_steps(steps: pl.DataFrame, tx: Counter | None) -> Section:
 
 
 def _funnel(steps: pl.DataFrame, tx: Counter | None) -> Section:
+    _require(steps, "customers")
     if steps.is_empty() or not steps["customers"].max():
         return Section("The funnel", "Nobody took the first step.")
-    unit, attribute = engine.counted_in(steps, tx), steps.get_column("attribute", default=pl.Series()).first()
+    unit = engine.counted_in(steps, tx)
+    attribute = steps["attribute"][0] if {"attribute", "stratum"} <= set(steps.columns) else None
     text = (
         f"Each row counts the {unit} that got this far, taking the steps in this order{within_text(steps)}. Other "
         "things may have happened in between. The times are medians."
@@ -91,20 +100,31 @@ def _range(steps: pl.DataFrame, attribute: str) -> str:
 
 
 def _count_precursors(precursors: Matched, control: Control) -> pl.DataFrame:
-    items, ids = precursors.items["antecedent"], precursors.ids["antecedent"]
-    if precursors.labels["in_order"].dtype != pl.Boolean or precursors.labels["in_order"].has_nulls():
-        raise InputError("The column 'in_order' must be true or false in every row.")
+    return _study(precursors, "score", control).measure(*_antecedents(precursors), control)
+
+
+def _cover_precursors(precursors: Matched, control: Control) -> pl.DataFrame:
+    return _study(precursors, "covers", control).covers(*_antecedents(precursors), control)
+
+
+def _study(precursors: Matched, function: str, control: Control) -> engine.Study:
     outcome = [] if precursors.setting("outcome") is None else precursors.ids["outcome"][0].to_list()
-    adjusted = precursors.setting("adjust_for")
-    histories = engine.Histories.of(precursors.source, "score", control)
-    study = engine.Study.of(histories, outcome, [] if adjusted is None else list(adjusted), control)
+    adjusted, histories = precursors.setting("adjust_for"), engine.Histories.of(precursors.source, function, control)
+    return engine.Study.of(histories, outcome, [] if adjusted is None else list(adjusted), control)
+
+
+def _antecedents(precursors: Matched) -> tuple[pl.Series, pl.Series, pl.Series]:
+    """Their ids in the given order, whether that order matters, and whether the data has their items."""
+    items, ids, in_order = precursors.items["antecedent"], precursors.ids["antecedent"], precursors.labels["in_order"]
+    if in_order.dtype != pl.Boolean or in_order.has_nulls():
+        raise InputError("The column 'in_order' must be true or false in every row.")
     # Ids come in ascending order, which is that of their items.
     ordered = ids.zip_with(items.list.first() <= items.list.last(), ids.list.reverse())
-    is_known = precursors.found["antecedent"]
-    return study.measure(ordered, precursors.labels["in_order"], is_known, control)
+    return ordered, in_order, precursors.found["antecedent"]
 
 
 def _precursors(precursors: pl.DataFrame, tx: Counter | None) -> Section:
+    _require(precursors, "customers", "count", "expected_count", "odds_ratio")
     if precursors.is_empty():
         text = "No event, pair or order was found to make the outcome clearly likelier."
         return Section("What leads to the outcome", text, summary=text, priority=3)
@@ -120,7 +140,7 @@ def _precursors(precursors: pl.DataFrame, tx: Counter | None) -> Section:
     if is_tested:
         text += " Only differences that are too large to be chance are listed, allowing for all that was tried."
     if is_tested and (precursors["antecedent"].list.len() > 1).any():
-        text += " Two events are listed only if they say more than either alone, and an order only if it matters."
+        text += " Two events are listed only if they say more than either alone, and an order only if it adds to that."
     if (precursors["odds_ratio"] == math.inf).any():
         text += f" A ratio of ∞ means that, among comparable {unit}, {outcome} never came without it."
     table = precursors.head(_SHOWN_ROWS).with_columns(antecedent=_EARLIER).drop("outcome")
@@ -131,10 +151,13 @@ def _precursors(precursors: pl.DataFrame, tx: Counter | None) -> Section:
     )
     if 1 < (first["odds_ratio"] or 0) < math.inf:
         ratio = bk.cell_text(first["odds_ratio"], Column())
-        summary += f" From then on, its odds of coming next are {ratio} times as high."
+        summary += f" From then on, the odds that {outcome} comes next are {ratio} times as high."
     if precursors.height > _SHOWN_ROWS:
         text += f" These are the first {_SHOWN_ROWS} of {precursors.height:,}."
     text += "\n\nThese need not be causes: one may be a step on the way, or a sign of what was coming anyway."
+    singles = [items for items in precursors["antecedent"].to_list() if len(items) == 1]
+    if any(items[1:] in singles for items in precursors.head(_SHOWN_ROWS).filter("in_order")["antecedent"].to_list()):
+        text += " If the later of two events is also listed alone, their order may only show that it was recent."
     looks = {"customers": Column(unit.title())}
     return Section(
         f"What leads to {outcome}", text, table, lambda width: flows(precursors, width), looks, summary, priority=3
@@ -161,6 +184,7 @@ KINDS = [
             "share": Column("Share", "percent", importance=3),
             "median_gap": Column("Typical delay", importance=1),
             "merge_repeats": _HIDDEN,
+            **UNIT,
         },
         order=["-count", "antecedent", "consequent"],
         section=_next_steps,
@@ -182,6 +206,7 @@ KINDS = [
             "median_gap": Column("Time since the step before", importance=1),
             "median_time": Column("Since the first"),
             "total": _HIDDEN,
+            **UNIT,
         },
         section=_funnel,
         plot=_funnel_plot,
@@ -205,8 +230,10 @@ KINDS = [
             "p_value": Column(format="p", importance=-1),
             "adjusted_p_value": Column(format="p", importance=1),
             **dict.fromkeys(["outcome_count", "adjust_for"], _HIDDEN),
+            **UNIT,
         },
         count=_count_precursors,
+        covers=_cover_precursors,
         section=_precursors,
         plot=flows,
         **_IN_ORDER,

@@ -101,7 +101,7 @@ def without_places(result: pl.DataFrame, tx: Counter | None) -> pl.DataFrame:
 
 def _sequences(sequences: pl.DataFrame, tx: Counter | None) -> Section:
     steps, unit = sequences.filter(pl.col("sequence").list.len() > 1), engine.counted_in(sequences, tx)
-    if is_set(steps, "consecutive"):
+    if is_set(steps, "consecutive") and {"count", "total"} <= set(steps.columns):
         return _paths(steps, unit)
     text = (
         f"Each row is a series of steps, with the number of {unit} that have them in this order. Items "
@@ -174,6 +174,8 @@ def flows(patterns: pl.DataFrame, width: int) -> Any:
 
 
 _ORDERED: dict[str, Any] = {"unit": "customers", "is_ordered": True, "plot": flows}
+UNIT = {"unit": Column(importance=1)}
+"""The column that says when sessions or windows were counted."""
 _SIDES = {"antecedent": Column("First"), "consequent": Column("Later")}
 KINDS = [
     Kind(
@@ -186,6 +188,7 @@ KINDS = [
             "count": Column("Customers", importance=2),
             "support": Column("Share", "percent", importance=1, decimals=4),
             **MARGINS,
+            **UNIT,
             **dict.fromkeys(["consecutive", "merge_repeats"], Column(hidden=True)),
         },
         order=["-count", "size", "sequence"],
@@ -207,6 +210,7 @@ KINDS = [
             "sequential": Column(importance=1),
             "support": Column(importance=-1, decimals=4),
             **MARGINS,
+            **UNIT,
         },
         order=["-confidence", "-count"],
         count=_count_rules,
@@ -228,6 +232,7 @@ KINDS = [
             "median_gap": Column("Typical delay", importance=1),
             "p_value": Column(format="p", importance=-1),
             "adjusted_p_value": Column(format="p"),
+            **UNIT,
         },
         # In other data they are counted as the sequential rules that they suggest.
         count=_count_rules,

@@ -9,9 +9,12 @@ import polars as pl
 from basketry import _core
 from basketry.control import Control
 from basketry.data.adjustment import named_groupings
+from basketry.data.conditions import COVERED_ROW_BYTES
 from basketry.data.grouping import number_groups
 from basketry.data.histories import Histories
 from basketry.data.sources import ID_LISTS
+from basketry.plugin.completion import with_holds
+from basketry.plugin.engine.sequences import covered_pairs
 
 _FIGURES = ("customers", "count", "expected_count", "odds_ratio", "odds_ratio_low", "odds_ratio_high", "p_value")
 # The bytes of a row's figures and its outcome, and of each item with its label and its code.
@@ -56,6 +59,15 @@ class Study:
         known = pl.DataFrame(dict(zip(_FIGURES, columns[2:], strict=True)))
         found = known.select(pl.all().gather((is_known.cum_sum() - 1).set(~is_known, None)))
         return self._completed(found.with_columns(pl.col(_FIGURES[:3]).fill_null(0)), outcomes, control)
+
+    def covers(
+        self, antecedents: pl.Series, in_order: pl.Series, is_known: pl.Series, control: Control
+    ) -> pl.DataFrame:
+        """List the customers who had each before any outcome, as `cover_sequences` does, and whether it `holds`."""
+        known = antecedents.filter(is_known), in_order.filter(is_known)
+        lists = _core.cover_precursors(self, *known, COVERED_ROW_BYTES, control)
+        found = with_holds(*(covered_pairs(self.histories, rows) for rows in lists))
+        return found.with_columns(pattern=is_known.arg_true().gather(found["pattern"]))
 
     def _completed(self, found: pl.DataFrame, outcomes: int, control: Control) -> pl.DataFrame:
         columns = [_core.repeated(outcomes, found.height, control).alias("outcome_count")]

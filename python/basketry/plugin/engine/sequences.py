@@ -32,7 +32,7 @@ def count_sequences(histories: Histories, sequences: pl.Series, query: SequenceQ
 
 def cover_sequences(histories: Histories, sequences: pl.Series, query: SequenceQuery, control: Control) -> pl.DataFrame:
     """List those customers: each `pattern` by its position, with the row of each one's first `transaction`."""
-    return _pairs(histories, _core.cover_sequences(histories, sequences, query, COVERED_ROW_BYTES, control))
+    return covered_pairs(histories, _core.cover_sequences(histories, sequences, query, COVERED_ROW_BYTES, control))
 
 
 def count_sequential_rules(
@@ -49,10 +49,11 @@ def cover_sequential_rules(
     found = _core.cover_sequential_rules(
         histories, rules[SIDES[0]], rules[SIDES[1]], within, COVERED_ROW_BYTES, control
     )
-    return [_pairs(histories, rows) for rows in found]
+    return [covered_pairs(histories, rows) for rows in found]
 
 
-def _pairs(histories: Histories, rows: pl.Series) -> pl.DataFrame:
+def covered_pairs(histories: Histories, rows: pl.Series) -> pl.DataFrame:
+    """Each `pattern` and `transaction`, from a list of rows for each pattern."""
     pairs = as_pairs(pl.int_range(len(rows), dtype=pl.UInt32, eager=True), rows)
     return pairs.with_columns(histories.positions(pairs["transaction"]))
 

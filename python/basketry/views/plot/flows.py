@@ -19,7 +19,7 @@ from basketry.views.plot.text import LINE_BREAK, fitted, inert
 
 _MOST_FLOWS = 100
 # In pixels: the thickest band, the minimum height of a label's row, and the space between rows.
-_THICKEST, _ROW, _GAP = 30, 24, 6
+_THICKEST, _ROW, _GAP = 36, 24, 6
 # The share of the width that each column of labels takes.
 _LABELS = 0.27
 # A band that is thinner than this has no room for its share.
@@ -129,7 +129,8 @@ def _flows(steps: pl.DataFrame, kind: Kind, top_k: int, width: int) -> alt.Layer
                 shares.append({"x": -edge, "y": top + thickness[place] / 2, "share": share})
     notes = [
         look.share_of(len(bands), steps.height, "steps"),
-        "A wider band has more steps. Its percentage is out of all the steps from that event." * bool(bands),
+        "A wider band has more steps. Its percentage is out of all the times that the event on the left happened."
+        * bool(bands),
     ]
     return look.finished(_layers(areas, nodes, shares, width, height), "What comes next", notes, width, height)
 

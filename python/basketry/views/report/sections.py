@@ -56,4 +56,4 @@ def laid_out(section: Section, figures: Figures) -> LaidOut:
 
 
 def _is_figure(values: pl.Series, column: Column) -> bool:
-    return values.dtype.is_numeric() and column.format != "id"
+    return (values.dtype.is_numeric() or values.dtype == pl.Duration) and column.format != "id"

@@ -18,7 +18,7 @@ use super::Sequences;
 use crate::sort::{sort_by, sort_into_bins};
 use crate::statistics::{common_odds_ratio, expected_and_excess, log_p_stratified};
 use crate::strata::log_margin;
-use crate::{Claim, Control, Price, Result, ResultSize};
+use crate::{Claim, Control, Lists, Price, Result, ResultSize};
 
 /// The patterns that are tested at a time: enough to give every thread work, and few to waste past the last one wanted.
 const BATCH: usize = 32;
@@ -167,6 +167,20 @@ impl<'s> Study<'s> {
     /// The figures of given patterns.
     pub fn measure(&self, patterns: &[Pattern]) -> Result<Vec<Precursor>> {
         patterns.par_iter().map(|&pattern| self.measure_one(pattern)).collect()
+    }
+
+    /// The sequences that have each pattern before any outcome, and those of them that then have one. An entry will
+    /// take `bytes` in the result.
+    pub fn covers(&self, patterns: &[Pattern], bytes: f64) -> Result<[Lists<'static>; 2]> {
+        let those = |needs_outcome: bool| {
+            let cover = |place: usize| {
+                let sequences = self.onsets(patterns[place]).into_iter().map(|onset| onset.sequence);
+                let sequences = sequences.filter(|&one| !needs_outcome || self.rows.has_outcome[one as usize]);
+                self.control.check().map(|()| sequences.collect())
+            };
+            Lists::build_affordable(patterns.len(), cover, bytes, self.control)
+        };
+        Ok([those(false)?, those(true)?])
     }
 
     fn measure_one(&self, pattern: Pattern) -> Result<Precursor> {

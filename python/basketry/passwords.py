@@ -64,12 +64,20 @@ def public_text(text: str) -> str:
 def public_settings(value: Any) -> Any:
     """A copy of a config, or of any part of it, without its passwords and secret options."""
     if isinstance(value, Mapping):
-        return {key: _public_options(one) if key == OPTIONS else public_settings(one) for key, one in value.items()}
+        own = {OPTIONS: _public_options, "query": _public_query}
+        return {key: own.get(key, public_settings)(one) for key, one in value.items()}
     if isinstance(value, list):
         return list(map(public_settings, value))
     return public_text(value) if isinstance(value, str) else value
 
 
-def _public_options(options: Mapping[str, Any]) -> dict[str, Any]:
+def _public_query(query: Any) -> Any:
+    """A query may reach another database, through a connection string in quotes."""
+    return (
+        re.sub(r"(?i)(?<=[\s';])(password|pwd)=[^\s';]+", "", public_text(query)) if isinstance(query, str) else query
+    )
+
+
+def _public_options(options: Any) -> Any:
     kept = {name: value for name, value in options.items() if not is_secret(name) or VARIABLE.fullmatch(str(value))}
     return {name: public_uri(value) if isinstance(value, str) else value for name, value in kept.items()}

@@ -116,6 +116,7 @@ def test_without_the_plugin_the_error_says_what_to_install(tmp_path):
         bk.save({"a": [1]}, tmp_path / "new.duckdb")
 
 
+@pytest.mark.filterwarnings("ignore:The .future.infer_string")
 def test_the_constructors_take_a_duckdb_relation_and_an_ibis_table(tmp_path):
     import ibis
 
@@ -128,3 +129,13 @@ def test_the_constructors_take_a_duckdb_relation_and_an_ibis_table(tmp_path):
         tx = bk.Transactions.from_long(table, **LONG, value="paid", where="paid > 2")
         assert tx.items["item", "count"].rows() == [("tea", 2)]
         assert bk.Transactions.from_table(table).count([["product=tea"]])[0] == 2
+
+
+@pytest.mark.usefixtures("alone")
+def test_a_manifest_has_no_password_from_within_a_query(tmp_path):
+    register(lambda *_: pl.DataFrame({"receipt": [1], "product": ["tea"]}))
+    query = "FROM remote('toy://ann:{0}@other/db'), remote('host=other password={0}')"
+    data = {"path": URI, "query": query.format("a-rather"), **LONG}
+    done = bk.run({"data": data, "itemsets": {"min_count": 1}, "output": {"directory": tmp_path}})
+    assert done.manifest["settings"]["data"]["query"] == "FROM remote('toy://ann@other/db'), remote('host=other ')"
+    assert not any(b"a-rather" in file.read_bytes() for file in tmp_path.iterdir())

@@ -90,6 +90,7 @@ def test_what_changed_for_a_product_its_links_and_its_group(opened):
     changes = bk.compare(tx, "week = 2", levels="aisle")
     page = opened(bk.discover_rules(tx, per_item=5), transactions=tx, sections=[changes])
     found(page, "figs")
+    expect(page.locator("#matches small")).to_have_text("404 · fruit · its group changed")
     fall = changes.filter(pl.col("itemset") == ["aisle=fruit"]).row(0, named=True)
     (group,) = (row for row in rows(page) if row[0] == "Its group, aisle=fruit")
     assert (group[1].split()[0], group[2]) == ("down", str(seen := has[4000:, :3].any(axis=1).sum()))

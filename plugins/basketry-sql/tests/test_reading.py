@@ -1,4 +1,3 @@
-import hashlib
 import shutil
 import time
 from pathlib import Path
@@ -57,12 +56,14 @@ def test_a_schema_comes_before_a_dot(shop):
 
 def test_reading_changes_nothing(shop):
     def state():
-        return shop.kind == "postgres" or hashlib.sha256(Path(shop.address).read_bytes()).digest()
+        return shop.kind == "postgres" or {one: one.read_bytes() for one in Path(shop.address).parent.iterdir()}
 
+    if shop.kind == "sqlite":
+        shop.run("PRAGMA journal_mode = WAL")
     before = state()
     for query in (
-        "DELETE FROM lines RETURNING *",
         "DROP TABLE lines",
+        "/* after a comment */ DELETE FROM lines RETURNING *",
         "COMMIT; DELETE FROM lines",
         "SELECT * FROM lines; DELETE FROM lines",
         "WITH gone AS (DELETE FROM lines RETURNING *) SELECT * FROM gone",
@@ -124,7 +125,7 @@ def test_any_driver_by_name(shop):
     bk.save(found := bk.mine_itemsets(tx, min_count=2), address, table="sets")
     assert (counts(tx), bk.load(address, table="sets").equals(found)) == (COUNTS, True)
     with pytest.raises(bk.InputError, match="Cannot read"):
-        bk.read(address, query="DELETE FROM lines RETURNING *", **LONG)
+        bk.read(address, query="/**/ DELETE FROM lines RETURNING *", **LONG)
     assert shop.run("SELECT count(*) FROM lines") == [(5,)]
     with pytest.raises(bk.InputError, match="adbc-driver-nosuch"):
         bk.read("adbc:nosuch:shop", table="lines")
@@ -141,6 +142,12 @@ def test_sqlite_columns_of_mixed_types(shop, function, monkeypatch):
     tx = function(shop.address, table="late", **LONG, value="amount")
     assert (counts(tx), values(tx)) == ({"7": 3, "7A": 1, "8": 1}, [1, 2, 3, 5, 1234567.891])
     assert values(function(shop.address, table="early", **LONG, value="amount")) == [0, 3, 1234567.891]
+
+
+@only("duckdb")
+def test_duckdb_types_that_are_not_used_do_no_harm(shop):
+    query = "SELECT *, interval 1 day AS i, map{1: 2} AS m, union_value(a := 1) AS u, uuid() AS id FROM lines"
+    assert counts(bk.scan(shop.address, query=query, **LONG)) == COUNTS
 
 
 @only("postgres")

@@ -175,12 +175,14 @@ class Sqlite(Adbc):
     can_undo_tables = True
 
     def __init__(self, path: Path, *, is_writing: bool) -> None:
-        uri = f"file:{quote(os.fsencode(path.absolute()), safe='')}?mode={'rwc' if is_writing else 'ro'}"
+        mode = "rwc" if is_writing else "rw" if _would_leave_a_log(path) else "ro"
+        uri = f"file:{quote(os.fsencode(path.absolute()), safe='')}?mode={mode}"
         super().__init__("sqlite", uri, {}, is_writing=is_writing)
 
     def begin(self, is_writing: bool) -> None:
         """Wait a while for another program's write, instead of failing at once."""
         self.cursor.execute("PRAGMA busy_timeout = 5000").fetchall()
+        self.execute(f"PRAGMA query_only = {not is_writing}")
         self.cursor.adbc_statement.set_options(**{"adbc.sqlite.query.batch_rows": str(_SQLITE_BATCH_ROWS)})
         super().begin(is_writing)
 
@@ -219,6 +221,12 @@ class Sqlite(Adbc):
     def parts(self, name: str) -> list[str]:
         """A dot is part of the name."""
         return [name]
+
+
+def _would_leave_a_log(path: Path) -> bool:
+    """In WAL mode a reader creates two files, which only a connection that may write removes again."""
+    with path.open("rb") as file:
+        return file.read(19)[18:] == b"\2" and not Path(f"{path}-wal").exists()
 
 
 def _has_rounded_numbers(column: Any) -> bool:

@@ -30,7 +30,8 @@ def connected(address: bk.Address, *, is_writing: bool) -> Iterator[Database]:
     except kind.errors as error:
         # The secrets go first, while they are still whole.
         message = _REPEATED.sub("", _PREAMBLE.sub("", address.public(str(error)), count=1))
-        raise bk.InputError(" ".join(message.split()).rstrip(".") + ".") from None
+        lines = (" ".join(line.split()) for line in message.splitlines() if line.strip())
+        raise bk.InputError(" ".join(line if line[-1] in ".?!:" else f"{line}." for line in lines)) from None
 
 
 def _driver(address: bk.Address, is_writing: bool) -> tuple[type[Database], tuple[object, ...]]:

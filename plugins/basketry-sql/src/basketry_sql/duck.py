@@ -40,7 +40,12 @@ class DuckDb(Database):
         statement, *others = self.connection.extract_statements(f"SELECT * FROM {source}")
         if others:
             raise duckdb.ParserException("The query must be one SELECT statement")
-        with self.connection.sql(statement).to_arrow_reader(_BATCH_ROWS) as reader:
+        rows = self.connection.sql(statement)
+        # Polars has no such type.
+        unions = [quoted(name) for name, dtype in zip(rows.columns, rows.types, strict=True) if "UNION(" in str(dtype)]
+        if unions:
+            rows = rows.project(f"* REPLACE ({', '.join(f'{name}::VARCHAR AS {name}' for name in unions)})")
+        with rows.to_arrow_reader(_BATCH_ROWS) as reader:
             yield from batches_of(reader)
 
     def default_schema(self) -> str:

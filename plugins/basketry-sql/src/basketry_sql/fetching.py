@@ -4,6 +4,7 @@ The driver runs in a thread of its own. So the caller converts one batch while t
 takes effect even while the server says nothing.
 """
 
+import re
 import threading
 from collections.abc import Iterator
 from contextlib import closing
@@ -15,6 +16,7 @@ import basketry as bk
 from basketry_sql.database import Database, enclosed, quoted
 from basketry_sql.drivers import connected
 
+_OTHER_STATEMENT = re.compile(r"(?i)\s*(insert|update|delete|merge|create|alter|drop|truncate|set|call)\b")
 _POLL_SECONDS = 0.05
 # A driver that cannot cancel its query is left to finish it alone.
 _PATIENCE_SECONDS = 0.4
@@ -81,6 +83,9 @@ class _Fetch(threading.Thread):
 
 def _source(database: Database, address: bk.Address) -> str:
     if address.query is not None:
+        # The database would refuse these too, but with a syntax error that does not say why.
+        if statement := _OTHER_STATEMENT.match(address.query):
+            raise bk.InputError(f"Reading never changes a database, so the query must be a SELECT, not {statement[1]}.")
         return enclosed(address.query)
     if address.table is not None:
         return ".".join(map(quoted, database.parts(address.table)))

@@ -151,7 +151,9 @@ async function setUpLookup({ packed, unit }) {
     profile.focus();
   });
   const [partnered, changed] = [data.partners, data.changes].map((table) => new Set(table?.item.concat(table.partner)));
-  const marks = (id) => [partnered.has(id) && "has partners", changed.has(id) && "changed"];
+  const changedNames = new Set([...changed].map((id) => data.items.item[id]));
+  const hasGroupChanged = (id) => data.levels.some((name, level) => changedNames.has(`${name}=${data.items[`level${level}`][id]}`));
+  const marks = (id) => [partnered.has(id) && "has partners", changed.has(id) ? "changed" : hasGroupChanged(id) && "its group changed"];
   let matches = [];
   let active = 0;
 

@@ -190,6 +190,18 @@ pub(crate) fn blocks(len: usize, step: usize) -> impl IndexedParallelIterator<It
     (0..len.div_ceil(step)).into_par_iter().map(move |block| block * step..len.min((block + 1) * step))
 }
 
+/// The places below `len` at which a run starts, and then `len`: the offsets of those runs.
+pub(crate) fn offsets_where(len: usize, is_start: impl Fn(usize) -> bool + Sync) -> Vec<usize> {
+    let starts = |block: std::ops::Range<usize>| block.filter(|&place| is_start(place));
+    let lengths: Vec<usize> = blocks(len, BLOCK).map(|block| starts(block).count()).collect();
+    let mut offsets = vec![0; lengths.iter().sum::<usize>() + 1];
+    offsets[lengths.iter().sum::<usize>()] = len;
+    blocks(len, BLOCK).zip(split_into(&mut offsets, lengths)).for_each(|(block, offsets)| {
+        offsets.iter_mut().zip(starts(block)).for_each(|(offset, start)| *offset = start);
+    });
+    offsets
+}
+
 /// Steps `chosen`, ascending indices below `len`, to the next such choice. False after the last.
 pub(crate) fn next_combination(chosen: &mut [usize], len: usize) -> bool {
     let slack = len - chosen.len();

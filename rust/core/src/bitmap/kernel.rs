@@ -17,6 +17,25 @@ enum Level {
     Avx512,
 }
 
+/// Starts to bring `values[index]` into the cache, without waiting for it. The index may be out of bounds.
+#[inline(always)]
+pub(crate) fn prefetch<T>(values: &[T], index: usize) {
+    let address = values.as_ptr().wrapping_add(index);
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 CPU has the instruction, which reads nothing and accepts any address.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
+}
+
+/// The same for so many evenly spaced `PLACES` of a short range. A loop over its cache lines would be mispredicted.
+#[inline(always)]
+pub(crate) fn prefetch_range<const PLACES: usize, T>(values: &[T], range: std::ops::Range<usize>) {
+    (0..PLACES).for_each(|place| prefetch(values, range.start + range.len().saturating_sub(1) * place / (PLACES - 1)));
+}
+
 impl Kernel {
     /// Every kernel that this CPU can run, slowest first.
     pub fn supported() -> Vec<Self> {

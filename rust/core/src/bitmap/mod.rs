@@ -9,5 +9,6 @@ mod slots;
 mod words;
 
 pub use kernel::Kernel;
+pub(crate) use kernel::{prefetch, prefetch_range};
 pub(crate) use slots::{Slots, digits};
 pub(crate) use words::{and_count, and_into, count_groups, count_within, is_subset, ones_within, transpose};

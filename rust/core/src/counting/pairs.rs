@@ -1,4 +1,4 @@
-//! Which items occur with which. Discovery, Apriori and the recommender all count pairs here.
+//! Which items occur with which. Discovery, the test of order, Apriori and the recommender all count pairs here.
 //!
 //! The pairs of one item are counted from its rows, into one array by id that stays in the cache. What does not stay
 //! there is the rows, which lie all over the data: [`Transactions::visit_rows`] hides most of that wait.
@@ -34,7 +34,7 @@ impl<T: Copy + Default + PartialEq + AddAssign> Neighbours<T> {
         Self { items: vec![0; items + 1], len: 0, sums: vec![T::default(); items] }
     }
 
-    /// Sums `weight` of each row, which is never the default, for the ids under `below`.
+    /// Sums `weight` of each row for the ids under `below`.
     pub fn add_up(
         &mut self,
         data: &Transactions,
@@ -44,22 +44,27 @@ impl<T: Copy + Default + PartialEq + AddAssign> Neighbours<T> {
         control: &Control,
     ) -> Result<()> {
         self.clear();
-        let (items, sums, mut len) = (&mut self.items[..], &mut self.sums[..], 0);
-        let visited = data.visit_rows(rows, control, |row, held| {
+        data.visit_rows(rows, control, |row, held| {
             let weight = weight(row);
-            // An item that was seen before is overwritten by the next, which spares a branch.
-            for &item in held.iter().take_while(|&&item| item < below) {
-                let sum = &mut sums[item as usize];
-                items[len] = item;
-                len += usize::from(*sum == T::default());
-                *sum += weight;
-            }
-        });
-        self.len = len;
-        visited
+            self.add(held.iter().take_while(|&&item| item < below).map(|&item| (item, weight)));
+        })
     }
 
-    fn clear(&mut self) {
+    /// Adds each weight to the sum of its item. No weight may bring a sum back to the default.
+    #[inline(always)]
+    pub fn add(&mut self, weighted: impl Iterator<Item = (u32, T)>) {
+        let (items, sums, mut len) = (&mut self.items[..], &mut self.sums[..], self.len);
+        // An item that was seen before is overwritten by the next, which spares a branch.
+        for (item, weight) in weighted {
+            let sum = &mut sums[item as usize];
+            items[len] = item;
+            len += usize::from((*sum == T::default()) & (weight != T::default()));
+            *sum += weight;
+        }
+        self.len = len;
+    }
+
+    pub fn clear(&mut self) {
         self.items[..self.len].iter().for_each(|&item| self.sums[item as usize] = T::default());
         self.len = 0;
     }

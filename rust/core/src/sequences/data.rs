@@ -2,9 +2,15 @@
 
 use std::ops::Range;
 
+use rayon::prelude::*;
+
 use crate::data::{NONE, Transactions, normalise};
+use crate::lists::offsets_where;
 use crate::sort::sort_by;
 use crate::{Claim, Control, Lists, Result};
+
+/// The fewest transactions that are worth handing to another thread.
+const BLOCK: usize = 1 << 13;
 
 /// The transactions of each customer, earliest first.
 pub struct Events<'d> {
@@ -20,12 +26,16 @@ impl<'d> Events<'d> {
     /// Each slice has an entry for each row. Every occurrence of a row of the customer [`NONE`] is a customer.
     pub fn new(data: &'d Transactions, customers: &[u32], times: &[i64], control: &'d Control) -> Result<Self> {
         let claim = control.claim::<[u64; 3]>(times.len())?;
-        let mut sorted: Vec<_> =
-            customers.iter().zip(times).zip(0..).map(|((&who, &time), row)| (who, time, row)).collect();
-        if !sorted.is_sorted() {
-            sort_by(&mut sorted, &Ord::cmp, control)?;
+        let events = (customers, times, 0..times.len() as u32).into_par_iter();
+        let mut sorted: Vec<_> = events.with_min_len(BLOCK).map(|(&who, &time, row)| (who, time, row)).collect();
+        // As one integer, which is compared without a branch.
+        let key = |&(who, time, row): &(u32, i64, u32)| {
+            u128::from(who) << 96 | u128::from(time.abs_diff(i64::MIN)) << 32 | u128::from(row)
+        };
+        if sorted.par_windows(2).with_min_len(BLOCK).any(|pair| key(&pair[0]) > key(&pair[1])) {
+            sort_by(&mut sorted, &|a, b| key(a).cmp(&key(b)), control)?;
         }
-        let starts = crate::lists::offsets_of(sorted.chunk_by(|a, b| a.0 == b.0 && a.0 != NONE).map(<[_]>::len));
+        let starts = offsets_where(sorted.len(), |event| starts_history(&sorted, event));
         Ok(Self { data, sorted, starts, _claim: claim })
     }
 
@@ -55,21 +65,36 @@ impl<'d> Events<'d> {
 
     /// With the transactions of one customer and time as one element.
     pub fn sequences(&self, control: &'d Control) -> Result<Sequences<'d>> {
-        let mut sequences = Sequences::new(self.data.item_counts().len(), control);
-        for events in self.starts.windows(2).map(|ends| &self.sorted[ends[0]..ends[1]]) {
-            control.check()?;
-            for together in events.chunk_by(|a, b| a.1 == b.1) {
-                let rows = || together.iter().map(|event| self.data.rows().get(event.2 as usize));
-                sequences.elements.reserve(rows().map(<[u32]>::len).sum(), &mut sequences.claim)?;
-                rows().for_each(|row| sequences.elements.items.to_mut().extend_from_slice(row));
-                sequences.push(&[], together[0].1)?;
-            }
-            let (who, _, row) = events[0];
-            sequences.close(if who == NONE { self.data.frequency(row as usize) } else { 1 })?;
-        }
-        sequences.elements = normalise(std::mem::take(&mut sequences.elements), control)?;
-        Ok(sequences)
+        let Self { data, sorted, .. } = self;
+        let (mut claim, mut scratch) = (control.empty_claim(), control.claim::<u32>(sorted.len())?);
+        let rows: Vec<u32> = sorted.par_iter().with_min_len(BLOCK).map(|event| event.2).collect();
+        let mut elements = data.project(&rows, &[], control)?;
+        claim.add::<u8>(elements.bytes())?;
+        claim.add::<i64>(sorted.len() + 2 * self.starts.len())?;
+
+        let starts_element = |event: usize| starts_history(sorted, event) || sorted[event - 1].1 != sorted[event].1;
+        let (times, starts) = if (0..sorted.len()).into_par_iter().with_min_len(BLOCK).all(starts_element) {
+            (sorted.par_iter().with_min_len(BLOCK).map(|event| event.1).collect(), self.starts.clone())
+        } else {
+            // Rows are joined by dropping the offsets between them.
+            scratch.add::<[usize; 2]>(sorted.len())?;
+            let firsts = offsets_where(sorted.len(), starts_element);
+            let offsets = firsts.par_iter().with_min_len(BLOCK).map(|&event| elements.offsets[event]).collect();
+            elements = normalise(Lists::new(offsets, elements.items.into_owned()), control)?;
+            let times = firsts[..elements.len()].par_iter().with_min_len(BLOCK).map(|&event| sorted[event].1).collect();
+            (times, offsets_where(elements.len(), |element| starts_history(sorted, firsts[element])))
+        };
+        let weight =
+            |&start: &usize| if sorted[start].0 == NONE { data.frequency(sorted[start].2 as usize) } else { 1 };
+        let weights = self.starts[..self.starts.len() - 1].par_iter().with_min_len(BLOCK).map(weight).collect();
+        Ok(Sequences { elements, times, starts, weights, items: data.item_counts().len(), claim })
     }
+}
+
+/// Is this one of the `sorted` events the first of its customer?
+#[inline]
+fn starts_history(sorted: &[(u32, i64, u32)], event: usize) -> bool {
+    event == 0 || sorted[event].0 == NONE || sorted[event - 1].0 != sorted[event].0
 }
 
 /// Sequences of elements, which are numbered through all of them.

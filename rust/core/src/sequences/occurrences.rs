@@ -26,10 +26,15 @@ impl<'d> Occurrences<'d> {
         Ok(Self { data, elements: Lists::new(offsets, elements), sequence_of, _claim: claim })
     }
 
+    /// The elements that have `item`, ascending.
+    pub fn elements_of(&self, item: u32) -> &[u32] {
+        self.elements.get(item as usize)
+    }
+
     /// Each sequence that has `item`, and its elements that do.
     #[inline]
     pub fn of(&self, item: u32) -> impl Iterator<Item = (usize, &[u32])> {
-        let mut rest = self.elements.get(item as usize);
+        let mut rest = self.elements_of(item);
         std::iter::from_fn(move || {
             let sequence = self.sequence_of[*rest.first()? as usize] as usize;
             Some((sequence, split_off_below(&mut rest, self.data.span(sequence).end)))
@@ -38,7 +43,7 @@ impl<'d> Occurrences<'d> {
 
     /// Each sequence that has both `items`, and its elements with each of them.
     pub fn of_both(&self, items: [u32; 2]) -> impl Iterator<Item = (usize, [&[u32]; 2])> {
-        let mut rests = items.map(|item| self.elements.get(item as usize));
+        let mut rests = items.map(|item| self.elements_of(item));
         std::iter::from_fn(move || {
             loop {
                 let sequence = self.sequence_of[*rests[0].first()?.max(rests[1].first()?) as usize] as usize;

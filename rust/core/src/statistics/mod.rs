@@ -9,7 +9,7 @@ mod odds;
 mod stratified;
 mod tilted;
 
-pub(crate) use binomial::log_p_heads;
+pub(crate) use binomial::{least_log_p_heads, log_p_heads};
 pub(crate) use fisher::negated;
 pub use fisher::{Table, log_p_greater, log_p_less};
 pub use generalisations::{Objective, RuleSides, against_generalisations};

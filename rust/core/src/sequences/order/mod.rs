@@ -6,6 +6,7 @@
 
 mod calendar;
 mod votes;
+mod windows;
 
 use calendar::{Calendar, Evidence};
 use rayon::prelude::*;
@@ -31,7 +32,7 @@ pub struct OrderQuery {
     pub top_k: Option<usize>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Order {
     pub first: u32,
     pub second: u32,
@@ -67,7 +68,8 @@ pub fn discover(
 ) -> Result<Orders> {
     let (occurrences, mut claim) = (Occurrences::new(data, control)?, control.empty_claim());
     let candidates = votes::significant_orders(&occurrences, query, &mut claim, control)?;
-    let calendar = query.period_starts.as_ref().map(|starts| Calendar::new(&occurrences, starts, &candidates, control));
+    let starts = query.period_starts.as_ref().filter(|_| !candidates.is_empty());
+    let calendar = starts.map(|starts| Calendar::new(&occurrences, starts, &candidates, control));
     let checks = Checks { occurrences: &occurrences, owners, calendar: calendar.transpose()?, query, control };
 
     let (top_k, mut found, mut rest) = (query.top_k.unwrap_or(usize::MAX), Orders::default(), &candidates[..]);

@@ -7,6 +7,7 @@ from collections import Counter
 from fractions import Fraction
 
 import basketry as bk
+import polars as pl
 import pytest
 from brute import subsets
 from polars.testing import assert_frame_equal
@@ -42,6 +43,24 @@ def every_itemset(rows, frequency):
             values[itemset] += times * sum(row[item] for item in itemset)
             counts[itemset] += times
     return [(one, counts[one], values[one]) for one in sorted(counts, key=lambda one: (-values[one], len(one), one))]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_rows_in_many_shards_give_what_their_frequencies_give(seed):
+    rng, (rows, frequency) = random.Random(seed), random_shop(seed)
+    copies = [20_000 // len(rows) * times for times in frequency]
+    baskets = pl.Series(map(list, rows), dtype=pl.List(pl.String))
+    values = pl.Series([[as_number(value) for value in row.values()] for row in rows], strict=False)
+    order = pl.Series(range(len(rows))).repeat_by(pl.Series(copies)).explode(empty_as_null=False).shuffle(seed)
+    tx = bk.Transactions.from_baskets(baskets.gather(order), value=values.gather(order))
+    contains, max_size = list(rows[0])[: seed % 2], rng.choice([2, 3, 9])
+    expected = [
+        (list(itemset), count, as_number(value))
+        for itemset, count, value in every_itemset(rows, copies)
+        if value > 0 and len(itemset) <= max_size and set(contains) <= set(itemset)
+    ]
+    found = bk.mine_high_utility(tx, top_k=30, contains=contains, max_size=max_size, threads=3)
+    assert found["itemset", "count", "value"].rows() == expected[:30]
 
 
 @pytest.mark.parametrize("seed", range(80))

@@ -26,13 +26,17 @@ class Unit:
         """The finest unit in which all these finite `numbers` are exact, and `largest_sum` fits in 64 bits."""
         if numbers.dtype.is_integer():
             return cls()
-        largest = float(numbers.abs().max() or 1)  # type: ignore[arg-type]
+        largest = max(abs(float(one or 0)) for one in (numbers.min(), numbers.max())) or 1  # type: ignore[arg-type]
         digits = [math.floor(math.log10(one)) + 1 for one in (largest, max(largest, largest_sum))]
         return cls(min(_DIGITS - digits[0], _SUM_DIGITS - digits[1], 300))
 
     def encode(self, numbers: pl.Series) -> pl.Series:
         """The Int64 number of units in each number."""
-        return (numbers if self.places is None else (numbers * 10.0**self.places).round()).cast(pl.Int64)
+        if self.places is None:
+            return numbers.cast(pl.Int64)
+        if numbers.has_nulls():
+            return self.encode(numbers.fill_null(0.0)).set(numbers.is_null(), None)
+        return _core.rounded_products(numbers, 10.0**self.places, Control.current())
 
     def exactly(self, number: float) -> Fraction:
         """The units in one number, based on its decimal representation."""

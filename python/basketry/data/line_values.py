@@ -63,7 +63,9 @@ class Amounts:
     def of(cls, data: _core.Data, values: pl.Series) -> Self:
         """Build the amounts of `data`, whose rows have these lists of `values`."""
         flat = values.explode(empty_as_null=False)
-        magnitude = float(flat.cast(pl.Float64).abs().sum())
+        # Most data has no negative value, and needs no copy without the signs.
+        floats = flat.cast(pl.Float64)
+        magnitude = float((floats.abs() if (floats < 0).any() else floats).sum())
         if data.total > len(data):
             lines = as_lines(data, values, 0, len(data))
             magnitude = float((lines["value"].cast(pl.Float64).abs() * lines["frequency"]).sum())

@@ -62,6 +62,13 @@ pub fn lifts(count: Series, x: Series, y: Series, total: Series, limits: &Bound<
     column(count.len(), |row| total[row] as f64 * count[row] as f64 / (x[row] as f64 * y[row] as f64), limits)
 }
 
+/// Each of `numbers` times `factor`, as the nearest integer.
+#[pyfunction]
+pub fn rounded_products(numbers: Series, factor: f64, limits: &Bound<'_, PyAny>) -> PyResult<Series> {
+    let numbers = numbers.floats()?;
+    column(numbers.len(), |row| (numbers[row] * factor).round_ties_even() as i64, limits)
+}
+
 /// Row by row, the ascending union of the lists of all `columns`.
 #[pyfunction]
 pub fn unite(columns: Vec<IdLists>, limits: &Bound<'_, PyAny>) -> PyResult<Series> {

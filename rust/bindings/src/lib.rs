@@ -27,7 +27,7 @@ mod utility;
 #[pyo3::pymodule]
 mod _native {
     #[pymodule_export]
-    use crate::columns::{are_among, lifts, list_sizes, nest, quotients, repeated, unite};
+    use crate::columns::{are_among, lifts, list_sizes, nest, quotients, repeated, rounded_products, unite};
     #[pymodule_export]
     use crate::compare::{compare_items, compare_links, mean_values_by_side};
     #[pymodule_export]

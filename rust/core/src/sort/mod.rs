@@ -15,4 +15,4 @@ mod short;
 pub(crate) use counting::sort_into_bins;
 pub(crate) use quick::sort_by;
 pub(crate) use radix::sort_keyed;
-pub(crate) use short::sort_short;
+pub(crate) use short::{SPARE_CELLS, sort_short};

@@ -3,6 +3,9 @@
 //! An insertion sort mispredicts about once for each id. Here each id goes straight to its rank, the number
 //! of smaller ids, and one vector comparison advances the ranks of many.
 
+/// With this many cells after the ids, [`sort_short`] can always fill its vectors.
+pub(crate) const SPARE_CELLS: usize = 64;
+
 /// Sorts the first `len` of `cells`, fastest if they are few and distinct, and returns whether they are distinct.
 ///
 /// The cells after them are left as they are. They let one load fill a vector, whatever `len` is.

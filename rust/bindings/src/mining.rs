@@ -195,13 +195,13 @@ pub fn generate_rules(
         source.with_counter(job, |counter| {
             let mut rules = rules::generate(&itemsets, counter, &query, price_of(price), job.control)?;
             let Some(labels) = &labels else { return rules.into_rules().map(rule_columns) };
-            let mut labelled = |side| {
-                let offsets = rules.offsets(side)?;
+            let ([left, right], counts) = rules.offsets_and_counts()?;
+            let mut labelled = |side, offsets: Vec<usize>| {
                 let items = labels.picked(SideItems { rules: &mut rules, side, offsets: &offsets })?;
                 Ok(Series::list(core_offsets(offsets), items))
             };
-            let (antecedents, consequents) = (labelled(Side::Antecedent)?, labelled(Side::Consequent)?);
-            let [counts, antecedent_counts, consequent_counts] = rules.counts()?.map(Series::from);
+            let (antecedents, consequents) = (labelled(Side::Antecedent, left)?, labelled(Side::Consequent, right)?);
+            let [counts, antecedent_counts, consequent_counts] = counts.map(Series::from);
             Ok([antecedents, consequents, counts, antecedent_counts, consequent_counts])
         })
     })

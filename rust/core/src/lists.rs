@@ -35,6 +35,12 @@ impl Lists<'_> {
         &self.items[self.offsets[index]..self.offsets[index + 1]]
     }
 
+    /// The same lists, known to be borrowed, so that a hot loop does not ask again at each access.
+    #[inline]
+    pub(crate) fn borrowed(&self) -> Lists<'_> {
+        Lists { offsets: Cow::Borrowed(&self.offsets), items: Cow::Borrowed(&self.items) }
+    }
+
     pub fn iter(&self) -> impl ExactSizeIterator<Item = &[u32]> + Clone {
         self.offsets.windows(2).map(|ends| &self.items[ends[0]..ends[1]])
     }

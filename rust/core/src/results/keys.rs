@@ -1,6 +1,6 @@
 //! Itemsets of one size as integers that sort in the itemsets' order.
 
-use std::ops::{BitAnd, BitOr, BitXor, Not, Shl, Shr};
+use std::ops::{BitAnd, BitOr, BitXor, Not, Shl};
 
 use rayon::prelude::*;
 
@@ -22,9 +22,7 @@ pub(super) trait Key:
     + BitOr<Output = Self>
     + BitXor<Output = Self>
     + Shl<u32, Output = Self>
-    + Shr<u32, Output = Self>
 {
-    fn low_bits(self) -> u32;
     fn trailing_zeros(self) -> u32;
     fn without_lowest_bit(self) -> Self;
 }
@@ -32,11 +30,6 @@ pub(super) trait Key:
 macro_rules! key {
     ($type:ty) => {
         impl Key for $type {
-            #[inline(always)]
-            fn low_bits(self) -> u32 {
-                self as u32
-            }
-
             #[inline(always)]
             fn trailing_zeros(self) -> u32 {
                 self.trailing_zeros()
@@ -54,28 +47,52 @@ key!(u128);
 
 /// Sorts rows of `size` ids, each of at most `bits` bits.
 pub(super) fn sort_rows(rows: &mut [u32], size: usize, bits: u32, control: &Control) -> Result<()> {
-    match size * bits as usize {
-        _ if rows.len() == size => Ok(()),
-        0..=64 => sort_packed::<u64>(rows, size, bits, control),
-        65..=128 => sort_packed::<u128>(rows, size, bits, control),
-        _ => sort_long(rows, size, bits, control),
+    let per_word = (u64::BITS / bits) as usize;
+    if rows.len() == size {
+        Ok(())
+    } else if size <= per_word {
+        sort_packed(rows, size, |row| pack(row, bits), |key, row| unpack(key, bits, row), control)
+    } else if size <= 2 * per_word {
+        let unpack_wide = |key: u128, row: &mut [u32]| {
+            unpack((key >> u64::BITS) as u64, bits, &mut row[..per_word]);
+            unpack(key as u64, bits, &mut row[per_word..]);
+        };
+        sort_packed(rows, size, |row| pack_wide(row, per_word, bits), unpack_wide, control)
+    } else {
+        sort_long(rows, size, bits, control)
     }
 }
 
-fn pack<K: Key>(row: &[u32], bits: u32) -> K {
-    row.iter().fold(K::default(), |key, &item| key << bits | K::from(item))
+#[inline(always)]
+fn pack(row: &[u32], bits: u32) -> u64 {
+    row.iter().fold(0, |key, &item| key << bits | u64::from(item))
 }
 
-fn sort_packed<K: Key>(rows: &mut [u32], size: usize, bits: u32, control: &Control) -> Result<()> {
+/// Each word is packed alone, since a shift across both costs several times as much.
+#[inline(always)]
+fn pack_wide(row: &[u32], per_word: usize, bits: u32) -> u128 {
+    u128::from(pack(&row[..per_word], bits)) << u64::BITS | u128::from(pack(&row[per_word..], bits))
+}
+
+#[inline(always)]
+fn unpack(mut key: u64, bits: u32, row: &mut [u32]) {
+    for item in row.iter_mut().rev() {
+        *item = key as u32 & ((1 << bits) - 1);
+        key >>= bits;
+    }
+}
+
+fn sort_packed<K: Key>(
+    rows: &mut [u32],
+    size: usize,
+    pack: impl Fn(&[u32]) -> K + Send + Sync,
+    unpack: impl Fn(K, &mut [u32]) + Sync,
+    control: &Control,
+) -> Result<()> {
     let _claim = control.claim::<K>(rows.len() / size)?;
-    let mut keys: Vec<K> = rows.par_chunks_exact(size).with_min_len(BLOCK).map(|row| pack(row, bits)).collect();
+    let mut keys: Vec<K> = rows.par_chunks_exact(size).with_min_len(BLOCK).map(pack).collect();
     sort_by(&mut keys, &K::cmp, control)?;
-    rows.par_chunks_exact_mut(size).zip(keys).with_min_len(BLOCK).for_each(|(row, mut key)| {
-        for item in row.iter_mut().rev() {
-            *item = key.low_bits() & ((1 << bits) - 1);
-            key = key >> bits;
-        }
-    });
+    rows.par_chunks_exact_mut(size).zip(keys).with_min_len(BLOCK).for_each(|(row, key)| unpack(key, row));
     Ok(())
 }
 
@@ -83,9 +100,9 @@ fn sort_packed<K: Key>(rows: &mut [u32], size: usize, bits: u32, control: &Contr
 fn sort_long(rows: &mut [u32], size: usize, bits: u32, control: &Control) -> Result<()> {
     let mut claim = control.claim::<u32>(rows.len())?;
     claim.add::<(u128, usize)>(rows.len() / size)?;
-    let (unsorted, prefix) = (rows.to_vec(), (128 / bits) as usize);
+    let (unsorted, prefix) = (rows.to_vec(), 2 * (u64::BITS / bits) as usize);
     let row = |index: usize| &unsorted[index * size..][..size];
-    let key = |index| (pack(&row(index)[..prefix], bits), index);
+    let key = |index| (pack_wide(&row(index)[..prefix], prefix / 2, bits), index);
     let mut keys: Vec<(u128, usize)> = (0..rows.len() / size).into_par_iter().with_min_len(BLOCK).map(key).collect();
     sort_by(&mut keys, &|a, b| a.0.cmp(&b.0).then_with(|| row(a.1)[prefix..].cmp(&row(b.1)[prefix..])), control)?;
     rows.par_chunks_exact_mut(size)

@@ -5,12 +5,20 @@ use std::borrow::Cow;
 use rayon::prelude::*;
 
 use super::{LONG, Part, Rules, Split, confidence};
+use crate::bitmap::prefetch_range;
 use crate::lists::{offsets_of, split_into};
 use crate::sort::{sort_into_bins, sort_keyed};
 use crate::{Claim, Control, Itemsets, Lists, Result};
 
 const BLOCK: usize = 1 << 13;
+/// The rules whose ids are written at a time, and are still in the cache when they are named.
+const RUN: usize = 1 << 9;
+/// The ids in one vector.
+const LANES: usize = 16;
 const BANDS: usize = 1 << 11;
+
+/// For the antecedents and then the consequents: where each starts and ends among the items of that side.
+type Offsets = [Vec<usize>; 2];
 
 #[derive(Clone, Copy)]
 pub enum Side {
@@ -22,7 +30,7 @@ pub enum Side {
 pub struct Generated<'a> {
     splits: Vec<Split>,
     itemsets: &'a Itemsets<'a>,
-    /// Holds the consequents of several items.
+    /// Holds the consequents that are given by position.
     long: Cow<'a, Itemsets<'a>>,
     item_counts: &'a [u64],
     claim: Claim<'a>,
@@ -75,57 +83,43 @@ impl<'a> Generated<'a> {
     }
 
     pub fn into_rules(mut self) -> Result<Rules> {
-        let mut lists = |side| {
-            let offsets = self.offsets(side)?;
-            self.items(side, &offsets, |id| id).map(|items| Lists::new(offsets, items))
-        };
-        let (antecedents, consequents) = (lists(Side::Antecedent)?, lists(Side::Consequent)?);
-        let [counts, antecedent_counts, consequent_counts] = self.counts()?;
+        let ([left, right], [counts, antecedent_counts, consequent_counts]) = self.offsets_and_counts()?;
+        let mut lists = |side, offsets: Vec<_>| self.items(side, &offsets, |id| id).map(|ids| Lists::new(offsets, ids));
+        let (antecedents, consequents) = (lists(Side::Antecedent, left)?, lists(Side::Consequent, right)?);
         Ok(Rules { antecedents, consequents, counts, antecedent_counts, consequent_counts })
     }
 
-    /// The counts of the whole rules, of their antecedents and of their consequents.
-    pub fn counts(&mut self) -> Result<[Vec<u64>; 3]> {
+    /// The offsets, and the counts of the whole rules, of their antecedents and of their consequents.
+    pub fn offsets_and_counts(&mut self) -> Result<(Offsets, [Vec<u64>; 3])> {
         let len = self.splits.len();
-        let mut columns = [self.claim.zeroed(len)?, self.claim.zeroed(len)?, self.claim.zeroed(len)?];
-        let [wholes, antecedents, consequents] = columns.each_mut().map(|column| column.par_chunks_mut(BLOCK));
-        let (counts, long_counts) = (&self.itemsets.counts[..], &self.long.counts[..]);
-        (self.splits.par_chunks(BLOCK), wholes, antecedents, consequents).into_par_iter().try_for_each(
-            |(splits, wholes, antecedents, consequents)| {
-                for (rule, split) in splits.iter().enumerate() {
-                    wholes[rule] = counts[split.itemset as usize];
-                    antecedents[rule] = split.antecedent_count;
-                    consequents[rule] = match split.consequent.checked_sub(LONG) {
-                        Some(position) => long_counts[position as usize],
-                        None => self.item_counts[split.consequent as usize],
-                    };
-                }
-                self.control.check()
-            },
-        )?;
-        Ok(columns)
-    }
-
-    /// Where one side of each rule starts and ends among the items of that side.
-    pub fn offsets(&mut self, side: Side) -> Result<Vec<usize>> {
-        let mut offsets: Vec<usize> = self.claim.zeroed(self.splits.len() + 1)?;
-        let (itemsets, long) = (&self.itemsets.lists, &self.long.lists);
-        let end_within_block = |(ends, splits): (&mut [usize], &[Split])| {
-            let mut filled = 0;
-            for (end, split) in ends.iter_mut().zip(splits) {
-                filled += match side {
-                    Side::Antecedent => itemsets.get(split.itemset as usize).len() - split.consequent(long).len(),
-                    Side::Consequent => split.consequent(long).len(),
+        let mut offsets: Offsets = [self.claim.zeroed(len + 1)?, self.claim.zeroed(len + 1)?];
+        let mut counts = [self.claim.zeroed(len)?, self.claim.zeroed(len)?, self.claim.zeroed(len)?];
+        let [lefts, rights] = offsets.each_mut().map(|column| column[1..].par_chunks_mut(BLOCK));
+        let [wholes, antecedents, consequents] = counts.each_mut().map(|column| column.par_chunks_mut(BLOCK));
+        let blocks = (self.splits.par_chunks(BLOCK), lefts, rights, wholes, antecedents, consequents).into_par_iter();
+        let lengths = blocks.map(|(splits, lefts, rights, wholes, antecedents, consequents)| {
+            let (bounds, whole_counts) = (&self.itemsets.lists.offsets[..], &self.itemsets.counts[..]);
+            let (mut left, mut right) = (0, 0);
+            for (rule, split) in splits.iter().enumerate() {
+                let (size, count) = match split.consequent.checked_sub(LONG) {
+                    Some(long) => (self.long.lists.get(long as usize).len(), self.long.counts[long as usize]),
+                    None => (1, self.item_counts[split.consequent as usize]),
                 };
-                *end = filled;
+                let itemset = split.itemset as usize;
+                (left, right) = (left + bounds[itemset + 1] - bounds[itemset] - size, right + size);
+                (lefts[rule], rights[rule]) = (left, right);
+                (wholes[rule], antecedents[rule], consequents[rule]) =
+                    (whole_counts[itemset], split.antecedent_count, count);
             }
-            self.control.check().map(|()| filled)
-        };
-        let blocks = offsets[1..].par_chunks_mut(BLOCK).zip(self.splits.par_chunks(BLOCK));
-        let lengths: Vec<usize> = blocks.map(end_within_block).collect::<Result<_>>()?;
-        let blocks = offsets[1..].par_chunks_mut(BLOCK).zip(offsets_of(lengths));
-        blocks.for_each(|(ends, start)| ends.iter_mut().for_each(|end| *end += start));
-        Ok(offsets)
+            self.control.check().map(|()| [left, right])
+        });
+        let lengths: Vec<[usize; 2]> = lengths.collect::<Result<_>>()?;
+        // So far each block has counted from its own start.
+        offsets.par_iter_mut().enumerate().for_each(|(side, offsets)| {
+            let blocks = offsets[1..].par_chunks_mut(BLOCK).zip(offsets_of(lengths.iter().map(|both| both[side])));
+            blocks.for_each(|(ends, start)| ends.iter_mut().for_each(|end| *end += start));
+        });
+        Ok((offsets, counts))
     }
 
     /// The items of the side with these `offsets`, end to end, each as `name` gives it.
@@ -135,44 +129,83 @@ impl<'a> Generated<'a> {
     {
         let len = self.splits.len();
         let mut items = self.claim.zeroed(offsets[len])?;
-        let lengths = (0..len).step_by(BLOCK).map(|first| offsets[len.min(first + BLOCK)] - offsets[first]);
-        let (itemsets, long) = (&self.itemsets.lists, &self.long.lists);
-        self.splits.par_chunks(BLOCK).zip(split_into(&mut items, lengths)).try_for_each(|(splits, mut cells)| {
-            let mut next_row = |size: usize| cells.split_off_mut(..size).expect("the offsets made room");
-            for split in splits {
-                let consequent = split.consequent(long);
-                match side {
-                    Side::Antecedent => {
-                        let whole = itemsets.get(split.itemset as usize);
-                        write_difference(whole, consequent, &name, next_row(whole.len() - consequent.len()));
-                    }
-                    Side::Consequent => {
-                        next_row(consequent.len()).iter_mut().zip(consequent).for_each(|(cell, &id)| *cell = name(id));
-                    }
-                }
-            }
+        let lengths = (0..len).step_by(RUN).map(|first| offsets[len.min(first + RUN)] - offsets[first]);
+        let runs = self.splits.par_chunks(RUN).zip(split_into(&mut items, lengths)).with_min_len(BLOCK / RUN);
+        runs.try_for_each_init(Vec::new, |ids, (splits, cells)| {
+            ids.resize(ids.len().max(cells.len() + LANES), 0);
+            self.write_ids(side, splits, ids);
+            cells.iter_mut().zip(&*ids).for_each(|(cell, &id)| *cell = name(id));
             self.control.check()
         })?;
         Ok(items)
     }
+
+    /// Writes one side of `splits`, end to end. `ids` has [`LANES`] cells to spare.
+    fn write_ids(&self, side: Side, splits: &[Split], ids: &mut [u32]) {
+        let (itemsets, long) = (self.itemsets.lists.borrowed(), self.long.lists.borrowed());
+        self.control.kernel.run(
+            #[inline(always)]
+            || {
+                // Sorted rules come from all over the itemsets.
+                for split in splits.iter().filter(|_| matches!(side, Side::Antecedent)) {
+                    let start = itemsets.offsets[split.itemset as usize];
+                    prefetch_range::<2, _>(&itemsets.items, start..start + LANES);
+                }
+                let mut filled = 0;
+                for split in splits {
+                    let room = &mut ids[filled..];
+                    filled += match (side, split.consequent.checked_sub(LONG)) {
+                        (Side::Antecedent, None) => write_without(&itemsets, split.itemset, &[split.consequent], room),
+                        (Side::Antecedent, Some(position)) => {
+                            write_without(&itemsets, split.itemset, long.get(position as usize), room)
+                        }
+                        (Side::Consequent, Some(position)) => write_without(&long, position, &[], room),
+                        (Side::Consequent, None) => {
+                            room[0] = split.consequent;
+                            1
+                        }
+                    };
+                }
+            },
+        );
+    }
 }
 
-/// Fills `cells` with the items of `whole` that are not in `part`, without a branch on any. Both ascend.
+/// Writes the list at `position` without the items of its subset `part`, and returns how many are left. Both ascend.
+///
+/// Lists differ in length, so a loop over one would be mispredicted. Instead a whole vector is copied, with whatever
+/// follows the list, and the next list overwrites that.
 #[inline(always)]
-fn write_difference<T>(whole: &[u32], part: &[u32], name: impl Fn(u32) -> T, cells: &mut [T]) {
-    if let &[item] = part {
-        for (cell, next) in cells.iter_mut().zip(whole.windows(2)) {
-            *cell = name(next[usize::from(next[0] >= item)]);
+fn write_without(lists: &Lists, position: u32, part: &[u32], room: &mut [u32]) -> usize {
+    let (whole, start) = (lists.get(position as usize), lists.offsets[position as usize]);
+    if let Some(&window) = lists.items[start..].first_chunk::<LANES>().filter(|_| whole.len() <= LANES) {
+        let mut lanes = window;
+        for &item in part {
+            let next: [u32; LANES] = std::array::from_fn(|lane| lanes[(lane + 1) % LANES]);
+            lanes = std::array::from_fn(|lane| if lanes[lane] < item { lanes[lane] } else { next[lane] });
         }
-        return;
+        room[..LANES].copy_from_slice(&lanes);
+    } else {
+        let mut part = part.iter().peekable();
+        let rest = whole.iter().filter(|item| part.next_if_eq(item).is_none());
+        room.iter_mut().zip(rest).for_each(|(cell, &item)| *cell = item);
     }
-    // An item of `part` is written too, and then overwritten by the next.
-    let (mut filled, mut skipped) = (0, 0);
-    while filled < cells.len() {
-        let item = whole[filled + skipped];
-        cells[filled] = name(item);
-        let is_in_part = part.get(skipped) == Some(&item);
-        skipped += usize::from(is_in_part);
-        filled += usize::from(!is_in_part);
+    whole.len() - part.len()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn writing_without_a_part_agrees_with_a_filter() {
+        let mut rng = fastrand::Rng::with_seed(13);
+        let lists: Lists = (0..500).map(|_| (0..rng.u32(..50)).filter(|_| rng.bool()).collect::<Vec<_>>()).collect();
+        for (position, whole) in (0..).zip(lists.iter()) {
+            let (part, rest): (Vec<u32>, Vec<u32>) = whole.iter().partition(|_| rng.u32(..4) == 0);
+            let mut room = vec![0; rest.len() + LANES];
+            let len = write_without(&lists, position, &part, &mut room);
+            assert_eq!(room[..len], rest);
+        }
     }
 }

@@ -15,7 +15,8 @@ use crate::{Control, Itemsets, Result, ResultSize};
 /// A task adds to the size of the result when it has found this many rules.
 const REPORT_EVERY: usize = 1 << 12;
 
-/// The confident splits of `itemsets`. A consequent of several items is given by its position among them.
+/// The confident splits of `itemsets`. If consequents may have several items, all are given by their positions among
+/// the itemsets, even the single ones: a mix of the two forms would be mispredicted each time that it is read.
 pub(super) fn split<'c>(
     itemsets: &Itemsets,
     lattice: &Lattice,
@@ -75,11 +76,19 @@ impl Splitter<'_, '_> {
         }
         self.growing.clear();
         self.part.claim.reserve(&mut self.part.splits, itemset.len())?;
+        let (counts, least) = (&self.itemsets.counts[..], self.query.min_confidence);
         for ((&item, antecedent), last) in itemset.iter().zip(self.lattice.subsets(position)).zip(0..) {
-            let Some(antecedent_count) = self.count_if_confident(position, antecedent) else { continue };
-            self.part.splits.push(Split { antecedent_count, itemset: position, consequent: item });
-            if largest > 1 {
-                self.growing.push(Growing { antecedent, consequent: self.with(EMPTY, 0, item), prefix: EMPTY, last });
+            let antecedent_count = counts[antecedent as usize];
+            let is_confident = confidence(counts[position as usize], antecedent_count) >= least;
+            let split = Split { antecedent_count, itemset: position, consequent: item };
+            if self.query.max_consequent_size == 1 {
+                // A split that fails is taken back, which spares a branch.
+                self.part.splits.push(split);
+                self.part.splits.truncate(self.part.splits.len() - usize::from(!is_confident));
+            } else if is_confident {
+                let consequent = self.with(EMPTY, 0, item);
+                self.part.splits.push(Split { consequent: LONG + consequent, ..split });
+                self.growing.push(Growing { antecedent, consequent, prefix: EMPTY, last });
             }
         }
         let mut newest = 0..self.growing.len();
@@ -102,7 +111,10 @@ impl Splitter<'_, '_> {
                 }
                 // The items that have left the antecedent all came before this one.
                 let antecedent = self.lattice.without(rule.antecedent, last as usize - size);
-                let Some(antecedent_count) = self.count_if_confident(position, antecedent) else { continue };
+                let [count, antecedent_count] = [position, antecedent].map(|at| self.itemsets.counts[at as usize]);
+                if confidence(count, antecedent_count) < self.query.min_confidence {
+                    continue;
+                }
                 let consequent = self.with(rule.consequent, size, itemset[last as usize]);
                 self.part.claim.reserve(&mut self.part.splits, 1)?;
                 self.part.splits.push(Split { antecedent_count, itemset: position, consequent: LONG + consequent });
@@ -110,12 +122,6 @@ impl Splitter<'_, '_> {
             }
         }
         Ok(())
-    }
-
-    #[inline]
-    fn count_if_confident(&self, itemset: u32, antecedent: u32) -> Option<u64> {
-        let [count, antecedent_count] = [itemset, antecedent].map(|position| self.itemsets.counts[position as usize]);
-        (confidence(count, antecedent_count) >= self.query.min_confidence).then_some(antecedent_count)
     }
 
     #[inline]

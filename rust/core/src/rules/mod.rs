@@ -105,7 +105,7 @@ struct Split {
     antecedent_count: u64,
     /// The position of the itemset that it splits.
     itemset: u32,
-    /// An item, or [`LONG`] plus a position among the consequents of several items.
+    /// An item, or [`LONG`] plus a position in a table of consequents.
     consequent: u32,
 }
 

@@ -58,8 +58,8 @@ def shop_lines(orders):
 
 
 def write_copies(lines, folder):
-    """The lines as Parquet and CSV; as CSV with times of day; their first tenth; and JSON Lines of that tenth."""
-    tenth = lines.head(lines.height // 10)
+    """The lines as Parquet and CSV, and with times of day; and those of a tenth of the customers, as JSON Lines too."""
+    tenth = lines.filter(pl.col("user_id").hash() % 10 == 0)
     for frame, stem in ((lines, "all"), (tenth, "tenth")):
         frame.write_parquet(folder / f"{stem}.parquet")
         frame.write_csv(folder / f"{stem}.csv")

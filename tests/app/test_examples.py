@@ -1,8 +1,11 @@
 import random
 import runpy
+from datetime import datetime, timedelta
 from itertools import combinations
+from pathlib import Path
 
 import basketry as bk
+import duckdb
 import polars as pl
 import pytest
 
@@ -70,6 +73,29 @@ def test_the_grocers_job_runs_from_its_config(folder):
     assert later[frozenset([gin, tonic])] > 2 > later[frozenset([gin, limes])]
     assert "Where week &gt; 39" in (done.directory / "report.html").read_text()
     assert done["evaluate"]["method"].to_list() == ["basketry", "popular", "favourites"]
+
+
+def test_the_weekly_job_runs_from_the_config_that_the_tutorial_shows(folder):
+    config = (folder / "examples/weekly.toml").read_text().splitlines()
+    assert len(config) < 30
+    assert "\n".join(config[1:]) in (Path(__file__).parents[2] / "docs/tutorials/retail.md").read_text()
+    # Product 0 brings 1, and product 2 is delisted after four weeks.
+    dice, lines = random.Random(0), []
+    for basket in range(2800):
+        chosen = {id for id in range(12) if dice.random() < 0.1 and (id != 2 or basket < 1400)}
+        day = datetime(2024, 1, 1) + timedelta(basket // 50)
+        lines += [(basket, id, basket % 900, day, 1, 1 + id / 4) for id in chosen | ({1} if 0 in chosen else set())]
+    names = ["basket_id", "product_id", "household_id", "transaction_timestamp", "quantity", "sales_value"]
+    with duckdb.connect("examples/journey.duckdb") as database:
+        database.from_arrow(pl.DataFrame(lines, names, orient="row")).create("lines")
+        database.sql(
+            "CREATE TABLE products AS SELECT range product_id, 'p' || range product_type, "
+            "'c' || range // 3 product_category, 'food' department FROM range(12)"
+        )
+    bk.run("examples/weekly.toml")
+    changes, partners = (bk.load("examples/journey.duckdb", table=f"weekly_{name}") for name in ("compare", "discover"))
+    assert changes["itemset", "change"].rows() == [(["p2"], "gone")]
+    assert pairs(partners) == {("p0", "p1"), ("p1", "p0")}
 
 
 def test_titanic(folder):

@@ -181,6 +181,10 @@ def test_the_report_leads_with_the_largest_rise_and_fall(changes, tmp_path):
     assert re.search("largest rise is soup0, in .*largest fall is fruit0, in 0% of", page)
     assert "2 rose, 1 appeared, 1 vanished" in page
     assert "Risers and fallers" in page
+    assert re.search(r"nut0 \+ tea0.*Alone, \d+ against", page)
+    rules = bk.mine_rules([["tea", "jam"]], min_count=1)
+    page = bk.report(rules, tmp_path / "both.html", sections=[changes]).read_text()
+    assert re.findall("<h2>(.*)</h2>", page)[0] == "What changed"
     assert "Nothing changed." in bk.report(changes.clear(), tmp_path / "none.html").read_text()
 
 

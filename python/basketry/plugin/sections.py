@@ -51,7 +51,8 @@ class Section:
             `plot` is installed.
         columns: The heading and the format of some columns of `table`. A column `x_low` that is named here is shown
             with `x_high`, as one interval.
-        summary: Its main finding, in a sentence or two. A page that is made of sections opens with these.
+        summary: Its main finding, in a sentence or two. A page that is made of sections opens with these, and any
+            other with the sections that have one.
         priority: Sections with a higher one come first.
     """
 

@@ -1,5 +1,6 @@
 """Changes: the items, and the links between two items, that differ between a group and the rest."""
 
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -18,40 +19,51 @@ _NOTHING = (
     "one in a rare item, may need more data to show."
 )
 _METHOD = (
-    "Each is more than chance would give, allowing for the number tested. Transactions are compared with those of like "
-    "size, so more trade, or larger baskets, is no change in itself. “Extra” is the count less what it would be at the "
-    "rate of the other side. A difference is not a cause."
+    "Each is beyond chance, among transactions of like size. “Extra” is the count less what it would be at the other "
+    "side's rate. A difference is not a cause."
 )
-_ON_LINKS = (
-    "A link is two items that go together. Its change is in how strongly they do, whatever happened to each one alone."
-)
+_ON_LINKS = "A link is two items that go together. It changes if they do so more strongly or less, however each one sells alone."
+# Shares that differ by less than the test's margin do not show a change that is there among like transactions.
+_PLAIN_RATIO = 1.15
+_SHOWN = {
+    "share": Column("Share", "percent"),
+    "rest_share": Column("Against", "percent"),
+    "note": Column("Note"),
+}
 
 
 def _section(changes: pl.DataFrame, _: Counter | None) -> Section:
     if changes.is_empty():
-        return Section(_TITLE, _NOTHING)
+        return Section(_TITLE, _NOTHING, summary="Nothing changed beyond chance.", priority=1)
     if missing := sorted(_FIGURES - {*changes.columns}):
         raise bk.InputError(f"These changes have no column {missing[0]!r}. Report them with all their columns.")
     changes = changes.sort(pl.col("excess_count").abs(), descending=True, maintain_order=True)
     items, links = changes.filter(~_IS_LINK), changes.filter(_IS_LINK)
     risers, fallers = (items.filter(sign * pl.col("excess_count") > 0).head(1) for sign in (1, -1))
-    leaders = [_leader(one.row(0, named=True)) for one in (risers, fallers) if one.height]
     group, rest, total, rest_total = changes.select(pl.first("group", "rest"), pl.max("total", "rest_total")).row(0)
-    sides = f"This sets {group} ({total:,} transactions) against {rest} ({rest_total:,})."
-    tallies = [_tally(items, "items", _OF_ITEMS), _tally(links, "links", _OF_LINKS), _ON_LINKS if links.height else ""]
+    summary = " ".join(filter(None, [_tally(items, "items", _OF_ITEMS), _tally(links, "links", _OF_LINKS)]))
+    paragraphs = [
+        " ".join(_leader(one.row(0, named=True)) for one in (risers, fallers) if one.height),
+        f"This sets {group} ({total:,} transactions) against {rest} ({rest_total:,}). {summary} {_METHOD}",
+        _ON_LINKS if links.height else "",
+    ]
+    text = "\n\n".join(paragraphs)
+    return Section(_TITLE, text, _table(changes), partial(_plot, changes), _SHOWN, summary, priority=1)
+
+
+def _table(changes: pl.DataFrame) -> pl.DataFrame:
+    share, rest_share = pl.col("count") / pl.col("total"), pl.col("rest_count") / pl.col("rest_total")
+    is_hidden = (share / rest_share).pow(pl.col("excess_count").sign()) < _PLAIN_RATIO
+    alone = pl.format("Alone, {} against {} and {} against {}", *_ITEM_COUNTS)
     table = changes.with_columns(
+        pl.col("itemset").cast(pl.List(pl.String)).list.join(" + "),
         pl.col("excess_count").round().cast(pl.Int64, strict=False),
-        pl.col("ratio").replace([0.0, float("inf")], None),
-        share=pl.col("count") / pl.col("total"),
-        rest_share=pl.col("rest_count") / pl.col("rest_total"),
-        **{"alone": pl.format("{} against {}; {} against {}", *_ITEM_COUNTS)} if links.height else {},
+        pl.col("ratio").replace([0.0, float("inf")], None).round_sig_figs(2),
+        share=share,
+        rest_share=rest_share,
+        note=pl.when(_IS_LINK).then(alone).when(is_hidden).then(pl.lit("Not in the plain shares")),
     )
-    columns = {
-        "share": Column("Share", "percent"),
-        "rest_share": Column("Against", "percent"),
-        "alone": Column("Each item alone"),
-    }
-    return Section(_TITLE, "\n\n".join(map(" ".join, [[sides, *leaders], tallies, [_METHOD]])), table, columns=columns)
+    return table if table["note"].count() else table.drop("note")
 
 
 def _leader(row: dict[str, Any]) -> str:
@@ -69,7 +81,11 @@ def _leader(row: dict[str, Any]) -> str:
 def _tally(changes: pl.DataFrame, noun: str, verbs: dict[str, str]) -> str:
     counts = dict(changes["change"].value_counts().rows())
     parts = [f"{counts[change]:,} {verb}" for change, verb in verbs.items() if change in counts]
-    return f"Of the {noun} that are listed, {', '.join(parts)}." if parts else f"No {noun} are listed."
+    return f"Of the {noun} listed, {', '.join(parts)}." if parts else ""
+
+
+def _plot(changes: pl.DataFrame, width: int) -> Any:
+    return bk.plot.changes(changes, width=width)
 
 
 KINDS = [
@@ -85,7 +101,7 @@ KINDS = [
             "excess_count": Column("Extra", importance=2, decimals=0),
             "excess_value": Column("Extra value", importance=3, decimals=0),
             "count": Column("Seen", importance=6),
-            "rest_count": Column("Against", importance=5),
+            "rest_count": Column(importance=5),
             **dict.fromkeys(_ITEM_COUNTS, Column(importance=-1)),
             "adjusted_p_value": Column(format="p", importance=1),
             "p_value": Column(format="p", hidden=True),
@@ -94,6 +110,6 @@ KINDS = [
             **dict.fromkeys(["group", "rest"], Column(importance=-2)),
         },
         section=_section,
-        plot=lambda changes, width: bk.plot.changes(changes, width=width),
+        plot=_plot,
     )
 ]

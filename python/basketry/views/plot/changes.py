@@ -8,7 +8,6 @@ import polars as pl
 
 from basketry.control import Control, Limits, limited
 from basketry.errors import InputError, some_of
-from basketry.results.cells import number_text
 from basketry.results.validation import as_patterns
 from basketry.views.plot import look
 from basketry.views.plot.text import LINE_BREAK, fitted, inert
@@ -38,7 +37,7 @@ def changes(
     rows = look.chart_of(marks).encode(y=alt.Y("name:O", axis=look.label_axis(title=None)))
     # A bar's figure stands on the other side of zero, so each side needs room even if it has no bar.
     longest = max((abs(mark["excess"]) for mark in marks), default=1)
-    axis = alt.Axis(title="Transactions fewer or more", tickCount=width // 160, format="+,~r")
+    axis = alt.Axis(title="Transactions fewer or more", tickCount=width // 160, format=",~r")
     x = alt.X("excess:Q", axis=axis, scale=alt.Scale(domain=[-longest, longest], nice=False))
     colour = alt.when(alt.datum.excess > 0).then(alt.value(look.BLUE)).otherwise(alt.value(look.ORANGE))
     layers = [rows.mark_bar(height=14).encode(x=x, color=colour, **look.described())]
@@ -54,14 +53,21 @@ def changes(
 
 
 def _mark(place: int, row: dict[str, Any], width: int) -> dict[str, Any]:
-    name, is_ratio = (
-        " + ".join(map(str, row["itemset"])),
-        row["change"] in ("up", "down") and math.isfinite(row["ratio"]),
-    )
-    figure = f"{number_text(row['ratio'])}×" if is_ratio else row["change"]
+    # The spaces let a long name such as `category=TURKEY` wrap between its words.
+    name = " + ".join(map(str, row["itemset"])).replace("=", " = ", 1)
+    figure = f"{row['excess_count']:+,.0f} ({_size(row)})".replace("-", "−")
     return {
         "name": look.keyed(place, fitted(name, _LABELS * width, lines=2)),
         "excess": row["excess_count"],
         "figure": inert(figure),
         "about": inert(f"{name}: {figure}, seen {row['count']:,} times against {row['rest_count']:,}"),
     }
+
+
+def _size(row: dict[str, Any]) -> str:
+    """A change as people say it: by a share, by a multiple if it is large, or in a word."""
+    if row["change"] in ("new", "gone") or not math.isfinite(ratio := row["ratio"]):
+        return str(row["change"])
+    if len(row["itemset"]) > 1:
+        return "stronger link" if row["change"] == "up" else "weaker link"
+    return f"{ratio - 1:+.0%}" if ratio < 2 else f"{ratio:,.{1 if ratio < 10 else 0}f}×"

@@ -105,7 +105,9 @@ def _changes(comparison: Comparison) -> pl.DataFrame:
     """All that differs, with labels and in order."""
     tx = comparison.tx
     items = comparison.items(tx.items["id"])
-    named = at_their_level(items, comparison) if tx.mined_levels else items.filter("differs")
+    named = items.filter("differs")
+    if tx.mined_levels and named.height > 1:
+        named = at_their_level(items, comparison)
     found = pl.concat([named.drop("differs"), comparison.links()], how="diagonal")
     found = found.sort(-pl.col("excess").abs(), "first", "second")
 

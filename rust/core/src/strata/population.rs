@@ -48,6 +48,8 @@ pub(crate) struct Population<'d> {
     is_group: Vec<bool>,
     /// By id, for a group: the stratum for it of each row that holds it.
     group_strata: Vec<OnceLock<Box<[u32]>>>,
+    /// By id, for a group: the count in each of its strata of all the rows, and of its own.
+    group_profiles: Vec<[OnceLock<Box<[u64]>>; 2]>,
     /// A bitmap for each of `design.is_known`; empty if all the rows here have a value.
     known: Vec<Vec<u64>>,
     pub control: &'d Control,
@@ -75,7 +77,7 @@ impl<'d> Population<'d> {
             sorted = Some(copy);
         }
         let data = sorted.as_ref().unwrap_or(whole);
-        data.index(control)?;
+        let index = data.index(control)?;
 
         let (customer_of, customers) = renumbered(design.customers, &rows);
         // The visits of all customers, and as many again for their baselines and for the comparisons in progress.
@@ -83,7 +85,10 @@ impl<'d> Population<'d> {
         claim.add::<u64>(design.is_known.len() * rows.len().div_ceil(64))?;
         let mut is_group = vec![false; design.taxonomy.ancestors.len()];
         design.taxonomy.ancestors.items.iter().for_each(|&group| is_group[group as usize] = true);
-        claim.add::<u32>(if is_group.is_empty() { 0 } else { data.rows().items.len() })?;
+        // A stratum for each row of each group, and at most as much again for the groups' profiles.
+        claim.add::<[u32; 2]>(
+            is_group.iter().zip(0..).filter(|(is, _)| **is).map(|(_, id)| index.rows(id).len()).sum(),
+        )?;
         Ok(Self {
             totals: cells.iter().map(|cell| cell.rows.clone().map(|row| data.frequency(row)).sum()).collect(),
             cell_of: (0..).zip(&cells).flat_map(|(place, cell)| std::iter::repeat_n(place, cell.rows.len())).collect(),
@@ -100,6 +105,7 @@ impl<'d> Population<'d> {
             customers,
             design,
             group_strata: vec![OnceLock::new(); is_group.len()],
+            group_profiles: vec![Default::default(); is_group.len()],
             is_group,
             control,
             _claim: claim,
@@ -190,6 +196,14 @@ impl<'d> Population<'d> {
             rows = skip_below(rows, row as u32);
             strata[strata.len() - rows.len()] as usize
         }
+    }
+
+    /// Where all threads keep this profile, if it is one that every rule for a common group needs.
+    pub(super) fn shared_profile(&self, itemset: &[u32], uncounted: &[u32]) -> Option<&OnceLock<Box<[u64]>>> {
+        let &[group] = uncounted else { return None };
+        let is_common = self.is_group(group) && self.index().rows(group).len() >= 4 * self.strata();
+        (is_common && (itemset.is_empty() || itemset == uncounted))
+            .then(|| &self.group_profiles[group as usize][itemset.len()])
     }
 
     /// The stratum of a row, by its size without `uncounted`. A group stands for all the items that belong to it.

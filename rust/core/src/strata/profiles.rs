@@ -138,25 +138,41 @@ impl<'s> Profiles<'s> {
         }
         let (population, start) = (self.population, self.counts.len());
         self.starts.insert(self.key[..].into(), start);
-        self.counts.resize(start + population.cells.len(), 0);
-        match self.pivot.rows_with(&self.key[..len], population) {
-            Some(rows) => population.count_rows_by_cell(rows, &mut self.counts[start..]),
-            None => population.count_by_cell(&self.key[..len], &mut self.counts[start..], &mut self.bitmaps[0]),
-        }
-        if let Some(uncounted) = uncounted {
-            let by_cell = self.counts.split_off(start);
-            self.counts.resize(start + population.strata(), 0);
-            let (counts, [held, moved]) = (&mut self.counts[start..], &mut self.bitmaps);
-            population.cells.iter().zip(by_cell).for_each(|(cell, count)| counts[cell.lacking as usize] += count);
-            population.mark_any(uncounted, moved, held);
-            population.mark_rows(&self.key[..len], held);
-            let mut stratum_of = population.strata_without(uncounted);
-            for row in ones_within(|word| held[word] & moved[word], 0..population.cell_of.len()) {
-                let (cell, frequency) = (population.cell_of[row] as usize, population.data().frequency(row));
-                counts[population.cells[cell].lacking as usize] -= frequency;
-                counts[stratum_of(row)] += frequency;
+        let itemset = &self.key[..len];
+        let Some(uncounted) = uncounted else {
+            self.counts.resize(start + population.cells.len(), 0);
+            match self.pivot.rows_with(itemset, population) {
+                Some(rows) => population.count_rows_by_cell(rows, &mut self.counts[start..]),
+                None => population.count_by_cell(itemset, &mut self.counts[start..], &mut self.bitmaps[0]),
             }
+            return start;
+        };
+        let mut count = || count_by_stratum(population, itemset, uncounted, &mut self.bitmaps);
+        match population.shared_profile(itemset, uncounted) {
+            Some(shared) => self.counts.extend_from_slice(shared.get_or_init(count)),
+            None => self.counts.extend_from_slice(&count()),
         }
         start
     }
+}
+
+/// The count of `itemset` in each stratum, by the size without `uncounted`. `held` and `moved` are any buffers.
+fn count_by_stratum(
+    population: &Population,
+    itemset: &[u32],
+    uncounted: &[u32],
+    [held, moved]: &mut [Vec<u64>; 2],
+) -> Box<[u64]> {
+    let (mut by_cell, mut counts) = (vec![0; population.cells.len()], vec![0; population.strata()]);
+    population.count_by_cell(itemset, &mut by_cell, held);
+    population.cells.iter().zip(by_cell).for_each(|(cell, count)| counts[cell.lacking as usize] += count);
+    population.mark_any(uncounted, moved, held);
+    population.mark_rows(itemset, held);
+    let mut stratum_of = population.strata_without(uncounted);
+    for row in ones_within(|word| held[word] & moved[word], 0..population.cell_of.len()) {
+        let (cell, frequency) = (population.cell_of[row] as usize, population.data().frequency(row));
+        counts[population.cells[cell].lacking as usize] -= frequency;
+        counts[stratum_of(row)] += frequency;
+    }
+    counts.into()
 }

@@ -22,7 +22,7 @@ _METHOD = (
     "Each is beyond chance, among transactions of like size. “Extra” is the count less what it would be at the other "
     "side's rate. A difference is not a cause."
 )
-_ON_LINKS = "A link is two items that go together. It changes if they do so more strongly or less, however each one sells alone."
+_ON_LINKS = "A link is two items that go together. It changes if they do so more or less strongly, however each sells."
 # Shares that differ by less than the test's margin do not show a change that is there among like transactions.
 _PLAIN_RATIO = 1.15
 _SHOWN = {

@@ -82,7 +82,9 @@ def compare(
             advise=lambda error: error,
             why_none=lambda: Message(
                 "Between {} and {}, no item and no link differs by more than chance allows at {}.",
-                *(sides.group, sides.rest, Arguments(alpha=alpha)),
+                sides.group,
+                sides.rest,
+                Arguments(alpha=alpha),
             ),
         )
         return driver.drive(search, Refinement(get_kind("changes"), [], top_k=top_k), control)
@@ -92,7 +94,8 @@ def _sides(tx: Transactions, group: Predicate | None, last: Span | None, control
     if group is not None and last is not None:
         raise InputError(
             "Give {} or {}, not both. To see what changed in one group, keep only its transactions first.",
-            *(Argument("group"), Argument("last")),
+            Argument("group"),
+            Argument("last"),
         )
     if last is not None:
         return Sides.by_time(tx, last, control)

@@ -11,7 +11,7 @@ from basketry.data import Transactions
 from basketry.data.clock import Span, span_text
 from basketry.data.text.sql import Predicate, as_formula
 from basketry.errors import InputError, warn
-from basketry.hints import Argument, Arguments, Message, Name
+from basketry.hints import Argument, Arguments, Name
 
 # If the data starts later than this share of the way into the earlier period, that is not just a closed day.
 _LATE_START = 0.25
@@ -54,7 +54,9 @@ class Sides:
         if left_out := tx.total - kept.total:
             warn(
                 "Left out {:,} of {:,} transactions, for which a missing value leaves it open whether they meet {}.",
-                *(left_out, tx.total, named),
+                left_out,
+                tx.total,
+                named,
             )
         return cls(kept, in_group, str(group), "the rest", formula.columns(tx.attributes.columns))
 
@@ -67,7 +69,8 @@ class Sides:
         if (times := tx.times) is None:
             raise InputError(
                 "{} needs the time of each transaction. Name its column with {} when reading.",
-                *(Name("last"), Argument("time")),
+                Name("last"),
+                Argument("time"),
             )
         clock = tx.clock([last], control)
         span, known = clock.span("last", last), clock.ticks.drop_nulls()
@@ -83,14 +86,16 @@ class Sides:
             advice = "Shorten it, or read more data." if end - span < first else "If that time is a mistake, drop it."
             raise InputError(
                 "{} ends at the latest time, and leaves no transaction in the period before. The data runs from {}. {}",
-                *(named, _range_text(times), advice),
+                named,
+                _range_text(times),
+                advice,
             )
         group, rest = (_range_text(times.filter(side)) for side in (inside, earlier))
         if first - (end - 2 * span) > _LATE_START * span and first > end - 2 * span + _step(known):
             warn("The data does not cover the whole period before {}, which is only {}.", named, rest)
         if len(known) < len(times):
             timeless = tx.native.select(clock.ticks.is_null().arg_true(), control).total
-            warn(Message("Left out {:,} of {:,} transactions, which have no time.", timeless, tx.total))
+            warn("Left out {:,} of {:,} transactions, which have no time.", timeless, tx.total)
         return cls(*_keeping(tx, inside, both, control), group, rest, [times.name])
 
 

@@ -79,7 +79,6 @@ def test_the_weekly_job_runs_from_the_config_that_the_tutorial_shows(folder):
     config = (folder / "examples/weekly.toml").read_text().splitlines()
     assert len(config) < 30
     assert "\n".join(config[1:]) in (Path(__file__).parents[2] / "docs/tutorials/retail.md").read_text()
-    pytest.importorskip("basketry_sql", reason="the wheel is checked without the database plugin")
     # Product 0 brings 1, and product 2 is delisted after four weeks.
     dice, lines = random.Random(0), []
     for basket in range(2800):

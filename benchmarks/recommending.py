@@ -19,8 +19,8 @@ from benchmarks.workloads import as_lists
 PLACES, TRIALS, MANY = 10, 20_000, 100_000
 # The recommender's constants were chosen on the training parts of the first four. The others played no part.
 DATASETS = ["Complete Journey", "online-retail", "groceries", "BMS-WebView-2", "retail", "BMS-WebView-1"]
-# EASE inverts a matrix of all the pairs, so it gets only the commonest items.
-EASE_ITEMS = 8000
+# EASE inverts a matrix of all the pairs, so it gets only the commonest items, and fewer for its many tuning runs.
+EASE_ITEMS, TUNING_ITEMS = 16_000, 8000
 PENALTIES, HALF_LIVES = [10, 30, 100, 300, 1000, 3000], [math.inf, 2 / 3]
 # The penalty and the half-life of EASE that `--tuning` finds best for each set.
 EASE_SETTINGS = {
@@ -101,12 +101,12 @@ def cosine_hits(known, asked, hidden):
     return linear_hits((scaled.T @ scaled).tocsr(), asked, hidden)
 
 
-def ease_hits(known, asked, hidden, penalty, half_life):
+def ease_hits(known, asked, hidden, penalty, half_life, items):
     """EASE (Steck, 2019), with the recommender's weights for a basket's size and its age."""
     sizes, counts = np.diff(known.indptr), known.getnnz(axis=0)
     weights = np.maximum(sizes, 2) ** -0.5 * 0.5 ** (np.linspace(1, 0, len(sizes)) / half_life)
     weights *= sizes.sum() / (sizes @ weights)
-    kept = np.argsort(-counts, kind="stable")[: min(EASE_ITEMS, np.count_nonzero(counts))]
+    kept = np.argsort(-counts, kind="stable")[: min(items, np.count_nonzero(counts))]
     gram = (known[:, kept].T @ sparse.diags(weights.astype(np.float32)) @ known[:, kept]).toarray()
     gram[np.diag_indices_from(gram)] += penalty
     inverse = linalg.inv(gram, overwrite_a=True, check_finite=False, assume_a="pos")
@@ -138,7 +138,7 @@ def hit_rates(name, train, test, ease_settings):
     if "customer" in test.columns:
         rates.append(rate(recommender.recommend(test["basket"], PLACES, customer=test["customer"])))
     cells = [f"{one:.2%}" for one in rates] + [""] * (5 - len(rates))
-    print_row(name, f"{test.height:,}", *cells, "{}, {:.2f}".format(*setting))
+    print_row(name, f"{test.height:,}", *cells, "{}, {:.2f}".format(*setting[:2]))
 
 
 def seconds(call, runs):
@@ -160,17 +160,18 @@ def speed(train, test, runs):
         named(many["basket"]),
         bk.mine_rules(tx, min_count=5, min_confidence=0.1, max_antecedent_size=2, max_consequent_size=1),
     )
-    singles = zip(baskets.head(2000).to_list(), many["customer"], strict=False)
+    singles, stock = zip(baskets.head(2200).to_list(), many["customer"], strict=False), tx.labels[::6].to_list()
 
-    def serve_one():
+    def serve_one(among=None):
         basket, customer = next(singles)
-        recommender.recommend([basket], PLACES, customer=[customer])
+        recommender.recommend([basket], PLACES, customer=[customer], among=among)
 
     print()
     print_row("on Complete Journey, with strings and customers", "ms", header=True)
     for name, call, times in [
         (f"Fitting {tx.total:,} baskets", lambda: bk.Recommender(tx), runs),
         ("One basket", serve_one, 2000),
+        (f"One basket, among {len(stock):,} items", lambda: serve_one(stock), 200),
         (f"{MANY:,} baskets", lambda: recommender.recommend(baskets, PLACES, customer=many["customer"]), runs),
         (f"The same by `recommend`, with {rules.height:,} rules", lambda: bk.recommend(rules, baskets, PLACES), runs),
     ]:
@@ -188,7 +189,8 @@ def main():
     methods = ["popular", "item cosine", "EASE", "Recommender", "with customers"]
     print_row("hit rate at 10", "baskets", *methods, "EASE's penalty, half-life", header=True)
     for dataset in options.data:
-        settings = product(PENALTIES, HALF_LIVES) if options.tuning else [EASE_SETTINGS[dataset]]
+        chosen = [(*EASE_SETTINGS[dataset], EASE_ITEMS)]
+        settings = product(PENALTIES, HALF_LIVES, [TUNING_ITEMS]) if options.tuning else chosen
         hit_rates(dataset, *parts_of(dataset, options.tuning), settings)
     if options.runs and not options.tuning:
         speed(*parts_of("Complete Journey"), options.runs)

@@ -23,6 +23,9 @@ pub struct Histories {
     ticks: Series,
 }
 
+/// The transactions, with the customer and the time of each.
+type Rows<'h> = (&'h Transactions, Cow<'h, [u32]>, &'h [i64]);
+
 impl Histories {
     pub fn items(&self) -> usize {
         self.data.get().0.item_counts().len()
@@ -47,8 +50,7 @@ impl Histories {
         run_search(limits, |job| work(&Events::new(data, &customers, times, job.control)?, job))
     }
 
-    /// The transactions, with the customer and the time of each.
-    pub fn rows(&self) -> PyResult<(&Transactions, Cow<'_, [u32]>, &[i64])> {
+    pub fn rows(&self) -> PyResult<Rows<'_>> {
         let (data, times) = (self.data.get(), self.ticks.integers()?);
         let customers = data.numbers_by_row(Some(&self.customers))?;
         if times.len() != customers.len() {

@@ -10,7 +10,7 @@ from basketry.data import Transactions, as_source
 from basketry.data.histories import Histories
 from basketry.data.labels import Items
 from basketry.errors import LimitError
-from basketry.hints import Name
+from basketry.hints import Argument
 from basketry.mining.constraints import Selection
 from basketry.mining.driver import Search, drive
 from basketry.plugin import engine
@@ -72,7 +72,7 @@ def next_steps(
         search = Search(
             selection.source,
             run,
-            advise=lambda error: LimitError("{} Ask about one item or path with {}.", error, Name("after")),
+            advise=lambda error: error if path else LimitError("{} {} asks for less.", error, Argument("after")),
             why_none=lambda: (
                 f"None of the {histories.total:,} {histories.noun} has {'that path' if path else 'an item'}."
             ),

@@ -11,7 +11,7 @@ from basketry.data.histories import Histories
 from basketry.data.labels import Items, as_item_list
 from basketry.data.text.columns import as_names
 from basketry.errors import LimitError
-from basketry.hints import Arguments, Function, Message, Name
+from basketry.hints import Argument, Arguments, Function, Message
 from basketry.mining.constraints import Selection
 from basketry.mining.driver import Search, drive
 from basketry.plugin.completion import with_labels
@@ -74,7 +74,9 @@ def discover_precursors(
         search = Search(
             selection.source,
             run,
-            advise=lambda error: LimitError("{} Lower {}, or adjust for less.", error, Name("top_k")),
+            advise=lambda error: LimitError(
+                "{} Leave out the items that do not matter, with {}.", error, Argument("exclude")
+            ),
             why_none=lambda: _why_none(histories, alpha, *outcomes),
             verb="discovered",
         )

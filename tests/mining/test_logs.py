@@ -203,6 +203,12 @@ def test_the_report_of_a_log_leads_with_paths_ends_and_precursors(tx, tmp_path):
     assert "transaction" not in text_of(page)
 
 
+def test_a_funnel_does_not_rank_groups_that_differ_by_chance(lines):
+    tx = read(lines.with_columns(device=pl.col("visitor") % 3))
+    section = bk.get_kind("funnel steps").section(bk.funnel(tx, STEPS, by="device"), tx)
+    assert section.summary.endswith("differs by device no more than chance would give.")
+
+
 def test_init_writes_the_sections_of_a_log(lines, tmp_path, monkeypatch):
     monkeypatch.setattr("basketry.views.report.figures.has_plot", lambda: False)
     lines.drop("code").write_csv(tmp_path / "log.csv")

@@ -36,7 +36,7 @@ def _next_steps(steps: pl.DataFrame, tx: Counter | None) -> Section:
     )
     if is_set(steps, "merge_repeats"):
         text += f" {MERGED}"
-    if (steps.group_by("antecedent").agg(pl.sum("share"))["share"] > _VISIBLY_OVER).any():
+    if (steps.select(pl.sum("share").over("antecedent"))["share"].head(_SHOWN_ROWS) > _VISIBLY_OVER).any():
         text += (
             " Events that have the same time are one step and all count, so shares can add up to more than 100%, and "
             "an event can follow itself in other company."
@@ -93,7 +93,7 @@ def _range(steps: pl.DataFrame, attribute: str) -> str:
     overall = int(through.sum()) / int(entered.sum())
     chi_squared = ((through - entered * overall).pow(2) / (entered * overall * (1 - overall))).sum()
     if engine.chi_squared_tail(pl.Series([chi_squared]), pl.Series([groups.height - 1]))[0] > _LEVEL:
-        return f"That share differs by {attribute} no more than chance would give."
+        return f"The share that get through differs by {attribute} no more than chance would give."
     shares = sorted(zip(through / entered, groups["stratum"], strict=True))
     low, high = (f"{percent(share)} ({stratum})" for share, stratum in (shares[0], shares[-1]))
     return f"By {attribute}, the share that get through runs from {low} to {high}."

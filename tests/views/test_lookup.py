@@ -69,6 +69,12 @@ def test_a_rule_is_found_from_either_side_and_an_untested_one_says_so(opened, gr
     expect(page.locator("#profile")).to_contain_text("not tested")
 
 
+def test_an_item_that_is_only_in_larger_rules_is_found_without_the_data(opened):
+    page = opened(bk.mine_rules([["gin", "ice", "tonic"]] * 5, min_count=5, min_size=3))
+    assert found(page, "ton") == ["tonic"]
+    expect(page.locator("#profile")).to_contain_text("no partner among this report’s rules of two items")
+
+
 def test_a_negative_rule_counts_the_baskets_with_both(opened, grocer):
     page = opened(bk.discover_rules(grocer, per_item=5, adjust_size=False, negative="only"), transactions=grocer)
     found(page, "straw")

@@ -56,7 +56,11 @@ def lookup_of(
     pairs = [_spelt_as(known, one, SIDES) for one in rules]
     changed = [] if changes is None else [_spelt_as(known, changes, ["itemset"])]
     levels = list(getattr(source, "hierarchy", ()))
-    items = _items(known, levels, [*pairs, *changed])
+    # Without the data, an item that is only in larger rules is known from those.
+    larger = results[:1] if source is None else []
+    items = _items(known, levels, [*pairs, *changed, *larger])
+    if items.is_empty():
+        return None
     partners, tables = _partners(pairs, items["item"]), {"items": items}
     if changed:
         tables["changes"] = _changes(changed[0], items["item"])

@@ -94,7 +94,7 @@ function profileOf(data, unit, pick) {
       ["Less often with it than expected", rows.filter(isApart)],
       ...parentsOf(id).map((parent) => [["The partners of its group, ", link(parent)], rowsWith(parent, partners).filter((row) => !isApart(row))]),
     ].filter(([, some]) => some.length);
-    const none = element("p", {}, `It has no ${noun} in this report. It may be too rare to tell, or its links may not be among the rules that were kept.`);
+    const none = element("p", {}, `It has no ${noun} among this report’s rules of two items. It may be too rare to tell, or its links may not be among the rules that were kept.`);
     const key = [
       `Seen: the ${unit} with both. Expected: how many chance would give.`,
       hasMoney(partners) ? "Extra value: the partner’s sales in those beyond the expected." : "",

@@ -1,4 +1,4 @@
-"""Subgroups beside pysubgroup, and the rule list beside a tree and FIGS. Prints Markdown."""
+"""Subgroups beside pysubgroup, the rule list beside a tree and FIGS, and the rule score. Prints Markdown."""
 
 import argparse
 import time
@@ -15,6 +15,7 @@ SEARCHES = [
     ("sg-mushrooms", [], "y", 5),
     ("sg-adult", ["y", "hours_per_week"], "hours", 3),
 ]
+MORE = [f"more-{name}" for name in ("contraceptive", "german", "ionosphere", "pima", "vehicle")]
 
 
 def table(name):
@@ -111,6 +112,54 @@ def classifiers(options):
         print_row(title, *cells)
 
 
+def labelled(name):
+    """A table's columns, and its classes as numbers."""
+    if name == "digits":
+        from sklearn.datasets import load_digits
+
+        return load_digits(return_X_y=True)
+    data, target = table(name).drop("fold", strict=False), {"nhefs": "death", "nafld": "stroke"}.get(name, "y")
+    if name == "nafld":
+        diagnoses = data["diagnosis"].drop_nulls().unique().sort()
+        has = [(pl.col("diagnosis") == one).any().alias(one) for one in diagnoses]
+        data = data.group_by("id", "age", "male", maintain_order=True).agg(has).drop("id")
+    return data.drop(target), np.unique(data[target].to_numpy(), return_inverse=True)[1]
+
+
+def cross_validated(make, x, y):
+    """The mean AUC of five folds, the calibration slope over all of them, the most rules and the longest fit."""
+    from scipy.special import logit
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.metrics import roc_auc_score
+    from sklearn.model_selection import StratifiedKFold
+
+    # Each class against the rest, or the second of two.
+    outcomes, figures = np.eye(y.max() + 1)[y][:, int(y.max() == 1) :], []
+    chances = np.zeros_like(outcomes)
+    for train, test in StratifiedKFold(5, shuffle=True, random_state=0).split(y, y):
+        start = time.perf_counter()
+        model = make().fit(x[train], y[train])
+        seconds = time.perf_counter() - start
+        chances[test] = model.predict_proba(x[test])[:, -outcomes.shape[1] :]
+        figures.append([roc_auc_score(outcomes[test], chances[test]), model.rules_.height, seconds])
+    line = LogisticRegression(C=1e4).fit(logit(chances.clip(1e-4, 1 - 1e-4)).reshape(-1, 1), outcomes.ravel())
+    return np.mean(figures, axis=0)[0], line.coef_[0, 0], *np.max(figures, axis=0)[1:]
+
+
+def scores():
+    from basketry_sklearn import RuleListClassifier, RuleScoreClassifier
+
+    print()
+    print_row("AUC / calibration slope / rules / seconds", "RuleScoreClassifier", "RuleListClassifier", header=True)
+    results = {}
+    for name in (*MORE, "nhefs", "clf-adult", "nafld", "clf-mushrooms", "digits"):
+        results[name] = [cross_validated(make, *labelled(name)) for make in (RuleScoreClassifier, RuleListClassifier)]
+        print_row(name, *("{:.3f} / {:.2f} / {:.0f} / {:.2f}".format(*one) for one in results[name]))
+    print_row(
+        "The mean AUC of more-*", *(f"{auc:.4f}" for auc in np.mean([results[one] for one in MORE], axis=0)[:, 0])
+    )
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=5)
@@ -119,6 +168,7 @@ def main():
     print(hardware(), end="\n\n")
     subgroups(options)
     classifiers(options)
+    scores()
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from basketry_sklearn import RuleFeatures, RuleListClassifier
+from basketry_sklearn import RuleFeatures, RuleListClassifier, RuleScoreClassifier
 from scipy import sparse
 from sklearn.ensemble import AdaBoostClassifier
 from sklearn.linear_model import LogisticRegression
@@ -31,7 +31,7 @@ def patients():
     return table, table.select(outcome.otherwise(pl.lit("well"))).to_series().to_numpy()
 
 
-@parametrize_with_checks([RuleListClassifier(), RuleFeatures(max_rules=4)])
+@parametrize_with_checks([RuleListClassifier(), RuleScoreClassifier(max_rules=4), RuleFeatures(max_rules=4)])
 def test_scikit_learn_accepts_them(estimator, check):
     check(estimator)
 

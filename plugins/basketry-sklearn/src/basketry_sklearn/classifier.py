@@ -11,7 +11,7 @@ from sklearn.utils import Tags, check_scalar, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
-from basketry_sklearn.conditions import Coding
+from basketry_sklearn.conditions import Coding, printable
 from basketry_sklearn.growth import Grower
 from basketry_sklearn.tables import as_table
 from basketry_sklearn.training import Training
@@ -105,8 +105,7 @@ class RuleListClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 if place
                 else "always"
             )
-            line = f"{test} {prediction} ({probability:.1%}, {count:,} rows)"
-            lines.append("".join(char if char.isprintable() else repr(char)[1:-1] for char in line))
+            lines.append(printable(f"{test} {prediction} ({probability:.1%}, {count:,} rows)"))
         return "\n".join(lines)
 
     def __sklearn_tags__(self) -> Tags:

@@ -65,3 +65,8 @@ class Coding:
         if last == len(cuts):
             return f"{name} > {cuts[first - 1]}" if first else f"{name} is known"
         return f"{f'{cuts[first - 1]} < ' if first else ''}{name} <= {cuts[last]}"
+
+
+def printable(line: str) -> str:
+    """A line in which a name or a category cannot break it, or command a terminal."""
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in line)

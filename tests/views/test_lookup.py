@@ -70,7 +70,9 @@ def test_a_rule_is_found_from_either_side_and_an_untested_one_says_so(opened, gr
 
 
 def test_an_item_that_is_only_in_larger_rules_is_found_without_the_data(opened):
-    page = opened(bk.mine_rules([["gin", "ice", "tonic"]] * 5, min_count=5, min_size=3))
+    page = opened(
+        bk.mine_rules([["gin", "ice", "tonic"]] * 5, min_count=5).filter(pl.col("antecedent").list.len() == 2)
+    )
     assert found(page, "ton") == ["tonic"]
     expect(page.locator("#profile")).to_contain_text("no partner among this report’s rules of two items")
 

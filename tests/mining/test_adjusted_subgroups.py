@@ -122,6 +122,15 @@ def test_repeated_visits_say_no_more_than_one(target):
         assert figures(found, name) == pytest.approx(figures(expected, name), rel=0.01)
 
 
+def test_a_lone_proxy_is_tested_without_a_holdout():
+    for seed in range(5):
+        rng, who = np.random.default_rng(seed), np.arange(300).repeat(8)
+        age = rng.uniform(20, 85, 300)
+        table = {"age": age, "proxy": age + rng.normal(0, 9, 300), "y": age / 10 + rng.normal(size=300)}
+        tx = bk.Transactions.from_table(pl.DataFrame(table)[who].with_columns(who=who), customer="who")
+        assert bk.discover_subgroups(tx, "y", adjust_for="age", holdout=None).is_empty()
+
+
 def test_frequencies_count_as_rows():
     rows = wards(2).select("ward", "treated", "ill")
     counted = bk.Transactions.from_table(rows.group_by(pl.all()).len(), frequency="len")

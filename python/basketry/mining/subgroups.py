@@ -149,7 +149,11 @@ def discover_subgroups(
 
         def run() -> pl.DataFrame:
             held_out = judged.features if judged.is_held_out else None
-            candidates.append(found := Descriptions.of(_core.discover_subgroups(searched, held_out, query, control)))
+            found = Descriptions.of(_core.discover_subgroups(searched, held_out, query, control))
+            if held_out is None and whole.adjusted_for and query.log_critical is not None:
+                # No later test would catch a proxy that stands alone, so it gets the test of a condition among others.
+                found = found.filter(whole.log_p(found, control) <= query.log_critical)
+            candidates.append(found)
             subgroups = _described(judged, found, target, control)
             if judged.is_held_out:
                 subgroups = _confirmed(subgroups, judged, found, alpha, query, control)

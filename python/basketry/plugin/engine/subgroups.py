@@ -124,6 +124,10 @@ class TargetRows:
             measured_on=pl.lit("held-out rows" if self.is_held_out else "all rows")
         )
 
+    def log_p(self, descriptions: Descriptions, control: Control) -> pl.Series:
+        """The logarithm of each description's p-value on these rows."""
+        return _core.estimate_subgroups(self, descriptions, True, control)[0][_ESTIMATES.index("log_p")]
+
     def _within_strata(
         self, figures: dict[str, pl.Series], adjusted: dict[str, pl.Series], cells: list[pl.Series], control: Control
     ) -> dict[str, pl.Series]:

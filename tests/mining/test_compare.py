@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 import basketry as bk
 import polars as pl
 import pytest
+from basketry.app.starter import starter_config
 from polars.testing import assert_frame_equal
 
 START = date(2024, 1, 1)
@@ -84,7 +85,7 @@ def test_a_week_that_is_not_over_is_no_change():
     # The data ends on a Wednesday, and the Sunday paper must not seem to have gone.
     lines = shop(days=17)
     papers = lines.filter(pl.col("day").dt.weekday() == 7).with_columns(item=pl.lit("paper"))
-    with pytest.warns(bk.BasketryWarning, match="No change was found. Between 2024-01-11 to 2024-01-17 and"):
+    with pytest.warns(bk.BasketryWarning, match="No change was found. For 2024-01-11 to 2024-01-17, against"):
         assert bk.compare(read(pl.concat([lines, papers])), last="1w").is_empty()
 
 
@@ -181,11 +182,59 @@ def test_the_report_leads_with_the_largest_rise_and_fall(changes, tmp_path):
     assert re.search("largest rise is soup0, in .*largest fall is fruit0, in 0% of", page)
     assert "2 rose, 1 appeared, 1 vanished" in page
     assert "Risers and fallers" in page
-    assert re.search(r"nut0 \+ tea0.*Alone, \d+ against", page)
+    assert re.search(r"nut0 \+ tea0.*The first item is in \d+ against", page)
     rules = bk.mine_rules([["tea", "jam"]], min_count=1)
     page = bk.report(rules, tmp_path / "both.html", sections=[changes]).read_text()
     assert re.findall("<h2>(.*)</h2>", page)[0] == "What changed"
-    assert "Nothing changed." in bk.report(changes.clear(), tmp_path / "none.html").read_text()
+    assert re.findall('<a href="#.*?">(.*?)</a>', page)[0] == "What changed"
+    assert "No change was found." in bk.report(changes.clear(), tmp_path / "none.html").read_text()
+
+
+def two_weeks(earlier, later):
+    baskets = [(1, basket) for basket in earlier] + [(2, basket) for basket in later]
+    rows = [(number, item, week) for number, (week, basket) in enumerate(baskets) for item in basket]
+    return read(pl.DataFrame(rows, ["id", "item", "week"], orient="row"), time=None, attributes="week")
+
+
+def test_an_item_that_is_bought_alone_is_named_with_its_plain_counts():
+    pairs = [["tea", "jam"]] * 20
+    tx = two_weeks([["card"]] * 600 + [["map"]] * 380 + pairs, [["card"]] * 300 + [["map"]] * 680 + pairs)
+    with pytest.warns(bk.BasketryWarning) as said:
+        bk.compare(tx, "week = 2")
+    assert "'card' is in 300 of 1,000 transactions against 600 of 1,000" in str(said[0].message)
+    plain = bk.compare(tx, "week = 2", adjust_size=False)
+    assert named(plain) == {"card": "down", "map": "up"}
+    assert sorted(plain["excess_count"]) == pytest.approx([-300, 300])
+
+
+def test_a_change_that_the_plain_shares_do_not_show_is_no_headline(tmp_path):
+    earlier = [["fig", "salt"]] * 600 + [["cream", "salt"], ["cake", "salt"]] * 150 + [["salt"]] * 100
+    later = [["fig", "salt"]] * 300 + [["cream", "cake"], ["salt", "tea"]] * 150 + [["salt"]] * 400
+    changes = bk.compare(two_weeks(earlier, later), "week = 2").filter(~pl.col("itemset").list.contains("fig"))
+    page = bk.report(changes, tmp_path / "changes.html").read_text()
+    assert "largest fall" not in page
+    assert "cake is listed as down, but over all it is in 15% of transactions against 15%" in page
+
+
+def test_a_headline_gives_the_plain_difference_where_that_is_another(tmp_path):
+    others = [["tea", "jam"]] * 300
+    earlier = [["cola"]] * 200 + [["cola", "tea"]] * 200 + [["tea"]] * 300 + others
+    later = [["cola"]] * 50 + [["cola", "tea"]] * 50 + [["tea"]] * 600 + others
+    page = bk.report(bk.compare(two_weeks(earlier, later), "week = 2"), tmp_path / "changes.html").read_text()
+    assert re.search("fall is cola, in 10% of transactions against 40%: .* the shares alone give 300 fewer", page)
+
+
+def test_minutes_that_were_meant_as_months_are_named(lines):
+    with pytest.raises(bk.InputError, match="m is minutes"):
+        bk.compare(read(lines), last="1m")
+
+
+def test_a_starter_config_offers_the_comparison(lines, changes, tmp_path):
+    lines.write_parquet(path := tmp_path / "lines.parquet")
+    data = {"path": [str(path)], "transaction": "id", "item": "item", "time": "day"}
+    text = starter_config(data, config := tmp_path / "analysis.toml")
+    config.write_text(text.replace("# [compare]\n# last", "[compare]\nlast"))
+    assert named(bk.run(config, ["discover=", "rules=", "simpson="])["compare"]) == named(changes)
 
 
 def test_a_config_keeps_every_column_that_the_condition_names(lines, changes, tmp_path):

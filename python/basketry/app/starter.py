@@ -121,6 +121,9 @@ def _analyses(source: Counter) -> Iterator[str]:
         yield from _section("simpson", ["Check whether the rules hold within each value of these columns."], {"by": by})
     if tx is None:
         return
+    if last := _period_to_compare(tx):
+        yield from ["", *_comment("What changed in the last period, against the one before."), "# [compare]"]
+        yield from (f"# {toml_pairs({key: value})}" for key, value in {"last": last, **excluded}.items())
     if {"customer", "time"} <= tx.carries:
         yield from ["", *_comment("Which items follow which for each customer."), "# [discover_sequences]"]
     if "value" in tx.carries:
@@ -128,6 +131,15 @@ def _analyses(source: Counter) -> Iterator[str]:
         yield "# max_size = 3"
     if is_table(tx):
         yield from ["", *_comment("Where one outcome is unusually high."), "# [subgroups]", '# target = "column=value"']
+
+
+def _period_to_compare(tx: Transactions) -> str | None:
+    """Four weeks, or else one, if the data covers that twice."""
+    if (times := tx.times) is None or times.dtype not in (pl.Date, pl.Datetime):
+        return None
+    day = pl.lit(times).dt.date().to_physical()
+    days = pl.select(day.max() - day.min() + 1).item() or 0
+    return next((f"{weeks}w" for weeks in (4, 1) if days >= 2 * 7 * weeks), None)
 
 
 def _of_log(tx: Transactions, excluded: Settings, reasons: Mapping[str, str]) -> Iterator[str]:

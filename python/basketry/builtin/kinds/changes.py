@@ -15,16 +15,19 @@ _OF_LINKS = {**_OF_ITEMS, "up": "grew stronger", "down": "grew weaker"}
 _ITEM_COUNTS = ("first_count", "first_rest_count", "second_count", "second_rest_count")
 _FIGURES = {"total", "rest_total", "ratio", "excess_count", "group", "rest", *_ITEM_COUNTS}
 _NOTHING = (
-    "Nothing changed. No item and no link between two items differs by more than chance would give. A small change, or "
-    "one in a rare item, may need more data to show."
+    "No change was found. No item and no link between two items differs by more than chance would give. A small "
+    "change, or one in a rare item, may need more data to show."
 )
 _METHOD = (
-    "Each is beyond chance, among transactions of like size. “Extra” is the count less what it would be at the other "
-    "side's rate. A difference is not a cause."
+    "Each is beyond chance. “Extra” is the count less what it would be at the other side's rate, among similar "
+    "transactions. A difference is not a cause."
 )
+_ON_SIZE = "By default, transactions are compared with those of like size, which can miss an item mostly bought alone."
 _ON_LINKS = "A link is two items that go together. It changes if they do so more or less strongly, however each sells."
 # Shares that differ by less than the test's margin do not show a change that is there among like transactions.
 _PLAIN_RATIO = 1.15
+_SHARE, _REST_SHARE = pl.col("count") / pl.col("total"), pl.col("rest_count") / pl.col("rest_total")
+_IS_HIDDEN = (_SHARE / _REST_SHARE).pow(pl.col("excess_count").sign()) < _PLAIN_RATIO
 _SHOWN = {
     "share": Column("Share", "percent"),
     "rest_share": Column("Against", "percent"),
@@ -34,48 +37,65 @@ _SHOWN = {
 
 def _section(changes: pl.DataFrame, _: Counter | None) -> Section:
     if changes.is_empty():
-        return Section(_TITLE, _NOTHING, summary="Nothing changed beyond chance.", priority=1)
+        return Section(_TITLE, f"{_NOTHING} {_ON_SIZE}", summary="No change was found beyond chance.", priority=1)
     if missing := sorted(_FIGURES - {*changes.columns}):
         raise bk.InputError(f"These changes have no column {missing[0]!r}. Report them with all their columns.")
     changes = changes.sort(pl.col("excess_count").abs(), descending=True, maintain_order=True)
     items, links = changes.filter(~_IS_LINK), changes.filter(_IS_LINK)
-    risers, fallers = (items.filter(sign * pl.col("excess_count") > 0).head(1) for sign in (1, -1))
+    # A headline such as “in 15% against 15%: 180 fewer” would contradict itself.
+    plain = items.filter(~_IS_HIDDEN)
+    risers, fallers = (plain.filter(sign * pl.col("excess_count") > 0).head(1) for sign in (1, -1))
     group, rest, total, rest_total = changes.select(pl.first("group", "rest"), pl.max("total", "rest_total")).row(0)
     summary = " ".join(filter(None, [_tally(items, "items", _OF_ITEMS), _tally(links, "links", _OF_LINKS)]))
     paragraphs = [
         " ".join(_leader(one.row(0, named=True)) for one in (risers, fallers) if one.height),
         f"This sets {group} ({total:,} transactions) against {rest} ({rest_total:,}). {summary} {_METHOD}",
+        _hidden(items.filter(_IS_HIDDEN)),
         _ON_LINKS if links.height else "",
+        _ON_SIZE,
     ]
     text = "\n\n".join(paragraphs)
     return Section(_TITLE, text, _table(changes), partial(_plot, changes), _SHOWN, summary, priority=1)
 
 
 def _table(changes: pl.DataFrame) -> pl.DataFrame:
-    share, rest_share = pl.col("count") / pl.col("total"), pl.col("rest_count") / pl.col("rest_total")
-    is_hidden = (share / rest_share).pow(pl.col("excess_count").sign()) < _PLAIN_RATIO
-    alone = pl.format("Alone, {} against {} and {} against {}", *_ITEM_COUNTS)
+    alone = pl.format("The first item is in {} against {}, the second in {} against {}", *_ITEM_COUNTS)
     table = changes.with_columns(
         pl.col("itemset").cast(pl.List(pl.String)).list.join(" + "),
         pl.col("excess_count").round().cast(pl.Int64, strict=False),
         pl.col("ratio").replace([0.0, float("inf")], None).round_sig_figs(2),
-        share=share,
-        rest_share=rest_share,
-        note=pl.when(_IS_LINK).then(alone).when(is_hidden).then(pl.lit("Not in the plain shares")),
+        share=_SHARE,
+        rest_share=_REST_SHARE,
+        note=pl.when(_IS_LINK).then(alone).when(_IS_HIDDEN).then(pl.lit("Only among similar transactions")),
     )
     return table if table["note"].count() else table.drop("note")
 
 
 def _leader(row: dict[str, Any]) -> str:
     """A sentence about the largest rise or the largest fall."""
-    shares = (row["count"] / row["total"], row["rest_count"] / row["rest_total"])
-    share, rest_share = (bk.cell_text(share, Column(format="percent")) for share in shares)
     way, more = ("rise", "more") if row["excess_count"] > 0 else ("fall", "fewer")
     worth = f", worth {bk.cell_text(abs(row['excess_value']), Column())}" if row.get("excess_value") else ""
+    excess, plain = abs(row["excess_count"]), abs(row["count"] - row["total"] * row["rest_count"] / row["rest_total"])
+    sentence = f"The largest {way} is {row['itemset'][0]}, {_shares(row)}: {excess:,.0f} {more}{worth}."
+    if max(excess, plain) > _PLAIN_RATIO * min(excess, plain):
+        sentence += f" That is among similar transactions; the shares alone give {plain:,.0f} {more}."
+    return sentence
+
+
+def _hidden(items: pl.DataFrame) -> str:
+    """A caution about the changes that the plain shares do not show, with the largest."""
+    if items.is_empty():
+        return ""
+    row = items.row(0, named=True)
     return (
-        f"The largest {way} is {row['itemset'][0]}, in {share} of transactions against {rest_share}: "
-        f"{abs(row['excess_count']):,.0f} {more}{worth}."
+        f"For {items.height:,} of the items, the change shows only among similar transactions. {row['itemset'][0]} is "
+        f"listed as {row['change']}, but over all it is {_shares(row)}."
     )
+
+
+def _shares(row: dict[str, Any]) -> str:
+    shares = (row["count"] / row["total"], row["rest_count"] / row["rest_total"])
+    return "in {} of transactions against {}".format(*(bk.cell_text(one, Column(format="percent")) for one in shares))
 
 
 def _tally(changes: pl.DataFrame, noun: str, verbs: dict[str, str]) -> str:

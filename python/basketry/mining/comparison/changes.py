@@ -17,6 +17,7 @@ from basketry.hints import Argument, Arguments, Function, Message
 from basketry.mining import driver
 from basketry.mining.comparison.differences import RATIO, Comparison
 from basketry.mining.comparison.levels import at_their_level
+from basketry.mining.comparison.lone import warn_of_lone_items
 from basketry.mining.comparison.sides import Sides
 from basketry.mining.constraints import Selection
 from basketry.plugin.completion import with_labels
@@ -34,6 +35,7 @@ def compare(
     group: Predicate | None = None,
     *,
     last: Span | None = None,
+    adjust_size: bool = True,
     adjust_for: str | Sequence[str] = (),
     levels: str | Sequence[str] = (),
     top_k: int | None = 100,
@@ -68,7 +70,7 @@ def compare(
     with Control(**limits) as control:
         sides = _sides(require_in_memory(as_source(tx, control), Function("compare")), group, last, control)
         control.require(_BYTES_PER_ITEM * sides.tx.items.height)
-        adjustment = Adjustment.named(sides.tx, control, adjust_for=adjust_for)
+        adjustment = Adjustment.named(sides.tx, control, adjust_size, adjust_for)
         # In a table, the columns that make the group would be the first to differ.
         given = [*sides.columns, *(one.column for one in adjustment.attributes)] if is_table(sides.tx) else []
         selection = Selection(sides.tx, exclude, control, adjusted=given, levels=levels)
@@ -81,7 +83,7 @@ def compare(
             lambda: _changes(comparison).with_columns(**words),
             advise=lambda error: error,
             why_none=lambda: Message(
-                "Between {} and {}, no item and no link differs by more than chance allows at {}.",
+                "For {}, against {}, no item and no link differs by more than chance allows at {}.",
                 sides.group,
                 sides.rest,
                 Arguments(alpha=alpha),
@@ -109,6 +111,7 @@ def _changes(comparison: Comparison) -> pl.DataFrame:
     tx = comparison.tx
     items = comparison.items(tx.items["id"])
     named = items.filter("differs")
+    warn_of_lone_items(comparison, named["first"])
     if tx.mined_levels and named.height > 1:
         named = at_their_level(items, comparison)
     found = pl.concat([named.drop("differs"), comparison.links()], how="diagonal")

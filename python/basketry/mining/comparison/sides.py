@@ -84,6 +84,8 @@ class Sides:
         earlier, named = both & ~inside, Arguments(last=span_text(last))
         if not earlier.any():
             advice = "Shorten it, or read more data." if end - span < first else "If that time is a mistake, drop it."
+            if isinstance(last, str) and last.endswith("m"):
+                advice = "The unit m is minutes. Give months in weeks or days, such as '4w'."
             raise InputError(
                 "{} ends at the latest time, and leaves no transaction in the period before. The data runs from {}. {}",
                 named,

@@ -14,7 +14,7 @@ FOR_ANALYSTS = {
     "Finding": (
         "discover_rules mine_itemsets mine_rules discover_sequences mine_sequences mine_sequential_rules "
         "next_steps funnel discover_precursors "
-        "mine_high_utility discover_subgroups"
+        "compare mine_high_utility discover_subgroups"
     ),
     "Judging": "score select explain simpson prune_redundant families covers",
     "Using": "Recommender evaluate report save load run",

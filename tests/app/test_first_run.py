@@ -56,7 +56,7 @@ def test_init_finds_what_each_column_is(cli, till, file):
         done = bk.run("analysis.toml")
     assert done.transactions.total == 294
     assert "red mug" in done.transactions.items["item"]
-    assert set(done.tables) == {"discover", "rules", "simpson", "discover_sequences", "high_utility"}
+    assert set(done.tables) == {"discover", "rules", "simpson", "compare", "discover_sequences", "high_utility"}
 
 
 def test_describe_suggests_the_same_even_if_the_layout_is_unclear(cli, till):

@@ -6,7 +6,7 @@ import warnings
 import basketry as bk
 import polars as pl
 import pytest
-from basketry.reading import pipeline
+from basketry.reading import cleaning, pipeline
 
 ITEMS = ["tea", " jam", "crème", '"milk, 2%"', '12" pizza', '"two\nlines"', '"a ""b"""', "Total", ""]
 
@@ -77,4 +77,5 @@ def test_any_chunk_size(seed, tmp_path, monkeypatch):
     for size in (1, rng.randint(30, 400)) if seed < 12 else [rng.randint(30, 400)]:
         monkeypatch.setattr(pipeline, "block_size", lambda _, size=size: size)
         assert outcome(bk.scan, path, arguments) == expected
+    monkeypatch.setattr(cleaning, "_FEW_ROWS", 0)
     assert outcome(bk.read, path, arguments) == expected

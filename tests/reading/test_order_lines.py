@@ -8,7 +8,7 @@ from datetime import date
 import basketry as bk
 import polars as pl
 import pytest
-from basketry.reading import pipeline
+from basketry.reading import cleaning, pipeline
 
 pytestmark = pytest.mark.filterwarnings("ignore::basketry.BasketryWarning")
 COLUMNS = ["order", "customer", "day", "store", "item", "price", "aisle"]
@@ -69,6 +69,7 @@ def check(tx, lines):
 def test_files_give_what_a_loop_over_the_lines_does(seed, monkeypatch):
     rng = random.Random(seed)
     monkeypatch.setattr(pipeline, "_LARGEST_BLOCK", rng.choice([1500, 1 << 20]))
+    monkeypatch.setattr(cleaning, "_FEW_ROWS", 0)
     lines, threads = order_lines(rng), rng.choice([1, 3])
     cut = rng.choice([8, len(lines) // 2])
     parts = [lines] if seed % 2 else [lines[:cut], lines[cut:]]

@@ -14,15 +14,22 @@ from basketry.reading.plan import ReadPlan
 
 NO_IDS = (*MISSING, "None", "none", "Null", "NaT")
 _PIECE_ROWS = 1 << 19
+# In a shorter file, interning costs more than it saves.
+_FEW_ROWS = 20_000
 
 
 @dataclass
 class Cleaner:
-    """Cleans the chunks of one file. With an `interner`, the columns that repeat in the first chunk are interned."""
+    """Cleans the chunks of one file. With an `interner`, the columns that repeat in the first chunk are interned.
+
+    Attributes:
+        is_raw: Whether the chunks come from text. Otherwise the file is held whole, so that interning saves only work.
+    """
 
     plan: ReadPlan
     interner: Interner | None
     control: Control
+    is_raw: bool
     _repeats: dict[str, bool] = field(default_factory=dict)
 
     def cleaned(self, chunks: Iterator[pl.DataFrame]) -> Generator[pl.DataFrame]:
@@ -31,6 +38,10 @@ class Cleaner:
             yield from map(self._frame, chunks)
             return
         pieces = (chunk[at : at + _PIECE_ROWS] for chunk in chunks for at in range(0, chunk.height or 1, _PIECE_ROWS))
+        if not self.is_raw:
+            # Ids and items are only numbered, and that once.
+            named = (self.plan.item, *(self.plan.roles.transaction or ()))
+            self._repeats = {self.plan.columns.get(str(name), ""): False for name in named}
         yield self._frame(next(pieces))
         yield from in_threads(self._frame, pieces, self.control.threads)
 
@@ -40,6 +51,8 @@ class Cleaner:
         return frame.with_columns(columns) if columns else frame
 
     def _column(self, cells: pl.Series) -> pl.Series:
+        if len(cells) < _FEW_ROWS:
+            self._repeats.setdefault(cells.name, False)
         if not self._repeats.get(cells.name, True):
             return self._texts(cells)
         numbers, texts = numbered(cells, self.control.for_worker())

@@ -69,7 +69,7 @@ class Parser:
             else:
                 frames = (grid.cells for grid in self._grids(chunks))  # type: ignore[assignment]
             interner = self.interner if self.rows.is_file and self.plan.layout == "long" else None
-            cleaner = Cleaner(self.plan, interner, self.rows.file.control)
+            cleaner = Cleaner(self.plan, interner, self.rows.file.control, self.rows.contents.raw)
             with closing(cleaner.cleaned(map(self._data_rows, frames))) as cleaned:
                 for frame in map(self._mended, cleaned):
                     self.height += frame.height

@@ -152,4 +152,17 @@ def precursors(customers, outcome, alpha, by_customer=False):
                 differing = sum(b * c / (a + b + c + d) for a, b, c, d in tables)
                 ratio = agreeing / differing if differing else inf
                 found[pattern, in_order] = sum(table[0] for table in tables), expected, ratio, p, p * 3 * len(patterns)
-    return found
+    return {key: figures for key, figures in found.items() if not is_merely_recent(key, found, rows)}
+
+
+def is_merely_recent(key, found, rows):
+    """Whether it is an order that ranks below its later item, and does not clearly end in the outcome more often."""
+    alone = key[0][1:], False
+    if not key[1] or alone not in found or found[key][0] - found[key][1] > found[alone][0] - found[alone][1]:
+        return False
+    own, everyone = (
+        sum(has(steps, *one) and not has(steps[:-1], *one) for _, _, steps, _ in rows) for one in (key, alone)
+    )
+    hits = found[alone][0]
+    ways = sum(comb(hits, some) * comb(everyone - hits, own - some) for some in range(found[key][0], own + 1))
+    return ways / comb(everyone, own) > 0.001

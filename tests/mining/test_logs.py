@@ -58,6 +58,42 @@ def test_only_the_order_that_converts_is_a_precursor(tx):
     assert found.select("^odds_ratio.*$").row(0) == pytest.approx((13.5, 13.5 / factor, 13.5 * factor))
 
 
+@pytest.fixture(scope="module")
+def server():
+    """A synthetic stream with an event a minute. An error comes directly after 60% of the slow queries."""
+    rng, events = random.Random(0), ["get"]
+    for _ in range(20_000):
+        fails = rng.random() < (0.6 if events[-1] == "slow" else 0.005)
+        events += ["error"] if fails else rng.choices(["get", "post", "login", "slow"], [40, 30, 10, 3])
+    return pl.DataFrame({"event": events}).with_columns(at=pl.int_range(pl.len()), host=pl.int_range(pl.len()) % 2)
+
+
+def test_a_cause_that_soon_fades_is_not_listed_again_after_each_common_event(server):
+    tx = bk.Transactions.from_long(server, time="at", item="event", window=10)
+    for top_k in (None, 1, 2):
+        assert bk.discover_precursors(tx, "error", top_k=top_k)["antecedent"].to_list() == [["slow"]]
+
+
+def test_a_few_long_histories_are_told_to_be_cut(server):
+    tx = bk.Transactions.from_long(server, customer="host", time="at", item="event")
+    errors = (server["event"] == "error").sum()
+    with pytest.warns(bk.BasketryWarning, match=f"happens {errors} times, but only the first in each of the 2 hosts"):
+        bk.discover_precursors(tx, "error")
+
+
+def test_a_column_that_was_not_kept_is_asked_for_in_attributes(server):
+    tx = bk.Transactions.from_long(server, time="at", item="event", window=10)
+    with pytest.raises(bk.InputError, match=r"no column 'host'.*name them in attributes"):
+        bk.funnel(tx, ["slow", "error"], by="host")
+
+
+def test_the_first_screen_of_a_run_counts_events(server, tmp_path):
+    pl.concat([server, server.with_columns(event=pl.lit("tick")).head(5)]).write_csv(tmp_path / "log.csv")
+    data = '[data]\npath = "log.csv"\ntime = "at"\nitem = "event"\nwindow = 10\n'
+    (tmp_path / "log.toml").write_text(f'version = 1\n{data}[next_steps]\n[output]\ndirectory = "out"\n')
+    assert "from [next_steps], in 20,006 events" in CliRunner().invoke(app, ["run", str(tmp_path / "log.toml")]).output
+
+
 def test_what_merely_comes_earlier_is_no_precursor():
     rng, visits = random.Random(0), []
     for _ in range(1500):

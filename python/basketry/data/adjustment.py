@@ -93,7 +93,12 @@ def named_groupings(source: Counter, names: Sequence[str], argument: str, contro
         raise InputError(
             "These transactions have no attributes to adjust for. Name columns to keep in {}.", Argument("attributes")
         )
-    columns = dict.fromkeys(find_column(name, tx.attributes.columns) for name in names)
+    try:
+        columns = dict.fromkeys(find_column(name, tx.attributes.columns) for name in names)
+    except InputError as error:
+        if is_table(tx):
+            raise
+        raise InputError("{} To keep others when reading, name them in {}.", error, Argument("attributes")) from None
     groupings = attribute_groupings(tx, list(columns), control)
     check_groupings(tx, groupings, control)
     return tuple(groupings)

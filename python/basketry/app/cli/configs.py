@@ -68,9 +68,13 @@ def _run(settings: Settings) -> None:
 
 
 def _print_best(done: "Run") -> None:
+    from basketry.views.report.log import Log
+
     best = done[done.best]
+    log = Log.of([best], done.transactions)
+    size = counted(log.totals["events"], "events") if log else counted(done.transactions.total, "transactions")
     noun = kind.name if (kind := kind_of(best)).is_pattern else get_step(done.best).gives
-    heading = f"{counted(best.height, noun)} from [{done.best}], in {counted(done.transactions.total, 'transactions')}"
+    heading = f"{counted(best.height, noun)} from [{done.best}], in {size}"
     if among := done.manifest["settings"][done.best].get("among"):
         heading += f", among those where {printable(among)}"
     _print_first(heading, best_first(best), _BEST_ROWS, named_columns(done.manifest["settings"][done.best]))

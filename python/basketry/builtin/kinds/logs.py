@@ -155,9 +155,6 @@ def _precursors(precursors: pl.DataFrame, tx: Counter | None) -> Section:
     if precursors.height > _SHOWN_ROWS:
         text += f" These are the first {_SHOWN_ROWS} of {precursors.height:,}."
     text += "\n\nThese need not be causes: one may be a step on the way, or a sign of what was coming anyway."
-    singles = [items for items in precursors["antecedent"].to_list() if len(items) == 1]
-    if any(items[1:] in singles for items in precursors.head(_SHOWN_ROWS).filter("in_order")["antecedent"].to_list()):
-        text += " If the later of two events is also listed alone, their order may only show that it was recent."
     looks = {"customers": Column(unit.title())}
     return Section(
         f"What leads to {outcome}", text, table, lambda width: flows(precursors, width), looks, summary, priority=3

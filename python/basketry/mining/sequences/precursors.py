@@ -20,6 +20,8 @@ from basketry.results.filters import Bounds
 from basketry.results.kinds import get_kind
 from basketry.results.ranking import Refinement
 
+_MANY_REPEATS = 3
+
 
 @limited
 def discover_precursors(
@@ -77,16 +79,26 @@ def discover_precursors(
             advise=lambda error: LimitError(
                 "{} Leave out the items that do not matter, with {}.", error, Argument("exclude")
             ),
-            why_none=lambda: _why_none(histories, alpha, *outcomes),
+            why_none=lambda: _why_none(histories, ids, alpha, *outcomes),
             verb="discovered",
         )
         return drive(search, refinement, control)
 
 
-def _why_none(histories: Histories, alpha: float, outcomes: int) -> str:
+def _why_none(histories: Histories, ids: Sequence[int], alpha: float, outcomes: int) -> str:
     among = f"of the {histories.total:,} {histories.noun}"
     if not outcomes:
         return f"In none {among} does the outcome first come after another event."
+    events = int(histories.tx.items.filter(pl.col("id").is_in(ids))["count"].sum())
+    if events > _MANY_REPEATS * histories.total:
+        return Message(
+            "The outcome happens {:,} times, but only the first in each {} counts. Cut the log into shorter parts when "
+            "reading, with {} or {}.",
+            events,
+            among,
+            Argument("window"),
+            Argument("session_gap"),
+        )
     return Message(
         "The outcome first comes after another event in {:,} {}, and nothing makes it clearly likelier at {}. {} shows "
         "what it follows, with no test.",

@@ -1,5 +1,6 @@
 """The native test of precursors."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -19,6 +20,7 @@ from basketry.plugin.engine.sequences import covered_pairs
 _FIGURES = ("customers", "count", "expected_count", "odds_ratio", "odds_ratio_low", "odds_ratio_high", "p_value")
 # The bytes of a row's figures and its outcome, and of each item with its label and its code.
 _PRICE = (192, 36)
+_RECENCY_LEVEL = 0.001
 
 
 @dataclass(frozen=True)
@@ -41,13 +43,22 @@ class Study:
 
     def discover(self, alpha: float, top_k: int | None, control: Control) -> tuple[pl.DataFrame, int]:
         """Return the precursors, best first and as ids, and the number of outcomes that came after some event."""
+        wanted = top_k
+        while True:
+            passed, outcomes = self._passed(alpha, wanted, control)
+            found = _without_merely_recent(passed, control)
+            if wanted is None or passed.height < wanted or found.height >= (top_k or 0):
+                return self._completed(found.slice(0, top_k), outcomes, control), outcomes
+            wanted *= 2
+
+    def _passed(self, alpha: float, top_k: int | None, control: Control) -> tuple[pl.DataFrame, int]:
         (antecedent, in_order, *figures), adjusted, outcomes = _core.discover_precursors(
             self, alpha, top_k, _PRICE, control
         )
         outcome = pl.Series([self.outcome], dtype=ID_LISTS).new_from_index(0, len(antecedent))
         columns = {"antecedent": antecedent, "in_order": in_order, "outcome": outcome}
         columns |= dict(zip(_FIGURES, figures, strict=True)) | {"adjusted_p_value": adjusted}
-        return self._completed(pl.DataFrame(columns), outcomes, control), outcomes
+        return pl.DataFrame(columns), outcomes
 
     def measure(
         self, antecedents: pl.Series, in_order: pl.Series, is_known: pl.Series, control: Control
@@ -74,3 +85,19 @@ class Study:
         if self.adjust_for:
             columns.append(pl.Series("adjust_for", [self.adjust_for]).new_from_index(0, found.height))
         return self.histories.described(found.hstack(columns))
+
+
+def _without_merely_recent(passed: pl.DataFrame, control: Control) -> pl.DataFrame:
+    """Drop each order that ranks below its later item, unless it ends in the outcome more often than the item does.
+
+    If the effect of b soon fades, "a and later b" passes the tests of steps for any common a, as b is then more recent.
+    The share of customers who go on to the outcome does not depend on that.
+    """
+    ranked = passed.select("in_order", "customers", "count", later=pl.col("antecedent").list.last()).with_row_index()
+    singles = ranked.filter(passed["antecedent"].list.len() == 1)
+    orders = ranked.filter("in_order").join(singles, on="later", suffix="_alone")
+    orders = orders.filter(pl.col("index") > pl.col("index_alone"))
+    hits, misses = orders["count"], orders["customers"] - orders["count"]
+    cells = hits, misses, orders["count_alone"] - hits, orders["customers_alone"] - orders["count_alone"] - misses
+    is_no_better = _core.fisher_log_p(cells, False, control) > math.log(_RECENCY_LEVEL)
+    return passed.filter(~ranked["index"].is_in(orders["index"].filter(is_no_better).implode()))

@@ -302,7 +302,7 @@ def test_covers_reads_numbers_whatever_the_bins():
 @pytest.mark.parametrize(
     ("target", "message"),
     [
-        ("c", "target='c=a'"),
+        ("c", "target='c=b'"),
         ("c=z", "No row has 'z'"),
         ("why", "no column 'why'"),
         (3, "name of a column"),
@@ -338,3 +338,16 @@ def test_a_duration_is_measured_in_days():
 def test_booleans_and_zeros_and_ones_are_the_same(condition, dtype):
     table = pl.DataFrame({"k": [1, 0, None, 1]}).cast(dtype)
     assert bk.covers(pl.DataFrame({"conditions": [[condition]]}), table)["transaction"].to_list() == [0, 3]
+
+
+def test_of_two_values_the_rarer_is_offered_as_the_target():
+    patients = pl.DataFrame({"age": range(30), "test": ["negative", "negative", "positive"] * 10})
+    with pytest.raises(bk.InputError, match="as in target='test=positive'"):
+        bk.discover_subgroups(patients, "test")
+
+
+def test_a_report_of_subgroups_does_not_explain_baskets(tmp_path):
+    patients = pl.DataFrame({"age": [30, 45, 60, 75] * 50, "ill": [False, False, False, True] * 50})
+    page = bk.report(bk.discover_subgroups(patients, "ill"), tmp_path / "page.html").read_text("utf-8")
+    assert "Where ill is high" in page
+    assert "one basket" not in page

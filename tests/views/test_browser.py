@@ -113,3 +113,9 @@ def test_the_page_fits_its_window_and_a_warning_leads_to_its_picture(opened, ber
     dot.scroll_into_view_if_needed()
     dot.hover()
     expect(page.locator("#tip")).to_have_text("A, with gender=male: 512 of 825 (62%)")
+
+
+def test_long_paths_wrap_so_that_their_counts_stay_on_the_screen(opened):
+    tx = bk.Transactions.from_sequences([[f"T{step} Determine necessity of stop advice" for step in range(8)]] * 5)
+    page = opened(bk.next_steps(tx), transactions=tx)
+    assert page.locator("#section-1 .scroller").evaluate("one => one.scrollWidth <= one.clientWidth")

@@ -61,11 +61,13 @@ def _whole_column(tx: Transactions, column: str) -> pl.Series:
     commonest = (
         values.cast(pl.String).drop_nulls().value_counts().sort("count", column, descending=[True, False])[column]
     )
+    # Of two values, the outcome of interest is usually the rarer.
+    example = commonest[-1 if len(commonest) == 2 else 0]
     raise InputError(
         "The column {!r} is not numeric. Choose one of its values ({}), as in {}.",
         column,
         some_of(commonest),
-        Arguments(target=f"{column}={commonest[0]}"),
+        Arguments(target=f"{column}={example}"),
     )
 
 

@@ -79,8 +79,11 @@ class _ByAttribute:
     tx: Transactions
 
     def attribute_sizes(self, control: Control) -> dict[str, int]:
-        plain = (one for one in self.tx.attributes if is_scalar(one.dtype))
-        return {column.name: as_categories(column).drop_nulls().n_unique() for column in plain}
+        columns = {one.name: one for one in self.tx.attributes if is_scalar(one.dtype)}
+        if (customers := self.tx.known_customers()) is not None:
+            # Their numbers are much quicker to count than their ids.
+            columns[str(self.tx.customer)] = customers
+        return {name: as_categories(column).drop_nulls().n_unique() for name, column in columns.items()}
 
     def count_ids_by(
         self, itemsets: pl.Series, attributes: Sequence[str], control: Control

@@ -10,6 +10,7 @@ from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
+from itertools import starmap
 
 import polars as pl
 
@@ -65,9 +66,10 @@ class Parser:
         """The columns in `plan.loaded`, under the file's names, in at least one chunk. See `Rows.chunks`."""
         with self.rows.failures(), closing(self.rows.chunks(size, self._selected, are_kept=are_kept)) as chunks:
             if self.rows.contents.raw:
-                frames = map(self._tabulated, self._without_footer(map(self._body, self._grids(chunks))))
+                grids = starmap(Grid.of, self._below_header(chunks))
+                frames = map(self._tabulated, self._without_footer(map(self._body, grids)))
             else:
-                frames = (grid.cells for grid in self._grids(chunks))  # type: ignore[assignment]
+                frames = (chunk for chunk, _ in self._below_header(chunks))  # type: ignore[assignment]
             interner = self.interner if self.rows.is_file and self.plan.layout == "long" else None
             cleaner = Cleaner(self.plan, interner, self.rows.file.control, self.rows.contents.raw)
             with closing(cleaner.cleaned(map(self._data_rows, frames))) as cleaned:
@@ -91,11 +93,11 @@ class Parser:
     def _basket(self) -> str:
         return self.plan.columns[str(self.plan.basket)]
 
-    def _grids(self, chunks: Iterable[Chunk]) -> Iterator[Grid]:
-        """The rows below the header."""
+    def _below_header(self, chunks: Iterable[Chunk]) -> Iterator[tuple[Chunk, int]]:
+        """The rows below the header, and how many come before each chunk of them."""
         earlier, above = 0, self.plan.skip_rows + self.plan.header
         for chunk in chunks:
-            yield Grid.of(chunk, earlier)[max(above - earlier, 0) :]
+            yield chunk[max(above - earlier, 0) :], max(above, earlier)
             earlier += len(chunk)
 
     def _body(self, grid: Grid) -> Grid:

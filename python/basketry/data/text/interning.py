@@ -52,16 +52,28 @@ def numbered(cells: pl.Series, control: Control) -> tuple[pl.Series, pl.Series]:
 
 
 def distinct(cells: pl.Series, control: Control) -> pl.Series:
-    """The values of `numbered`. Numbering a long column in pieces takes little memory, and so less time."""
-    pieces = (cells[start : start + _PIECE_CELLS].rechunk() for start in range(0, len(cells) or 1, _PIECE_CELLS))
-    firsts = [piece.gather(_core.number_rows([piece.to_physical()], control)[1]) for piece in pieces]
-    return numbered(pl.concat(firsts), control)[1]
+    """The values of a Categorical in order of first appearance, in its own dtype and without a null."""
+    # Numbering a long column in pieces takes little memory, and so less time.
+    pieces = (cells[start : start + _PIECE_CELLS] for start in range(0, len(cells) or 1, _PIECE_CELLS))
+    return _firsts(pl.concat([_firsts(piece, control) for piece in pieces]), control)
+
+
+def _firsts(cells: pl.Series, control: Control) -> pl.Series:
+    cells = cells.rechunk()
+    return cells.gather(_core.number_rows([cells.to_physical()], control)[1])
 
 
 def each_distinct(cells: pl.Series, convert: Callable[[pl.Series], pl.Series], control: Control) -> pl.Series:
-    """Convert a column of text cell by cell, by converting each distinct text once."""
-    numbers, texts = numbered(cells, control)
-    return convert(texts).gather(numbers).alias(cells.name)
+    """Convert a Categorical cell by cell, by converting each of its texts once.
+
+    >>> each_distinct(pl.Series(["b", None, "a", "b"], dtype=pl.Categorical), lambda s: s + "!", Control()).to_list()
+    ['b!', None, 'a!', 'b!']
+    """
+    values = distinct(cells, control)
+    codes = values.to_physical()
+    places = pl.Series(dtype=pl.UInt32).clear(int(codes.max() or 0) + 1)  # type: ignore[arg-type]
+    places.scatter(codes, pl.int_range(len(codes), dtype=pl.UInt32, eager=True))
+    return convert(values.cast(pl.String)).gather(places).gather(cells.to_physical()).alias(cells.name)
 
 
 @dataclass

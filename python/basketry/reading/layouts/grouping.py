@@ -52,7 +52,9 @@ class Grouping:
             own_rows = pl.int_range(len(firsts), len(firsts) + len(runs), dtype=pl.UInt32, eager=True)
             rows, firsts = _core.number_rows([rows.scatter(runs, own_rows)], control)
         keys = pl.DataFrame([plain(key) for key in (keys if len(firsts) == keys.height else take(keys, firsts))])
-        return cls(_of_lines(rows, starts), keys, starts, rows, firsts)
+        is_run_each = len(firsts) == len(rows)
+        row_of = _core.run_numbers(starts) if starts is not None and is_run_each else _of_lines(rows, starts)
+        return cls(row_of, keys, starts, rows, firsts)
 
     @property
     def ids(self) -> pl.Series:
@@ -108,9 +110,7 @@ def _run_starts(columns: Sequence[pl.Series], alone: pl.Series | None, control: 
     starts = alone
     for column in columns:
         control.check()
-        # To compare across chunks would copy them, and a run may as well end with its chunk.
-        chunks = column.get_chunks() if len(column) > _LONG_CHUNK * column.n_chunks() else [column.rechunk()]
-        changes = pl.concat([_changes(chunk.to_physical()) for chunk in chunks]).rechunk()
+        changes = _changes(column.to_physical())
         starts = changes if starts is None else starts | changes
         if 2 * starts.sum() > len(starts):
             return None
@@ -119,7 +119,14 @@ def _run_starts(columns: Sequence[pl.Series], alone: pl.Series | None, control: 
 
 def _changes(cells: pl.Series) -> pl.Series:
     """Whether each cell is the first, or differs from the one before."""
-    return pl.Series([True])[: len(cells)].append(cells[1:].ne_missing(cells[:-1]))
+    # To compare the whole column with itself would first copy it into one chunk.
+    chunks = cells.get_chunks() if len(cells) > _LONG_CHUNK * cells.n_chunks() else [cells.rechunk()]
+    changes, last = [], None
+    for chunk in filter(len, chunks):
+        changes.append(pl.Series([True]) if last is None else chunk[:1].ne_missing(last))
+        changes.append(chunk[1:].ne_missing(chunk[:-1]))
+        last = chunk[-1:]
+    return pl.concat(changes).rechunk()
 
 
 def _of_runs(column: pl.Series, starts: pl.Series | None) -> pl.Series:

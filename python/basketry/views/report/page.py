@@ -229,7 +229,7 @@ def _about_itemsets(itemsets: pl.DataFrame, control: Control) -> dict[str, Any]:
 def _customers(source: Counter | None) -> int:
     """The number of known customers."""
     tx = in_memory(source)
-    known = None if tx is None else tx.attributes.get_column(str(tx.customer), default=None)
+    known = None if tx is None else tx.known_customers()
     return 0 if known is None else known.drop_nulls().n_unique()
 
 

@@ -6,6 +6,7 @@ Each test makes a few seeded tries. `BASKETRY_FUZZ_SECONDS=180 pytest tests/test
 import copy
 import dataclasses
 import itertools
+import json
 import os
 import random
 import time
@@ -15,6 +16,7 @@ import basketry as bk
 import polars as pl
 import pytest
 from basketry import _core
+from basketry.builtin.readers.json_lines import regular_lines
 
 pytestmark = pytest.mark.filterwarnings("ignore::basketry.BasketryWarning")
 PIECES = [*'{}[]()<>=-+.,;"\\ \n\0e19dwmsé', "->", "<=", "inf", "nan", "1e400", "9" * 30, "null", "age", "day"]
@@ -102,6 +104,32 @@ def test_typed_arguments(shop, people):
     assert outcomes == {pl.DataFrame, bk.InputError}
 
 
+def test_a_password_is_in_no_error_about_a_damaged_address(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for dice in tries(150):
+        # No driver has this name, so nothing is connected to.
+        place, options = (damaged_text(part, dice) for part in ("warehouse:5432/shop", "table=lines&mode=ro"))
+        password = "hunter" + dice.choice(["", "@", "/", "#", ":", "%", " ", "é"]) + "secret"
+        address = dice.choice(
+            [f"nosuch://ann:{password}@{place}?{options}", f"nosuch://ann@{place}?password={password}"]
+        )
+        with pytest.raises(bk.InputError) as error:
+            bk.read(address)
+        assert "hunter" not in str(error.value), address
+
+
+def test_json_lines_are_read_as_the_standard_parser_reads_them():
+    lines = [json.dumps({"id": at // 2, "item": f"tea {at}", "price": at / 4}) for at in range(120)]
+    read = 0
+    for dice in tries(100):
+        changed, at = lines[:], dice.choice([0, 1, 110, 119])
+        changed[at] = damaged_text(changed[at], dice)
+        if (table := regular_lines(bk.InputFile("a.jsonl", "\n".join(changed).encode()))) is not None:
+            read += 1
+            assert table.to_dicts() == [json.loads(line) for line in "\n".join(changed).split("\n") if line.strip()]
+    assert read
+
+
 def test_stored_results(shop, people, tmp_path):
     results = [
         bk.mine_sequences(shop, top_k=3, min_size=3),
@@ -145,7 +173,8 @@ def test_native_entry_points(shop, people, monkeypatch):
     names += ["discover_subgroups", "estimate_subgroups", "are_new_subgroups", "covers", "cut_points"]
     names += ["fit_recommender", "discover_rules", "generate_rules", "mean_values"]
     names += ["expectations", "stratified_counts", "design_effects", "productivities"]
-    names += ["compare_items", "compare_links", "mean_values_by_side"]
+    names += ["compare_items", "compare_links", "mean_values_by_side", "number_rows", "count_rows", "rounded_products"]
+    names += ["count_next_steps", "count_funnel", "discover_precursors", "measure_precursors", "cover_precursors"]
 
     def recording(function):
         return lambda *arguments: calls.append((function, arguments[:])) or function(*arguments)
@@ -166,9 +195,19 @@ def test_native_entry_points(shop, people, monkeypatch):
     bk.engine.cut_points(people["age"])
     bk.Recommender(shop)
     bk.compare(shop, last="3d", levels="kind")
+    bk.discover_rules(shop, per_item=2)
+    bk.discover_subgroups(people, "ill", adjust_for="sex", rank_by="mean", min_count=2)
+    bk.mine_sequences(shop, top_k=5, consecutive=True, merge_repeats=True)
+    bk.next_steps(shop, after="a")
+    bk.funnel(shop, ["a", "b", "c"], within="2d")
+    log = bk.Transactions.from_sequences([["a", "b", "end"]] * 30 + [["a", "c", "d"]] * 30)
+    bk.covers(bk.score(bk.discover_precursors(log, "end"), log), log)
+    priced = {"id": [1, 1], "item": ["a", "b"], "price": [0.5, 1.25], "kind": ["x", "x"]}
+    priced = bk.Transactions.from_long(priced, transaction="id", item="item", value="price", hierarchy="kind")
+    bk.mine_high_utility(priced, top_k=1)
     monkeypatch.undo()
     assert {function.__name__ for function, _ in calls} == set(names)
-    for dice in tries(550):
+    for dice in tries(800):
         function, arguments = dice.choice(calls)
         limits = bk.Control(max_memory="100MB", timeout=2)
         arguments = [limits if isinstance(one, bk.Control) else one for one in arguments]

@@ -190,7 +190,9 @@ class Pipeline:
     def joined(self, data: Data) -> pl.DataFrame:
         """All the lines in one frame. The columns of files are matched regardless of order, case and spacing."""
         first, *others = self.lines(data)
-        spellings = {folded(column): column for column in first.columns} if others else {}
+        if not others:
+            return first
+        spellings = {folded(column): column for column in first.columns}
         aligned = [first]
         for (name, _), frame in zip(self.plans[1:], others, strict=True):
             frame = frame.rename(
@@ -207,11 +209,11 @@ class Pipeline:
                 )
             aligned.append(frame)
         # Two files need not declare the same values for a column, nor both repeat enough to be interned.
-        unlike = {one.name for frame in aligned for one in frame if one.dtype != first.schema.get(one.name)}
-        for name in unlike:
-            aligned = [frame.with_columns(_as_any_text(frame[name])) if name in frame else frame for frame in aligned]
+        dtypes = first.schema
+        unlike = {one.name for frame in aligned for one in frame if one.dtype != dtypes.get(one.name)}
+        aligned = [frame.with_columns(_as_any_text(one) for one in frame if one.name in unlike) for frame in aligned]
         with polars_errors("The files have different types in the same column"):
-            return pl.concat(aligned, how="diagonal_relaxed") if others else first
+            return pl.concat(aligned, how="diagonal_relaxed")
 
     @property
     def typing(self) -> Typing:

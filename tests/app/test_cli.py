@@ -281,6 +281,14 @@ def test_a_table_fits_the_terminal_and_labels_stay_text(width):
         )
 
 
+def test_a_terminal_leaves_out_a_column_that_is_empty():
+    console = Console(file=io.StringIO(), width=200, height=40)
+    itemsets = bk.mine_itemsets([["tea"]], min_count=1).with_columns(remark=None, mark=1)
+    print_table(itemsets, console, None)
+    assert console.file.getvalue().splitlines()[0].split()[-1] == "mark"
+    assert "remark" not in console.file.getvalue()
+
+
 def test_init_fits_line_items_and_its_config_runs(cli):
     Path("configs").mkdir()
     cli("init examples/shop.csv -o configs/shop.toml")

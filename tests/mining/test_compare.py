@@ -72,6 +72,14 @@ def test_risers_launches_delistings_and_links_are_found(lines, changes):
     assert rows["fruit0"]["excess_value"] == pytest.approx(-2 * counts["fruit0 false"], rel=0.05)
 
 
+def test_a_free_sample_does_not_make_an_item_worthless():
+    items = ["soup"] * 150 + ["salad"] * 50 + ["soup"] + ["salad"] * 199
+    lines = {"id": range(400), "item": items, "late": [1] * 200 + [0] * 200, "price": [4] * 200 + [0] + [4] * 199}
+    tx = bk.Transactions.from_long(lines, transaction="id", item="item", attributes="late", value="price")
+    soup = bk.compare(tx, "late = 1").filter(pl.col("change") == "up")
+    assert soup["excess_value"].to_list() == [pytest.approx(4 * 149)]
+
+
 def test_the_last_weeks_are_those_that_a_condition_names(lines, changes):
     older = lines.with_columns(pl.col("id") + 10_000, pl.col("day") - timedelta(56), item=pl.col("item") + "!")
     assert_frame_equal(bk.compare(read(pl.concat([lines, older]), value="price"), last=timedelta(28)), changes)

@@ -220,3 +220,9 @@ def test_rules_that_are_listed_item_by_item_are_reported_best_first(shop, tmp_pa
     for listed, best in ((rules, {"pasta", "tomato sauce"}), (by_lift, {"caviar", "vodka"})):
         page = bk.report(listed, tmp_path / "a.html").read_text("utf-8")
         assert set(re.findall(r'<bdi class="item">(.*?)</bdi>', page.partition('id="best"')[2])[:2]) == best
+
+
+def test_a_report_of_subgroups_is_called_that(tmp_path):
+    people = pl.DataFrame({"sex": ["f", "m"] * 30, "ill": [True, False] * 30})
+    page = bk.report(bk.discover_subgroups(people, "ill", holdout=None), tmp_path / "a.html").read_text("utf-8")
+    assert "<title>Subgroups</title>" in page

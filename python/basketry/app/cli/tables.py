@@ -39,6 +39,9 @@ def print_table(
     head = frame.head(screen if rows is None else rows)
     kind = kind_of(frame)
     cells = _cells(head, kind)
+    # Such as the figures of links, where only items have changed.
+    empty = [name for name in cells if head.height and not frame[name].count() and name not in wanted]
+    cells = {name: column for name, column in cells.items() if name not in empty}
     headings = {name: printable(name) for name in cells} | _join_intervals(cells, kind, wanted)
     wanted = [*wanted, *(name for step in steps_keyed_by(frame, whole=False) for name in step.key_columns)]
     labels = [name for name in cells if head.schema[name] in (pl.List, pl.String)]

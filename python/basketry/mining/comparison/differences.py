@@ -131,4 +131,7 @@ class Comparison:
         """By id, an item's mean value on the side where that is smaller, so that one large order inflates nothing."""
         values = self.tx.flat_values("A value").cast(pl.Float64)
         rest, group = _core.mean_values_by_side(self.tx.native, values, self.in_group, self.control)
-        return pl.select(pl.min_horizontal(rest.fill_nan(None).alias("rest"), group.fill_nan(None))).to_series()
+        means = pl.DataFrame({"rest": rest, "group": group}).fill_nan(None)
+        # A side that only gave the item away says nothing of its price.
+        paid = pl.min_horizontal(pl.when(pl.all() > 0).then(pl.all()))
+        return means.select(paid.fill_null(pl.min_horizontal(pl.all()))).to_series()

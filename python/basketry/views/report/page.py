@@ -160,10 +160,13 @@ def render(
         sections = [*sections, verdicts]
     log = Log.of(results, source) if kind == "tables" else None
     sections = [*(log.leading_sections() if log else []), *sections]
+    title = _TITLES["log" if log else kind]
+    if kind == "tables" and log is None and len(results) == 1 and kind_of(results[0]).is_pattern:
+        title = kind_of(results[0]).name.capitalize()
     figures = Figures(content["patterns"], source, control)
     return _filled(
         f"{kind}.html",
-        title=wording.get("title") or _TITLES["log" if log else kind],
+        title=wording.get("title") or title,
         log=log,
         description=" ".join((wording.get("description") or "").split()),
         unit=unit,

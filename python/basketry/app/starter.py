@@ -119,8 +119,12 @@ def _analyses(source: Counter) -> Iterator[str]:
     yield from _section("rules", ["Every rule above two thresholds, with no test."], thresholds)
     if by := groupings(source, Control()):
         yield from _section("simpson", ["Check whether the rules hold within each value of these columns."], {"by": by})
-    if tx is None:
-        return
+    if tx is not None:
+        yield from _optional_sections(tx, excluded)
+
+
+def _optional_sections(tx: Transactions, excluded: Settings) -> Iterator[str]:
+    """The commented-out sections."""
     if last := _period_to_compare(tx):
         yield from ["", *_comment("What changed in the last period, against the one before."), "# [compare]"]
         yield from (f"# {toml_pairs({key: value})}" for key, value in {"last": last, **excluded}.items())

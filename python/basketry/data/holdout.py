@@ -17,6 +17,7 @@ from basketry.data.frames import comparable
 from basketry.data.partitioned import Partitioned, concatenated
 from basketry.data.strata import as_categories
 from basketry.data.text.columns import as_names, find_column
+from basketry.data.text.interning import is_categorical
 from basketry.data.transactions import Transactions
 from basketry.errors import InputError, LimitError
 from basketry.hints import Argument, Name
@@ -74,7 +75,7 @@ def customer_texts(part: Transactions) -> pl.Series | None:
 
 def _as_text(key: pl.Series) -> pl.Series:
     # The width of integers, and the codes of categories, may differ from part to part.
-    return (key if isinstance(key.dtype, pl.Categorical | pl.Enum) else comparable(key)).cast(pl.String)
+    return (key if is_categorical(key.dtype) else comparable(key)).cast(pl.String)
 
 
 def _frequencies(part: Transactions) -> pl.Series:

@@ -13,7 +13,6 @@ from basketry.data.labels import as_label_lists, as_labels
 from basketry.data.notes import Caution, Loss, Tally, summed
 from basketry.data.text.interning import is_categorical, plain
 from basketry.data.text.numbers import as_frequencies
-from basketry.data.text.spelling import tidy_column
 from basketry.errors import InputError
 from basketry.hints import Message, Name
 from basketry.reading.layouts.grouping import Grouping
@@ -157,8 +156,3 @@ def _exploded(
         raise InputError("Each row is a whole basket, so value must be a list with a number for each of its items.")
     lines = lines.with_columns(value=values).explode("item", "value", empty_as_null=True)
     return lines["row"], lines["item"], lines["value"]
-
-
-def trimmed(column: pl.Series) -> pl.Series:
-    """Trim a string column. Return any other column unchanged."""
-    return tidy_column(column) if column.dtype == pl.String else column

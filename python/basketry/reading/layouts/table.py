@@ -14,14 +14,14 @@ from basketry.data.bins import FEW_VALUES, Binning, Bins, binnings, cut
 from basketry.data.encoded import WRITTEN_TIME, Encoded, ranked
 from basketry.data.text.columns import check_width, find_column
 from basketry.data.text.numbers import are_codes, as_frequencies, narrowed, number_text, to_either_numbers
-from basketry.data.text.spelling import has_lookalikes, respell, tidy
+from basketry.data.text.spelling import has_lookalikes, respell, tidy, tidy_column
 from basketry.data.text.typed import Typing
 from basketry.data.text.types import MisfitError, is_scalar, is_text, type_of
 from basketry.data.text.words import usual_missing
 from basketry.errors import InputError, some_of, warn
 from basketry.hints import Argument, Arguments, Message
 from basketry.reading.layouts.grouping import Grouping
-from basketry.reading.layouts.long import occurring, trimmed
+from basketry.reading.layouts.long import occurring
 from basketry.reading.layouts.presence import Presence, Present
 from basketry.reading.layouts.roles import Roles
 
@@ -142,7 +142,7 @@ def _columns(
                 is_there, _Cells.of(pl.Series([None, name]).gather(is_there.cast(pl.UInt32)), control)
             )
         elif name in unmined or name in ids:
-            columns[name] = _Column(trimmed(column) if options.tidy else column)
+            columns[name] = _Column(tidy_column(column) if options.tidy and column.dtype == pl.String else column)
         else:
             plan = Binning("none") if name in codes and not plans[name].named else plans[name]
             columns[name] = _mined(column, plan, weights, options, control)

@@ -46,13 +46,24 @@ def figures(counts, expected, totals, excess, p, holds):
     }
 
 
-def item_change(data, side, item):
+def item_change(data, any_size, side, item):
+    if not data.by_size:
+        return change_within(data, side, item, 1)
+    sizes = [len(row.items - data.members.keys()) for row in data.rows if item in row.items]
+    if 2 * sizes.count(1) > len(sizes):
+        return change_within(any_size, side, item, 1.15)
+    sized, overall = change_within(data, side, item, 1.15), change_within(any_size, side, item, 1)
+    agrees = sized["excess"] * overall["excess"] > 0
+    return sized | {"p_value": max(sized["p_value"], overall["p_value"]) if agrees else 1}
+
+
+def change_within(data, side, item, margin):
     rows = data.known[item]
     strata, x, y = data.strata(item)[rows], side[rows], data.has[item][rows]
     counts = [int((y & half).sum()) for half in (~x, x)]
     margins = [margins_of(strata, half, y) for half in (~x, x)]
     expected = [sum(x_s * y_s / n for n, x_s, y_s in own) for own in margins]
-    p = min(tail(own, count, 1.15 if data.by_size else 1) for own, count in zip(margins, counts, strict=True))
+    p = min(tail(own, count, margin) for own, count in zip(margins, counts, strict=True))
     p **= 1 / design_effect(residuals(strata, x, y), data.customer[rows])
     return figures(counts, expected, [(~x).sum(), x.sum()], counts[1] - expected[1], p, [n > 0 for n in counts])
 
@@ -107,7 +118,8 @@ def scores_of(margins, hits):
 def changes(rows, in_periods, side, alpha, *, by_size):
     """What `compare` returns, in its order. `in_periods` are the same `rows`, with their periods in their groups."""
     data, dated, side = Data(rows, by_size=by_size), Data(in_periods, by_size=by_size), np.array(side)
-    items = [{"itemset": [item], **item_change(data, side, item)} for item in data.items]
+    any_size = Data(rows, by_size=False)
+    items = [{"itemset": [item], **item_change(data, any_size, side, item)} for item in data.items]
     found = [one | {"adjusted_p_value": one["p_value"] * 2 * len(items)} for one in items]
     rules = dated.accepted(0.05, 1, data.items, data.items, False)
     pairs = [

@@ -204,24 +204,33 @@ def two_weeks(earlier, later):
     return read(pl.DataFrame(rows, ["id", "item", "week"], orient="row"), time=None, attributes="week")
 
 
-def test_an_item_that_is_bought_alone_is_named_with_its_plain_counts():
+def test_an_item_that_is_bought_alone_has_its_plain_change():
     pairs = [["tea", "jam"]] * 20
     tx = two_weeks([["card"]] * 600 + [["map"]] * 380 + pairs, [["card"]] * 300 + [["map"]] * 680 + pairs)
-    with pytest.warns(bk.BasketryWarning) as said:
-        bk.compare(tx, "week = 2")
-    assert "'card' is in 300 of 1,000 transactions against 600 of 1,000" in str(said[0].message)
-    plain = bk.compare(tx, "week = 2", adjust_size=False)
-    assert named(plain) == {"card": "down", "map": "up"}
-    assert sorted(plain["excess_count"]) == pytest.approx([-300, 300])
+    changes = bk.compare(tx, "week = 2")
+    assert named(changes) == {"card": "down", "map": "up"}
+    assert sorted(changes["excess_count"]) == pytest.approx([-300, 300])
+
+
+def test_an_item_does_not_fall_because_others_rise():
+    earlier = [["fig", "salt"]] * 600 + [["cream", "salt"], ["cake", "salt"]] * 150 + [["salt"]] * 100
+    later = [["fig", "salt"]] * 300 + [["cream", "cake"], ["salt", "tea"]] * 150 + [["salt"]] * 400
+    changes = named(bk.compare(two_weeks(earlier, later), "week = 2"))
+    assert changes["fig"] == "down"
+    assert not {"cream", "cake"} & changes.keys()
 
 
 def test_a_change_that_the_plain_shares_do_not_show_is_no_headline(tmp_path):
-    earlier = [["fig", "salt"]] * 600 + [["cream", "salt"], ["cake", "salt"]] * 150 + [["salt"]] * 100
-    later = [["fig", "salt"]] * 300 + [["cream", "cake"], ["salt", "tea"]] * 150 + [["salt"]] * 400
-    changes = bk.compare(two_weeks(earlier, later), "week = 2").filter(~pl.col("itemset").list.contains("fig"))
-    page = bk.report(changes, tmp_path / "changes.html").read_text()
+    # Cake fell in both stores, while more people went to the one that sells most of it.
+    cells = [(1, "a", 1000, 800), (1, "b", 3000, 600), (2, "a", 2000, 1200), (2, "b", 2000, 200)]
+    rows = [
+        (week, store, "cake" if row < cakes else "bun") for week, store, all_, cakes in cells for row in range(all_)
+    ]
+    lines = pl.DataFrame(rows, ["week", "store", "item"], orient="row").with_row_index("id")
+    changes = bk.compare(read(lines, time=None, attributes=["week", "store"]), "week = 2", adjust_for="store")
+    page = bk.report(bk.select(changes, contains="cake"), tmp_path / "changes.html").read_text()
     assert "largest fall" not in page
-    assert "cake is listed as down, but over all it is in 15% of transactions against 15%" in page
+    assert "cake is listed as down, but over all it is in 35% of transactions against 35%" in page
 
 
 def test_a_headline_gives_the_plain_difference_where_that_is_another(tmp_path):

@@ -104,5 +104,6 @@ def test_a_category_is_tested_without_its_products_in_the_size():
     tx = bk.Transactions.from_long(lines, transaction="index", item="sku", **roles)
     grouped = [items | {name for name, own in members.items() if items & set(own)} for items in baskets]
     rows = [Row(frozenset(items), None, who) for items, who in zip(grouped, customers, strict=True)]
-    expected = item_change(Data(rows, by_size=True, members=members), np.array(sides), "aisle=fruit")
+    sized, any_size = (Data(rows, by_size=by_size, members=members) for by_size in (True, False))
+    expected = item_change(sized, any_size, np.array(sides), "aisle=fruit")
     assert_same(bk.compare(tx, "side", levels="aisle"), [{"itemset": ["aisle=fruit"], **expected}])

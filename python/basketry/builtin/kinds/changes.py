@@ -22,7 +22,6 @@ _METHOD = (
     "Each is beyond chance. “Extra” is the count less what it would be at the other side's rate, among similar "
     "transactions. A difference is not a cause."
 )
-_ON_SIZE = "By default, transactions are compared with those of like size, which can miss an item mostly bought alone."
 _ON_LINKS = "A link is two items that go together. It changes if they do so more or less strongly, however each sells."
 # Shares that differ by less than the test's margin do not show a change that is there among like transactions.
 _PLAIN_RATIO = 1.15
@@ -37,7 +36,7 @@ _SHOWN = {
 
 def _section(changes: pl.DataFrame, _: Counter | None) -> Section:
     if changes.is_empty():
-        return Section(_TITLE, f"{_NOTHING} {_ON_SIZE}", summary="No change was found beyond chance.", priority=1)
+        return Section(_TITLE, _NOTHING, summary="No change was found beyond chance.", priority=1)
     if missing := sorted(_FIGURES - {*changes.columns}):
         raise bk.InputError(f"These changes have no column {missing[0]!r}. Report them with all their columns.")
     changes = changes.sort(pl.col("excess_count").abs(), descending=True, maintain_order=True)
@@ -52,7 +51,6 @@ def _section(changes: pl.DataFrame, _: Counter | None) -> Section:
         f"This sets {group} ({total:,} transactions) against {rest} ({rest_total:,}). {summary} {_METHOD}",
         _hidden(items.filter(_IS_HIDDEN)),
         _ON_LINKS if links.height else "",
-        _ON_SIZE,
     ]
     text = "\n\n".join(paragraphs)
     return Section(_TITLE, text, _table(changes), partial(_plot, changes), _SHOWN, summary, priority=1)

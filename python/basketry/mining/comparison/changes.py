@@ -17,7 +17,6 @@ from basketry.hints import Argument, Arguments, Function, Message
 from basketry.mining import driver
 from basketry.mining.comparison.differences import RATIO, Comparison
 from basketry.mining.comparison.levels import at_their_level
-from basketry.mining.comparison.lone import warn_of_lone_items
 from basketry.mining.comparison.sides import Sides
 from basketry.mining.constraints import Selection
 from basketry.plugin.completion import with_labels
@@ -45,8 +44,9 @@ def compare(
 ) -> pl.DataFrame:
     """Find the items, and the links between two items, that differ between a group and the rest, beyond chance.
 
-    Baskets are compared with those of like size, and repeat purchases by one customer count for less. A link differs if
-    its odds ratio does, whatever happened to the popularity of its items. The largest change comes first.
+    An item must differ both overall and among baskets of like size, and repeat purchases by one customer count for
+    less. A link differs if its odds ratio does, whatever happened to the popularity of its items. The largest change
+    comes first.
 
     The result has `itemset`; `change`, which is `up`, `down`, `new` or `gone`; `count`, `total` and `expected_count`,
     and the same of the rest; `ratio`, `excess_count` and, if the data has values, `excess_value`; for a link, the
@@ -111,7 +111,6 @@ def _changes(comparison: Comparison) -> pl.DataFrame:
     tx = comparison.tx
     items = comparison.items(tx.items["id"])
     named = items.filter("differs")
-    warn_of_lone_items(comparison, named["first"])
     if tx.mined_levels and named.height > 1:
         named = at_their_level(items, comparison)
     found = pl.concat([named.drop("differs"), comparison.links()], how="diagonal")

@@ -11,6 +11,7 @@ from basketry import _core
 from basketry.control import Control
 from basketry.data import Transactions
 from basketry.data.adjustment import Adjustment
+from basketry.data.levels import basket_sizes
 from basketry.errors import InputError
 from basketry.hints import Name
 from basketry.mining.discovery.hypotheses import Hypotheses
@@ -59,14 +60,37 @@ class Comparison:
 
     def items(self, ids: pl.Series, log_ratios: pl.Series | None = None) -> pl.DataFrame:
         """Each item's figures, and whether it `differs` by Bonferroni's method, beyond any further odds ratio."""
-        correction = 2 * max(self.tx.items.height, 1)
+        correction, design = 2 * max(self.tx.items.height, 1), self._item_design
         log_critical = math.log(self.alpha / correction)
-        log_ratios = pl.zeros(len(ids), eager=True) if log_ratios is None else log_ratios
-        found = self._tested(_core.compare_items, self._item_design, [ids], [ids, log_ratios], log_critical)
+        asked = pl.DataFrame({"first": ids}).with_columns(log_ratio=0.0 if log_ratios is None else log_ratios)
+
+        def tested(rows: pl.DataFrame, sizes: pl.Series | None) -> pl.DataFrame:
+            arguments, by_size = [rows["first"], rows["log_ratio"]], replace(design, sizes=sizes)
+            found = self._tested(_core.compare_items, by_size, arguments[:1], arguments, log_critical)
+            return found.with_columns(rows["index"])
+
+        asked = asked.with_row_index()
+        found = tested(asked, design.sizes)
+        if design.sizes is not None:
+            # No basket without an item is like one with nothing else, so those mostly bought alone get one size class.
+            is_lone = self._is_lone.gather(ids)
+            found = found.update(tested(asked.filter(is_lone), design.sizes * 0), on="index")
+            # Among baskets of one size, some items fall only because others rise. So each must differ overall too.
+            passes = (found["log_p"] <= log_critical) & ~is_lone
+            sized, overall = found.filter(passes), tested(asked.filter(passes).with_columns(log_ratio=0.0), None)
+            agrees = overall["excess"] * sized["excess"] > 0
+            larger = pl.when(agrees).then(pl.max_horizontal("log_p", overall["log_p"])).otherwise(0.0)
+            found = found.update(sized.select("index", log_p=larger), on="index")
         p = pl.col("log_p").exp()
-        return found.with_columns(
+        return found.drop("index").with_columns(
             first=ids, p_value=p, adjusted_p_value=p * correction, differs=pl.col("log_p") <= log_critical
         )
+
+    @cached_property
+    def _is_lone(self) -> pl.Series:
+        """By id, whether most transactions with the item have no other."""
+        singles = self.tx.native.select((basket_sizes(self.tx, self.control) == 1).arg_true(), self.control)
+        return singles.item_counts() > self.tx.items["count"] // 2
 
     def links(self) -> pl.DataFrame:
         """The links that differ, by Holm's method. Both sides together choose them, which favours neither."""

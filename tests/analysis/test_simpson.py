@@ -143,3 +143,13 @@ def test_too_many_rules_for_the_memory_are_refused():
     tx = from_strata({"a": (1, 5, 7, 9), "b": (2, 5, 7, 9)})
     with pytest.raises(bk.LimitError, match="max_memory"):
         bk.simpson(pl.concat([RULE] * 1000), tx, by="group", max_memory="500kB")
+
+
+def test_one_joint_sale_does_not_make_a_rule_hold():
+    baskets = [["x", "y"]] + [["x"], ["y"]] * 10 + [["z"]] * 979
+    lines = {"id": range(1000), "item": baskets, "store": ["north", "north", "south"] * 333 + ["south"]}
+    tx = bk.Transactions.from_long(lines, transaction="id", item="item", attributes="store")
+    row = bk.simpson(pl.DataFrame({"antecedent": [["x"]], "consequent": [["y"]]}), tx, "store").row(0, named=True)
+    # Fisher's exact p for these counts is 0.115.
+    assert row["cmh_p"] < 0.05
+    assert row["verdict"] == "no_association"

@@ -46,10 +46,10 @@ def simpson(
     - `uninformative`: fewer than two strata have transactions with and without each side.
     - `reversed`: every such stratum opposes the pooled direction.
     - `reversed_on_average`: the adjusted and the pooled odds ratio lie on opposite sides of 1.
-    - `mostly_explained`: `cmh_p` and `chi_squared_p` are at most `alpha`, but `explained` is over one half.
-    - `holds`: `cmh_p` is at most `alpha`.
-    - `vanishes`: only `chi_squared_p` is at most `alpha`.
-    - `no_association`: both are above `alpha`.
+    - `mostly_explained`: `cautious_p` and `chi_squared_p` are at most `alpha`, but `explained` is over one half.
+    - `holds`: `cautious_p` is at most `alpha`.
+    - `vanishes`: `chi_squared_p` is at most `alpha`, and `cmh_p` is not.
+    - `no_association`: none is shown, perhaps because the counts are too small.
 
     A reversal depends only on signs, so it may be due to chance. It is `significant` only if `cautious_p` survives
     Holm's correction over all rows of the result. `cautious_p` is `cmh_p`, raised where the counts are too small for
@@ -122,8 +122,8 @@ def _verdict(sign: pl.Expr, opposing: pl.Expr, alpha: float) -> pl.Expr:
         "uninformative": pl.col("strata") < 2,
         "reversed": opposing == pl.col("strata"),
         "reversed_on_average": sign * pl.col("direction") < 0,
-        "mostly_explained": is_mostly_explained & (pl.col("cmh_p") <= alpha),
-        "holds": pl.col("cmh_p") <= alpha,
-        "vanishes": pl.col("chi_squared_p") <= alpha,
+        "mostly_explained": is_mostly_explained & (pl.col("cautious_p") <= alpha),
+        "holds": pl.col("cautious_p") <= alpha,
+        "vanishes": (pl.col("chi_squared_p") <= alpha) & (pl.col("cmh_p") > alpha),
     }
     return pl.coalesce(*(pl.when(test).then(pl.lit(name)) for name, test in tests.items()), pl.lit("no_association"))

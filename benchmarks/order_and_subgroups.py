@@ -73,10 +73,9 @@ ORDER_NULLS = {
     "Launches and withdrawals": partial(shop, launches),
     "Promotions of 10 days": partial(shop, promotions),
     "Seasons, and customers with likings": partial(shop, seasons, likings=True, size=1),
+    "Seasons, and favourites that are in every basket": partial(shop, seasons, likings=True),
     "Sessions of 40 customers, each with a habit": habits,
 }
-# Where the test's model fails: an item that a customer has on every visit cannot rise with its season.
-BEYOND_THE_MODEL = {"Seasons, and favourites that are in every basket": partial(shop, seasons, likings=True)}
 
 
 def with_order(calendar, chance, rng):
@@ -107,7 +106,7 @@ def orders(runs):
         return [[one["antecedent", "consequent"].rows() for one in method] for method in zip(*results, strict=True)]
 
     print_row(f"runs of {runs} with any order", *methods, header=True)
-    for name, null in (ORDER_NULLS | BEYOND_THE_MODEL).items():
+    for name, null in ORDER_NULLS.items():
         print_row(name, *(sum(map(bool, method)) for method in found(null)))
     print()
     print_row(f"runs of {runs} that find the planted order", *methods, header=True)

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from fractions import Fraction
+from functools import partial
 from itertools import combinations, permutations
 from math import comb, erfc, inf, sqrt
 from statistics import median
@@ -133,17 +134,22 @@ def orders(customers, level, within=inf, period=None):
 
     A customer is a list of sessions, each a history. `period` gives the period of a time.
     """
-    lines = [(time, item) for sessions in customers for one in sessions for time, items in one for item in items]
-    share, found = period and period_shares(lines, period), {}
-    for a, b in permutations({item for _, item in lines}, 2):
+    histories = [one for sessions in customers for one in sessions]
+    lines = [(time, item, 1 / len(times_of(item, one))) for one in histories for time, items in one for item in items]
+    by_line, found = period and period_shares([(time, item, 1) for time, item, _ in lines], period), {}
+    by_sequence = period and period_shares(lines, period)
+    for a, b in permutations({item for _, item, _ in lines}, 2):
         timings = [[(times_of(a, one), times_of(b, one)) for one in sessions] for sessions in customers]
         votes = [[vote(*one, within) for one in own] for own in timings]
         forward, backward = (sum(own.count(side) for own in votes) for side in (1, -1))
         tosses = forward + backward
         p = float(Fraction(sum(comb(tosses, heads) for heads in range(forward, tosses + 1)), 2**tosses))
         p **= 1 / max(1, sum(sum(own) ** 2 for own in votes) / max(tosses, 1))
-        if p <= level and share:
-            p = max(p, calendar_p(timings, lambda time, a=a, b=b: (share(a, time), share(b, time)), within))
+        if p <= level and period:
+            first, second = (
+                calendar_p(timings, partial(one, a), partial(one, b), within) for one in (by_line, by_sequence)
+            )
+            p = max(p, first) if second <= 2 * level else 1
         if p <= level:
             ahead = (one for own in timings for one in own if vote(*one, within) == 1)
             firsts = (min((s, t) for s, t in near(*one, within) if s < t) for one in ahead)
@@ -165,22 +171,25 @@ def vote(firsts, seconds, within):
 
 
 def period_shares(lines, period):
-    """A function from an item and a time to the item's smoothed share of that period's lines."""
-    sizes, totals = Counter(period(time) for time, _ in lines), Counter(item for _, item in lines)
-    cells, mean_size = Counter((period(time), item) for time, item in lines), len(lines) / len(sizes)
+    """A function from an item and a time to the item's smoothed share of that period's lines, which have weights."""
+    sizes, totals, cells = Counter(period(time) for time, _, _ in lines), Counter(), Counter()
+    for time, item, weight in lines:
+        totals[item] += weight
+        cells[period(time), item] += weight
+    mean_size = len(lines) / len(sizes)
     return lambda item, time: (
         cells[period(time), item] / sizes[period(time)] + 0.5 * totals[item] / len(lines) / mean_size
     )
 
 
-def calendar_p(timings, shares, within):
+def calendar_p(timings, share_of_a, share_of_b, within):
     scores, variance = [], 0
     for own in timings:
         scores.append([])
         for firsts, seconds in own:
             score, pairs = 0, len(firsts) * len(seconds)
             for s, t in near(firsts, seconds, within):
-                (a_then, b_then), (a_now, b_now) = shares(s), shares(t)
+                a_then, b_then, a_now, b_now = share_of_a(s), share_of_b(s), share_of_a(t), share_of_b(t)
                 swapped = a_now * b_then / (a_now * b_then + a_then * b_now)
                 score += (swapped if s < t else -swapped) / pairs
                 variance += swapped * (1 - swapped) / pairs**2

@@ -172,6 +172,21 @@ def test_seasons_are_not_orders(dtype):
         assert bk.discover_sequences(tx, adjust_time=True if dtype == pl.Int32 else None).is_empty()
 
 
+def test_seasons_are_not_orders_where_some_have_an_item_in_every_basket():
+    rng, rows = random.Random(0), []
+    for who in range(1500):
+        is_fan = who < 100
+        for day in rng.sample(range(364), 30 if is_fan else 4):
+            chances = {"cocoa": 0.3 if day < 182 else 0.03, "ice": 0.03 if day < 182 else 0.3, "bread": 1}
+            rows += [(who, day, item) for item, chance in chances.items() if is_fan or rng.random() < chance]
+    frame = pl.DataFrame(rows, ["who", "day", "what"], orient="row")
+    frame = frame.with_columns(day=date(2024, 1, 1) + pl.duration(days="day"))
+    with pytest.warns(bk.BasketryWarning, match="calendar accounts for"):
+        assert bk.discover_sequences(
+            bk.Transactions.from_long(frame, customer="who", time="day", item="what")
+        ).is_empty()
+
+
 def test_the_habit_of_a_few_customers_is_not_an_order():
     rows = [(session % 4, 100 * session + step, item) for session in range(200) for step, item in enumerate("ab")]
     frame = pl.DataFrame(rows, ["who", "when", "what"], orient="row")

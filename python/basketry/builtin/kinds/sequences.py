@@ -206,7 +206,8 @@ KINDS = [
             **_SIDES,
             "count": Column("Customers", importance=3),
             "confidence": Column("How often", "percent", importance=4),
-            "lift": Column(importance=2, decimals=2),
+            # The order lowers it even for unrelated items.
+            "lift": Column(hidden=True, decimals=2),
             "sequential": Column(importance=1),
             "support": Column(importance=-1, decimals=4),
             **MARGINS,

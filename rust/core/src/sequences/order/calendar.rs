@@ -4,6 +4,9 @@
 //! given, and ask how likely it was, from each item's share of the lines in those two periods, that the items came
 //! the other way round. A pair counts, for its order, as much as that chance. If the calendar is all there is to
 //! the order, the sum over a sequence has a mean of 0.
+//!
+//! Most of an item's lines may be from those who have it in every basket, and for them it cannot rise with its season.
+//! Its shares are then too flat for everyone else. So they are also taken with each sequence counting once.
 
 use rayon::prelude::*;
 
@@ -15,12 +18,19 @@ use crate::{Claim, Control, Result};
 /// Its share is then never 0.
 const SMOOTHING: f64 = 0.5;
 
+/// What counts once towards an item's shares.
+#[derive(Clone, Copy)]
+pub(super) enum Unit {
+    Line,
+    Sequence,
+}
+
 pub(super) struct Calendar<'c> {
     occurrences: &'c Occurrences<'c>,
     /// By element.
     periods: Vec<u32>,
-    /// By item and period: its share of the lines. Empty for the items that are in no order.
-    shares: Vec<Vec<f64>>,
+    /// By item, [`Unit`] and period: its share of the lines. Empty for the items that are in no order.
+    shares: Vec<[Vec<f64>; 2]>,
     _claim: Claim<'c>,
 }
 
@@ -57,11 +67,14 @@ impl<'c> Calendar<'c> {
 
         let mut is_used = vec![false; data.items];
         orders.iter().flat_map(|order| [order.first, order.second]).for_each(|item| is_used[item as usize] = true);
-        claim.add::<f64>(lines.len().saturating_mul(is_used.iter().filter(|&&is_used| is_used).count()))?;
-        let shares_of = |item: u32| {
+        claim.add::<[f64; 2]>(lines.len().saturating_mul(is_used.iter().filter(|&&is_used| is_used).count()))?;
+        let shares_of = |item: u32, unit: Unit| {
             let mut counts = vec![0.0; lines.len()];
             for (sequence, elements) in occurrences.of(item) {
-                let weight = data.weight(sequence) as f64;
+                let weight = match unit {
+                    Unit::Line => data.weight(sequence) as f64,
+                    Unit::Sequence => data.weight(sequence) as f64 / elements.len() as f64,
+                };
                 elements.iter().for_each(|&element| counts[periods[element as usize] as usize] += weight);
             }
             let least = SMOOTHING * counts.iter().sum::<f64>() / total / mean_lines;
@@ -69,7 +82,7 @@ impl<'c> Calendar<'c> {
         };
         let shares = is_used.par_iter().enumerate().map(|(item, &is_used)| {
             control.check()?;
-            Ok(if is_used { shares_of(item as u32) } else { Vec::new() })
+            Ok([Unit::Line, Unit::Sequence].map(|unit| if is_used { shares_of(item as u32, unit) } else { Vec::new() }))
         });
         let shares = shares.collect::<Result<_>>()?;
         Ok(Self { occurrences, periods, shares, _claim: claim })
@@ -79,12 +92,14 @@ impl<'c> Calendar<'c> {
     pub fn evidence(
         &self,
         order: &Order,
+        unit: Unit,
         [firsts, seconds]: [&[u32]; 2],
         within: Option<u64>,
         control: &Control,
     ) -> Result<Evidence> {
         let period = |element: u32| self.periods[element as usize] as usize;
-        let [first_shares, second_shares] = [order.first, order.second].map(|item| &self.shares[item as usize]);
+        let [first_shares, second_shares] =
+            [order.first, order.second].map(|item| &self.shares[item as usize][unit as usize]);
         let ratio = |element: u32| first_shares[period(element)] / second_shares[period(element)];
         // Pairs from the same two periods have the same chance, so a long sequence does not cost its square.
         let mut runs: Vec<Run> = Vec::with_capacity(firsts.len().min(first_shares.len()));

@@ -8,7 +8,7 @@ mod calendar;
 mod votes;
 mod windows;
 
-use calendar::{Calendar, Evidence};
+use calendar::{Calendar, Evidence, Unit};
 use rayon::prelude::*;
 
 use super::Sequences;
@@ -19,6 +19,8 @@ use crate::{Control, Price, Result, ResultSize};
 
 /// The orders that are checked at a time: enough to give every thread work, and few to waste past the last one wanted.
 const BATCH: usize = 256;
+/// The second test of the calendar is noisier than the first, and only confirms it, so its p may be twice as large.
+const LOG_SLACK: f64 = std::f64::consts::LN_2;
 
 #[derive(Clone, Debug)]
 pub struct OrderQuery {
@@ -103,9 +105,9 @@ struct Checks<'c> {
 
 impl Checks<'_> {
     fn verdict(&self, mut order: Order) -> Result<Verdict> {
-        let holders = || self.occurrences.of_both([order.first, order.second]);
         if !self.owners.is_empty() {
-            let votes = holders().map(|(sequence, elements)| (sequence, self.vote(elements) as f64));
+            let holders = self.occurrences.of_both([order.first, order.second]);
+            let votes = holders.map(|(sequence, elements)| (sequence, self.vote(elements) as f64));
             let design_effect = self.squares_by_customer(votes)? / (order.forward + order.backward) as f64;
             order.log_p /= design_effect.max(1.0);
             if order.log_p > self.query.log_critical {
@@ -113,23 +115,28 @@ impl Checks<'_> {
             }
         }
         if let Some(calendar) = &self.calendar {
-            let (mut sum, mut squares, mut scores) = (Evidence::default(), 0.0, Vec::new());
-            for (sequence, elements) in holders() {
-                let Evidence { score, variance } =
-                    calendar.evidence(&order, elements, self.query.within, self.control)?;
-                sum = Evidence { score: sum.score + score, variance: sum.variance + variance };
-                squares += score * score;
-                if !self.owners.is_empty() {
-                    scores.push((sequence, score));
-                }
-            }
-            let variance = sum.variance.max(squares).max(self.squares_by_customer(scores.into_iter())?);
-            order.log_p = order.log_p.max(log_normal_tail(sum.score / variance.sqrt()));
-            if order.log_p > self.query.log_critical {
+            let critical = self.query.log_critical;
+            order.log_p = order.log_p.max(self.log_p_given(calendar, Unit::Line, &order)?);
+            if order.log_p > critical || self.log_p_given(calendar, Unit::Sequence, &order)? > critical + LOG_SLACK {
                 return Ok(Verdict::DueToCalendar);
             }
         }
         Ok(Verdict::Accepted(order))
+    }
+
+    fn log_p_given(&self, calendar: &Calendar, unit: Unit, order: &Order) -> Result<f64> {
+        let (mut sum, mut squares, mut scores) = (Evidence::default(), 0.0, Vec::new());
+        for (sequence, elements) in self.occurrences.of_both([order.first, order.second]) {
+            let Evidence { score, variance } =
+                calendar.evidence(order, unit, elements, self.query.within, self.control)?;
+            sum = Evidence { score: sum.score + score, variance: sum.variance + variance };
+            squares += score * score;
+            if !self.owners.is_empty() {
+                scores.push((sequence, score));
+            }
+        }
+        let variance = sum.variance.max(squares).max(self.squares_by_customer(scores.into_iter())?);
+        Ok(log_normal_tail(sum.score / variance.sqrt()))
     }
 
     /// 1 if a sequence with the two items in these elements is forward, −1 if it is backward, and otherwise 0.

@@ -7,6 +7,7 @@ from typing import Any, Protocol, Self
 
 import polars as pl
 
+from basketry import _core
 from basketry.analysis.recommending.catalogue import Catalogue
 from basketry.control import Control
 from basketry.data import Transactions
@@ -43,12 +44,14 @@ class Trials:
         baskets, frequencies = tx.native.slice(0, len(tx.native))
         rows = pl.DataFrame({"basket": baskets, "frequency": frequencies}).with_row_index("row")
         rows = rows.with_columns(customer=pl.col("row") if tx.customers is None else tx.customers)
-        basket = pl.col("basket")
-        rows = rows.filter(basket.list.len() > 1)
+        rows = rows.filter(pl.col("basket").list.len() > 1)
         if rows.is_empty():
             raise InputError("No test basket has two items or more, so there is none to hide an item from.")
-        rows = rows.with_columns(hidden=basket.list.get(pl.col("row").hash(seed) % basket.list.len()))
-        return cls(tx, rows.with_columns(basket.list.set_difference(pl.concat_list("hidden")).list.sort()), n)
+        items, sizes = rows["basket"].explode(empty_as_null=False), rows["basket"].list.len().cast(pl.UInt64)
+        places = sizes.cum_sum() - sizes + rows["row"].hash(seed) % sizes
+        is_shown = pl.repeat(True, len(items), eager=True).scatter(places, False)
+        shown = _core.nest(items.filter(is_shown), (sizes - 1).cast(pl.Int64).to_list())
+        return cls(tx, rows.with_columns(basket=shown, hidden=items.gather(places)), n)
 
     def ask(self, method: str, model: Recommends, catalogue: Catalogue, control: Control) -> pl.DataFrame:
         """The metrics of any model, which is asked for all the baskets at once. Its coverage is of `catalogue`."""

@@ -98,20 +98,30 @@ impl Evidence {
     }
 }
 
-/// The evidence by id, which is blank between baskets, and the items that have any.
+/// The evidence by id, which is blank between baskets, and the items that have any: the first `len` of `listed`.
 struct EvidenceTable {
     evidence: Vec<Evidence>,
     listed: Vec<u32>,
+    len: usize,
 }
 
 impl EvidenceTable {
+    fn new(items: usize) -> Self {
+        Self { evidence: vec![Evidence::default(); items], listed: vec![0; items + 1], len: 0 }
+    }
+
     #[inline(always)]
     fn on(&mut self, item: u32) -> &mut Evidence {
         let evidence = &mut self.evidence[item as usize];
-        if !std::mem::replace(&mut evidence.is_listed, true) {
-            self.listed.push(item);
-        }
+        // Written either way, since whether the item is new cannot be predicted.
+        self.listed[self.len] = item;
+        self.len += usize::from(!std::mem::replace(&mut evidence.is_listed, true));
         evidence
+    }
+
+    fn clear(&mut self) {
+        let listed = &self.listed[..std::mem::take(&mut self.len)];
+        listed.iter().for_each(|&item| self.evidence[item as usize] = Evidence::default());
     }
 
     /// The `n` best of the items that `is_allowed`, as in [`Policy`].
@@ -125,7 +135,7 @@ impl EvidenceTable {
             open += usize::from(!self.on(item).is_excluded);
         }
         let mut best = Best::new(n, 0.0);
-        for &item in &self.listed {
+        for &item in &self.listed[..self.len] {
             let evidence = &self.evidence[item as usize];
             let score = evidence.score(pooling, popularity.scores[item as usize]).into();
             if score >= best.least && !evidence.is_excluded && is_allowed.get(item as usize) != Some(&false) {
@@ -198,7 +208,7 @@ impl Model {
         let [opening, add_on, baseline] = self.popularities.each_ref().map(|all| all.among(policy.is_allowed, needed));
         let serve_block = |block: std::ops::Range<usize>| {
             let idle = || self.idle.lock().expect("no thread panics here");
-            let blank = || EvidenceTable { evidence: vec![Evidence::default(); self.items()], listed: Vec::new() };
+            let blank = || EvidenceTable::new(self.items());
             let kept = idle().pop();
             let (mut table, mut offers) = (kept.unwrap_or_else(blank), Vec::with_capacity(block.len() * n));
             for basket in block.clone() {
@@ -217,7 +227,7 @@ impl Model {
                     let score = evidence.score(self.pooling, popularity).into();
                     offers.push(Offer { basket: basket as u32, rank, item, score, reason, count, total });
                 }
-                table.listed.drain(..).for_each(|item| table.evidence[item as usize] = Evidence::default());
+                table.clear();
             }
             idle().push(table);
             control.finish_steps(block.len());

@@ -1,18 +1,21 @@
 //! What comes directly after each item, or after a path.
 //!
 //! A *visit* is an item in an element, or the start of a sequence. It makes a *step* to each item of the next element,
-//! or else to the end. The steps are sorted by what they start from, so that each thread counts those of one item.
+//! or else to the end. Each thread counts the steps from one item at a time, so they are never all in memory.
 
 use std::cmp::Reverse;
+use std::ops::Range;
 
-use foldhash::HashMap;
 use rayon::prelude::*;
 
+use super::occurrences::Occurrences;
 use super::{Sequences, median};
 use crate::data::NONE;
-use crate::lists::concat_slices;
-use crate::sort::{sort_by, sort_into_bins};
+use crate::sort::sort_into_bins;
 use crate::{Control, Price, Result, ResultSize};
+
+/// Steps with a lower count, which are most of a large result, are sorted into a bin for each count.
+const COMMON: u64 = 256;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct NextStep {
@@ -28,108 +31,126 @@ pub struct NextStep {
     pub median_gap: f64,
 }
 
-#[derive(Clone, Copy, Default)]
-struct Step {
-    to: u32,
-    sequence: u32,
-    gap: u64,
+struct Visit<'d> {
+    sequence: usize,
+    /// Nothing at the end.
+    next: &'d [u32],
+    /// None at the start and at the end.
+    gap: Option<u64>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 struct Tally {
     count: u64,
     customers: u64,
     /// The last sequence that added to `customers`.
     sequence: Option<u32>,
-    gaps: Vec<u64>,
+    /// First the number of its gaps, and then where the next of them goes.
+    gaps: usize,
 }
 
 /// The steps from everything, or if `after` has items only from the end of that path; by descending count.
 ///
 /// No element of `data` may be empty.
 pub fn count(data: &Sequences, after: &[u32], price: Price, control: &Control) -> Result<Vec<NextStep>> {
-    let (mut claim, mut len) = (control.empty_claim(), 0);
-    let mut visits: Vec<u64> = claim.zeroed(data.items + 1)?;
-    for sequence in 0..data.len() {
-        control.check()?;
-        visits_in(data, sequence, after).for_each(|(from, next, _)| {
-            visits[from] += data.weight(sequence);
-            len += next.len();
-        });
-    }
-    let mut steps: Vec<Step> = claim.zeroed(len)?;
-    let steps_in = |sequence: usize| {
-        visits_in(data, sequence, after).flat_map(move |(from, next, gap)| {
-            next.iter().map(move |&to| (from, Step { to, sequence: sequence as u32, gap }))
-        })
-    };
-    let offsets = sort_into_bins(data.len(), steps_in, visits.len(), &mut steps, control)?;
-
-    let size = ResultSize::new(price, control);
-    let count_from = |(from, ends): (usize, &[usize])| {
-        let first = NextStep {
-            from: if from < data.items { from as u32 } else { NONE },
-            visits: visits[from],
-            ..NextStep::default()
+    let (occurrences, size) = (Occurrences::new(data, control)?, ResultSize::new(price, control));
+    let mut claim = control.claim::<Tally>((data.items + 1) * rayon::current_num_threads())?;
+    let count_from = |tallies: &mut Vec<Tally>, from: u32| {
+        let found = match from {
+            NONE => count_steps(data, from, || starts(data), tallies, control)?,
+            _ => count_steps(data, from, || visits(&occurrences, from, after), tallies, control)?,
         };
-        let found = count_steps(data, first, &steps[ends[0]..ends[1]], control)?;
         size.add(found.len() as f64, (found.len() * (1 + after.len().max(1))) as f64).map(|()| found)
     };
-    let parts: Vec<Vec<NextStep>> = offsets.par_windows(2).enumerate().map(count_from).collect::<Result<_>>()?;
-    let mut found = concat_slices(parts.iter().map(Vec::as_slice), &mut claim)?;
     // The start and the end are empty lists in the result, which come before any item.
-    let rank = |step: &NextStep| (Reverse(step.count), step.from.wrapping_add(1), step.to.wrapping_add(1));
-    sort_by(&mut found, &|a, b| rank(a).cmp(&rank(b)), control)?;
+    let everything = || [NONE].into_iter().chain(0..data.items as u32).collect();
+    let origins = after.last().map_or_else(everything, |&last| vec![last]);
+    let parts: Vec<Vec<NextStep>> = origins
+        .into_par_iter()
+        .map_init(|| vec![Tally::default(); data.items + 1], count_from)
+        .collect::<Result<_>>()?;
+    let mut found = claim.zeroed(parts.iter().map(Vec::len).sum())?;
+    let binned = |part: usize| parts[part].iter().map(|&step| (COMMON.saturating_sub(step.count) as usize, step));
+    let offsets = sort_into_bins(parts.len(), binned, COMMON as usize + 1, &mut found, control)?;
+    found[..offsets[1]].par_sort_by_key(|step| Reverse(step.count));
     Ok(found)
 }
 
-/// Each visit's item, or `data.items` for the start; what comes next; and how much later.
-#[inline]
-fn visits_in<'d>(
-    data: &'d Sequences,
-    sequence: usize,
-    after: &'d [u32],
-) -> impl Iterator<Item = (usize, &'d [u32], u64)> {
-    let span = data.span(sequence);
-    let start = (after.is_empty() && !span.is_empty()).then(|| (data.items, data.elements.get(span.start), 0));
-    start.into_iter().chain(span.clone().flat_map(move |element| {
-        let ends_path = || {
-            element + 1 - span.start >= after.len()
-                && after.iter().rev().enumerate().all(|(back, &item)| data.holds(element - back, &[item]))
-        };
-        let visited = match after {
-            [] => data.elements.get(element),
-            [.., last] if ends_path() => std::slice::from_ref(last),
-            _ => &[],
-        };
-        let (next, gap) = if element + 1 < span.end {
-            (data.elements.get(element + 1), data.times[element + 1].abs_diff(data.times[element]))
-        } else {
-            (&[NONE][..], 0)
-        };
-        visited.iter().map(move |&item| (item as usize, next, gap))
-    }))
+fn starts<'d>(data: &'d Sequences) -> impl Iterator<Item = Visit<'d>> {
+    let sequences = (0..data.len()).filter(|&sequence| !data.span(sequence).is_empty());
+    sequences.map(|sequence| Visit { sequence, next: data.elements.get(data.span(sequence).start), gap: None })
 }
 
-/// The rows for `steps`, which all start as `first` does and are in the order of their sequences.
-fn count_steps(data: &Sequences, first: NextStep, steps: &[Step], control: &Control) -> Result<Vec<NextStep>> {
-    let (mut tallies, mut claim) = (HashMap::<u32, Tally>::default(), control.empty_claim());
-    for step in steps {
-        control.check()?;
-        let (tally, weight) = (tallies.entry(step.to).or_default(), data.weight(step.sequence as usize));
-        tally.count += weight;
-        tally.customers += weight * u64::from(tally.sequence.replace(step.sequence) != Some(step.sequence));
-        if first.from != NONE && step.to != NONE {
-            claim.reserve(&mut tally.gaps, 1)?;
-            tally.gaps.push(step.gap);
+/// The visits to `item` at the end of the path `after`, in the order of their sequences.
+fn visits<'d>(occurrences: &'d Occurrences, item: u32, after: &'d [u32]) -> impl Iterator<Item = Visit<'d>> {
+    let data = occurrences.data;
+    occurrences.of(item).flat_map(move |(sequence, elements)| {
+        let Range { start, end } = data.span(sequence);
+        let ends_path = move |&element: &usize| {
+            element + 1 - start >= after.len()
+                && after.iter().rev().enumerate().all(|(back, &item)| data.holds(element - back, &[item]))
+        };
+        elements.iter().map(|&element| element as usize).filter(ends_path).map(move |element| {
+            let next = Some(element + 1).filter(|&next| next < end);
+            Visit {
+                sequence,
+                next: next.map_or(&[], |next| data.elements.get(next)),
+                gap: next.map(|next| data.times[next].abs_diff(data.times[element])),
+            }
+        })
+    })
+}
+
+/// The rows of all the steps from the `visits` to one thing. `tallies` has a blank for each item, and one for the end.
+fn count_steps<'d, V: Iterator<Item = Visit<'d>>>(
+    data: &Sequences,
+    from: u32,
+    visits: impl Fn() -> V,
+    tallies: &mut [Tally],
+    control: &Control,
+) -> Result<Vec<NextStep>> {
+    let (mut reached, mut total, end) = (Vec::new(), 0, [data.items as u32]);
+    visits().try_for_each(|Visit { sequence, next, gap }| {
+        let weight = data.weight(sequence);
+        total += weight;
+        for &to in if next.is_empty() { &end } else { next } {
+            let tally = &mut tallies[to as usize];
+            let last = tally.sequence.replace(sequence as u32);
+            if last.is_none() {
+                reached.push(to);
+            }
+            tally.count += weight;
+            tally.customers += weight * u64::from(last != tally.sequence);
+            tally.gaps += usize::from(gap.is_some());
         }
+        control.check()
+    })?;
+
+    reached.sort_unstable_by_key(|&to| ([to] != end, to));
+
+    // A second pass puts the gaps of each step side by side.
+    let mut len = 0;
+    for &to in &reached {
+        len += std::mem::replace(&mut tallies[to as usize].gaps, len);
     }
-    let row = |(to, Tally { count, customers, mut gaps, .. })| NextStep {
-        to,
-        count,
-        customers,
-        median_gap: median(&mut gaps),
-        ..first
+    let mut claim = control.empty_claim();
+    let mut gaps: Vec<u64> = claim.zeroed(len)?;
+    visits().try_for_each(|visit| {
+        if let Some(gap) = visit.gap {
+            for &to in visit.next {
+                let place = &mut tallies[to as usize].gaps;
+                gaps[*place] = gap;
+                *place += 1;
+            }
+        }
+        control.check()
+    })?;
+
+    let mut start = 0;
+    let row = |to: u32| {
+        let Tally { count, customers, gaps: stop, .. } = std::mem::take(&mut tallies[to as usize]);
+        let median_gap = median(&mut gaps[std::mem::replace(&mut start, stop)..stop]);
+        NextStep { from, to: if [to] == end { NONE } else { to }, count, customers, visits: total, median_gap }
     };
-    Ok(tallies.into_iter().map(row).collect())
+    Ok(reached.into_iter().map(row).collect())
 }

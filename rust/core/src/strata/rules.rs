@@ -1,10 +1,13 @@
 //! Given rules, of any shape, within strata. None is negated: that changes no design effect, and only mirrors a table.
 
+use std::collections::BTreeSet;
+
 use rayon::prelude::*;
 
 use super::customers::{of_association, of_confidence};
 use super::{Comparison, Customers, Design, Population, Profiles};
 use crate::bitmap::digits;
+use crate::counting::Counter;
 use crate::data::{Transactions, check_capacity};
 use crate::statistics::{Table, expected_and_excess, log_p_greater, negated};
 use crate::{Control, Lists, Result};
@@ -47,7 +50,29 @@ impl<'d> StratifiedRules<'d> {
     /// Each rule's table in each stratum.
     pub fn tables(&self) -> Result<Vec<Vec<Table>>> {
         let _claim = self.population.control.claim::<[Table; 2]>(self.antecedents.len() * self.population.strata())?;
+        // Counting in a batch takes an index of all the items for each stratum, which only many rules repay.
+        if !self.population.has_size_classes() && self.antecedents.len() > self.population.data().item_counts().len() {
+            return self.tables_in_batches();
+        }
         self.each(|profiles, _, _, whole| Ok(profiles.tables(whole).to_vec()))
+    }
+
+    /// The same, where each cell is a stratum.
+    fn tables_in_batches(&self) -> Result<Vec<Vec<Table>>> {
+        let (population, control, rules) = (&self.population, self.population.control, self.antecedents.len());
+        let sides = || self.antecedents.iter().zip(self.consequents.iter());
+        let _claim = control.claim::<u8>(2 * (self.antecedents.bytes() + self.consequents.bytes()))?;
+        let both: Lists = sides().map(|(x, y)| Vec::from_iter(BTreeSet::from_iter([x, y].concat()))).collect();
+        let mut tables = vec![vec![[0; 4]; population.strata()]; rules];
+        for cell in &population.cells {
+            let rows = Vec::from_iter(cell.rows.clone().map(|row| row as u32));
+            let part = population.data().select(&rows, &[], control)?;
+            let [both, x, y] = [&both, &self.antecedents, &self.consequents].map(|lists| part.count(lists, control));
+            for (own, ((both, x), y)) in tables.iter_mut().zip(both?.into_iter().zip(x?).zip(y?)) {
+                own[cell.lacking as usize] = [both, x - both, y - both, part.total() + both - x - y];
+            }
+        }
+        Ok(tables)
     }
 
     /// What each rule's count would be if its sides were independent within each stratum, and its excess over that.

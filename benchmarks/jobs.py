@@ -101,6 +101,9 @@ def constructing(shop):
     marks = rng.random((shop.receipts, 200), dtype=np.float32) < 0.05
     dense = pl.DataFrame(marks).to_pandas()
     yield Job("from_onehot", lambda: make.from_onehot(dense), "NumPy: nonzero", lambda: np.nonzero(dense.to_numpy()))
+    pl.DataFrame(rng.random((shop.receipts // 10, 200)).round(4)).write_csv(measured := shop.folder / "measured.csv")
+    quartiles = "Polars: read, qcut", lambda: pl.read_csv(measured).select(pl.all().qcut(4))
+    yield Job("read csv, a table of 200 numbers", partial(bk.read, measured, layout="table"), *quartiles)
     for name, shape in [("20 columns", (shop.receipts, 20)), ("2,000 columns", (shop.receipts // 100, 2000))]:
         table = pl.DataFrame(rng.integers(4, size=shape)).select(pl.all().replace_strict(range(4), list("abcd")))
         floor = partial(lambda table: table.unpivot().group_by("variable", "value").len(), table)
@@ -151,6 +154,13 @@ def judging(shop):
     yield Job("recommend", lambda: bk.recommend(rules, later), *plain)
 
 
+def joined_steps(lines):
+    """Each customer of this shop comes on consecutive days."""
+    visits = lines.lazy().select("customer", "day", pl.col("product").cast(pl.Categorical))
+    steps = visits.join(visits.with_columns(pl.col("day") - 1), on=["customer", "day"])
+    return steps.group_by("product", "product_right").len().collect()
+
+
 def asking(shop):
     """Sequences, money, categories, offers and subgroups."""
     receipt, least = pl.col("receipt"), shop.min_count
@@ -166,7 +176,7 @@ def asking(shop):
     )
     yield Job("discover_sequences", partial(bk.discover_sequences, tx), *plain)
     steps = tx.items.top_k(3, by="count")["item"].to_list()
-    yield Job("next_steps", partial(bk.next_steps, tx), *plain)
+    yield Job("next_steps", partial(bk.next_steps, tx), "Polars: join, group", partial(joined_steps, lines))
     yield Job("funnel", partial(bk.funnel, tx, steps), *itemsets)
     yield Job("discover_precursors", partial(bk.discover_precursors, tx, steps[0]), *plain)
     yield Job("mine_high_utility", partial(bk.mine_high_utility, tx, min_value=2000 * least), *itemsets)

@@ -171,9 +171,17 @@ def test_native_entry_points(shop, people, monkeypatch):
     calls = []
     names = ["mine_sequences", "mine_sequential_rules", "discover_orders", "mine_high_utility", "itemset_values"]
     names += ["discover_subgroups", "estimate_subgroups", "are_new_subgroups", "covers", "cut_points"]
-    names += ["fit_recommender", "discover_rules", "generate_rules", "mean_values"]
+    names += ["fit_recommender", "discover_rules", "generate_rules", "sales"]
     names += ["expectations", "stratified_counts", "design_effects", "productivities"]
-    names += ["compare_items", "compare_links", "mean_values_by_side", "number_rows", "count_rows", "rounded_products"]
+    names += [
+        "compare_items",
+        "compare_links",
+        "mean_values_by_side",
+        "number_rows",
+        "number_texts",
+        "count_rows",
+        "rounded_products",
+    ]
     names += ["count_next_steps", "count_funnel", "discover_precursors", "measure_precursors", "cover_precursors"]
 
     def recording(function):

@@ -208,3 +208,22 @@ def test_filters_chain_and_keep_ids_and_vanished_items_can_be_named():
 def test_bad_filters_are_refused(predicate, message):
     with pytest.raises(bk.InputError, match=message):
         Transactions.from_table({"age": [1, 1], "pet": ["cat", "dog"]}).filter(predicate)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_plain_numbers_in_text_are_read_as_any_others(seed):
+    chance = random.Random(seed)
+    kinds = [
+        lambda: str(chance.randint(-3, 3)),
+        lambda: str(chance.randint(0, 10**6)),
+        lambda: f"{chance.randint(0, 4)}.0",
+        lambda: f"{chance.uniform(-50, 50):.2f}",
+        lambda: chance.choice(["0.125", "1.500", "2", "1e-05"]),
+    ]
+    table = pl.DataFrame(
+        {f"c{at}": [chance.choice([cell()] * 9 + ["NA", "", None]) for _ in range(60)] for at, cell in enumerate(kinds)}
+    )
+    # Padded cells take the general way.
+    plain, padded = Transactions.from_table(table), Transactions.from_table(table.select(pl.all() + " "))
+    assert (counts(plain), plain.bins, plain.notes) == (counts(padded), padded.bins, padded.notes)
+    assert plain.attributes.equals(padded.attributes)

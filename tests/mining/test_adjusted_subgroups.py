@@ -46,7 +46,7 @@ def test_odds_ratios_are_those_of_statsmodels_on_the_held_out_rows(direction):
     table = wards(0, 1200).drop("row", "days")
     (row,) = bk.discover_subgroups(table, "ill", adjust_for="ward", direction=direction).to_dicts()
     assert row["conditions"] == [f"treated={str(direction == 'higher').lower()}"]
-    assert (row["measured_on"], row["adjusted_for"]) == ("held-out rows", ["ward"])
+    assert (row["measured_on"], row["adjust_for"]) == ("held-out rows", ["ward"])
     rows, inside = held_out(table), pl.col("treated") == (direction == "higher")
     tables = tables_by(rows, ["ward"], inside, "ill")
     (a, b), (c, d) = sum(tables)

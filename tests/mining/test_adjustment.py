@@ -48,7 +48,8 @@ def test_the_period_is_the_finest_that_has_enough(rows, days, every):
     period = pl.col("day").dt.truncate(every) if every else pl.lit(0)
     has = frame.select(*(pl.col("item").list.contains(name).alias(name) for name in "xy"), period=period)
     expected = has.group_by("period").agg(e=pl.sum("x") * pl.col("y").mean())["e"].sum()
-    assert bk.score(X_TO_Y, "expected_count", dated(frame), adjust_size=False)[0, -1] == pytest.approx(expected)
+    scored = bk.score(X_TO_Y, "expected_count", dated(frame), adjust_size=False)
+    assert scored["expected_count"][0] == pytest.approx(expected)
 
 
 def test_a_scan_has_the_same_strata():
@@ -129,9 +130,11 @@ def test_three_numbers_are_refused():
     assert causes(bk.Transactions.from_table(table, bins={"v": 2}), adjust_for=["age", "u", "v"]) <= {"drug"}
 
 
-def test_a_large_order_without_the_antecedent_adds_no_value():
-    baskets = [["x", "y"]] * 40 + [["x"], ["y"]] * 10 + [["z"], []] * 100 + [["y"]]
-    values = [[2] * len(basket) for basket in baskets[:-1]] + [[1_000_000]]
+@pytest.mark.parametrize("large", [["y"], ["x", "y"]])
+def test_one_large_order_adds_no_value(large):
+    baskets = [["x", "y"]] * 40 + [["x"], ["y"]] * 10 + [["z"], []] * 100 + [large]
+    values = [[{"y": 2}.get(item, 1) for item in basket] for basket in baskets]
+    values[-1][-1] = 1_000_000
     first = bk.discover_rules(bk.Transactions.from_baskets(baskets, value=values), consequent="y").row(0, named=True)
     assert first["excess_value"] == pytest.approx(2 * (first["count"] - first["expected_count"]))
 
@@ -173,3 +176,23 @@ def test_without_size_classes_size_is_not_mentioned(shop, adjust_for, tmp_path):
     assert not re.search("size|other items", repr(bk.explain(shop, "a", "b", **options)))
     words = words_of(bk.report(bk.discover_rules(shop, **options), tmp_path / "report.html", transactions=shop))
     assert not re.search(r"\bsizes?\b|other items", words)
+
+
+@pytest.mark.parametrize("strata", [{"adjust_for": "store"}, {"adjust_size": False}])
+def test_rules_keep_their_strata_on_new_data(shop, strata, tmp_path):
+    earlier, later = shop.split(0.5, seed=0)
+    bk.save(bk.discover_rules(earlier, **strata), tmp_path / "rules.csv")
+    rules = bk.load(tmp_path / "rules.csv")
+    expected = bk.score(rules["antecedent", "consequent"], later, "expected_count", **strata)["expected_count"]
+    assert bk.score(rules, later)["expected_count"].equals(expected)
+    assert bk.explain(rules[0], later).measures["expected_count"] == expected[0]
+    by_default = bk.score(rules, later, adjust_for=[], adjust_size=True)
+    assert not by_default["expected_count"].equals(expected)
+    assert not {"adjust_size", "adjust_for"} & {*by_default.columns}
+
+
+def test_expected_counts_are_dropped_where_their_strata_are_unknown(shop):
+    rules = bk.discover_rules(shop, adjust_for="store")
+    assert "expected_count" not in bk.score(rules, [["x", "y"], ["x"]]).columns
+    with pytest.raises(bk.InputError, match="no attributes"):
+        bk.score(rules, [["x", "y"], ["x"]], "adjusted_lift")

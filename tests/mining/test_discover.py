@@ -158,7 +158,7 @@ def test_one_customers_habit_makes_no_rule():
     assert found["antecedent", "consequent", "count", "customers"].rows() == [([60], [61], 60, 30)]
 
 
-def test_a_store_makes_no_rule_once_it_is_adjusted_for():
+def test_a_store_makes_no_rule_once_it_is_adjust_for():
     tx = bk.read(SHOP, transaction="receipt", item="product", attributes="store")
     pair = {"contains": ["sandwich", "newspaper"], "max_antecedent_size": 1}
     assert bk.discover_rules(tx, **pair).height == 1

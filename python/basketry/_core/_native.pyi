@@ -91,6 +91,9 @@ def available_cores() -> int: ...
 def number_rows(keys: Sequence[Series], limits: Control) -> tuple[Series, Series]:
     """Each line's row by first appearance (null if a key is), and each row's first line."""
 
+def number_texts(columns: Sequence[Series], limits: Control) -> list[tuple[Series, list[str]]]:
+    """For each column of text by itself, the number of each row, and the text with each number."""
+
 def count_rows(keys: Sequence[Series], limits: Control) -> tuple[Series, Series]:
     """The first line of each of those rows, and its number of lines."""
 
@@ -345,8 +348,8 @@ def mine_high_utility(
     """The itemsets as labels, their counts and their values. `values` has an Int64 for each item of each row."""
 
 def itemset_values(data: Data, values: Series, itemsets: Series, limits: Control) -> Series: ...
-def mean_values(data: Data, values: Series, parts: Series, wholes: Series, limits: Control) -> Series:
-    """The mean value of each part, over the transactions that have its whole; NaN if none does."""
+def sales(data: Data, values: Series, parts: Series, wholes: Series, limits: Control) -> list[Series]:
+    """The sum, the count and the largest of each part's values, in the transactions that have its whole."""
 
 def fit_recommender(
     data: Data, customers: Series | None, times: Series | None, limits: Control

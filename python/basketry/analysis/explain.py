@@ -12,7 +12,7 @@ from basketry.analysis.mantel_haenszel import combine, explained
 from basketry.analysis.stratum_tables import BASKET_SIZE
 from basketry.control import Control, Limits, flag, fraction, limited
 from basketry.data import Baskets, Counter, Transactions, as_source, in_memory
-from basketry.data.adjustment import Adjustment
+from basketry.data.adjustment import Adjustment, strata_of
 from basketry.data.codes import code_column
 from basketry.data.frames import AnyFrame, is_frame
 from basketry.data.ids import to_labels
@@ -37,7 +37,7 @@ from basketry.results.stratified import (
     plain_design_effects,
     with_customers,
 )
-from basketry.results.validation import checked_associations, negation, refuse_sequential
+from basketry.results.validation import as_patterns, checked_associations, negation, refuse_sequential
 
 if TYPE_CHECKING:
     from rich.text import Text
@@ -142,15 +142,16 @@ def explain(
     measures: Measures = (),
     level: float = 0.95,
     missing: Missing = "auto",
-    adjust_size: bool = True,
-    adjust_for: str | Sequence[str] = (),
+    adjust_size: bool | None = None,
+    adjust_for: str | Sequence[str] | None = None,
     adjust_time: bool | None = None,
     **limits: Unpack[Limits],
 ) -> Explanation:
     """Explain any rule, mined or not: its table, its measures, a test against each generalisation, and a summary.
 
     Name its sides, as in `explain(tx, "tea", "coffee")`. Or pass one row of a result and then the data, as to `score`:
-    `explain(rules[0], tx)`. That may also be a subgroup with a yes-or-no target.
+    `explain(rules[0], tx)`. That may also be a subgroup with a yes-or-no target. A row keeps its own strata, unless you
+    ask for others.
 
     Args:
         antecedent: The item or items of X.
@@ -160,7 +161,7 @@ def explain(
         level: The confidence level of the intervals.
         missing: How to treat table rows where a column of the consequent is null. They are left out by default; `keep`
             counts them as lacking the consequent.
-        adjust_size: Whether to also evaluate the rule among baskets of similar size. Needs data in memory.
+        adjust_size: Whether to also evaluate the rule among baskets of similar size, as it is by default in memory.
         adjust_for: Attributes to control for: the rule is also evaluated within their values, as in `discover_rules`.
 
     >>> baskets = [["tea", "coffee"]] * 150 + [["tea"]] * 50 + [["coffee"]] * 650 + [[]] * 150
@@ -172,7 +173,9 @@ def explain(
     level, further = fraction("level", level, ends=False), resolve_measures(measures, "rules")
     with Control(**limits) as control:
         rule, source = _given_rule(tx, antecedent, consequent, control)
-        adjustment = Adjustment.named(source, control, adjust_size, adjust_for, adjust_time)
+        row = as_patterns(tx) if consequent is None and in_memory(source) is not None else pl.DataFrame()
+        strata = strata_of(row, adjust_size=adjust_size, adjust_for=adjust_for, adjust_time=adjust_time)
+        adjustment = Adjustment.named(source, control, **strata)
         # The sizes of baskets on disk or on a cluster would take another pass over them.
         adjusted = ADJUSTED_MEASURES if in_memory(source) is not None else ()
         wanted = [

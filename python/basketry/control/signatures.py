@@ -88,7 +88,7 @@ SHARED = {
     "rank_by": Shared("The measure or column to sort by, best first."),
     "top_k": Shared("The maximum number of patterns to return, after any filters and ranking.", whole_number),
     # Judging
-    "adjust_size": Shared("Whether to compare baskets of similar size, as `discover_rules` does.", flag),
+    "adjust_size": Shared("Whether to compare baskets of similar size, as `discover_rules` does by default.", flag),
     "adjust_time": Shared(
         "Whether to compare transactions from the same period. By default they are if the times are dates; True also "
         "cuts times that are numbers.",

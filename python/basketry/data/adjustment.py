@@ -1,8 +1,8 @@
 """Which transactions are comparable: those of like size, from one period, with the same values of some attributes."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Self
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import polars as pl
 
@@ -15,6 +15,9 @@ from basketry.data.transactions import Transactions
 from basketry.errors import InputError, warn
 from basketry.hints import Argument, Arguments, Name
 
+STRATA_COLUMNS = ("adjust_size", "adjust_time", "adjust_for")
+"""The arguments that rules record as columns, if their strata are not the default ones."""
+
 
 @dataclass(frozen=True)
 class Adjustment:
@@ -25,12 +28,14 @@ class Adjustment:
         by_time: Whether periods are wanted.
         attributes: The groups of the attributes that were named.
         period: The groups of the times, if the data is in memory and has enough of them.
+        arguments: Those that were given to `named` and differ from what the data has by default.
     """
 
     by_size: bool = False
     by_time: bool = False
     attributes: tuple[Grouping, ...] = ()
     period: Grouping | None = None
+    arguments: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
     def named(
@@ -59,7 +64,19 @@ class Adjustment:
                 Argument("adjust_for"),
             )
         attributes = named_groupings(source, as_names(adjust_for, "adjust_for"), "adjust_for", control)
-        return cls(adjust_size and not is_table(source), by_time, attributes, period)
+        arguments: dict[str, Any] = {}
+        if not adjust_size and not is_table(source):
+            arguments["adjust_size"] = False
+        if adjust_time is not None and "time" in carries(source):
+            arguments["adjust_time"] = adjust_time
+        if attributes:
+            arguments["adjust_for"] = [grouping.column for grouping in attributes]
+        return cls(adjust_size and not is_table(source), by_time, attributes, period, arguments)
+
+    def recorded_in(self, rules: pl.DataFrame) -> pl.DataFrame:
+        """`rules` with the `STRATA_COLUMNS` of these strata, in place of any that they had."""
+        columns = {name: pl.lit(value) for name, value in self.arguments.items()}
+        return rules.drop(STRATA_COLUMNS, strict=False).with_columns(**columns)
 
     @property
     def groupings(self) -> list[Grouping]:
@@ -82,6 +99,19 @@ class Adjustment:
         sizes = basket_sizes(tx, control)
         # If all have one size, the size without an item tells whether it is there, and would leave nothing to test.
         return sizes * 0 if sizes.min() == sizes.max() else sizes
+
+
+def strata_of(rules: pl.DataFrame, **given: Any) -> dict[str, Any]:
+    """The arguments of `Adjustment.named`: those `given` that are not None, and otherwise what `rules` record."""
+    arguments = {name: value for name, value in given.items() if value is not None}
+    for name in STRATA_COLUMNS:
+        if name in rules.columns and name not in arguments:
+            values = rules[name].unique().to_list()
+            if len(values) > 1:
+                raise InputError(f"These rules differ in {name!r}. Take those with each value on their own.")
+            if values and values[0] is not None:
+                arguments[name] = values[0]
+    return arguments
 
 
 def named_groupings(source: Counter, names: Sequence[str], argument: str, control: Control) -> tuple[Grouping, ...]:

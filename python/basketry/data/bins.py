@@ -6,6 +6,7 @@ in new data too. A label shows its edges exactly: equal labels mean equal interv
 
 import math
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, Context, Decimal
@@ -56,15 +57,20 @@ class Binning:
         """The ascending inner edges for these Float64 numbers, each of which counts as often as its weight."""
         if self.method == "edges":
             return self.edges
-        rows = pl.DataFrame({"number": numbers}).with_columns(weight=1 if weights is None else weights)
-        rows = rows.filter(pl.col("number").is_finite(), pl.col("weight") > 0)
-        table = rows.group_by("number").agg(pl.col("weight").cast(pl.Int128).sum()).sort("number")
-        if table.height < 2:
+        running: range | pl.Series
+        if weights is None:
+            ordered = numbers.filter(numbers.is_finite()).sort()
+            running = range(1, len(ordered) + 1)
+        else:
+            rows = pl.DataFrame({"number": numbers, "weight": weights})
+            ordered, weights = rows.filter(pl.col("number").is_finite(), pl.col("weight") > 0).sort("number")
+            running = weights.cast(pl.Int128).cum_sum()
+        if ordered.is_empty() or ordered[0] == ordered[-1]:
             return ()
         count = self.count or _DEFAULT_COUNT
         if self.method == "width":
-            return _equal_widths(table["number"][0], table["number"][-1], count)
-        return _quantiles(table["number"], table["weight"].cum_sum(), count)
+            return _equal_widths(ordered[0], ordered[-1], count)
+        return _quantiles(ordered, running, count)
 
 
 def binnings(bins: Bins, columns: Sequence[str]) -> dict[str, Binning]:
@@ -98,12 +104,13 @@ def _are_edges(given: Any) -> bool:
     return all(low < high for low, high in pairwise(edges)) and not any(map(math.isnan, edges))
 
 
-def _quantiles(numbers: pl.Series, running: pl.Series, count: int) -> tuple[float, ...]:
+def _quantiles(ordered: pl.Series, running: range | pl.Series, count: int) -> tuple[float, ...]:
     """Edges at the first numbers that reach each share of the running weight. Tied edges merge."""
-    shares = pl.Series([-(-running[-1] * part // count) for part in range(1, count)], dtype=running.dtype)
-    # An edge at the largest number would leave the last bin empty, so it moves down by one.
-    places = sorted({min(place, len(numbers) - 2) for place in running.search_sorted(shares, side="left")})
-    return tuple(_readable(numbers[place], numbers[place + 1]) for place in places)
+    shares = [-(-running[-1] * part // count) for part in range(1, count)]
+    # An edge at the largest number would leave the last bin empty, so it moves down to the one before.
+    last = bisect_left(ordered, ordered[-1]) - 1
+    edges = sorted({ordered[min(bisect_left(running, share), last)] for share in shares})
+    return tuple(_readable(edge, ordered[bisect_right(ordered, edge)]) for edge in edges)
 
 
 def _readable(low: float, high: float) -> float:
@@ -136,7 +143,8 @@ def bin_labels(edges: Sequence[float]) -> list[str]:
 
 def cut(numbers: pl.Series, edges: Sequence[float]) -> pl.Series:
     """The label of the bin of each Float64 number; null for a null."""
-    places = pl.Series(edges, dtype=pl.Float64).search_sorted(numbers, side="left").set(numbers.is_null(), None)
+    places = pl.Series(edges, dtype=pl.Float64).search_sorted(numbers, side="left")
+    places = places.set(numbers.is_null(), None) if numbers.has_nulls() else places
     return pl.Series(numbers.name, bin_labels(edges)).gather(places)
 
 

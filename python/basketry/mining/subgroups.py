@@ -150,7 +150,7 @@ def discover_subgroups(
         def run() -> pl.DataFrame:
             held_out = judged.features if judged.is_held_out else None
             found = Descriptions.of(_core.discover_subgroups(searched, held_out, query, control))
-            if held_out is None and whole.adjusted_for and query.log_critical is not None:
+            if held_out is None and whole.adjust_for and query.log_critical is not None:
                 # No later test would catch a proxy that stands alone, so it gets the test of a condition among others.
                 found = found.filter(whole.log_p(found, control) <= query.log_critical)
             candidates.append(found)
@@ -179,8 +179,8 @@ def _described(rows: TargetRows, found: Descriptions, target: str, control: Cont
     settings = {"target": pl.lit(target)}
     if rows.is_turned:
         settings["direction"] = pl.lit("lower")
-    if rows.adjusted_for:
-        settings["adjusted_for"] = pl.lit(rows.adjusted_for, pl.List(pl.String))
+    if rows.adjust_for:
+        settings["adjust_for"] = pl.lit(rows.adjust_for, pl.List(pl.String))
     figures = rows.measured(found, control).with_columns(**settings)
     (quality,) = get_measure("quality", "subgroups").columns(ResultRows(figures))
     tests = [figures["p_value"], holm(figures["p_value"]).alias("adjusted_p_value")] if rows.is_held_out else []
@@ -221,7 +221,7 @@ def _why_none(rows: TargetRows, candidates: int, alpha: float, holdout: float | 
     if not candidates:
         direction, counted = "lower" if rows.is_turned else "higher", "held-out rows" if holdout else "rows"
         size = f" with {min_count:,} or more {counted}" if min_count > 1 else ""
-        within = f", given {' and '.join(rows.adjusted_for)}" if rows.adjusted_for else ""
+        within = f", given {' and '.join(rows.adjust_for)}" if rows.adjust_for else ""
         return f"No condition{size} gives a clearly {direction} mean in these {rows.total:,} rows{within}."
     return Message(
         "None of the {:,} candidates is significant at {} on the held-out rows. {} lists them without a test.",

@@ -7,7 +7,7 @@ import polars as pl
 
 from basketry.control import Control, Limits, limited
 from basketry.data import Baskets, Counter, in_memory
-from basketry.data.adjustment import Adjustment
+from basketry.data.adjustment import Adjustment, strata_of
 from basketry.data.frames import AnyFrame, is_frame, take
 from basketry.errors import InputError
 from basketry.plugin.measures import Measure
@@ -26,8 +26,8 @@ def score(
     transactions: Counter | AnyFrame | Baskets | None = None,
     measures: Measures = (),
     missing: Missing = "auto",
-    adjust_size: bool = True,
-    adjust_for: str | Sequence[str] = (),
+    adjust_size: bool | None = None,
+    adjust_for: str | Sequence[str] | None = None,
     adjust_time: bool | None = None,
     **limits: Unpack[Limits],
 ) -> pl.DataFrame:
@@ -36,9 +36,10 @@ def score(
     A rule carries its whole 2×2 table, so most measures need no data: `score(rules, ["phi"])`. With data, as in
     `score(rules, tx)`, the patterns are recounted, which is how to check them on new data. Items are matched by their
     codes if they have any. Columns of registered measures without parameters are then recomputed. If any count has
-    changed, all other columns are dropped so that none is stale. Adjusted columns are recomputed only if a count has
-    changed or other strata are requested. A pattern with an item that is not in the data gets a count of 0, and a null
-    for each measure that needs the data. Sequences and sequential rules are counted by customer, in their order.
+    changed, all other columns are dropped so that none is stale. Adjusted columns keep the strata that the rules were
+    found with, unless you ask for others, and are dropped if the data lacks those. A pattern with an item that is not
+    in the data gets a count of 0, and a null for each measure that needs the data. Sequences and sequential rules are
+    counted by customer, in their order.
 
     Args:
         patterns: Rules, itemsets, sequences, subgroups or other patterns. With data, their item columns are enough.
@@ -68,16 +69,16 @@ def score(
             return with_measures(patterns, wanted, None, control)
         checked = checked_items(patterns)
         source = data_for(checked, transactions, control)
-        adjustment = Adjustment.named(source, control, adjust_size, adjust_for, adjust_time)
-        if adjustment.attributes and "adjusted_for" in kind.settings:
-            names = pl.lit([grouping.column for grouping in adjustment.attributes], pl.List(pl.String))
-            checked = checked.with_columns(adjusted_for=names)
+        asked = {"adjust_size": adjust_size, "adjust_for": adjust_for, "adjust_time": adjust_time}
+        adjustment = _adjustment(checked, asked, source, control, is_needed=any(one.adjusted for one in wanted))
+        if adjustment and adjustment.attributes and "adjust_for" in kind.settings:
+            checked = checked.with_columns(adjust_for=pl.lit(adjustment.arguments["adjust_for"]))
         parts = [(part, part.counted(control)) for part in populations(checked, source, missing, control)]
         # If no count has changed, this is the data that the patterns came from, and their other columns still hold.
         is_same_data = _has_counts(patterns, in_order([(part.rows, counted) for part, counted in parts]), kind)
-        # Adjusted columns do not record their strata, and recomputing them for data on disk takes another pass.
-        is_default = adjust_size and adjust_time is None and not adjustment.attributes
-        readjusts = in_memory(source) is not None and not (is_same_data and is_default)
+        # Recomputing adjusted columns for data on disk takes another pass, so there they must be asked for.
+        is_asked = any(value is not None for value in asked.values())
+        readjusts = adjustment is not None and (is_asked or (in_memory(source) is not None and not is_same_data))
         present = [one for one in _recomputable(patterns, kind, parts[0][1]) if readjusts or not one.adjusted]
         present = [measure for measure in present if has_values(source) or not measure.needs_value]
         chosen = list({measure.name: measure for measure in (*present, *wanted)}.values())
@@ -85,9 +86,22 @@ def score(
             parts = [
                 (part, pl.DataFrame(take(patterns, part.rows).to_dict() | counted.to_dict())) for part, counted in parts
             ]
-        return in_order(
+        scored = in_order(
             [(part.rows, with_measures(counted, chosen, part, control, adjustment)) for part, counted in parts]
         )
+        return adjustment.recorded_in(scored) if adjustment and any(one.adjusted for one in chosen) else scored
+
+
+def _adjustment(
+    patterns: pl.DataFrame, asked: dict[str, Any], source: Counter, control: Control, *, is_needed: bool
+) -> Adjustment | None:
+    """The strata that were `asked` for, or else that the patterns record. None if the data lacks the recorded ones."""
+    try:
+        return Adjustment.named(source, control, **strata_of(patterns, **asked))
+    except InputError:
+        if is_needed or any(value is not None for value in asked.values()):
+            raise
+        return None
 
 
 def _data_and_measures(given: Sequence[Any], transactions: Any, measures: Any) -> tuple[Any, Any]:

@@ -112,6 +112,15 @@ impl From<Vec<bool>> for Series {
     }
 }
 
+impl<T> FromIterator<T> for Series
+where
+    Self: From<Vec<T>>,
+{
+    fn from_iter<I: IntoIterator<Item = T>>(cells: I) -> Self {
+        Vec::from_iter(cells).into()
+    }
+}
+
 impl From<Lists<'_>> for Series {
     fn from(lists: Lists) -> Self {
         Self::list(core_offsets(lists.offsets.into_owned()), Self::from(lists.items.into_owned()).0)

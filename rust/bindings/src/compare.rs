@@ -17,14 +17,14 @@ fn flags_by_row(data: &Data, flags: &Series) -> PyResult<Vec<bool>> {
 }
 
 fn columns(found: &[Difference]) -> Vec<Series> {
-    let floats = |of: &dyn Fn(&Difference) -> f64| Series::from(found.iter().map(of).collect::<Vec<f64>>());
+    let floats = |of: &dyn Fn(&Difference) -> f64| found.iter().map(of).collect();
     let mut columns = vec![floats(&|one| one.excess), floats(&|one| one.log_p)];
     for side in [1, 0] {
         columns.extend([
-            found.iter().map(|one| one.counts[side]).collect::<Vec<u64>>().into(),
-            found.iter().map(|one| one.totals[side]).collect::<Vec<u64>>().into(),
+            found.iter().map(|one| one.counts[side]).collect(),
+            found.iter().map(|one| one.totals[side]).collect(),
             floats(&|one| one.expected[side]),
-            found.iter().map(|one| one.holds[side]).collect::<Vec<bool>>().into(),
+            found.iter().map(|one| one.holds[side]).collect(),
         ]);
     }
     columns

@@ -129,7 +129,7 @@ impl Data {
     }
 
     fn sizes(&self) -> Series {
-        self.0.rows().iter().map(|row| row.len() as u32).collect::<Vec<u32>>().into()
+        self.0.rows().iter().map(|row| row.len() as u32).collect()
     }
 
     fn longest(&self, n: usize) -> (Series, Series) {
@@ -141,7 +141,7 @@ impl Data {
     fn slice(&self, start: usize, len: usize) -> (Series, Series) {
         let rows = start..self.0.rows().len().min(start.saturating_add(len));
         let lists: Lists = rows.clone().map(|row| self.0.rows().get(row)).collect();
-        (lists.into(), rows.map(|row| self.0.frequency(row)).collect::<Vec<_>>().into())
+        (lists.into(), rows.map(|row| self.0.frequency(row)).collect())
     }
 
     fn count(&self, itemsets: IdLists, limits: &Bound<'_, PyAny>) -> PyResult<Series> {

@@ -93,8 +93,8 @@ impl QueryFields {
 }
 
 fn count_columns<'c>(rules: impl Iterator<Item = &'c Counts> + Clone) -> Vec<Series> {
-    let counts = |count: fn(&Counts) -> u64| rules.clone().map(count).collect::<Vec<u64>>().into();
-    let floats = |float: fn(&Counts) -> f64| rules.clone().map(float).collect::<Vec<f64>>().into();
+    let counts = |count: fn(&Counts) -> u64| rules.clone().map(count).collect();
+    let floats = |float: fn(&Counts) -> f64| rules.clone().map(float).collect();
     vec![
         counts(|rule| rule.count),
         counts(|rule| rule.antecedent_count),
@@ -102,7 +102,7 @@ fn count_columns<'c>(rules: impl Iterator<Item = &'c Counts> + Clone) -> Vec<Ser
         counts(|rule| rule.total),
         floats(|rule| rule.expected),
         floats(|rule| rule.excess),
-        rules.clone().map(|rule| rule.item).collect::<Vec<u32>>().into(),
+        rules.clone().map(|rule| rule.item).collect(),
     ]
 }
 
@@ -110,11 +110,11 @@ fn columns(found: &[Discovery]) -> Vec<Series> {
     let mut columns = vec![
         found.iter().map(|one| &one.rule.antecedent).collect::<Lists>().into(),
         found.iter().map(|one| [one.rule.target.item]).collect::<Lists>().into(),
-        found.iter().map(|one| one.rule.target.negated).collect::<Vec<bool>>().into(),
+        found.iter().map(|one| one.rule.target.negated).collect(),
     ];
     columns.extend(count_columns(found.iter().map(|one| &one.counts)));
-    columns.push(found.iter().map(|one| one.log_p).collect::<Vec<f64>>().into());
-    columns.push(found.iter().map(|one| one.customers).collect::<Vec<u64>>().into());
+    columns.push(found.iter().map(|one| one.log_p).collect());
+    columns.push(found.iter().map(|one| one.customers).collect());
     columns
 }
 

@@ -33,7 +33,7 @@ pub fn fisher_log_p(cells: [Series; 4], less: bool, limits: &Bound<'_, PyAny>) -
 #[pyfunction]
 pub fn chi_squared_tail(statistic: Series, freedom: Series) -> PyResult<Series> {
     let tail = |(&statistic, &freedom)| statistics::chi_squared_tail(statistic, freedom);
-    Ok(statistic.floats()?.iter().zip(freedom.counts()?).map(tail).collect::<Vec<f64>>().into())
+    Ok(statistic.floats()?.iter().zip(freedom.counts()?).map(tail).collect())
 }
 
 pub fn rule_sides<'a>(
@@ -84,8 +84,7 @@ pub fn recommend(
     let ((antecedents, consequents), baskets) = (rule_sides(&antecedents, &consequents, items)?, baskets.below(items)?);
     run(limits, |job| {
         let found = recommending::recommend(&antecedents, &consequents, &baskets, items, n, job.control)?;
-        let column =
-            |cell: fn(&recommending::Recommendation) -> u32| found.iter().map(cell).collect::<Vec<u32>>().into();
+        let column = |cell: fn(&recommending::Recommendation) -> u32| found.iter().map(cell).collect();
         Ok([column(|one| one.basket), column(|one| one.rank), column(|one| one.item), column(|one| one.rule)])
     })
 }

@@ -43,7 +43,7 @@ mod _native {
     #[pymodule_export]
     use crate::mining::{apriori, apriori_trace, census, counts_from_closed, generate_rules, put_in_order, search};
     #[pymodule_export]
-    use crate::numbering::{count_rows, number_rows, run_numbers};
+    use crate::numbering::{count_rows, number_rows, number_texts, run_numbers};
     #[pymodule_export]
     use crate::objects::Baskets;
     #[pymodule_export]
@@ -62,7 +62,7 @@ mod _native {
     #[pymodule_export]
     use crate::taxonomy::allowed_rules;
     #[pymodule_export]
-    use crate::utility::{itemset_values, mean_values, mine_high_utility};
+    use crate::utility::{itemset_values, mine_high_utility, sales};
 
     #[pymodule_export]
     #[allow(non_upper_case_globals)]

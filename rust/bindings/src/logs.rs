@@ -15,9 +15,9 @@ use crate::sequences::{Histories, as_rows};
 
 fn column<R, T>(rows: &[R], cell: impl Fn(&R) -> T) -> Series
 where
-    Series: From<Vec<T>>,
+    Series: FromIterator<T>,
 {
-    rows.iter().map(cell).collect::<Vec<T>>().into()
+    rows.iter().map(cell).collect()
 }
 
 /// With a null for NaN.

@@ -51,10 +51,30 @@ impl Keys {
 pub fn number_rows(keys: Keys, limits: &Bound<'_, PyAny>) -> PyResult<(Series, Series)> {
     run(limits, |job| {
         let rows = keys.numbered(job.control)?;
-        let has_key = || BooleanBuffer::collect_bool(rows.codes.len(), |at| rows.codes[at] != NONE);
-        let has_key = keys.0.iter().any(Labels::has_nulls).then(has_key).map(NullBuffer::new);
-        Ok((Series(Arc::new(UInt32Array::new(rows.codes.into(), has_key))), rows.examples.into()))
+        Ok((with_nulls(rows.codes, keys.0.iter().any(Labels::has_nulls)), rows.examples.into()))
     })
+}
+
+/// For each column of text by itself, the number of each row, and the text with each number.
+#[pyfunction]
+pub fn number_texts(columns: Vec<Series>, limits: &Bound<'_, PyAny>) -> PyResult<Vec<(Series, Vec<String>)>> {
+    if columns.iter().any(|column| column.0.as_string_view_opt().is_none()) {
+        return Err(InputError::new_err("expected columns of text"));
+    }
+    let labels: Vec<Labels> = columns.iter().cloned().map(Labels::try_from).collect::<PyResult<_>>()?;
+    run(limits, |job| {
+        let number = |(labels, column): (&Labels, &Series)| {
+            let (rows, cells) = (labels.number_by_appearance(job.control)?, column.0.as_string_view());
+            let texts = rows.examples.iter().map(|&row| cells.value(row as usize).to_owned()).collect();
+            Ok((with_nulls(rows.codes, labels.has_nulls()), texts))
+        };
+        labels.par_iter().zip(&columns).map(number).collect()
+    })
+}
+
+fn with_nulls(codes: Vec<u32>, has_nulls: bool) -> Series {
+    let is_valid = has_nulls.then(|| BooleanBuffer::collect_bool(codes.len(), |at| codes[at] != NONE));
+    Series(Arc::new(UInt32Array::new(codes.into(), is_valid.map(NullBuffer::new))))
 }
 
 /// The first of each distinct row, in ascending order, and how often it occurs.

@@ -169,14 +169,14 @@ fn allowed(among: Option<&[u32]>, excluded: &[u32], items: usize) -> PyResult<Ve
 }
 
 fn offer_columns(offers: &[Offer]) -> [Series; 8] {
-    let ids = |cell: fn(&Offer) -> u32| offers.iter().map(cell).collect::<Vec<u32>>().into();
-    let counts = |cell: fn(&Offer) -> u64| offers.iter().map(cell).collect::<Vec<u64>>().into();
+    let ids = |cell: fn(&Offer) -> u32| offers.iter().map(cell).collect();
+    let counts = |cell: fn(&Offer) -> u64| offers.iter().map(cell).collect();
     let antecedent = |offer: &Offer| if let Reason::Rule(item) = offer.reason { Some(item) } else { None };
     [
         ids(|offer| offer.basket),
         counts(|offer| offer.rank.into()),
         ids(|offer| offer.item),
-        offers.iter().map(|offer| offer.score).collect::<Vec<f64>>().into(),
+        offers.iter().map(|offer| offer.score).collect(),
         ids(|offer| match offer.reason {
             Reason::Rule(_) => 0,
             Reason::Habit => 1,

@@ -267,8 +267,8 @@ pub fn discover_orders(
         order::discover(&events.sequences(job.control)?, &owners, &query, price_of(price), job.control)
     })?;
     let items = |item: fn(&Order) -> u32| found.iter().map(|one| [item(one)]).collect::<Lists>().into();
-    let counts = |count: fn(&Order) -> u64| found.iter().map(count).collect::<Vec<u64>>().into();
-    let floats = |float: fn(&Order) -> f64| found.iter().map(float).collect::<Vec<f64>>().into();
+    let counts = |count: fn(&Order) -> u64| found.iter().map(count).collect();
+    let floats = |float: fn(&Order) -> f64| found.iter().map(float).collect();
     let columns = [
         items(|one| one.first),
         items(|one| one.second),

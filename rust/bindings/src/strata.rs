@@ -71,7 +71,7 @@ impl Rules<'_> {
 
 #[pyfunction]
 pub fn size_classes(sizes: Series) -> PyResult<Series> {
-    Ok(sizes.ids()?.iter().map(|&size| strata::size_class(size)).collect::<Vec<u32>>().into())
+    Ok(sizes.ids()?.iter().map(|&size| strata::size_class(size)).collect())
 }
 
 #[pyfunction]
@@ -79,8 +79,9 @@ pub fn stratified_counts(rules: Rules, limits: &Bound<'_, PyAny>) -> PyResult<([
     rules.run(limits, |rules| {
         let ((groups, classes), tables): ((Vec<u32>, Vec<u32>), _) = (rules.strata().unzip(), rules.tables()?);
         let sum_of = |quadrants: &[usize]| {
-            let sums = tables.iter().flatten().map(|table| quadrants.iter().map(|&quadrant| table[quadrant]).sum());
-            sums.collect::<Vec<u64>>().into()
+            let sums =
+                tables.iter().flatten().map(|table| quadrants.iter().map(|&quadrant| table[quadrant]).sum::<u64>());
+            sums.collect()
         };
         Ok(([groups.into(), classes.into()], [&[0][..], &[0, 1], &[0, 2], &[0, 1, 2, 3]].map(sum_of)))
     })
@@ -103,7 +104,7 @@ pub fn design_effects(rules: Rules, among: Option<IdLists>, limits: &Bound<'_, P
     }
     rules.run(limits, |rules| {
         let effects = rules.design_effects(among.as_ref())?;
-        let column = |of: fn(&Effects) -> &[f64]| effects.iter().flat_map(of).copied().collect::<Vec<f64>>().into();
+        let column = |of: fn(&Effects) -> &[f64]| effects.iter().flat_map(of).copied().collect();
         let overall = column(|one| std::slice::from_ref(&one.overall));
         Ok([overall, column(|one| &one.association), column(|one| &one.confidence)])
     })

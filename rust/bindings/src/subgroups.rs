@@ -178,8 +178,8 @@ pub fn estimate_subgroups(
     let descriptions = rows.features.descriptions(&descriptions)?;
     let found = rows
         .run(limits, |table, target, job| subgroups::estimate(table, target, &descriptions, is_tested, job.control))?;
-    let floats = |float: fn(&Estimate) -> f64| found.iter().map(float).collect::<Vec<f64>>().into();
-    let wholes = |whole: fn(&Estimate) -> u64| found.iter().map(whole).collect::<Vec<u64>>().into();
+    let floats = |float: fn(&Estimate) -> f64| found.iter().map(float).collect();
+    let wholes = |whole: fn(&Estimate) -> u64| found.iter().map(whole).collect();
     let tables = found.iter().flat_map(|one| &one.adjusted.tables);
     let figures = [
         wholes(|one| one.count),
@@ -195,7 +195,7 @@ pub fn estimate_subgroups(
         floats(|one| one.adjusted.margin),
         wholes(|one| one.adjusted.tables.len() as u64),
     ];
-    Ok((figures, [0, 1, 2, 3].map(|cell| tables.clone().map(|table| table[cell]).collect::<Vec<u64>>().into())))
+    Ok((figures, [0, 1, 2, 3].map(|cell| tables.clone().map(|table| table[cell]).collect())))
 }
 
 #[pyfunction]

@@ -59,17 +59,21 @@ pub fn itemset_values(data: &Data, values: Series, itemsets: IdLists, limits: &B
 }
 
 #[pyfunction]
-pub fn mean_values(
+pub fn sales(
     data: &Data,
     values: Series,
     parts: IdLists,
     wholes: IdLists,
     limits: &Bound<'_, PyAny>,
-) -> PyResult<Series> {
+) -> PyResult<[Series; 3]> {
     let (values, items) = (values.floats()?, data.0.item_counts().len());
     let (parts, wholes) = (parts.below(items)?, wholes.below(items)?);
     if values.len() != data.0.rows().items.len() || parts.len() != wholes.len() {
         return Err(InputError::new_err("expected a value for each item of each row, and a whole for each part"));
     }
-    run(limits, |job| utility::mean_values(&data.0, values, &parts, &wholes, job.control).map(Series::from))
+    run(limits, |job| {
+        let sales = utility::sales(&data.0, values, &parts, &wholes, job.control)?;
+        let column = |field: fn(&utility::Sales) -> f64| sales.iter().map(field).collect();
+        Ok([column(|one| one.sum), column(|one| one.count), column(|one| one.largest)])
+    })
 }

@@ -69,7 +69,8 @@ def _read(settings: Settings, layout: Layout | None) -> Counter:
         expected = next((one for one in error.readings if one.arguments == {"layout": layout}), None)
         if expected is None or STANDARD_STREAM in settings["file"]:
             raise
-    warn("The layout is unclear, and was taken to be {} ({}).", expected.meaning, Arguments(layout=layout))
+        if expected is not error.readings[0]:
+            warn("The layout is unclear, and was taken to be {} ({}).", expected.meaning, Arguments(layout=layout))
     return transactions({**settings, "layout": layout})
 
 

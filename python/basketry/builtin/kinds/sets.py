@@ -78,6 +78,7 @@ _RULE_COLUMNS = {
     "p_value": Column(format="p", importance=-2),
     "adjusted_p_value": Column("Chance", "p"),
     **dict.fromkeys(["fisher_p_less", "p_by_customer"], Column(format="p")),
+    **dict.fromkeys(["adjust_size", "adjust_time", "adjust_for"], Column(hidden=True)),
     **MARGINS,
 }
 _RULES = Kind(

@@ -21,7 +21,7 @@ def _target(subgroups: Matched) -> str:
 
 
 def _count(subgroups: Matched, control: Control) -> pl.DataFrame:
-    conditions, adjust_for = subgroups.items["conditions"], subgroups.setting("adjusted_for")
+    conditions, adjust_for = subgroups.items["conditions"], subgroups.setting("adjust_for")
     return engine.measure_subgroups(_data(subgroups), conditions, _target(subgroups), control, adjust_for or ())
 
 
@@ -53,7 +53,7 @@ def _section(subgroups: pl.DataFrame, _: Counter | None) -> Section:
     title, finding = _finding(subgroups, target)
     if "expected_mean" in subgroups.columns:
         text += (
-            f" Rows are compared with others of the same {' and '.join(first.get('adjusted_for') or ['stratum'])}, "
+            f" Rows are compared with others of the same {' and '.join(first.get('adjust_for') or ['stratum'])}, "
             "which gives the expected and the adjusted figures."
         )
     headings = {"mean": mean.heading, "mean_low": "95% interval", "expected_mean": "Expected"}
@@ -86,7 +86,7 @@ KINDS = [
         name="subgroups",
         description="Groups of rows, each described by a few conditions, with the mean of a target in them.",
         key={"conditions": "conditions"},
-        settings=["target", "direction", "adjusted_for"],
+        settings=["target", "direction", "adjust_for"],
         columns={
             "conditions": Column("Subgroup", "conditions"),
             "count": Column("Rows", importance=7),

@@ -3,6 +3,8 @@
 A unit is whatever text stands before or after the digits, so there is no list of currencies.
 """
 
+from collections.abc import Collection
+
 import polars as pl
 
 from basketry.data.notes import RowError
@@ -14,6 +16,8 @@ _GROUPED = r"[1-9]\d{{0,2}}(?:{group}\d{{3}})+|[1-9]\d?(?:{group}\d\d)+{group}\d
 _DIGITS = r"^(?:\d*(?:[{point}]\d+)?(?:[eE].*)?|(?:" + _GROUPED + r")(?:[{point}]\d+)?)$"
 # Leading zeros, more digits than a double holds, letters around a whole number or joined to any: 007, Group 2, E11.9.
 _CODE = r"^(?:0\d+|\d{16,}|[^\d\p{Sc}]*\pL[^\d\p{Sc}]*\d+\D*|[A-Za-z]+\d.*|\d+[A-Za-z]+)$"
+_PLAIN = r"^-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?(?:e-[0-9]+)?$"
+_THOUSANDS = r"^-?[1-9][0-9]{0,2}\.[0-9]{3}$"
 
 
 def to_numbers(texts: pl.Series, decimal: str) -> pl.DataFrame:
@@ -51,6 +55,38 @@ def to_either_numbers(texts: pl.Series, *, with_units: bool = False) -> pl.Serie
     point, comma = to_numbers(texts, "."), to_numbers(texts, ",")
     values = point["value"].fill_null(comma["value"])
     return values if with_units else values.set((point["unit"] != "").fill_null(False), None)
+
+
+def plain_numbers(texts: pl.DataFrame, missing: Collection[str]) -> list[pl.Series]:
+    """The columns of text that have only `missing` words and numbers as a program writes them, as numbers.
+
+    They can be read in no other way, so they need none of the work that `to_numbers` does for each column.
+
+    >>> texts = pl.DataFrame({"a": ["1.5", "NA"], "b": ["1.500", "2"], "c": ["007", "8"], "d": ["2.0", "3"]})
+    >>> [(column.name, column.to_list()) for column in plain_numbers(texts, ["NA"])]
+    [('a', [1.5, None]), ('d', [2, 3])]
+    """
+    if not texts.width or texts.is_empty():
+        return []
+    cells = pl.concat(texts.get_columns())
+    is_missing = cells.is_in(list(missing)).fill_null(True)
+    numbers = cells.cast(pl.Float64, strict=False).set(is_missing, None)
+    has_point = cells.str.contains(".", literal=True) & ~is_missing
+    tests = {
+        "is_other": ~cells.str.contains(_PLAIN) & ~is_missing,
+        "has_point": has_point,
+        "settles": has_point & ~cells.str.contains(_THOUSANDS),
+        "is_fraction": (numbers != numbers.cast(pl.Int64, strict=False)).fill_null(True) & ~is_missing,
+    }
+    by_column = (test.fill_null(False).reshape((texts.width, texts.height)).arr.any() for test in tests.values())
+    found = []
+    for place, (name, is_other, has_points, is_settled, has_fractions) in enumerate(
+        zip(texts.columns, *by_column, strict=True)
+    ):
+        column = numbers.slice(place * texts.height, texts.height).alias(name)
+        if not is_other and (is_settled or not has_points) and column.count():
+            found.append(column if has_fractions else column.cast(pl.Int64))
+    return found
 
 
 def are_codes(texts: pl.Series) -> pl.Series:

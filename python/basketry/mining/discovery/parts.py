@@ -21,7 +21,7 @@ from basketry.data.projections import packed
 from basketry.data.sources import ID_LISTS
 from basketry.plugin import engine
 from basketry.plugin.engine.parts import Part, TestsInParts
-from basketry.results.expectation import consequent_means, smaller_mean
+from basketry.results.sales import RuleSales
 
 _TABLE_BYTES = 32
 # The sum so far, one part's tables in Rust and in Polars, and the next sum; and as much again for the part itself.
@@ -122,39 +122,27 @@ def _tested(holdout: Holdout, strata: _Strata, rules: pl.DataFrame, control: Con
             )
             sums = reduce(_added, each) if source.total else None
     found = tests.results(counts.tables, sums, control)
-    if counts.values is None:
-        return found
-    overall, together = (counts.values[side] / counts.values[f"{side}_count"] for side in ("overall", "together"))
-    return found.with_columns(value=smaller_mean(overall.fill_nan(0.0), together))
+    return found if counts.sales is None else found.with_columns(counts.sales.value())
 
 
 @dataclass(frozen=True)
 class _Counts:
-    """What the first pass adds up: the tables, the count of each item, and the values of the rules' consequents."""
+    """What the first pass adds up: the tables, the count of each item, and the sales of the rules' consequents."""
 
     tables: pl.Series
     items: pl.Series
-    values: pl.DataFrame | None
+    sales: RuleSales | None
 
     @classmethod
     def of(cls, tests: TestsInParts, strata: _Strata, part: Transactions, control: Control) -> Self:
         tables = tests.tables(strata.part(part.native, strata.of_rows(part), control), control)
-        values = _value_sums(part, *tests.rules[:2], control) if "value" in part.carries else None
-        return cls(tables, part.native.item_counts(), values)
+        ids = pl.DataFrame({"antecedent": tests.rules[0], "consequent": tests.rules[1]})
+        sales = RuleSales.of(part, ids, control) if "value" in part.carries else None
+        return cls(tables, part.native.item_counts(), sales)
 
     def joined(self, other: Self) -> Self:
-        values = None if self.values is None or other.values is None else self.values + other.values
-        return type(self)(self.tables + other.tables, self.items + other.items, values)
-
-
-def _value_sums(part: Transactions, antecedents: pl.Series, consequents: pl.Series, control: Control) -> pl.DataFrame:
-    """The sum and the count of each consequent's values: `overall`, and `together` with its antecedent."""
-    ids = pl.DataFrame({"antecedent": antecedents, "consequent": consequents})
-    overall, together = consequent_means(part, ids, control)
-    alone = part.native.item_counts().gather(consequents.list.first())
-    both = part.count_ids(engine.unite([antecedents, consequents], control), control)
-    sums = {"overall": overall * alone, "together": together.fill_nan(0.0) * both}
-    return pl.DataFrame({**sums, "overall_count": alone, "together_count": both})
+        sales = None if self.sales is None or other.sales is None else self.sales.joined(other.sales)
+        return type(self)(self.tables + other.tables, self.items + other.items, sales)
 
 
 def _by_customer(

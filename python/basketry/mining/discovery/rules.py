@@ -80,9 +80,9 @@ def discover_rules(
 
     The result has the columns of `mine_rules`; `expected_count`, `adjusted_lift` and `adjusted_leverage`; the
     ranking measure; `customers` if the data has them; `p_value` and `adjusted_p_value`; `unexpected` if `known`
-    is given; and the other measures, with `excess_value` if the data has values.
-    The best rule comes first. On a table, each rule is tested and counted on the rows where its consequent's column is
-    not null.
+    is given; and the other measures, with `excess_value` if the data has values. Strata other than the default ones
+    are recorded in `adjust_size`, `adjust_time` and `adjust_for`. The best rule comes first. On a table, each rule is
+    tested and counted on the rows where its consequent's column is not null.
 
     Args:
         top_k: The maximum number of rules to return, or None for all accepted rules.
@@ -174,7 +174,8 @@ def discover_rules(
                 source, holdout, seed, control, adjust_for=adjust_for, adjust_time=adjust_time, with_values=with_values
             )
             search, holdout = replace(search, holdout=sides, adjustment=adjustment_of(sides.outline)), sides.split.share
-        return first_of_each(_Request(search, top_k, holdout, seed, wanted, old).answer(later), per_item)
+        rules = first_of_each(_Request(search, top_k, holdout, seed, wanted, old).answer(later), per_item)
+        return search.adjustment.recorded_in(rules)
 
 
 def _searchable(tx: Counter | Baskets, control: Control) -> Transactions | Partitioned:

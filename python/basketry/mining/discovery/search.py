@@ -23,10 +23,10 @@ from basketry.plugin.schema import rule_ids
 from basketry.plugin.taxonomy import Taxonomy
 from basketry.results.counting import Matched, in_order
 from basketry.results.evidence import holm
-from basketry.results.expectation import mean_values, rule_values
 from basketry.results.filters import Filter
 from basketry.results.measuring import measure_giving, measure_names, with_columns, with_measures
 from basketry.results.nulls import flags_with_gaps, populations
+from basketry.results.sales import RuleSales, mean_values
 from basketry.results.stratified import design_of, has_customers, plain_design_effects
 
 # With a holdout, test this many candidates per requested rule.
@@ -225,7 +225,7 @@ class Search:
     def _with_row_figures(self, found: pl.DataFrame, measures: Sequence[Measure]) -> pl.DataFrame:
         """Add what `measures` need besides the counts: each rule's `value`, and its design effects."""
         if any(measure.needs_value for measure in measures) and "value" not in found.columns:
-            found = found.with_columns(value=rule_values(self.source, found, self.control))
+            found = found.with_columns(value=RuleSales.of(self.source, found, self.control).value())
         if has_customers(self.source) and any(measure.clustered for measure in measures):
             effects = [(part.rows, plain_design_effects(part, self.control)) for part in self._populations(found)]
             found = found.hstack(in_order(effects))

@@ -31,7 +31,7 @@ class TargetRows:
 
     Attributes:
         values: The target. It `is_turned` if necessary, so that the search always looks for a higher mean.
-        strata: The number of each row's stratum, if the rows are `adjusted_for` any columns.
+        strata: The number of each row's stratum, if the rows are `adjust_for` any columns.
         exponent: The power of a subgroup's size in the quality that the search maximises.
     """
 
@@ -41,7 +41,7 @@ class TargetRows:
     is_turned: bool
     customers: pl.Series | None
     strata: pl.Series | None = None
-    adjusted_for: Sequence[str] = ()
+    adjust_for: Sequence[str] = ()
     exponent: float = 1.0
     is_held_out: bool = False
 

@@ -13,11 +13,18 @@ from basketry.control import Control
 from basketry.data.bins import FEW_VALUES, Binning, Bins, binnings, cut
 from basketry.data.encoded import WRITTEN_TIME, Encoded, ranked
 from basketry.data.text.columns import check_width, find_column
-from basketry.data.text.numbers import are_codes, as_frequencies, narrowed, number_text, to_either_numbers
+from basketry.data.text.numbers import (
+    are_codes,
+    as_frequencies,
+    narrowed,
+    number_text,
+    plain_numbers,
+    to_either_numbers,
+)
 from basketry.data.text.spelling import has_lookalikes, respell, tidy, tidy_column
 from basketry.data.text.typed import Typing
 from basketry.data.text.types import MisfitError, is_scalar, is_text, type_of
-from basketry.data.text.words import usual_missing
+from basketry.data.text.words import MISSING, usual_missing
 from basketry.errors import InputError, some_of, warn
 from basketry.hints import Argument, Arguments, Message
 from basketry.reading.layouts.grouping import Grouping
@@ -29,9 +36,13 @@ from basketry.reading.layouts.roles import Roles
 _FAULTY_SHARE = 0.1
 # The memory needed to encode one cell.
 _CELL_BYTES = 30
+_CELLS_AT_ONCE = 1 << 18
 # Parsing takes far longer than this test, which rules out codes such as b2 and bins such as (30, 40].
 _LIKE_A_NUMBER = re.compile(r"(?![A-Za-z_]+\d+$|\(.*\]$)[^\d<>=]{0,5}\d")
 _LIKE_A_DATE = re.compile(r"\d{1,4}\W+\w+\W+\d|\d+\w\d+\w\d|[A-Za-z]{3,9}\W+\d+\W+\d")
+
+_Distinct = tuple[pl.Series, list[str]]
+"""The number of each row's text, and the text with each number."""
 
 
 @dataclass(frozen=True)
@@ -133,6 +144,13 @@ def _columns(
     names, presence = frame.columns, Presence(options.present)
     unmined, plans = {*_found(roles.columns, names), *{WRITTEN_TIME}.intersection(names)}, binnings(options.bins, names)
     columns, ids, codes = dict[str, _Column](), set(map(tidy, options.ids)), set(map(tidy, options.codes))
+    plans |= {name: Binning("none") for name in codes & plans.keys() if not plans[name].named}
+    left_aside = {*flags, *unmined, *ids}
+    mined = [column for column in frame if column.name not in left_aside]
+    numbers = _plain_numbers([column for column in mined if plans[column.name].method != "none"], options, control)
+    texts = [column for column in mined if is_text(column.dtype) and column.name not in numbers]
+    numbered = _core.number_texts([column.cast(pl.String) for column in texts], control)
+    distinct = dict(zip((column.name for column in texts), numbered, strict=True))
     for column in frame:
         control.check(len(columns), len(names))
         name = column.name
@@ -144,10 +162,28 @@ def _columns(
         elif name in unmined or name in ids:
             columns[name] = _Column(tidy_column(column) if options.tidy and column.dtype == pl.String else column)
         else:
-            plan = Binning("none") if name in codes and not plans[name].named else plans[name]
-            columns[name] = _mined(column, plan, weights, options, control)
+            columns[name] = _mined(
+                numbers.get(name, column), distinct.get(name), plans[name], weights, options, control
+            )
     presence.check()
     return columns
+
+
+def _plain_numbers(columns: list[pl.Series], options: TableOptions, control: Control) -> dict[str, pl.Series]:
+    """By name, the columns of text that are plainly numbers. Each call of Polars takes many, for its fixed cost."""
+    notation = options.typing.notation
+    if notation.decimal == "," or not columns:
+        return {}
+    missing = ["", *(MISSING * options.tidy if notation.missing is None else notation.missing)]
+    untyped = (one for one in columns if one.dtype == pl.String and one.name not in options.typing.types)
+    likely = [
+        one for one in untyped if (first := one.first(ignore_nulls=True)) in missing or _LIKE_A_NUMBER.match(str(first))
+    ]
+    found, step = dict[str, pl.Series](), max(_CELLS_AT_ONCE // max(len(columns[0]), 1), 1)
+    for start in range(0, len(likely), step):
+        control.check()
+        found |= {one.name: one for one in plain_numbers(pl.DataFrame(likely[start : start + step]), missing)}
+    return found
 
 
 def _with_tidy_names(frame: pl.DataFrame) -> pl.DataFrame:
@@ -158,10 +194,15 @@ def _with_tidy_names(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def _mined(
-    column: pl.Series, plan: Binning, weights: pl.Series | None, options: TableOptions, control: Control
+    column: pl.Series,
+    distinct: _Distinct | None,
+    plan: Binning,
+    weights: pl.Series | None,
+    options: TableOptions,
+    control: Control,
 ) -> _Column:
     name = column.name
-    values, cells, numbers, notes = _values(column, plan, options, control)
+    values, cells, numbers, notes = _values(column, distinct, plan, options, control)
     if numbers is not None and plan.applies_to(numbers.drop_nulls().n_unique()):
         edges = plan.edges_for(numbers, weights)
         labels = cut(numbers, edges)
@@ -185,21 +226,21 @@ def _as_keys(values: pl.Series) -> pl.Series:
 
 
 def _values(
-    column: pl.Series, plan: Binning, options: TableOptions, control: Control
+    column: pl.Series, distinct: _Distinct | None, plan: Binning, options: TableOptions, control: Control
 ) -> tuple[pl.Series, _Cells | None, pl.Series | None, list[str]]:
     """A column with a null for each missing value; its cells if it holds text; its numbers if it has any; and notes."""
     name, dtype = column.name, column.dtype
     if not is_scalar(dtype):
         raise InputError(f"A table cell must contain a single value, but the column {name!r} is {dtype}. Leave it out.")
     if dtype.is_numeric():
+        column = column.fill_nan(None) if dtype.is_float() and column.is_nan().any() else column
         # Through text, so that the Float32 0.1 stays 0.1 and not 0.10000000149.
-        numbers = (column.cast(pl.String) if dtype == pl.Float32 else column).cast(pl.Float64).fill_nan(None)
-        return column.fill_nan(None) if dtype.is_float() else column, None, numbers, []
-    if is_text(dtype):
-        values, codes, notes = _respelt(column, options, control)
+        return column, None, (column.cast(pl.String) if dtype == pl.Float32 else column).cast(pl.Float64), []
+    if distinct is not None:
+        (codes, written), (values, notes) = distinct, _respelt(column, distinct, options)
         may_be_numbers = dtype == pl.String and any(_LIKE_A_NUMBER.match(value) for value in values if value)
         cells = _Cells(pl.Series(name, values, pl.String), codes)
-        texts = cells.texts.gather(codes)
+        texts = column.cast(pl.String) if values == written else cells.texts.gather(codes)
         if plan.method == "none" or not (may_be_numbers or plan.named):
             return texts, cells, None, notes
         return texts, cells, _numbers_in(texts, cells.texts, plan, options.typing, control), notes
@@ -208,25 +249,21 @@ def _values(
     return column, None, None, []
 
 
-def _respelt(
-    column: pl.Series, options: TableOptions, control: Control
-) -> tuple[list[str | None], pl.Series, list[str]]:
-    """The spelling of each distinct text, or None if it is missing; which of them each row has; and notes."""
-    codes, firsts = _core.number_rows([texts := column.cast(pl.String)], control)
+def _respelt(column: pl.Series, distinct: _Distinct, options: TableOptions) -> tuple[list[str | None], list[str]]:
+    """The spelling of each distinct text, or None if it is missing; and notes."""
     # A table may have thousands of columns with few values each, where the overhead of a Polars call would dominate.
-    values = texts.gather(firsts).to_list()
+    codes, values = distinct
     values = list(map(tidy, values)) if options.tidy else values
     missing, notes = _missing_words(column.name, values, column.dtype, options)
-    skipped, prefix = {"", *missing}, f"{texts.name}="
+    skipped, prefix = {"", *missing}, f"{column.name}="
     places = [place for place, value in enumerate(values) if value not in skipped]
     labels = [prefix + values[place] for place in places]
-    # How often each occurs matters only in choosing among spellings.
-    counts = (
-        codes.drop_nulls().unique_counts().gather(places).to_list() if has_lookalikes(labels) else [1] * len(labels)
-    )
+    if not has_lookalikes(labels):
+        return [None if value in skipped else value for value in values], notes
+    counts = codes.drop_nulls().unique_counts().gather(places).to_list()
     spelt, merges = respell(pl.Series(labels, dtype=pl.String), counts, options.merge_case, trim=options.tidy)
     by_place = dict(zip(places, (label.removeprefix(prefix) for label in spelt), strict=True))
-    return list(map(by_place.get, range(len(values)))), codes, notes + merges
+    return list(map(by_place.get, range(len(values)))), notes + merges
 
 
 def _missing_words(

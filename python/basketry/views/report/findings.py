@@ -18,6 +18,7 @@ from basketry.analysis.prose import (
 )
 from basketry.control import Control
 from basketry.data import Counter
+from basketry.data.adjustment import STRATA_COLUMNS
 from basketry.data.sources import is_table
 from basketry.errors import InputError
 from basketry.plugin.schema import TABLE_COLUMNS
@@ -138,7 +139,7 @@ def _spoken_columns(rules: pl.DataFrame) -> pl.DataFrame:
     if rules.schema.get("adjusted_p_value", pl.Null()).is_float() and not rules["adjusted_p_value"].has_nulls():
         wanted.append("adjusted_p_value")
     if rules.schema.get("expected_count", pl.Null()).is_float():
-        wanted.append("expected_count")
+        wanted += ["expected_count", *(name for name in STRATA_COLUMNS if name in rules.columns)]
     is_unexpected = pl.col("unexpected") if rules.schema.get("unexpected") == pl.Boolean else pl.lit(False)
     return rules.select(*wanted, unexpected=is_unexpected)
 

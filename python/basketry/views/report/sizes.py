@@ -1,14 +1,11 @@
 """What difference it makes to compare baskets by size. The report states both comparisons, and judges neither.
 
-A frame of rules does not record its strata. So they are recognised by the expected counts that they give, and the
-report speaks of size only if that was among them, or if the rules were not adjusted at all.
+It speaks of size only if that was among the rules' strata, or if they were not adjusted at all.
 """
 
 import warnings
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import chain, combinations, islice
 
 import polars as pl
 
@@ -16,7 +13,7 @@ from basketry.analysis.prose import Row
 from basketry.analysis.stratum_tables import BASKET_SIZE
 from basketry.control import Control
 from basketry.data import Counter, Transactions, in_memory
-from basketry.data.adjustment import Adjustment
+from basketry.data.adjustment import Adjustment, strata_of
 from basketry.data.sources import is_table
 from basketry.errors import BasketryWarning, InputError
 from basketry.mining.discovery.rules import discover_rules
@@ -25,8 +22,6 @@ from basketry.results.counting import match_patterns
 from basketry.results.expectation import expectation_of
 from basketry.views.rules import KEYS
 
-# Each try sorts the data.
-_SETS_OF_ATTRIBUTES = 8
 # With this many rules, nobody asks why there are so few.
 _ENOUGH = 100
 _MOST_COUNTED = 1000
@@ -60,46 +55,28 @@ def sizes_of(best: pl.DataFrame, listed: int, source: Counter | None, control: C
     def expected(adjustment: Adjustment) -> pl.Series:
         return expectation_of(matched, best, adjustment, control).frame["expected"]
 
-    given = best.get_column("expected_count", default=None)
-    for adjustment in _adjustments(tx, control):
-        sized = expected(adjustment)
-        if given is not None and not sized.is_close(given).fill_null(False).all():
-            continue
-        any_size = expected(adjustment.without_size())
-        if sized.is_close(any_size).all():
-            return None
-        counts = pl.DataFrame({"expected_count": sized, "expected_at_any_size": any_size})
-        is_short = "adjusted_p_value" in best.columns and listed < _ENOUGH
-        return Sizes(
-            [*(grouping.name for grouping in adjustment.groupings), BASKET_SIZE],
-            dict(zip(best["row"], counts.iter_rows(named=True), strict=True)),
-            _passing(tx, adjustment, control) if is_short else None,
-        )
-    return None
-
-
-def _adjustments(tx: Transactions, control: Control) -> Iterator[Adjustment]:
-    """The likeliest adjustments that have size in them, the default first."""
-    names = [name for name in tx.attributes.columns if name not in (tx.customer, tx.time)]
-    sets = chain.from_iterable(combinations(names, size) for size in range(len(names) + 1))
-    for chosen in islice(sets, _SETS_OF_ATTRIBUTES):
-        with suppress(InputError):
-            adjustment = Adjustment.named(tx, control, adjust_for=chosen)
-            yield adjustment
-            if adjustment.period is not None:
-                yield Adjustment.named(tx, control, adjust_for=chosen, adjust_time=False)
+    try:
+        adjustment = Adjustment.named(tx, control, **strata_of(best))
+    except InputError:
+        return None
+    sized, any_size = expected(adjustment), expected(adjustment.without_size())
+    # They differ if some items were excluded from the sizes.
+    is_as_given = sized.is_close(best.get_column("expected_count", default=sized)).fill_null(False).all()
+    if not is_as_given or sized.is_close(any_size).all():
+        return None
+    counts = pl.DataFrame({"expected_count": sized, "expected_at_any_size": any_size})
+    is_short = "adjusted_p_value" in best.columns and listed < _ENOUGH
+    return Sizes(
+        [*(grouping.name for grouping in adjustment.groupings), BASKET_SIZE],
+        dict(zip(best["row"], counts.iter_rows(named=True), strict=True)),
+        _passing(tx, adjustment, control) if is_short else None,
+    )
 
 
 def _passing(tx: Transactions, adjustment: Adjustment, control: Control) -> tuple[int, int, bool] | None:
     def itemsets(*, adjust_size: bool, top_k: int) -> set[frozenset[object]]:
         with warnings.catch_warnings(action="ignore", category=BasketryWarning):
-            rules = discover_rules(
-                tx,
-                top_k=top_k,
-                adjust_size=adjust_size,
-                adjust_for=[grouping.column for grouping in adjustment.attributes],
-                adjust_time=None if adjustment.by_time else False,
-            )
+            rules = discover_rules(tx, top_k=top_k, adjust_size=adjust_size, **adjustment.arguments)
         return {frozenset(x + y) for x, y in rules["antecedent", "consequent"].rows()}
 
     if len(sized := itemsets(adjust_size=True, top_k=_ENOUGH)) == _ENOUGH:

@@ -10,6 +10,7 @@ from typing import Any
 import polars as pl
 
 from basketry.control import Control
+from basketry.data.adjustment import STRATA_COLUMNS
 from basketry.errors import InputError
 from basketry.plugin.schema import TABLE_COLUMNS
 from basketry.plugin.sections import Column
@@ -22,8 +23,8 @@ from basketry.views.rules import with_families
 # A longer table is compressed, to leave room in the file for the search box.
 _PLAIN_ROWS = 10_000
 _TEXTS = (pl.String, pl.Boolean, pl.Categorical, pl.Enum, pl.Date)
-# These follow from the columns that are shown.
-_IMPLIED = ("negated", "support", "adjusted_leverage", *TABLE_COLUMNS)
+# These follow from the columns that are shown, or from the text.
+_IMPLIED = ("negated", "support", "adjusted_leverage", *TABLE_COLUMNS, *STRATA_COLUMNS)
 # The columns that the page works out itself, or shows though the kind does not.
 _OWN = {"size": Column("Size"), "usual": Column("Usually", "percent"), "outcome": Column("Within groups")}
 # The standard columns in their order, each with the term that stands beneath its heading.

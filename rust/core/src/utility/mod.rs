@@ -8,18 +8,18 @@
 //! Values are integers, so sums are exact in any order. They may be negative. A bound then leaves out the
 //! negative values that are yet to come, and the rows that would lower it.
 
-mod means;
 mod root;
 mod rows;
+mod sales;
 mod table;
 
 use std::cmp::Reverse;
 use std::ops::RangeInclusive;
 
-pub use means::mean_values;
 use rayon::prelude::*;
 use root::Root;
 use rows::{Branch, Column, Rows};
+pub use sales::{Sales, sales};
 use table::{Projector, Table};
 
 use crate::data::{Transactions, check_capacity};

@@ -1,19 +1,28 @@
-//! What some items are worth on average, in the transactions that hold some others too.
+//! What some items are worth, in the transactions that hold some others too.
 
 use rayon::prelude::*;
 
 use crate::data::Transactions;
 use crate::{Control, Lists, Result};
 
-/// The mean value of each of `parts`, over the transactions that hold the matching list of `wholes`; NaN if none does.
+/// The values of some items in the transactions that hold them.
+#[derive(Clone, Copy, Default)]
+pub struct Sales {
+    pub sum: f64,
+    pub count: f64,
+    /// The value in one transaction; at least 0.
+    pub largest: f64,
+}
+
+/// The sales of each of `parts`, in the transactions that hold the matching list of `wholes`.
 /// `values` has one for each item of each row, end to end.
-pub fn mean_values(
+pub fn sales(
     data: &Transactions,
     values: &[f64],
     parts: &Lists,
     wholes: &Lists,
     control: &Control,
-) -> Result<Vec<f64>> {
+) -> Result<Vec<Sales>> {
     // An index of just these items is far smaller than the data's own.
     let unused = data.items_other_than(wholes.iter().flatten().copied());
     let narrowed = (!data.has_index() && !unused.is_empty()).then(|| {
@@ -22,15 +31,17 @@ pub fn mean_values(
     });
     let narrowed = narrowed.transpose()?;
     let (index, rows) = (narrowed.as_ref().unwrap_or(data).index(control)?, data.rows());
-    let mean_of = |marks: &mut Vec<u64>, (part, whole): (&[u32], &[u32])| {
-        let (mut sum, mut count) = (0.0, 0.0);
+    let sales_of = |marks: &mut Vec<u64>, (part, whole): (&[u32], &[u32])| {
+        let mut sales = Sales::default();
         data.visit_rows(&index.holders(whole, marks), control, |row, items| {
             let places = part.iter().filter_map(|item| items.binary_search(item).ok());
             let frequency = data.frequency(row) as f64;
-            sum += frequency * places.map(|place| values[rows.offsets[row] + place]).sum::<f64>();
-            count += frequency;
+            let value: f64 = places.map(|place| values[rows.offsets[row] + place]).sum();
+            sales.sum += frequency * value;
+            sales.count += frequency;
+            sales.largest = sales.largest.max(value);
         })?;
-        Ok(sum / count)
+        Ok(sales)
     };
-    parts.par_iter().zip(wholes.par_iter()).map_init(Vec::new, mean_of).collect()
+    parts.par_iter().zip(wholes.par_iter()).map_init(Vec::new, sales_of).collect()
 }

@@ -11,9 +11,9 @@ from basketry.control import Control
 from basketry.data.frames import as_frame, comparable
 from basketry.data.labels import as_labels
 from basketry.data.text.columns import as_name, as_names, find_column, folded
+from basketry.data.text.dtypes import is_scalar
 from basketry.data.text.numbers import narrowed
 from basketry.data.text.spelling import tidy_column
-from basketry.data.text.types import is_scalar
 from basketry.data.text.words import usual_missing, without_missing
 from basketry.errors import InputError, some_of, warn
 from basketry.hints import Argument

@@ -11,7 +11,7 @@ from basketry.control import require_polars_threads
 from basketry.data.arrow import from_arrow_table, is_arrow
 from basketry.data.labels import as_label_lists, from_objects
 from basketry.data.text.columns import find_column
-from basketry.data.text.types import is_scalar
+from basketry.data.text.dtypes import is_scalar
 from basketry.errors import InputError
 
 AnyFrame = pl.DataFrame | pl.LazyFrame

@@ -10,7 +10,7 @@ from basketry import _core
 from basketry.control import Control
 from basketry.data.frames import take
 from basketry.data.sources import Counter, in_memory
-from basketry.data.text.types import is_scalar
+from basketry.data.text.dtypes import is_scalar
 from basketry.data.transactions import Transactions
 from basketry.errors import InputError, some_of
 

@@ -4,7 +4,7 @@ from basketry.data.arrow import polars_type
 from basketry.data.frames import first_line
 from basketry.data.labels import inner_dtype
 from basketry.data.text.columns import MAX_COLUMNS
-from basketry.data.text.types import is_text
+from basketry.data.text.dtypes import is_text
 from basketry.data.text.words import NO, YES
 from basketry.errors import some_of
 from basketry.plugin.addresses import TABLE_FORMATS

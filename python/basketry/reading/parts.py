@@ -24,7 +24,7 @@ from basketry.data.text.interning import is_categorical
 from basketry.errors import InputError
 from basketry.reading.pipeline import Pipeline
 from basketry.reading.source import Source
-from basketry.reading.spill import Spool, dealt
+from basketry.reading.spill import Spool, regrouped
 
 # More memory than this gives no speed-up. The lines of one part use a fraction of it.
 _ENOUGH_MEMORY, _PARTS_IN_MEMORY = 1 << 30, 8
@@ -71,13 +71,13 @@ class _Encoder:
         with closing(self._chunks()) as chunks:
             first = next(chunks)
             keys = self.pipeline.plan.roles.keys or [_POSITION]
-            with closing(dealt(chain([first], chunks), keys, size, folder, control)) as dealing:
+            with closing(regrouped(chain([first], chunks), keys, size, folder, control)) as buckets:
                 # Every chunk has been read by the time the first part is yielded.
-                lines: pl.DataFrame | None = next(dealing, first)
+                lines: pl.DataFrame | None = next(buckets, first)
                 while lines is not None:
                     part, lines = self._encoded(lines), None
                     yield part
-                    lines = next(dealing, None)
+                    lines = next(buckets, None)
 
     def _chunks(self) -> Generator[pl.DataFrame]:
         pipeline, data = self.pipeline, self.data

@@ -26,7 +26,8 @@ from basketry.reading.layouts.long import encode_lines
 from basketry.reading.layouts.onehot import OneHotOptions, encode_onehot, encode_transposed
 from basketry.reading.layouts.roles import Roles
 from basketry.reading.layouts.sequences import elements
-from basketry.reading.layouts.table import TableOptions, encode_table
+from basketry.reading.layouts.table import encode_table
+from basketry.reading.layouts.table_columns import TableOptions
 from basketry.reading.options import ARGUMENTS, ReadOptions
 from basketry.reading.plan import ReadPlan
 from basketry.reading.planning import Data, Planner

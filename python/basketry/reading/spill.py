@@ -89,7 +89,7 @@ class Spool:
                 ) from error
 
 
-def dealt(
+def regrouped(
     chunks: Iterable[pl.DataFrame],
     keys: Sequence[str],
     size: int,
@@ -112,7 +112,7 @@ def dealt(
         large = [bucket for bucket in sizes if sizes[bucket] > size and (len(sizes) > 1 or not seed)]
         for bucket in large:
             ways = min(4 * -(-sizes.pop(bucket) // size), _BUCKETS)
-            yield from dealt(spool.frames(bucket), keys, size, folder, control, ways, seed + 1)
+            yield from regrouped(spool.frames(bucket), keys, size, folder, control, ways, seed + 1)
         for buckets_of_part in _evenly(sizes, size):
             control.check()
             yield _stacked([frame for bucket in buckets_of_part for frame in spool.frames(bucket)])

@@ -6,17 +6,13 @@ Polars does the computing. Three things are added to it:
 - A column keeps its text for what needs text, so `store = '007'` and `invoice LIKE 'C%'` work on a column of numbers.
 - Integers do not overflow in silence, and NaN is a missing value.
 
-For that, an expression is taken apart at its comparisons, its logic and its arithmetic. A part is recognised by
-building the same operation again and comparing the two, so nothing depends on how Polars names its nodes. Any other
-part is evaluated as it is, on the typed columns.
+For that, an expression is taken apart at its comparisons, its logic and its arithmetic. Any other part is evaluated as
+it is, on the typed columns.
 """
 
 import operator
-from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Literal, cast, get_args
 
 import polars as pl
@@ -24,43 +20,27 @@ import polars as pl
 from basketry.data.frames import polars_errors
 from basketry.data.notes import Loss
 from basketry.data.text.columns import find_column
+from basketry.data.text.expressions import (
+    Build,
+    Family,
+    dtype_of,
+    has_text,
+    is_constant_node,
+    is_selector,
+    keys_of,
+    operands_of,
+    operation_of,
+    parts_of,
+)
+from basketry.data.text.inference import kind_of_text, type_of
 from basketry.data.text.typed import TypedColumns
-from basketry.data.text.types import DATED, NOUNS, Kind, MisfitError, Notation, kind_of_dtype, kind_of_text, type_of
+from basketry.data.text.types import DATED, NOUNS, Kind, MisfitError, Notation, kind_of_dtype
 from basketry.errors import InputError
 from basketry.hints import InPython, Message, Name
 
-Family = Literal["ordering", "equality", "membership", "logic", "arithmetic", "null", "choice"]
-Build = Callable[..., pl.Expr]
 _Face = Literal["typed", "zoned", "written", "printed"]
 """How a function gets its columns: typed, with local times or with instants; or as text, and dates too if printed."""
-_Closed = Literal["both", "left", "right", "none"]
 _TEMPORAL = (*DATED, "month", "clock")
-
-_OPERATIONS: dict[tuple[Family, int | None], list[Build]] = {
-    ("ordering", 2): [operator.lt, operator.le, operator.gt, operator.ge],
-    ("ordering", 3): [partial(pl.Expr.is_between, closed=closed) for closed in get_args(_Closed)],
-    ("equality", 2): [operator.eq, operator.ne, pl.Expr.eq_missing, pl.Expr.ne_missing],
-    ("membership", 2): [pl.Expr.is_in],
-    ("logic", 1): [operator.invert, lambda one: one.cast(pl.Boolean)],
-    ("logic", 2): [operator.and_, operator.or_, operator.xor],
-    ("logic", None): [pl.any_horizontal, pl.all_horizontal],
-    ("arithmetic", 2): [operator.add, operator.sub, operator.mul, operator.truediv],
-    ("null", 1): [pl.Expr.is_null, pl.Expr.is_not_null],
-    ("choice", 3): [lambda then, otherwise, test: pl.when(test).then(then).otherwise(otherwise)],
-}
-"""The operations that are taken apart, by their family and their number of operands."""
-_OF_KEYS = [
-    pl.Expr.is_duplicated,
-    pl.Expr.is_unique,
-    pl.Expr.is_first_distinct,
-    pl.Expr.is_last_distinct,
-    pl.Expr.n_unique,
-]
-_IN_SQL: dict[str, tuple[Family, Build]] = {
-    "x IN (7)": ("membership", pl.Expr.is_in),
-    "x * 7": ("arithmetic", operator.mul),
-}
-"""Those for which SQL has nodes of its own, which Python cannot build. They are recognised by how they print."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +53,7 @@ class Formula:
 
     def columns(self, present: Sequence[str]) -> list[str]:
         """The columns that it may use, of those `present`."""
-        if any(map(_is_selector, _parts(self.expression))):
+        if any(map(is_selector, parts_of(self.expression))):
             return list(present)
         return list(dict.fromkeys(_tested_column(name, present) for name in self.expression.meta.root_names()))
 
@@ -102,46 +82,6 @@ def _tested_column(name: str, present: Sequence[str]) -> str:
         return find_column(name, present)
     except InputError as error:
         raise InputError(f"{error} In a condition, a string goes in single quotes.") from None
-
-
-def _operands(node: pl.Expr) -> list[pl.Expr]:
-    return node.meta.pop()[::-1]
-
-
-def _parts(expression: pl.Expr) -> Iterator[pl.Expr]:
-    waiting = [expression]
-    while waiting:
-        yield (node := waiting.pop())
-        waiting += node.meta.pop()
-
-
-def _is_selector(node: pl.Expr) -> bool:
-    return node.meta.is_column_selection() and not node.meta.is_column()
-
-
-def _is_constant(node: pl.Expr) -> bool:
-    return all(part.meta.is_literal() for part in _parts(node) if not part.meta.pop())
-
-
-def _operation(node: pl.Expr) -> tuple[Family, Build] | None:
-    """What a node does with its operands, if it is one of the operations that are taken apart."""
-    operands = _operands(node)
-    if not operands or any(one.meta.has_multiple_outputs() for one in operands):
-        return None
-    for (family, arity), builds in _OPERATIONS.items():
-        for build in builds if arity in (None, len(operands)) else ():
-            if node.meta.eq(build(*operands)):
-                return family, build
-    alike = (operation for sql, operation in _IN_SQL.items() if str(node) == _printed(sql, *operands))
-    return next(alike, None) if len(operands) == 2 else None
-
-
-def _printed(sql: str, left: pl.Expr, right: pl.Expr) -> str:
-    """How Polars would print the operation of some SQL on these operands."""
-    example = pl.sql_expr(sql)
-    x, seven = map(str, _operands(example))
-    start, _, end = str(example).partition(seven)
-    return f"{start.replace(x, str(left))}{right}{end}"
 
 
 def _applied(build: Build, operands: Sequence[pl.Series]) -> pl.Series:
@@ -199,12 +139,12 @@ class _Evaluation:
         self.columns.control.check()
         if (name := self._column(node)) is not None:
             return self.columns.values(name, kind if self.columns.is_text(name) else None)
-        operands = _operands(node)
+        operands = operands_of(node)
         if len(operands) == 1 and node.meta.eq(
             operands[0].alias(node.meta.output_name(raise_if_undetermined=False) or "")
         ):
             return self._value(operands[0], kind)
-        family, build = _operation(node) or (None, operator.pos)
+        family, build = operation_of(node) or (None, operator.pos)
         if family in ("ordering", "equality", "membership"):
             return self._comparison(family, build, operands)
         if family == "logic":
@@ -221,7 +161,7 @@ class _Evaluation:
 
     def _choices(self, operands: Sequence[pl.Expr], kind: Kind | None) -> list[pl.Series]:
         *branches, test = operands
-        kind = "text" if any(_is_constant(one) and _has_text(one) for one in branches) else kind
+        kind = "text" if any(is_constant_node(one) and has_text(one) for one in branches) else kind
         return [*(self._value(one, kind) for one in branches), self._value(test, "boolean")]
 
     def _arithmetic(self, build: Build, operands: Sequence[pl.Expr]) -> pl.Series:
@@ -232,7 +172,7 @@ class _Evaluation:
             # + also joins strings.
             return self._value(node, "text" if joins_texts else "number")
 
-        joins_texts = build is operator.add and any(_is_constant(one) and _has_text(one) for one in operands)
+        joins_texts = build is operator.add and any(is_constant_node(one) and has_text(one) for one in operands)
         sides = list(map(value, operands))
         if build is operator.mul and self.formula.is_sql and any(side.dtype.is_decimal() for side in sides):
             # Polars' own product of decimals is rounded.
@@ -247,9 +187,9 @@ class _Evaluation:
         return _applied(build, [side.cast(pl.Int64 if largest < 2**63 else pl.Int128) for side in sides])
 
     def _comparison(self, family: Family, build: Build, operands: Sequence[pl.Expr]) -> pl.Series:
-        inner = [(_operation(one) or ("", None)) for one in operands] if family == "ordering" else []
+        inner = [(operation_of(one) or ("", None)) for one in operands] if family == "ordering" else []
         if self.formula.is_sql and inner and inner[0][0] == "ordering":
-            rest = self._comparison(family, build, [_operands(operands[0])[-1], operands[1]])
+            rest = self._comparison(family, build, [operands_of(operands[0])[-1], operands[1]])
             return _applied(operator.and_, [self._value(operands[0]), rest])
         if any(found in ("ordering", "equality") for found, _ in inner):
             raise self._error('it compares the result of a comparison. For a range, write "0 < q AND q < 5".')
@@ -268,7 +208,7 @@ class _Evaluation:
     def _side(self, node: pl.Expr, *, is_list: bool) -> _Side:
         if (name := self._column(node)) is not None:
             return _Side(name, self.columns.frame[name])
-        values, is_constant = self._value(node), _is_constant(node)
+        values, is_constant = self._value(node), is_constant_node(node)
         if is_list and is_constant and isinstance(values.dtype, pl.List):
             values = values.explode(empty_as_null=False)
         return _Side(None, values, is_constant, is_computed=not is_constant)
@@ -364,22 +304,22 @@ class _Evaluation:
 
     def _function(self, node: pl.Expr) -> pl.Series:
         """Evaluate a node that is not taken apart. It gets the typed columns, unless it is a function of text."""
-        if _is_constant(node):
+        if is_constant_node(node):
             return _as_integers(pl.select(node).to_series())
-        names, keys = self._names(node), _keys_of(node)
+        names, keys = self._names(node), keys_of(node)
         empty = {face: self._frame(names, face, keys, is_empty=True) for face in get_args(_Face)}
-        results = {face: dtype for face, frame in empty.items() if (dtype := _dtype_of(node, frame)) is not None}
+        results = {face: dtype for face, frame in empty.items() if (dtype := dtype_of(node, frame)) is not None}
         is_own_parsing = "typed" in results and any(
-            node.meta.eq(one.cast(results["typed"], strict=False)) for one in _operands(node)
+            node.meta.eq(one.cast(results["typed"], strict=False)) for one in operands_of(node)
         )
         has_codes = any(
             self.columns.is_text(name) and self.columns.type(name).is_code
             for spelt, name in names.items()
             if spelt not in keys
         )
-        is_of_text = is_own_parsing or has_codes or results.get("typed") == pl.String or _has_text(node)
+        is_of_text = is_own_parsing or has_codes or results.get("typed") == pl.String or has_text(node)
         face: _Face = "written" if is_of_text and "written" in results else next(iter(results), "typed")
-        if face == "typed" and any(getattr(_dtype_of(one, empty[face]), "time_zone", None) for one in _parts(node)):
+        if face == "typed" and any(getattr(dtype_of(one, empty[face]), "time_zone", None) for one in parts_of(node)):
             face = "zoned"
         if self.is_partial and results and not node.meta.is_row_separable(schema=empty[face].schema):
             lazily = "Pass a lazy frame instead, as in scan(pl.scan_parquet(path).filter(…), …)"
@@ -398,7 +338,7 @@ class _Evaluation:
         """The columns that a node uses, by the names that it has for them."""
         present = self.columns.frame.columns
         names = {name: _tested_column(name, present) for name in node.meta.root_names()}
-        if selectors := list(filter(_is_selector, _parts(node))):
+        if selectors := list(filter(is_selector, parts_of(node))):
             typed = self._frame({name: name for name in present}, "typed", is_empty=True)
             names |= {name: name for one in selectors for name in typed.select(one).columns}
         return names or {present[0]: present[0]}
@@ -426,13 +366,6 @@ class _Evaluation:
         )
 
 
-def _dtype_of(node: pl.Expr, empty: pl.DataFrame) -> pl.DataType | None:
-    """What a node gives for columns of these dtypes; None if it does not take them."""
-    with suppress(pl.exceptions.PolarsError):
-        return next(iter(empty.select(node).dtypes), None)
-    return None
-
-
 def _as_integers(constant: pl.Series) -> pl.Series:
     """SQL writes a very long integer as a decimal."""
     dtype = getattr(constant.dtype, "inner", constant.dtype)
@@ -441,25 +374,8 @@ def _as_integers(constant: pl.Series) -> pl.Series:
     return constant.cast(pl.Int128() if dtype == constant.dtype else pl.List(pl.Int128()))
 
 
-def _keys_of(node: pl.Expr) -> set[str]:
-    """The columns of which a node only asks which cells are the same, as a window does of its keys."""
-    uses, as_keys = Counter[str](), Counter[str]()
-    for part in _parts(node):
-        uses.update([part.meta.output_name()] if part.meta.is_column() else [])
-        first, *others = _operands(part) or [part]
-        is_window = bool(others) and part.meta.eq(first.over(others))
-        keys = others if is_window else [first] if any(part.meta.eq(build(first)) for build in _OF_KEYS) else []
-        as_keys.update(key.meta.output_name() for key in keys if key.meta.is_column())
-    return {name for name, count in uses.items() if as_keys[name] == count}
-
-
 def _largest(integers: pl.Series) -> int:
     return max(abs(cast(int, end or 0)) for end in (integers.min(), integers.max()))
-
-
-def _has_text(node: pl.Expr) -> bool:
-    literals = (pl.select(part).dtypes[0] for part in _parts(node) if part.meta.is_literal())
-    return any(dtype in (pl.String, pl.List(pl.String)) for dtype in literals)
 
 
 def _in_zone(times: pl.Series, zone: str | None, unit: Literal["ns", "us"]) -> pl.Series:

@@ -6,9 +6,11 @@ from dataclasses import dataclass, field, replace
 import polars as pl
 
 from basketry.control import Control
+from basketry.data.text.dtypes import is_text
+from basketry.data.text.inference import type_of
 from basketry.data.text.interning import each_distinct
 from basketry.data.text.spelling import tidy_column
-from basketry.data.text.types import DATED, Kind, Notation, TextType, is_text, kind_of_dtype, type_of
+from basketry.data.text.types import DATED, Kind, Notation, TextType, kind_of_dtype
 from basketry.data.text.words import without_missing
 
 

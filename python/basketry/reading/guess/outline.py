@@ -10,8 +10,8 @@ import polars as pl
 from basketry.data.frames import AnyFrame
 from basketry.data.notes import rows_text
 from basketry.data.text.columns import check_width, folded
+from basketry.data.text.dtypes import is_text
 from basketry.data.text.spelling import tidy
-from basketry.data.text.types import is_text
 from basketry.errors import InputError
 from basketry.hints import Argument, Arguments, Message
 from basketry.reading.grid import Row, filled, shown

@@ -12,9 +12,10 @@ from itertools import islice, zip_longest
 
 import polars as pl
 
+from basketry.data.text.inference import kind_of_text
 from basketry.data.text.numbers import are_codes, to_either_numbers
 from basketry.data.text.times import COUNTED_TIMES
-from basketry.data.text.types import DATED, Kind, kind_of_text
+from basketry.data.text.types import DATED, Kind
 from basketry.data.text.words import MISSING, NO, YES
 from basketry.reading.grid import Row, filled, has_digit, is_number
 from basketry.reading.guess.header import column_names

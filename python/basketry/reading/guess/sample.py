@@ -8,8 +8,8 @@ import polars as pl
 
 from basketry.data.frames import AnyFrame
 from basketry.data.text.columns import check_width
+from basketry.data.text.dtypes import is_scalar
 from basketry.data.text.spelling import tidy
-from basketry.data.text.types import is_scalar
 from basketry.errors import InputError
 from basketry.reading.grid import Grid, Row
 from basketry.reading.rows import SAMPLE_BYTES, Rows

@@ -14,10 +14,12 @@ import polars as pl
 
 from basketry.control import Control
 from basketry.data.text.columns import folded
+from basketry.data.text.dtypes import is_text
+from basketry.data.text.inference import TypeFinder
 from basketry.data.text.numbers import to_numbers
 from basketry.data.text.spelling import tidy, tidy_column
 from basketry.data.text.typed import Typing
-from basketry.data.text.types import Notation, TypeFinder, is_text
+from basketry.data.text.types import Notation
 from basketry.data.text.words import TOTAL
 from basketry.reading.grid import shown
 from basketry.reading.guess.order_fields import OrderFieldFinder

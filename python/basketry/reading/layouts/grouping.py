@@ -13,8 +13,8 @@ from basketry import _core
 from basketry.control import Control
 from basketry.data.frames import comparable, take
 from basketry.data.notes import Tally
+from basketry.data.text.dtypes import is_scalar
 from basketry.data.text.interning import plain
-from basketry.data.text.types import is_scalar
 from basketry.errors import InputError
 
 # Chunks with fewer lines are quicker to copy than to visit.

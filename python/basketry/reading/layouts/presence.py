@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 import polars as pl
 
+from basketry.data.text.dtypes import is_text
 from basketry.data.text.numbers import number_text, to_either_numbers
 from basketry.data.text.spelling import tidy, tidy_column
-from basketry.data.text.types import is_text
 from basketry.data.text.words import MISSING, YES, to_flags
 from basketry.errors import InputError, some_of
 from basketry.hints import Argument, Arguments

@@ -1,7 +1,7 @@
 """Next steps, paths, funnels and precursors by their definitions. A history is a list of (time, set of items)."""
 
 from collections import Counter, defaultdict
-from itertools import combinations, groupby, pairwise, permutations, product
+from itertools import combinations, groupby, pairwise, permutations, product, takewhile
 from math import comb, inf, isqrt
 from statistics import median
 
@@ -166,3 +166,23 @@ def is_merely_recent(key, found, rows):
     hits = found[alone][0]
     ways = sum(comb(hits, some) * comb(everyone - hits, own - some) for some in range(found[key][0], own + 1))
     return ways / comb(everyone, own) > 0.001
+
+
+def log_rank_z(histories, outcome, pattern, in_order):
+    """By the time since the first event. A history is a list of (time, items); without an outcome it never ends."""
+    end, cases = max(time for history in histories for time, _ in history), []
+    for history in histories:
+        before = list(takewhile(lambda step: outcome not in step[1], history))
+        steps, start = [items for _, items in before], history[0][0]
+        onset = next(
+            (time - start for at, (time, _) in enumerate(before) if has(steps[: at + 1], pattern, in_order)), inf
+        )
+        is_hit = len(before) < len(history)
+        cases += [(onset, (history[len(before)][0] if is_hit else end) - start, is_hit)] if before else []
+    excess = variance = 0
+    for now in {leaves for _, leaves, is_hit in cases if is_hit}:
+        at_risk = [(onset < now, is_hit and leaves == now) for onset, leaves, is_hit in cases if leaves >= now]
+        n, share, hits = len(at_risk), sum(x for x, _ in at_risk) / len(at_risk), sum(y for _, y in at_risk)
+        excess += sum(x and y for x, y in at_risk) - hits * share
+        variance += hits * share * (1 - share) * (n - hits) / max(n - 1, 1)
+    return excess / variance**0.5 if variance else 0

@@ -93,3 +93,44 @@ def test_the_columns_are_profiled_over_all_the_files(cli, folder):
         rows = [(f"{store[0]}{at // 2}", "abcde"[at % 5], store) for at in range(60)]
         pl.DataFrame(rows, ["order", "product", "store"], orient="row").write_csv(f"sales-{store}.csv")
     assert data_of(cli, "sales-*.csv") == {"transaction": "order", "item": "product", "attributes": ["store"]}
+
+
+def till_lines(receipts):
+    """Synthetic: two branches that each number their receipts from 1 every day."""
+    dice = random.Random(0)
+    for receipt in range(receipts):
+        branch, day, number = ("North", "South")[receipt % 2], receipt // 40 + 1, receipt % 40 // 2 + 1
+        for product in dice.sample(["tea", "jam", "gin", "ice", "bun", "fig"], 3):
+            yield receipt, branch, f"2024-01-{day:02}", number + 7 * (branch == "South"), product
+
+
+def test_receipts_that_are_numbered_anew_in_each_branch_on_each_day(cli, folder):
+    lines = pl.DataFrame(till_lines(400), ["id", "Branch", "Date", "Receipt No", "Product"], orient="row")
+    lines.drop("id").write_csv("till.csv")
+    data = data_of(cli, "till.csv")
+    assert (data["transaction"], data["attributes"]) == (["Branch", "Date", "Receipt No"], ["Branch"])
+    assert bk.read("till.csv", **data).total == 400
+
+
+def test_charges_and_cancelled_orders_are_left_out(cli, folder):
+    rows = [(order, product, "product") for order, *_, product in till_lines(100)]
+    rows += [(order, "Free shipping", "shipping") for order in range(100)]
+    lines = pl.DataFrame(sorted(rows), ["order_id", "product", "line_type"], orient="row")
+    lines.with_columns(status=pl.col("order_id").lt(10).replace_strict({True: "Cancelled", False: "Paid"})).write_csv(
+        "web.csv"
+    )
+    tx = bk.read("web.csv", **data_of(cli, "web.csv"))
+    assert (tx.total, tx.items.height) == (90, 6)
+
+
+@pytest.mark.parametrize(("guest", "extension"), [("CASH SALE", "csv"), ("0", "csv"), (0, "parquet")])
+def test_one_id_for_all_the_guests_is_no_customer(guest, extension, folder):
+    rows = [(order, product, guest if order % 2 else type(guest)(order + 1)) for order, *_, product in till_lines(100)]
+    lines = pl.DataFrame(rows, ["order", "product", "card"], orient="row")
+    getattr(lines, f"write_{extension}")(path := f"till.{extension}")
+    roles = {"transaction": "order", "item": "product", "customer": "card"}
+    with pytest.warns(bk.BasketryWarning, match="stand for guests"):
+        assert bk.read(path, **roles).attributes["card"].null_count() == 50
+    assert bk.read(path, **roles, tidy=False).attributes["card"].null_count() == 0
+    with pytest.warns(bk.BasketryWarning, match=f"of whom {guest!r} has 50 transactions"):
+        bk.discover_rules(bk.Transactions.from_long(lines, **roles))

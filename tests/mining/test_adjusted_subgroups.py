@@ -211,3 +211,52 @@ def test_what_cannot_be_adjusted_says_why():
         bk.discover_subgroups(table, "ill", min_count=9000)
     determined = table.select("ward", "treated", y=pl.col("ward").rank("dense") / 10)
     assert bk.discover_subgroups(determined, "y", adjust_for="ward", holdout=None).is_empty()
+
+
+def test_a_blank_exposure_is_not_counted_as_unexposed():
+    table = wards(0, rows=2000)
+    table = table.with_columns(treated=pl.when(pl.col("ill") | (pl.col("row") % 2 == 0)).then("treated")).drop("row")
+    known = table.drop_nulls()
+    tables = [
+        [[own.filter(treated=x, ill=y).height for y in (True, False)] for x in (True, False)]
+        for own in known.partition_by("ward")
+    ]
+    subgroup = pl.DataFrame({"conditions": [["treated=true"]], "target": "ill"})
+    found = bk.score(subgroup, table, adjust_for="ward").row(0, named=True)
+    assert (found["total"], found["count"] + found["count_outside"]) == (2000, known.height)
+    assert found["adjusted_odds_ratio"] == pytest.approx(sm.stats.StratifiedTable(tables).oddsratio_pooled)
+
+
+def test_having_a_value_is_no_subgroup():
+    rng = np.random.default_rng(0)
+    ill = rng.random(4000) < 0.3
+    marker = pl.Series(rng.choice(["high", "low"], 4000)).set(pl.Series(~ill & (rng.random(4000) < 0.7)), None)
+    assert bk.discover_subgroups({"marker": marker, "ill": ill}, "ill").is_empty()
+
+
+def test_rules_leave_out_the_rows_whose_confounder_is_unknown():
+    table = wards(0, rows=20_000, effect=0).with_columns(ward=pl.when(pl.col("row") % 2 == 0).then("ward"))
+    tx = bk.Transactions.from_table(table["ward", "treated", "ill"])
+    with pytest.warns(bk.BasketryWarning) as said:
+        assert bk.discover_rules(tx, adjust_for="ward").is_empty()
+    assert "Left out 10,000 of 20,000 transactions, in which 'ward' is missing" in str(said[0].message)
+    rule = pl.DataFrame({"antecedent": [["treated=true"]], "consequent": [["ill=true"]]})
+    assert bk.score(rule, tx, "expected_count", adjust_for="ward")["total"][0] == 10_000
+    assert bk.explain(tx, "treated=true", "ill=true", adjust_for="ward").left_out == 10_000
+
+
+def test_the_report_of_a_failed_replication_claims_nothing(tmp_path):
+    table = wards(0, rows=2000)["treated", "ill"]
+    again = bk.score(bk.discover_subgroups(table, "ill"), table.with_columns(pl.col("ill").shuffle(1)))
+    page = bk.report(again, tmp_path / "again.html").read_text()
+    assert "clearly higher in 0 and clearly lower in 0" in page
+
+
+@pytest.mark.parametrize(
+    ("new", "message"),
+    [({"a": ["x"], "c": [1]}, "no column for 'b=1'"), ({"a": ["x", "x"], "b": ["yes", "no"]}, "b=yes")],
+)
+def test_a_table_that_is_written_otherwise_is_named(new, message):
+    rule = pl.DataFrame({"antecedent": [["a=x"]], "consequent": [["b=1"]]})
+    with pytest.warns(bk.BasketryWarning, match=message):
+        assert bk.score(rule, bk.Transactions.from_table(new))["count"][0] == 0

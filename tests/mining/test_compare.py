@@ -233,12 +233,12 @@ def test_a_change_that_the_plain_shares_do_not_show_is_no_headline(tmp_path):
     assert "cake is listed as down, but over all it is in 35% of transactions against 35%" in page
 
 
-def test_a_headline_gives_the_plain_difference_where_that_is_another(tmp_path):
+def test_the_size_of_a_change_is_that_of_the_shares(tmp_path):
     others = [["tea", "jam"]] * 300
     earlier = [["cola"]] * 200 + [["cola", "tea"]] * 200 + [["tea"]] * 300 + others
     later = [["cola"]] * 50 + [["cola", "tea"]] * 50 + [["tea"]] * 600 + others
     page = bk.report(bk.compare(two_weeks(earlier, later), "week = 2"), tmp_path / "changes.html").read_text()
-    assert re.search("fall is cola, in 10% of transactions against 40%: .* the shares alone give 300 fewer", page)
+    assert "fall is cola, in 10% of transactions against 40%: 300 fewer." in page
 
 
 def test_minutes_that_were_meant_as_months_are_named(lines):

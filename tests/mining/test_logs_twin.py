@@ -150,3 +150,28 @@ def test_precursors_equal_brute_force(seed):
     assert bk.discover_precursors(tx, sorted(outcome), top_k=2, **options).equals(found.head(2))
     counted = bk.score(bk.kind_of(found).identity(found), tx)
     assert counted.equals(found.select(counted.columns))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_dated_precursors_are_those_that_the_clock_confirms(seed):
+    """Everyone is invoiced every 30 days, whatever else they do. Only the crash brings the end nearer."""
+    rng, rows = random.Random(seed), []
+    for who in range(1000):
+        crash, rate = rng.randrange(1, 400), rng.lognormvariate(-2.5, 1)
+        end = next((day for day in range(2, 180) if rng.random() < (0.02 if day > crash else 0.004)), 180)
+        rows += [(who, day, "invoice") for day in range(30, end, 30)] + [(who, crash, "crash")] * (crash < end)
+        rows += [(who, day, "login") for day in range(end) if day == 0 or rng.random() < rate]
+        rows += [(who, end, "cancel")] * (end < 180)
+    frame = pl.DataFrame(rows, ["who", "day", "item"], orient="row")
+    by_steps, by_both = (
+        bk.discover_precursors(bk.Transactions.from_long(log, customer="who", time="day", item="item"), "cancel")
+        for log in (frame, frame.with_columns(pl.col("day").cast(pl.Date)))
+    )
+    steps = frame.group_by("who", "day").agg("item").sort("who", "day").partition_by("who")
+    histories = [[(day, set(items)) for _, day, items in own.rows()] for own in steps]
+    passed = by_steps["antecedent", "in_order"].rows()
+    confirmed = [one for one in passed if brute.log_rank_z(histories, "cancel", tuple(one[0]), one[1]) >= 2.3263]
+    assert by_both["antecedent", "in_order"].rows() == confirmed
+    assert (["invoice"], False) in passed
+    assert confirmed[0] == (["crash"], False)
+    assert (["invoice"], False) not in confirmed

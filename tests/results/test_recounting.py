@@ -243,13 +243,13 @@ def test_sequential_rules_are_counted_by_customer_within_strata():
 
 
 def test_the_report_of_recounted_subgroups_says_which_way_each_went(tmp_path):
-    table = pl.DataFrame({"ward": list("aabbcc"), "ill": [1, 1, 0, 0, 1, 0]})
+    table = pl.DataFrame({"ward": list("aabbcc") * 20, "ill": [1, 1, 0, 0, 1, 0] * 20})
     subgroups = pl.DataFrame({"conditions": [["ward=d"], ["ward=a"], ["ward=b"]], "target": "ill"})
     scored = bk.score(subgroups, table)
     for rows, sentence in [
-        (scored, "Of the 3 listed, it is higher in 1 and lower in 1."),
-        (scored[0], "higher in 0 and lower in 0."),
+        (scored, "Of the 3 listed, it is clearly higher in 1 and clearly lower in 1,"),
+        (scored[0], "higher in 0 and clearly lower in 0,"),
         (scored[1], "It is unusually high in the groups"),
-        (scored[2], "It is unusually low in the groups"),
+        (scored[2], "higher in 0 and clearly lower in 1,"),
     ]:
         assert sentence in bk.report(rows, tmp_path / "report.html").read_text()

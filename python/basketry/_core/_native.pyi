@@ -305,7 +305,7 @@ class _Study(Protocol):
     def outcome(self) -> Sequence[int]: ...
 
 def discover_precursors(
-    study: _Study, alpha: float, top_k: int | None, price: _Price, limits: Control
+    study: _Study, alpha: float, top_k: int | None, has_dates: bool, price: _Price, limits: Control
 ) -> tuple[list[Series], Series, int]:
     """The items, whether they are in order, and their figures; the adjusted p-values; and the number of outcomes."""
 

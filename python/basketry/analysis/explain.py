@@ -59,7 +59,7 @@ class Explanation:
             to beat first. It has `antecedent` (W), its `confidence`, the rule's cells `f11` to `f00` among the
             transactions with W, and that table's `p_value` and `log_p`. If the antecedent has more than 12 items, only
             the empty W and those that lack one item are listed; the measures still cover all of them.
-        left_out: The number of table rows that were not counted because a column of the consequent is null.
+        left_out: The number of table rows that were not counted because of a null in the consequent or in `adjust_for`.
         level: The confidence level of the intervals.
         alike: What the strata are based on, such as `month` and `basket size`; empty if there are no strata.
     """
@@ -187,7 +187,8 @@ def explain(
         if shared := sorted(set(x) & set(y)):
             raise InputError(f"{some_of(shared)} cannot be on both sides of a rule.")
         rule = pl.DataFrame({"antecedent": x.sort().implode(), "consequent": y.sort().implode()})
-        (matched,) = populations(rule.with_columns(negated=True) if negated else rule, source, missing, control)
+        rule = adjustment.recorded_in(rule.with_columns(negated=True) if negated else rule)
+        (matched,) = populations(rule, source, missing, control)
         matched = with_customers(matched, control)
         counted = matched.counted(control)
         measured = with_measures(counted, wanted, matched, control, adjustment)

@@ -39,6 +39,7 @@ class Run:
         transactions: The data.
         directory: Where the files are.
         manifest: The contents of `manifest.json`.
+        summaries: The main finding of each section that has one in the report, by its name.
     """
 
     tables: Mapping[str, pl.DataFrame]
@@ -46,6 +47,7 @@ class Run:
     transactions: Counter
     directory: Path
     manifest: Mapping[str, Any]
+    summaries: Mapping[str, str]
 
     def __getitem__(self, section: str) -> pl.DataFrame:
         return self.tables[section]
@@ -92,7 +94,8 @@ def _run(config: Config) -> Run:
     tables = {name: outcome.table for name, outcome in outcomes.items()}
     verdicts = next((name for name in outcomes if _has_verdicts(config, name, outcomes[name])), None)
     best = _best(config, config.sources(verdicts) if verdicts else list(tables), tables)
-    page = _report(config, tx, outcomes, best, None if verdicts is None else tables[verdicts])
+    sections = {name: _sections(config, name, outcome, tx, best) for name, outcome in outcomes.items()}
+    page = _report(config, tx, outcomes, sections, best, None if verdicts is None else tables[verdicts])
     fingerprints = _fingerprints(inputs, states)
     fingerprints |= {str(address): {} for address in addresses}
     record = manifest.describe_run(config, fingerprints, tx, tables)
@@ -107,7 +110,8 @@ def _run(config: Config) -> Run:
         # Last, since a commit cannot be undone, while its failure still leaves the last run's files.
         if database is not None:
             save_tables(database, {names[name]: tables[name] for name in tables}, output.get("append", False))
-    return Run(tables, best, tx, config.directory, record)
+    summaries = {name: own[0].summary for name, own in sections.items() if own and own[0].summary}
+    return Run(tables, best, tx, config.directory, record, summaries)
 
 
 def _database(config: Config, files: Collection[str]) -> Address | None:
@@ -189,16 +193,22 @@ def _best(config: Config, names: list[str], tables: Mapping[str, pl.DataFrame]) 
     return max(names, key=standing)
 
 
+def _sections(config: Config, name: str, outcome: Outcome, tx: Counter, best: str) -> list[Section]:
+    """What the report says of one section of the config."""
+    with config.blamed(name):
+        own, among = sections_of(outcome, tx), config.settings(name).get(AMONG.name)
+        return in_part(own, outcome.table if name != best else None, among) if among else own
+
+
 def _report(
-    config: Config, tx: Counter, outcomes: Mapping[str, Outcome], best: str, verdicts: pl.DataFrame | None
+    config: Config,
+    tx: Counter,
+    outcomes: Mapping[str, Outcome],
+    by_name: Mapping[str, list[Section]],
+    best: str,
+    verdicts: pl.DataFrame | None,
 ) -> str:
-    sections: list[Section] = []
-    for name, outcome in outcomes.items():
-        with config.blamed(name):
-            own = sections_of(outcome, tx)
-            if among := config.settings(name).get(AMONG.name):
-                own = in_part(own, outcome.table if name != best else None, among)
-            sections += own
+    sections = [section for own in by_name.values() for section in own]
     plain = [Section(name, config.schema[name].summary, outcome.table) for name, outcome in outcomes.items()]
     with config.blamed("output"):
         settings = {**config.settings("output"), AMONG.name: config.settings(best).get(AMONG.name)}

@@ -132,7 +132,7 @@ def _optional_sections(tx: Transactions, excluded: Settings) -> Iterator[str]:
         yield from ["", *_comment("Which items follow which for each customer."), "# [discover_sequences]"]
     if "value" in tx.carries:
         yield from ["", *_comment("The combinations that are worth most."), "# [high_utility]", "# top_k = 50"]
-        yield "# max_size = 3"
+        yield from ["# min_size = 2", "# max_size = 3"]
     if is_table(tx):
         yield from ["", *_comment("Where one outcome is unusually high."), "# [subgroups]", '# target = "column=value"']
 
@@ -163,6 +163,8 @@ def _of_log(tx: Transactions, excluded: Settings, reasons: Mapping[str, str]) ->
     yield from ["# [funnel]", f"# {toml_pairs({'steps': steps})}"]
     yield from ["", *_comment("What makes an outcome of your choice likelier, such as a purchase or an error.")]
     yield from ["# [discover_precursors]", f"# {toml_pairs({'outcome': steps[-1] if steps else ''})}"]
+    if traits := [name for name in tx.attributes.columns if name not in (tx.customer, tx.time)]:
+        yield f"# {toml_pairs({'adjust_for': traits[:1]})}"
 
 
 def _example_steps(tx: Transactions, excluded: Settings) -> list[Item]:

@@ -16,7 +16,7 @@ from basketry.data.levels import ancestors, level_named, with_levels
 from basketry.data.sources import is_table
 from basketry.data.subsets import without_items
 from basketry.data.text.columns import as_name, as_names
-from basketry.errors import InputError, did_you_mean, some_of, warn
+from basketry.errors import InputError, did_you_mean, warn
 from basketry.hints import Name
 from basketry.plugin.generators import RuleQuery
 from basketry.plugin.taxonomy import Taxonomy
@@ -53,7 +53,7 @@ class Selection:
         self._consequent = None if consequent is None else as_item_list(consequent, "consequent")
         self._excluded = self.labels("exclude", exclude)
         columns = self._outcome_columns()
-        self._judged = source if by_column and len(columns) > 1 else _where_known(source, columns, control)
+        self._judged = source if by_column and len(columns) > 1 else where_known_aloud(source, columns, control)
         self.source = without_items(self._judged, _ids({*self._excluded, *self._adjusted}, self._judged), control)
         # Empty data has no hierarchy to check the names against.
         if (levels := as_names(levels, "levels")) and source.items.height:
@@ -222,15 +222,14 @@ class Selection:
         return tuple(items["id"] if allowed is None else items["id"].filter(items["id"].is_in(allowed)))
 
 
-def _where_known(source: Counter, columns: list[str], control: Control) -> Counter:
-    tx = in_memory(source) if columns else None
+def where_known_aloud(source: Counter, columns: Sequence[str], control: Control) -> Counter:
+    """The rows of a table that have a value in each of `columns`, with a warning if there are others."""
+    tx = in_memory(source) if columns and is_table(source) else None
     if tx is None or len(rows := known_rows(tx, columns)) == tx.attributes.height:
         return source
     kept = tx.keeping_rows(rows, control)
-    warn(
-        f"Left out {source.total - kept.total:,} of {source.total:,} transactions, in which {some_of(columns)} is "
-        "missing."
-    )
+    missing = " or ".join(repr(name) for name in columns if tx.attributes[name].has_nulls())
+    warn(f"Left out {source.total - kept.total:,} of {source.total:,} transactions, in which {missing} is missing.")
     return kept
 
 

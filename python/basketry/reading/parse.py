@@ -291,6 +291,10 @@ def lines(cells: pl.DataFrame, plan: ReadPlan, control: Control, *, is_partial: 
     columns = {name: stored[own] for name, own in plan.columns.items()}
     for name in columns.keys() & {*plan.roles.keys, plan.roles.customer} - {plan.roles.time}:
         columns[str(name)] = as_plain_ids(columns[str(name)])
+    if (guest := plan.cleanups.guest) is not None:
+        customers = columns[str(plan.roles.customer)]
+        is_guest = customers.is_in([guest]) if is_string(customers) else customers.cast(pl.String) == guest
+        columns[str(plan.roles.customer)] = customers.zip_with(~is_guest.fill_null(False), customers.clear(1))
     if plan.time_column is not None:
         written = stored[plan.time_column]
         columns[written.name if written.name in columns else str(plan.roles.time)] = times = _times(

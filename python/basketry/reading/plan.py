@@ -44,6 +44,7 @@ class CleanUps:
         whole_floats: Whether the item 7.0 is the same as the item 7.
         trimmed: The id and attribute columns to trim.
         missing_ids: The id columns in which a word such as NULL means a missing id.
+        guest: The id that stands for every customer who is not known.
         filled_down: The columns of ids that are written only in the first line of each transaction.
         may_be_order_fields: The columns whose blanks would make `where` drop part of a transaction.
         has_order_fields: Whether the first rows have any column that is written only on first lines.
@@ -59,6 +60,7 @@ class CleanUps:
     whole_floats: bool = False
     trimmed: Sequence[str] = ()
     missing_ids: Sequence[str] = ()
+    guest: str | None = None
     filled_down: Sequence[str] = ()
     may_be_order_fields: Sequence[str] = ()
     has_order_fields: bool = False
@@ -74,6 +76,7 @@ class CleanUps:
             f"padding with {self.padding!r}": self.padding,
             "the .0 of whole numbers": self.whole_floats,
             f"words such as NULL in {some_of(self.missing_ids)}": self.missing_ids,
+            f"the customer {self.guest!r}": self.guest,
         }
         skipped = ", ".join(phrase for phrase, is_on in phrases.items() if is_on)
         steps = {

@@ -3,6 +3,9 @@
 A row with a missing income does not have a low income: it says nothing for or against X → income=high. Such a rule is
 therefore evaluated on the rows where its consequent's columns are not null. Those rows form a source with the same ids
 as the full data, so an item may have a count of 0.
+
+Nor are the rows of unknown age a stratum: among them, whatever comes with age would still seem to matter. So rules that
+are adjusted for some columns of a table are evaluated on the rows where those are known.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -35,6 +38,8 @@ def populations(patterns: pl.DataFrame, source: Counter, missing: Missing, contr
     whole = match_patterns(patterns, source, control)
     gaps = {}
     source = whole.source
+    if whole.kind.name == "rules" and (adjusted := _adjusted_with_gaps(patterns, source)):
+        whole = replace(whole, source=(source := where_known(source, adjusted, control)))
     if missing != "keep" and whole.kind.has_sides and not whole.kind.is_ordered and is_table(source):
         gaps = columns_with_gaps(whole.labels["consequent"].explode(empty_as_null=False), source)
     if not gaps:
@@ -49,6 +54,14 @@ def populations(patterns: pl.DataFrame, source: Counter, missing: Missing, contr
     for *chosen, rows in is_about.with_row_index().group_by(is_about.columns, maintain_order=True).agg("index").rows():
         columns = [column for column, is_chosen in zip(gaps, chosen, strict=True) if is_chosen]
         yield replace(whole.take(pl.Series(rows, dtype=pl.UInt32)), source=where_known(source, columns, control))
+
+
+def _adjusted_with_gaps(rules: pl.DataFrame, source: Counter) -> list[str]:
+    tx, names = in_memory(source), rules.get_column("adjust_for", default=pl.Series())
+    if tx is None or not is_table(tx) or names.dtype != pl.List(pl.String):
+        return []
+    named = set(names.explode(empty_as_null=False).unique())
+    return [column.name for column in tx.attributes if column.name in named and column.has_nulls()]
 
 
 def check_missing(missing: object) -> None:

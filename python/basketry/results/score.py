@@ -12,10 +12,11 @@ from basketry.data.frames import AnyFrame, is_frame, take
 from basketry.errors import InputError
 from basketry.plugin.measures import Measure
 from basketry.plugin.registry import registered
-from basketry.results.counting import data_for, in_order
+from basketry.results.counting import data_for, in_order, with_groups_of
 from basketry.results.kinds import Kind, kind_of
 from basketry.results.measuring import Measures, has_values, resolve_measures, with_measures
 from basketry.results.nulls import Missing, check_missing, populations
+from basketry.results.spellings import warn_of_other_columns
 from basketry.results.validation import as_patterns, check_tables, checked_items, pattern_kind
 
 
@@ -71,9 +72,11 @@ def score(
         source = data_for(checked, transactions, control)
         asked = {"adjust_size": adjust_size, "adjust_for": adjust_for, "adjust_time": adjust_time}
         adjustment = _adjustment(checked, asked, source, control, is_needed=any(one.adjusted for one in wanted))
-        if adjustment and adjustment.attributes and "adjust_for" in kind.settings:
-            checked = checked.with_columns(adjust_for=pl.lit(adjustment.arguments["adjust_for"]))
+        if adjustment and adjust_for is not None:
+            checked = adjustment.recorded_in(checked)
         parts = [(part, part.counted(control)) for part in populations(checked, source, missing, control)]
+        if not kind.has_conditions and not all(part.is_known.all() for part, _ in parts):
+            warn_of_other_columns(kind.items(checked)["item"], with_groups_of(checked, source, control))
         # If no count has changed, this is the data that the patterns came from, and their other columns still hold.
         is_same_data = _has_counts(patterns, in_order([(part.rows, counted) for part, counted in parts]), kind)
         # Recomputing adjusted columns for data on disk takes another pass, so there they must be asked for.

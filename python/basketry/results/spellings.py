@@ -1,13 +1,17 @@
-"""Codes that two extracts write differently. Taken as they are, they would be counted as items that were never sold."""
+"""Items that two extracts write differently. Taken as they are, they would be counted as items that never occur."""
 
 from collections.abc import Iterable
 
 import polars as pl
 
-from basketry.data import Counter
+from basketry.data import Counter, in_memory
 from basketry.data.codes import code_column, codes_of, flattened, nested_like
-from basketry.errors import InputError, warn
+from basketry.data.sources import is_table
+from basketry.data.text.words import NO, YES
+from basketry.errors import InputError, some_of, warn
 from basketry.results.kinds import Kind
+
+_FLAGS = {*YES, *NO, "0", "1"}
 
 
 def case_twins(given: Iterable[str], known: Iterable[str]) -> dict[str, str]:
@@ -60,6 +64,22 @@ def check_same_codes(ours: pl.DataFrame, theirs: pl.DataFrame) -> None:
     namesakes = lost.filter(pl.col("item") != pl.col("code")).join(spare, on="name")
     if has_names and lost.height == ours.height and namesakes.height:
         warn(f"{_difference(namesakes)} It has none of their codes. To match by name, drop the columns of codes.")
+
+
+def warn_of_other_columns(labels: pl.Series, source: Counter) -> None:
+    """Warn if a table lacks the column of one of these items, or has other words for its yes and no."""
+    if (tx := in_memory(source)) is None or not is_table(tx) or labels.dtype != pl.String or not tx.total:
+        return None
+    for label in labels.filter(~labels.is_in(tx.items["item"].implode())).unique().sort():
+        column = max((name for name in tx.attributes.columns if label.startswith(f"{name}=")), key=len, default=None)
+        if column is None and "=" in label:
+            warn(f"The data has no column for {label!r}, so it counts 0.")
+            return
+        values = tx.items.filter(pl.col("column") == (column or ""))["item"]
+        own, theirs = label.rpartition("=")[2].lower(), {item.rpartition("=")[2].lower() for item in values}
+        if own in _FLAGS and len(theirs) > 1 and theirs <= _FLAGS:
+            warn(f"The data has {some_of(values)}, so {label!r} counts 0. Write the column as it was before.")
+            return
 
 
 def _difference(pairs: pl.DataFrame) -> str:

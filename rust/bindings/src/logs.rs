@@ -137,11 +137,12 @@ pub fn discover_precursors(
     fields: StudyFields,
     alpha: f64,
     top_k: Option<usize>,
+    has_dates: bool,
     price: (f64, f64),
     limits: &Bound<'_, PyAny>,
 ) -> PyResult<([Series; 9], Series, u64)> {
     fields.run(limits, |study, _| {
-        let (found, corrections) = (study.discover(alpha, top_k, price_of(price))?, study.corrections());
+        let (found, corrections) = (study.discover(alpha, top_k, has_dates, price_of(price))?, study.corrections());
         let adjusted = column(&found, |one| (one.log_p + corrections.of(one.pattern).ln()).exp().min(1.0));
         Ok((precursor_columns(&found), adjusted, study.outcomes()))
     })

@@ -3,6 +3,8 @@
 import json
 import os
 import shlex
+import shutil
+import textwrap
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -62,6 +64,9 @@ def _run(settings: Settings) -> None:
     config = parse_config(piped_in()) if settings["config"] == STANDARD_STREAM else settings["config"]
     done = run(config, settings.get("set", ()))
     _print_best(done)
+    for name, summary in done.summaries.items():
+        if name != done.best:
+            print(textwrap.fill(f"[{name}] {printable(summary)}", shutil.get_terminal_size().columns), end="\n\n")
     sizes = ", ".join(f"{name} ({table.height:,})" for name, table in done.tables.items())
     database = done.manifest["settings"]["output"].get("database")
     say(f"Wrote {sizes}{f', also to {database}' if database else ''}.\nThe report is {done.directory / REPORT}")

@@ -19,8 +19,8 @@ _NOTHING = (
     "change, or one in a rare item, may need more data to show."
 )
 _METHOD = (
-    "Each is beyond chance. “Extra” is the count less what it would be at the other side's rate, among similar "
-    "transactions. A difference is not a cause."
+    "Each is beyond chance, also among similar transactions. “Extra” is the count less what it would be at the other "
+    "side's rate. A difference is not a cause."
 )
 _ON_LINKS = "A link is two items that go together. It changes if they do so more or less strongly, however each sells."
 # Shares that differ by less than the test's margin do not show a change that is there among like transactions.

@@ -39,7 +39,8 @@ def _section(subgroups: pl.DataFrame, _: Counter | None) -> Section:
     bounds = subgroups.select(pl.col("mean_low", "mean_high").fill_nan(None).is_between(0, 1).all())
     are_shares = "events" in subgroups.columns or all(bounds.row(0))
     mean = Column("Share", "percent") if are_shares else Column("Mean")
-    overall = f"the {'share with' if are_shares else 'mean of'} {target} is {bk.cell_text(first['overall_mean'], mean)}"
+    measured = f"the {'share with' if are_shares else 'mean of'} {target} is"
+    overall = f"{measured} {bk.cell_text(first['overall_mean'], mean)}"
     if "adjusted_p_value" in subgroups.columns:
         text = (
             "These groups were found in one part of the data and then tested on the other, allowing for the number "
@@ -51,6 +52,11 @@ def _section(subgroups: pl.DataFrame, _: Counter | None) -> Section:
             "chosen on the same rows, the differences are overstated."
         )
     title, finding = _finding(subgroups, target)
+    if (
+        "count_outside" in subgroups.columns
+        and (subgroups["count"] + subgroups["count_outside"] < subgroups["total"]).any()
+    ):
+        text += " A row with a blank in one of a group's columns is neither in it nor outside it."
     if "expected_mean" in subgroups.columns:
         text += (
             f" Rows are compared with others of the same {' and '.join(first.get('adjust_for') or ['stratum'])}, "
@@ -58,21 +64,40 @@ def _section(subgroups: pl.DataFrame, _: Counter | None) -> Section:
         )
     headings = {"mean": mean.heading, "mean_low": "95% interval", "expected_mean": "Expected"}
     columns = {name: replace(mean, heading=heading) for name, heading in headings.items()}
-    return Section(title, f"{text} {finding} A difference is not a cause.", columns=columns)
+    summary = (
+        f"In the first subgroup, {' and '.join(map(str, first['conditions']))}, {measured} "
+        f"{bk.cell_text(first['mean'], mean)}, against {bk.cell_text(first['overall_mean'], mean)} overall."
+    )
+    return Section(
+        title, f"{text} {finding} A difference is not a cause.", columns=columns, summary=summary * bool(first["count"])
+    )
 
 
 def _finding(subgroups: pl.DataFrame, target: str) -> tuple[str, str]:
-    """A title and a sentence about the direction. In other data, some groups may turn the other way, or be empty."""
-    expected = subgroups.get_column("expected_mean", default=subgroups["overall_mean"])
-    difference = (subgroups["mean"] - expected).fill_nan(None)
-    higher, lower = int((difference > 0).sum()), int((difference < 0).sum())
-    if subgroups.height in (higher, lower):
-        side = "high" if higher else "low"
+    """A title and a sentence about the direction. In other data, some groups may fade, turn or be empty."""
+    side = "low" if "direction" in subgroups.columns else "high"
+    higher, lower = (int(subgroups.select(test.sum()).item()) for test in _beyond_chance(subgroups))
+    if "adjusted_p_value" in subgroups.columns or subgroups.height == (lower if side == "low" else higher):
         return f"Where {target} is {side}", f"It is unusually {side} in the groups, which may overlap."
     return (
         f"Subgroups and {target}",
-        f"Of the {subgroups.height:,} listed, it is higher in {higher:,} and lower in {lower:,}. Groups may overlap.",
+        f"Of the {subgroups.height:,} listed, it is clearly higher in {higher:,} and clearly lower in {lower:,}, "
+        "going by their intervals. Groups may overlap.",
     )
+
+
+def _beyond_chance(subgroups: pl.DataFrame) -> tuple[pl.Expr, pl.Expr]:
+    """Whether the most telling of each group's intervals lies above no difference, and whether below."""
+    neutral: dict[str, int | pl.Expr] = {
+        "adjusted_odds_ratio": 1,
+        "adjusted_difference": 0,
+        "odds_ratio": 1,
+        "mean": pl.col("overall_mean"),
+    }
+    name = next(name for name in neutral if f"{name}_low" in subgroups.columns)
+    # A ratio of 0 or ∞ has no interval.
+    low, high = (pl.col(f"{name}_{end}").fill_nan(pl.col(name)).fill_nan(None) for end in ("low", "high"))
+    return low > neutral[name], high < neutral[name]
 
 
 def _with_interval(name: str, heading: str, importance: int) -> dict[str, Column]:

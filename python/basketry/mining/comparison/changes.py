@@ -7,18 +7,19 @@ import polars as pl
 
 from basketry.control import Control, Limits, limited
 from basketry.data import Transactions, as_source, require_in_memory
-from basketry.data.adjustment import Adjustment
+from basketry.data.adjustment import Adjustment, named_groupings
 from basketry.data.clock import Span
 from basketry.data.labels import Items
 from basketry.data.sources import is_table
+from basketry.data.text.columns import as_names
 from basketry.data.text.sql import Predicate
 from basketry.errors import InputError
 from basketry.hints import Argument, Arguments, Function, Message
 from basketry.mining import driver
-from basketry.mining.comparison.differences import RATIO, Comparison
+from basketry.mining.comparison.differences import Comparison
 from basketry.mining.comparison.levels import at_their_level
 from basketry.mining.comparison.sides import Sides
-from basketry.mining.constraints import Selection
+from basketry.mining.constraints import Selection, where_known_aloud
 from basketry.plugin.completion import with_labels
 from basketry.results.kinds import get_kind
 from basketry.results.ranking import Refinement
@@ -68,7 +69,12 @@ def compare(
     [(['salad'], 'down', 40, 80), (['soup'], 'up', 60, 20)]
     """
     with Control(**limits) as control:
-        sides = _sides(require_in_memory(as_source(tx, control), Function("compare")), group, last, control)
+        whole = require_in_memory(as_source(tx, control), Function("compare"))
+        named = (
+            named_groupings(whole, as_names(adjust_for, "adjust_for"), "adjust_for", control) if is_table(whole) else ()
+        )
+        known = where_known_aloud(whole, [grouping.column for grouping in named], control)
+        sides = _sides(require_in_memory(known, Function("compare")), group, last, control)
         control.require(_BYTES_PER_ITEM * sides.tx.items.height)
         adjustment = Adjustment.named(sides.tx, control, adjust_size, adjust_for)
         # In a table, the columns that make the group would be the first to differ.
@@ -119,17 +125,18 @@ def _changes(comparison: Comparison) -> pl.DataFrame:
     is_link, holds, held = pl.col("second").is_not_null(), pl.col("holds"), pl.col("rest_holds")
     rise = pl.when(holds & ~held).then(pl.lit("new")).otherwise(pl.lit("up"))
     fall = pl.when(held & ~holds).then(pl.lit("gone")).otherwise(pl.lit("down"))
-    excess = pl.col("count") - pl.col("expected_count") * pl.col("rest_count") / pl.col("rest_expected_count")
     worth = {}
     if "value" in tx.carries:
         means = pl.lit(comparison.mean_values())
-        worth["excess_value"] = excess * pl.min_horizontal(means.gather("first"), means.gather("second"))
+        worth["excess_value"] = pl.col("excess_count") * pl.min_horizontal(
+            means.gather("first"), means.gather("second")
+        )
     result = found.select(
         pl.concat_list("first", "second").list.drop_nulls().alias("itemset"),
         pl.when(pl.col("excess") > 0).then(rise).otherwise(fall).alias("change"),
         *_COUNTS,
-        RATIO.alias("ratio"),
-        excess.alias("excess_count"),
+        "ratio",
+        "excess_count",
         *(column.alias(name) for name, column in worth.items()),
         *(
             pl.when(is_link).then(pl.lit(items[count]).gather(place)).alias(f"{place}_{count}")

@@ -30,6 +30,7 @@ _COLUMNS = ("excess", "log_p", *_OF_A_SIDE, *(f"rest_{name}" for name in _OF_A_S
 
 RATIO = (pl.col("count") * pl.col("rest_expected_count")) / (pl.col("rest_count") * pl.col("expected_count"))
 """Seen over expected in the group, as a multiple of the same in the rest."""
+_EXCESS_COUNT = pl.col("count") - pl.col("expected_count") * pl.col("rest_count") / pl.col("rest_expected_count")
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,8 @@ class Comparison:
             sized, overall = found.filter(passes), tested(asked.filter(passes).with_columns(log_ratio=0.0), None)
             agrees = overall["excess"] * sized["excess"] > 0
             larger = pl.when(agrees).then(pl.max_horizontal("log_p", overall["log_p"])).otherwise(0.0)
-            found = found.update(sized.select("index", log_p=larger), on="index")
+            # Baskets with nothing else are compared with none, so the size of a change is taken overall as well.
+            found = found.update(sized.select("index", *overall["ratio", "excess_count"], log_p=larger), on="index")
         p = pl.col("log_p").exp()
         return found.drop("index").with_columns(
             first=ids, p_value=p, adjusted_p_value=p * correction, differs=pl.col("log_p") <= log_critical
@@ -137,7 +139,8 @@ class Comparison:
 
         def tested(design: engine.Design, arguments: list[pl.Series]) -> pl.DataFrame:
             columns = test(self.tx.native, design, self.in_group, tuple(arguments), log_critical, self.control)
-            return pl.DataFrame(dict(zip(_COLUMNS, columns, strict=True)))
+            found = pl.DataFrame(dict(zip(_COLUMNS, columns, strict=True)))
+            return found.with_columns(ratio=RATIO, excess_count=_EXCESS_COUNT)
 
         if not design.is_known or design.column_of is None or ids[0].is_empty():
             return tested(design, arguments)

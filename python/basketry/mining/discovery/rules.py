@@ -19,7 +19,7 @@ from basketry.data.partitioned import Partitioned
 from basketry.errors import InputError, LimitError
 from basketry.hints import Argument, Arguments, Function, Message, Name
 from basketry.mining import driver
-from basketry.mining.constraints import Selection
+from basketry.mining.constraints import Selection, where_known_aloud
 from basketry.mining.discovery.hypotheses import Hypotheses, Negative
 from basketry.mining.discovery.known import Known, resolve_known, to_leave_out, unexpected
 from basketry.mining.discovery.ranking import Ranking
@@ -37,6 +37,7 @@ from basketry.results.stratified import has_customers
 
 # The memory needed to list the hypotheses and set up the search, regardless of the result.
 _BYTES_PER_ITEM = 110
+_DWARFS = 10
 _OWN_COLUMNS = {"seen_together", "expected_together", "customers", "p_value", "adjusted_p_value", "unexpected"}
 
 
@@ -91,7 +92,7 @@ def discover_rules(
         rank_by: The measure or column to rank rules by. A `monotone` measure also prunes the search.
         adjust_size: Whether a rule must hold among baskets of similar size. Does not apply to tables.
         adjust_for: Attributes to control for, such as the store: a rule must hold within their values. Numbers are
-            cut finely. On a table, these columns are no longer mined as items.
+            cut finely. On a table, these columns are not mined, and rows with a null in one are left out.
         distinct: Whether to return only the best rule for each set of items, which removes mirror images.
         max_antecedent_size: The maximum number of items in X. Choose it before looking at results.
         consequent: The items allowed as y. The name of a table column stands for all its items.
@@ -128,14 +129,10 @@ def discover_rules(
         )
         # The strata of data in parts are known only after a pass, which waits until all the arguments are checked.
         adjustment = Adjustment() if isinstance(whole, Partitioned) else adjustment_of(whole)
+        adjusted = [grouping.column for grouping in adjustment.attributes]
+        known_strata = where_known_aloud(whole, adjusted, control)
         selection = Selection(
-            whole,
-            exclude,
-            control,
-            consequent=consequent,
-            adjusted=[grouping.column for grouping in adjustment.attributes],
-            by_column=True,
-            levels=levels,
+            known_strata, exclude, control, consequent=consequent, adjusted=adjusted, by_column=True, levels=levels
         )
         source, required = _searchable(selection.source, control), selection.required(contains)
         taxonomy = selection.taxonomy(across, same)
@@ -190,6 +187,16 @@ def _with_values(measures: list[Measure], source: Transactions | Partitioned) ->
     check_values((one for one in measures if not (has_values and one.of_counts)), source)
     is_named = any(measure.name == "excess_value" for measure in measures)
     return measures if is_named or not has_values else [*measures, get_measure("excess_value")]
+
+
+def _about_customers(ids: pl.Series) -> str:
+    """One id for all the guests would make them one piece of evidence."""
+    counts = ids.drop_nulls().alias("id").value_counts(sort=True)
+    text = f", as {ids.name!r} has {counts.height:,} customers"
+    if counts.height < 2 or counts["count"][0] < _DWARFS * counts["count"][1]:
+        return text
+    commonest, count = counts.row(0)
+    return f"{text}, of whom {commonest!r} has {count:,} transactions (if that id stands for guests, make it null)"
 
 
 def _sign(negative: object) -> Negative:
@@ -272,7 +279,7 @@ class _Request:
         if (customer := search.source.customer) is not None:
             reason += " and for repeat visits"
             if isinstance(search.source, Transactions):
-                reason += f", as {customer!r} has {search.source.attributes[customer].n_unique():,} customers"
+                reason += _about_customers(search.source.attributes[customer])
         if self.known is not None:
             reason += Message(", apart from any that {} left out", Argument("known"))
         if not has_holdout:

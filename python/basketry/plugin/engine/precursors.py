@@ -52,8 +52,9 @@ class Study:
             wanted *= 2
 
     def _passed(self, alpha: float, top_k: int | None, control: Control) -> tuple[pl.DataFrame, int]:
+        has_dates = self.histories.clock.per_second is not None
         (antecedent, in_order, *figures), adjusted, outcomes = _core.discover_precursors(
-            self, alpha, top_k, _PRICE, control
+            self, alpha, top_k, has_dates, _PRICE, control
         )
         outcome = pl.Series([self.outcome], dtype=ID_LISTS).new_from_index(0, len(antecedent))
         columns = {"antecedent": antecedent, "in_order": in_order, "outcome": outcome}

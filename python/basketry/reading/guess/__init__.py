@@ -188,7 +188,9 @@ def _cleanups(outline: Outline, options: ReadOptions, columns: dict[str, str]) -
     texts = {name: spelt for name, spelt in own.items() if outline.is_text(spelt)}
     ids = dict.fromkeys(texts[name] for name in (*(roles.transaction or ()), roles.customer) if name in texts)
     keys = [own[name] for name in roles.transaction or () if name in own]
-    is_long = options.layout == "long"
+    is_long, customer = options.layout == "long", own.get(str(roles.customer))
+    # Where the customer is part of a transaction's id, a null would drop its lines.
+    guest = cleanups.guest_id(outline.cells(customer)) if customer and roles.customer not in roles.keys else None
     filled_down = _written_once(keys, columns[str(options.item)], outline) if is_long else []
     found = replace(
         outline.cleanups,
@@ -196,10 +198,14 @@ def _cleanups(outline: Outline, options: ReadOptions, columns: dict[str, str]) -
         trimmed=list(dict.fromkeys(texts.values())),
         missing_ids=[name for name in ids if cleanups.has_coded_ids(outline.cells(name))],
         filled_down=filled_down,
+        guest=guest,
     )
     notes = [
         f"{name!r} is written only in the first line of each transaction, and was filled down." for name in filled_down
     ]
+    if found.guest is not None:
+        note = "In {!r}, {!r} seems to stand for guests, and was read as no known customer. {} keeps it as one."
+        notes.append(Message(note, roles.customer, found.guest, Arguments(tidy=False)))
     for note in notes:
         warn(note)
     return found, notes

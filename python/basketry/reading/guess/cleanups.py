@@ -1,6 +1,7 @@
 """Which clean-ups a file needs. None may drop a row or an item that could be data."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from itertools import chain, islice, pairwise, zip_longest
 
@@ -9,6 +10,7 @@ from basketry.reading.cleaning import NO_IDS
 from basketry.reading.grid import Row, has_digit, is_number, shown
 from basketry.reading.guess.footer import Footer, is_remark, is_rule, is_worded_like_footer
 from basketry.reading.guess.header import is_units
+from basketry.reading.guess.vocabulary import GUEST
 from basketry.reading.plan import FOOTER_ROWS
 
 # A footer has few cells, so only this many positions are checked.
@@ -17,6 +19,8 @@ _POSITIONS = 200
 _GROUPS_FROM = 3
 # This many ids with digits are enough to show what ids look like.
 _IDS_FROM = 3
+# Among this many customers, an id with five times the lines of any other stands out.
+_CUSTOMERS_FROM, _DWARFS = 20, 5
 
 
 def rows_below_header(body: Sequence[Row]) -> tuple[int, list[str]]:
@@ -79,6 +83,16 @@ def has_coded_ids(cells: Sequence[str]) -> bool:
     ids = set(cells).difference(NO_IDS, [""])
     is_repeated = any(cells.count(word) > 1 for word in set(cells).intersection(NO_IDS))
     return sum(map(has_digit, ids)) >= 0.9 * len(ids) and (len(ids) >= _IDS_FROM or is_repeated)
+
+
+def guest_id(customers: Sequence[str]) -> str | None:
+    """The commonest id, if it stands for everyone who is not known: a word for that, or a 0 that dwarfs the others."""
+    counts = Counter(filter(None, customers))
+    if len(counts) < _CUSTOMERS_FROM:
+        return None
+    (commonest, count), (_, next_count) = counts.most_common(2)
+    is_filler = re.fullmatch(r"0+|-1|9{4,}", commonest) and count >= _DWARFS * next_count
+    return commonest if is_filler or GUEST.fullmatch(commonest) else None
 
 
 def is_written_once(ids: Sequence[str], items: Sequence[str]) -> bool:

@@ -164,16 +164,19 @@ def _filled_down(column: Column) -> Column:
 
 
 def _numbered_within(keys: Sequence[Column]) -> Iterator[Column]:
-    """Pairs of columns, of which the second numbers the receipts anew for each store or day in the first."""
+    """Joined columns, of which the last numbers the receipts anew for each store, each day, or both."""
+    days = [one for one in keys if _is_daily(one)][:1]
+    places = [one for one in keys if one.meaning.role in ("detail", None) and len(one.distinct) < _LINES_OF_A_STORE]
+    scopes = [*([one] for one in keys), *([place, day] for day in days for place in places[:_MOST_KEYS])]
     for number in keys[:_MOST_KEYS]:
         is_reused = number.is_coded and not number.is_time and number.runs > 1.2 * len(number.distinct)
         if not is_reused or number.meaning.role not in (None, "order") or len(number.cells) < _TELLING_ROWS:
             continue
-        for scope in keys:
-            if scope is not number and (not scope.is_time or number.meaning.says("order")):
-                both = Column.joining(scope, number)
+        for *place, scope in scopes:
+            if number not in (scope, *place) and (not scope.is_time or number.meaning.says("order")):
+                both = Column.joining(*place, scope, number)
                 is_finer = scope.is_time or len(scope.distinct) < len(both.distinct)
-                is_in_runs = len(both.distinct) == both.runs <= min(1.05 * number.runs, 0.7 * len(both.cells))
+                is_in_runs = len(both.distinct) == both.runs <= min(1.2 * number.runs, 0.7 * len(both.cells))
                 if is_finer and is_in_runs:
                     yield both
 

@@ -11,13 +11,14 @@ from basketry.data.text.columns import as_names, folded
 from basketry.data.text.sql import quoted
 from basketry.reading.guess.line_items import SEPARATORS, times_among
 from basketry.reading.guess.profile import Column
-from basketry.reading.guess.vocabulary import Role
+from basketry.reading.guess.vocabulary import CHARGES, GUEST, NO_SALE, Role
 
 _ROLES = ("transaction", "item", "basket", "frequency", "customer", "time", "label", "hierarchy", "drop")
 # A column with more distinct values than this share of the items is a label; one with fewer is a grouping.
 _AS_MANY = 0.5
 _MOST = 0.75
 _DEEPEST_HIERARCHY, _MOST_ATTRIBUTES, _MOST_GROUPS = 4, 4, 50
+_KINDS, _MOST_KINDS = {"type", "typ", "kind", "status", "state", "statut", "estado"}, 12
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,10 @@ class _Lines:
         taken = self._named(*_ROLES)
         return [one for one in self.columns if one not in taken and one.examples]
 
+    @property
+    def _is_log(self) -> bool:
+        return not self._named("transaction", "basket")
+
     @cached_property
     def _key(self) -> Column:
         """What tells the transactions apart. With a basket in each row, that is the row."""
@@ -56,20 +61,22 @@ class _Lines:
         return Column.joining(*keys) if keys else Column("", list(map(str, range(len(self.columns[0].cells)))))
 
     def suggestions(self) -> Iterator[Suggestion]:
-        found = [*self._of_items(), *self._of_transactions(), *self._of_amounts(), *self._of_lifecycle()]
+        found = [*self._of_items(), *self._of_transactions(), *self._of_amounts(), *self._of_rows()]
         yield from found
         suggested = [one.value for one in found if one.name == "time"]
         times = self._named("time") or [one for one in self._free if one.name in suggested]
         if len(times) == 1 and times[0].time_format:
             yield Suggestion("time_format", times[0].time_format, "These numbers are dates and times.")
-        is_log = not self._named("transaction", "basket")
         taken = [name for one in found if one.name in _ROLES for name in as_names(one.value, one.name)]
-        if not is_log and (attributes := self._attributes(taken)):
-            yield Suggestion("attributes", attributes, "Rules can be checked within the values of these columns.")
+        if attributes := self._attributes([*taken, *(one.name for one in self._kinds_left_out)]):
+            yield Suggestion("attributes", attributes, "Findings can be checked within the values of these columns.")
 
     def _attributes(self, taken: Sequence[str]) -> list[str]:
         """Columns with a few values that describe the order, such as its store. Never who made it, or an amount."""
-        few = [one for one in self._free if 2 <= len(one.examples) <= _MOST_GROUPS and one.name not in taken]
+        scopes = () if self._is_log else self._key.parts[:-1]
+        few = [
+            one for one in (*scopes, *self._free) if 2 <= len(one.examples) <= _MOST_GROUPS and one.name not in taken
+        ]
         few = [
             one
             for one in few
@@ -80,7 +87,9 @@ class _Lines:
             for one in few
             if "name" not in one.meaning.words or {"store", "shop", "branch", "location"} & {*one.meaning.words}
         ]
-        fixed = [one for one in few if self._key.fixes(one) and self._key.share_with(one) > _MOST]
+        # What changes from one event to the next, such as the clerk, is no group of a log.
+        key = self._named("customer")[0] if self._is_log and self._named("customer") else self._key
+        fixed = [one for one in few if key.fixes(one) and key.share_with(one) > _MOST]
         best = sorted(fixed, key=lambda one: -one.meaning.says("detail"))[:_MOST_ATTRIBUTES]
         return [one.name for one in fixed if one in best]
 
@@ -134,11 +143,9 @@ class _Lines:
             yield Suggestion("time", time.argument, "When each transaction took place.")
 
     def _of_amounts(self) -> Iterator[Suggestion]:
-        items = [one for one in self._named("item") if not one.meaning.says("event")]
-        if not items:
+        if not (items := self._products):
             return
-        quantity = next(iter(self._of_lines("quantity")), None)
-        amounts = [one for one in self._of_lines("amount") if one.meaning.strength == 2 and not self._key.fixes(one)]
+        quantity, amounts = next(iter(self._of_lines("quantity")), None), self._amounts
         costs = [one for one in self._of_lines("charge") if one.meaning.words[-1] == "cost"]
         money = [*amounts, *self._of_lines("price"), *costs]
         totals = [one for one in money if quantity is None or _is_line_total(one, quantity, items[0])]
@@ -146,14 +153,44 @@ class _Lines:
             yield Suggestion("value", totals[0].name, "What each line is worth.")
         elif money and quantity:
             yield Suggestion("value", f"{quoted(quantity.name)} * {quoted(money[0].name)}", "What each line is worth.")
-        sign = quantity or next(iter(amounts), None)
-        if sign and 0 < (returns := int((sign.numbers <= 0).sum())) < len(sign.values) / 2:
-            name, lines = quoted(sign.name), f"{returns:,} line{'s' * (returns > 1)}"
-            among = f", among the first {len(sign.cells):,}" if self.is_sample else ""
-            condition = f"{name} > 0" + (f" OR {name} IS NULL" if sign.numbers.has_nulls() else "")
-            yield Suggestion(
-                "where", condition, f"Leave out returns and cancellations: {lines} that sold nothing{among}."
-            )
+
+    @property
+    def _products(self) -> list[Column]:
+        return [one for one in self._named("item") if not one.meaning.says("event")]
+
+    @property
+    def _amounts(self) -> list[Column]:
+        return [one for one in self._of_lines("amount") if one.meaning.strength == 2 and not self._key.fixes(one)]
+
+    def _of_rows(self) -> Iterator[Suggestion]:
+        """One condition for all the rows that are to be left out."""
+        found = [*self._of_lifecycle(), *self._of_returns(), *self._of_kinds()]
+        if found:
+            conditions = [f"({one.value})" if found[1:] and " OR " in one.value else one.value for one in found]
+            yield Suggestion("where", " AND ".join(conditions), " ".join(one.reason for one in found))
+
+    def _of_returns(self) -> Iterator[Suggestion]:
+        for sign in [*self._of_lines("quantity"), *self._amounts][:1] if self._products else ():
+            if 0 < (returns := int((sign.numbers <= 0).sum())) < len(sign.values) / 2:
+                lines = f"{returns:,} line{'s' * (returns > 1)}"
+                among = f", among the first {len(sign.cells):,}" if self.is_sample else ""
+                condition = _or_blank(f"{quoted(sign.name)} > 0", sign, sign.numbers)
+                yield Suggestion("where", condition, f"Leave out returns: {lines} that sold nothing{among}.")
+
+    @cached_property
+    def _kinds_left_out(self) -> dict[Column, list[str]]:
+        """The columns that tell sales from other lines or orders, each with its values that are no sale."""
+        kinds = (
+            one for one in self._free if _KINDS.intersection(one.meaning.words) and len(one.examples) <= _MOST_KINDS
+        )
+        found = {one: sorted(value for value in one.examples if _is_no_sale(value, one)) for one in kinds}
+        return {one: words for one, words in found.items() if 0 < len(words) < len(one.examples) and not self._is_log}
+
+    def _of_kinds(self) -> Iterator[Suggestion]:
+        for column, words in self._kinds_left_out.items():
+            listed = ", ".join(f"'{word}'" for word in words)
+            condition = _or_blank(f"{quoted(column.name)} NOT IN ({listed})", column, column.series)
+            yield Suggestion("where", condition, f"Leave out what {column.name!r} shows to be no sale of a product.")
 
     def _of_lines(self, role: Role) -> list[Column]:
         """The columns with this role that have a number on each line, the likeliest first."""
@@ -163,11 +200,21 @@ class _Lines:
         return sorted(named, key=lambda one: (-one.meaning.strength, "net" not in one.meaning.words))
 
     def _of_lifecycle(self) -> Iterator[Suggestion]:
-        for column in self._free if not self._named("transaction", "basket") else ():
+        for column in self._free if self._is_log else ():
             words = {value.casefold(): value for value in column.examples}
             if {"start", "complete"} <= words.keys() and 4 * column.values.count(words["complete"]) > len(column.cells):
                 reason = "Each activity has a row for its start too, which would make it follow itself."
                 yield Suggestion("where", f"{quoted(column.name)} = '{words['complete']}'", reason)
+
+
+def _or_blank(condition: str, column: Column, values: pl.Series) -> str:
+    return f"{condition} OR {quoted(column.name)} IS NULL" if values.has_nulls() else condition
+
+
+def _is_no_sale(value: str, column: Column) -> bool:
+    """Whether a value marks an order that fell through or, as the type of a line, a charge."""
+    words = NO_SALE if {"status", "state"} & {*column.meaning.words} else NO_SALE | CHARGES
+    return value.casefold().removeprefix("wc-") in words
 
 
 def _is_line_total(money: Column, quantity: Column, item: Column) -> bool:
@@ -183,7 +230,8 @@ def _customer_points(column: Column) -> float:
     meaning = column.meaning
     if meaning.says("customer") == 2 and not column.is_flag:
         return 2 + meaning.is_numbered
-    return float(bool({"email", "mail"} & {*meaning.words}) and all("@" in value for value in column.examples[:20]))
+    are_addresses = all("@" in value or GUEST.fullmatch(value) for value in column.examples[:20])
+    return float(bool({"email", "mail"} & {*meaning.words}) and are_addresses)
 
 
 def _levels(groups: Sequence[Column]) -> list[str]:

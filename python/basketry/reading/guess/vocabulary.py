@@ -97,6 +97,22 @@ _FILLERS = """
     complete start local utc einzel netto brutto nom nombre nome naam nazwa nama de del du do da di
     unitario unitaire 名称 名 명 наименование
 """
+_NO_SALE = """
+    cancelled canceled void voided failed declined refund return storniert storno annulé annulée cancelado annullato
+    geannuleerd
+"""
+NO_SALE = frozenset(_NO_SALE.split())
+"""The values of a status that say that nothing was sold."""
+_CHARGES = (
+    "shipping delivery postage discount coupon tax fee tip payment versand rabatt livraison remise envío descuento"
+)
+CHARGES = frozenset(_CHARGES.split())
+"""The types of line that are not products."""
+GUEST = re.compile(
+    r"(?i)(guest|walk[- ]?in|cash|anonymous|anon|unknown|non[- ]?member|gast|invité|invitado|anónimo|anonyme?)"
+    r"([- _](customer|sales?|user|checkout))?|barverkauf|laufkund(e|schaft)|-"
+)
+"""What a till writes for a customer that it does not know."""
 _FREQUENCIES = ("freq", "frequency", "count", "counts", "n", "cases")
 _POSTCODES = ("zip", "zipcode", "postcode", "postalcode", "plz")
 # For telling a header from a basket: words that count beside those for ids and things, and those that do not.

@@ -1,6 +1,7 @@
 """The few rules that the report spells out: the best, and those that it warns about."""
 
 import math
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import zip_longest
@@ -109,8 +110,9 @@ def findings_of(rules: pl.DataFrame, checks: Checks, source: Counter | None, uni
     best, warned = unmirrored(rules, _BEST), unmirrored(doubted)
     sizes = sizes_of(best, rules.height, source, control)
 
+    is_of_table = source is not None and is_table(source)
     # The consequent of a table's rule is often an outcome, which is not read backwards.
-    reads_both_ways = are_tested and not (source is not None and is_table(source))
+    reads_both_ways = are_tested and not is_of_table
 
     def spelt_out(rule: Row, among: pl.DataFrame, evidence: str = "") -> Finding:
         mirror: Row | None = None if rule["mirror"] is None else among.row(rule["mirror"], named=True)
@@ -119,8 +121,10 @@ def findings_of(rules: pl.DataFrame, checks: Checks, source: Counter | None, uni
         worded: list[Row] = [{**check, "sentence": verdict_sentence(check)} for check in checks.of(rule["row"])]
         by_size = None if sizes is None else sizes.expected.get(rule["row"])
         compared = "" if sizes is None or by_size is None else expected_sentence({**rule, **by_size}, unit, sizes.alike)
+        # A table has no classes of size, so the attributes are all that there is to name.
+        alike = list(rule.get("adjust_for") or ()) if is_of_table else []
         sentence = left_to_right(rule_sentence(rule, unit))
-        return Finding(rule, sentence, _expected(rule, unit), compared, mirror, evidence, worded)
+        return Finding(rule, sentence, _expected(rule, unit, alike), compared, mirror, evidence, worded)
 
     evidence = map(_tested, best["adjusted_p_value"]) if are_tested else _untested(best, source, control)
     return Findings(
@@ -150,12 +154,12 @@ def _implied_mirror(rule: Row) -> Row | None:
     return None if rule["negated"] or not y else {"count": count, "antecedent_count": y, "confidence": count / y}
 
 
-def _expected(rule: Row, unit: str) -> str:
+def _expected(rule: Row, unit: str, alike: Sequence[str]) -> str:
     expected, plain = (
         rule.get("expected_count"),
         rule["antecedent_count"] * rule["consequent_count"] / max(rule["total"], 1),
     )
-    return expected_sentence(rule, unit) if expected and not math.isclose(expected, plain) else ""
+    return expected_sentence(rule, unit, alike) if expected and not math.isclose(expected, plain) else ""
 
 
 def _tested(p: float) -> str:

@@ -112,6 +112,8 @@ def ends_of(steps: pl.DataFrame, source: Counter | None) -> list[Section]:
         f"Each row counts the {unit} whose last event in the data is this one. “Last when it happens” is out of all "
         f"the times that it happened{', with repeats in a row as one' * ('merge_repeats' in steps.columns)}."
     )
+    if unit in _PEOPLE:
+        text += " That includes those who were still active when the data ends."
     if ends["count"].sum() > total:
         text += " Events that share the last time all count."
     if ends.height > _ENDS:

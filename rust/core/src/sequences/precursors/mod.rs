@@ -3,14 +3,16 @@
 //! Customers are compared at the same point of their sequences, up to their first outcome ([`rows`]), which makes the
 //! stratified test a log-rank test. A pattern must pass it among all rows, and among those of each more general
 //! pattern. [`screen`] counts all the patterns, and keeps those that a cheap bound cannot rule out. Those are then
-//! tested, best first, until there are enough.
+//! tested, best first, until there are enough. If the times are dates, the [`clock`] must confirm each.
 
+mod clock;
 mod rows;
 mod screen;
 
 use std::borrow::Cow;
 use std::sync::OnceLock;
 
+use clock::Clock;
 use rayon::prelude::*;
 use rows::{Count, Marks, Row, Rows, tables};
 
@@ -22,6 +24,8 @@ use crate::{Claim, Control, Lists, Price, Result, ResultSize};
 
 /// The patterns that are tested at a time: enough to give every thread work, and few to waste past the last one wanted.
 const BATCH: usize = 32;
+/// The clock only confirms what has passed the corrected test, so its level is not corrected.
+const CLOCK_LEVEL: f64 = 0.01;
 
 /// What has happened by a row.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -89,6 +93,7 @@ pub struct Precursor {
 /// The data, prepared for one outcome.
 pub struct Study<'s> {
     rows: Rows<'s>,
+    groups: &'s [u32],
     /// If the sequences are sessions, the customer of each. Otherwise empty.
     owners: &'s [u32],
     /// The rows that have each item, ascending; and by item, where those start.
@@ -107,7 +112,7 @@ impl<'s> Study<'s> {
     pub fn new(
         data: &'s Sequences,
         outcome: &[u32],
-        groups: &[u32],
+        groups: &'s [u32],
         owners: &'s [u32],
         control: &'s Control,
     ) -> Result<Self> {
@@ -130,7 +135,7 @@ impl<'s> Study<'s> {
         let hits: Vec<u64> = offsets.par_windows(2).map(hits_of).collect();
         claim.add::<Count>(rows.strata() * hits.iter().filter(|&&hits| hits > 0).count())?;
         let known_counts = claim.zeroed(data.items + 1)?;
-        Ok(Self { rows, owners, occurrences, offsets, known_counts, hits, control, _claim: claim })
+        Ok(Self { rows, groups, owners, occurrences, offsets, known_counts, hits, control, _claim: claim })
     }
 
     /// The customers whose first outcome comes after some other element.
@@ -143,17 +148,24 @@ impl<'s> Study<'s> {
     }
 
     /// The patterns that pass, by descending `count − expected`.
-    pub fn discover(&self, alpha: f64, top_k: Option<usize>, price: Price) -> Result<Vec<Precursor>> {
+    pub fn discover(&self, alpha: f64, top_k: Option<usize>, has_dates: bool, price: Price) -> Result<Vec<Precursor>> {
         let control = self.control;
         let critical = screen::Critical { alpha, corrections: self.corrections() };
         let (mut candidates, _claim) = screen::candidates(self, critical)?;
         sort_by(&mut candidates, &|a, b| b.excess.total_cmp(&a.excess).then(a.pattern.cmp(&b.pattern)), control)?;
 
+        let clock = (has_dates && !candidates.is_empty()).then(|| Clock::new(&self.rows, self.groups, control));
+        let clock = clock.transpose()?;
+        let passes = |one: &Precursor| {
+            let confirms = |clock: &Clock| clock.log_p(&self.onsets(one.pattern), one.count) <= CLOCK_LEVEL.ln();
+            one.log_p <= critical.of(one.pattern) && clock.as_ref().is_none_or(confirms)
+        };
+
         let (top_k, mut found) = (top_k.unwrap_or(usize::MAX), Vec::new());
         control.begin_steps(candidates.len());
         for batch in candidates.chunks(BATCH) {
             let tested = self.measure(&Vec::from_iter(batch.iter().map(|candidate| candidate.pattern)))?;
-            found.extend(tested.into_iter().filter(|one| one.log_p <= critical.of(one.pattern)));
+            found.par_extend(tested.into_par_iter().filter(passes));
             found.truncate(top_k);
             ResultSize::new(price, control).require(found.len() as f64, 2.0 * found.len() as f64)?;
             control.finish_steps(batch.len());

@@ -69,7 +69,7 @@ def check_same_codes(ours: pl.DataFrame, theirs: pl.DataFrame) -> None:
 def warn_of_other_columns(labels: pl.Series, source: Counter) -> None:
     """Warn if a table lacks the column of one of these items, or has other words for its yes and no."""
     if (tx := in_memory(source)) is None or not is_table(tx) or labels.dtype != pl.String or not tx.total:
-        return None
+        return
     for label in labels.filter(~labels.is_in(tx.items["item"].implode())).unique().sort():
         column = max((name for name in tx.attributes.columns if label.startswith(f"{name}=")), key=len, default=None)
         if column is None and "=" in label:

@@ -25,6 +25,9 @@ use crate::bitmap::digits;
 use crate::statistics::{Moments, Table, expected_and_excess, log_p_greater, log_p_stratified, negated};
 use crate::strata::{Comparison, Customers, Population, Profiles};
 
+/// A p-value below this is 0 as a double, even once it is corrected for e^250 rules, so it is not worked out further.
+const LEAST_LOG_P: f64 = -1000.0;
+
 /// One of the tests that a rule must pass. The fields are those of a [`Comparison`].
 pub(super) struct Test<'r> {
     among: Vec<u32>,
@@ -84,7 +87,7 @@ impl<'s> Verifier<'s> {
     }
 
     fn test_up_to(&mut self, rule: &Rule, most_log_p: f64) -> Result<Option<Discovery>> {
-        let mut log_p = f64::NEG_INFINITY;
+        let mut log_p = LEAST_LOG_P.min(most_log_p);
         for test in tests(rule, self.population) {
             log_p = log_p.max(self.log_p(&test, rule.target, log_p..=most_log_p)?).min(0.0);
             if log_p > most_log_p {

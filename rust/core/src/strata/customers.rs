@@ -118,6 +118,11 @@ impl<'s> Customers<'s> {
         if independent == 0.0 {
             return 1.0;
         }
+        // It is never more than if all of each customer's transactions were copies of one.
+        let most_visits = AllVisits::of(self.population).most;
+        if most_visits <= *wanted.start() {
+            return most_visits;
+        }
         self.list_special_rows(comparison);
         let anonymous = add_visits(&self.visits, &self.residuals, &mut self.sums);
         // The rows with neither side can only add to a customer's sum, and by Cauchy and Schwarz not much.
@@ -307,6 +312,8 @@ pub(super) struct AllVisits {
     visits: Vec<Visits>,
     /// By stratum, the sum over its transactions of how many their customer has in all.
     companions: Vec<f64>,
+    /// The most transactions of one customer.
+    most: f64,
     baselines: OnceLock<Option<Baselines>>,
 }
 
@@ -337,7 +344,7 @@ impl AllVisits {
             for one in &visits {
                 companions[one.stratum as usize] += one.weight * totals.get(one.customer as usize).unwrap_or(&1.0);
             }
-            Self { visits, companions, baselines: OnceLock::new() }
+            Self { visits, companions, most: totals.into_iter().fold(1.0, f64::max), baselines: OnceLock::new() }
         })
     }
 }

@@ -123,7 +123,22 @@ def test_charges_and_cancelled_orders_are_left_out(cli, folder):
     assert (tx.total, tx.items.height) == (90, 6)
 
 
-@pytest.mark.parametrize(("guest", "extension"), [("CASH SALE", "csv"), ("0", "csv"), (0, "parquet")])
+@pytest.mark.parametrize(
+    ("name", "values", "orders"),
+    [
+        ("Void?", ["false", "false", "true"], 80),
+        ("order_type", ["Dine-in", "Takeaway", "Delivery"], 120),
+        ("customer_type", ["New", "New", "Return"], 120),
+        ("Event Type", ["Payment", "Payment", "Refund"], 80),
+    ],
+)
+def test_only_what_is_no_sale_is_left_out(name, values, orders, cli, folder):
+    rows = [(order, product, values[order % 3]) for order, *_, product in till_lines(120)]
+    pl.DataFrame(rows, ["order_id", "product", name], orient="row").write_csv("till.csv")
+    assert bk.read("till.csv", **data_of(cli, "till.csv")).total == orders
+
+
+@pytest.mark.parametrize(("guest", "extension"), [("CASH SALE", "csv"), ("0", "csv"), (0, "parquet"), (0.0, "parquet")])
 def test_one_id_for_all_the_guests_is_no_customer(guest, extension, folder):
     rows = [(order, product, guest if order % 2 else type(guest)(order + 1)) for order, *_, product in till_lines(100)]
     lines = pl.DataFrame(rows, ["order", "product", "card"], orient="row")
@@ -132,5 +147,5 @@ def test_one_id_for_all_the_guests_is_no_customer(guest, extension, folder):
     with pytest.warns(bk.BasketryWarning, match="stand for guests"):
         assert bk.read(path, **roles).attributes["card"].null_count() == 50
     assert bk.read(path, **roles, tidy=False).attributes["card"].null_count() == 0
-    with pytest.warns(bk.BasketryWarning, match=f"of whom {guest!r} has 50 transactions"):
+    with pytest.warns(bk.BasketryWarning, match="of whom .* has 50 transactions"):
         bk.discover_rules(bk.Transactions.from_long(lines, **roles))

@@ -227,11 +227,31 @@ def test_a_blank_exposure_is_not_counted_as_unexposed():
     assert found["adjusted_odds_ratio"] == pytest.approx(sm.stats.StratifiedTable(tables).oddsratio_pooled)
 
 
-def test_having_a_value_is_no_subgroup():
-    rng = np.random.default_rng(0)
-    ill = rng.random(4000) < 0.3
-    marker = pl.Series(rng.choice(["high", "low"], 4000)).set(pl.Series(~ill & (rng.random(4000) < 0.7)), None)
-    assert bk.discover_subgroups({"marker": marker, "ill": ill}, "ill").is_empty()
+def test_a_blank_beside_one_value_means_no():
+    table = {"coupon": ["yes"] * 100 + [None] * 100, "bought": [1] * 70 + [0] * 120 + [1] * 10}
+    found = bk.discover_subgroups(table, "bought", holdout=None)
+    assert found["conditions", "count_outside", "odds_ratio"].rows() == [(["coupon=yes"], 100, 70 * 90 / (30 * 10))]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_first_subgroup_is_not_diluted(seed):
+    rng = np.random.default_rng(seed)
+    diabetes, egfr = rng.random(12_000) < 0.28, rng.normal(66, 22, 12_000).round()
+    planted = diabetes & (egfr < 45)
+    table = {"diabetes": diabetes, "egfr": egfr, "ill": rng.random(12_000) < np.where(planted, 0.35, 0.09)}
+    rows = bk.covers(bk.discover_subgroups(table, "ill").head(1), table)["transaction"].to_numpy()
+    assert planted[rows].sum() > 0.8 * max(len(rows), planted.sum())
+
+
+def test_stacked_rules_each_keep_their_own_strata():
+    table = wards(0, rows=4000).with_columns(ward=pl.when(pl.col("row") % 5 > 0).then("ward"))
+    tx = bk.Transactions.from_table(table["ward", "treated", "ill"])
+    with pytest.warns(bk.BasketryWarning, match="Left out 800"):
+        adjusted = bk.discover_rules(tx, adjust_for="ward", consequent="ill=true")
+    both = pl.concat([adjusted, bk.discover_rules(tx, exclude="ward", consequent="ill=true")], how="diagonal")
+    assert both["total"].to_list() == [3200, 4000]
+    assert bk.score(both, tx).equals(both)
+    assert bk.simpson(both, tx, "treated")["total"].to_list() == [3200, 4000]
 
 
 def test_rules_leave_out_the_rows_whose_confounder_is_unknown():

@@ -194,5 +194,5 @@ def test_rules_keep_their_strata_on_new_data(shop, strata, tmp_path):
 def test_expected_counts_are_dropped_where_their_strata_are_unknown(shop):
     rules = bk.discover_rules(shop, adjust_for="store")
     assert "expected_count" not in bk.score(rules, [["x", "y"], ["x"]]).columns
-    with pytest.raises(bk.InputError, match="no attributes"):
+    with pytest.raises(bk.InputError, match=r"found with adjust_for=.*no attributes.*adjust_for=\[\]"):
         bk.score(rules, [["x", "y"], ["x"]], "adjusted_lift")

@@ -220,6 +220,17 @@ def test_an_item_does_not_fall_because_others_rise():
     assert not {"cream", "cake"} & changes.keys()
 
 
+def test_a_store_that_opened_late_does_not_favour_the_late_season():
+    menus = {
+        1: [["soup", "bun"]] * 300 + [["salad", "bun"]] * 100,
+        2: [["soup", "bun"]] * 100 + [["salad", "bun"]] * 300,
+    }
+    menus = [(1, "old", menus[1] * 2), (2, "old", menus[2]), (2, "new", menus[2] + [["oysters", "bun"]] * 100)]
+    orders = [(date(2024, month, 1), store, basket) for month, store, baskets in menus for basket in baskets]
+    lines = pl.DataFrame(orders, ["day", "store", "item"], orient="row").with_row_index("id")
+    assert named(bk.compare(read(lines, attributes="store"), "store = 'new'")) == {"oysters": "new"}
+
+
 def test_a_change_that_the_plain_shares_do_not_show_is_no_headline(tmp_path):
     # Cake fell in both stores, while more people went to the one that sells most of it.
     cells = [(1, "a", 1000, 800), (1, "b", 3000, 600), (2, "a", 2000, 1200), (2, "b", 2000, 200)]

@@ -229,7 +229,8 @@ def test_the_report_of_a_log_leads_with_paths_ends_and_precursors(tx, tmp_path):
         "Paths through the log This report follows the events of each visitor in order, on 2024-05-06.",
         "800 events 200 visitors 5 different events",
         "The commonest last event is “exit”, in 130 of the 200 visitors (65%).",
-        "Of the 100 visitors with “reviews” and later “price”, 60 went on to “buy”, where 35 would be expected.",
+        "Of the 100 visitors with “reviews” and later “price” before any “buy”, 60 went on to it, "
+        "where 35 would be expected.",
         "Of the 200 visitors with “home”, 70 (35%) get through the funnel to “buy”.",
         "runs from 13.6% (phone) to 61.1% (desk)",
         # That stands for home → price → reviews, which 100 took.

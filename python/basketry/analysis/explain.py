@@ -12,7 +12,7 @@ from basketry.analysis.mantel_haenszel import combine, explained
 from basketry.analysis.stratum_tables import BASKET_SIZE
 from basketry.control import Control, Limits, flag, fraction, limited
 from basketry.data import Baskets, Counter, Transactions, as_source, in_memory
-from basketry.data.adjustment import Adjustment, strata_of
+from basketry.data.adjustment import Adjustment
 from basketry.data.codes import code_column
 from basketry.data.frames import AnyFrame, is_frame
 from basketry.data.ids import to_labels
@@ -174,8 +174,8 @@ def explain(
     with Control(**limits) as control:
         rule, source = _given_rule(tx, antecedent, consequent, control)
         row = as_patterns(tx) if consequent is None and in_memory(source) is not None else pl.DataFrame()
-        strata = strata_of(row, adjust_size=adjust_size, adjust_for=adjust_for, adjust_time=adjust_time)
-        adjustment = Adjustment.named(source, control, **strata)
+        asked = {"adjust_size": adjust_size, "adjust_for": adjust_for, "adjust_time": adjust_time}
+        adjustment = Adjustment.of_rules(row, source, control, **asked)
         # The sizes of baskets on disk or on a cluster would take another pass over them.
         adjusted = ADJUSTED_MEASURES if in_memory(source) is not None else ()
         wanted = [

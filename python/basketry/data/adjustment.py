@@ -19,6 +19,10 @@ STRATA_COLUMNS = ("adjust_size", "adjust_time", "adjust_for")
 """The arguments that rules record as columns, if their strata are not the default ones."""
 
 
+class MissingStrataError(InputError):
+    """The data cannot give the strata that some rules record."""
+
+
 @dataclass(frozen=True)
 class Adjustment:
     """How strata are defined.
@@ -73,10 +77,31 @@ class Adjustment:
             arguments["adjust_for"] = [grouping.column for grouping in attributes]
         return cls(adjust_size and not is_table(source), by_time, attributes, period, arguments)
 
+    @classmethod
+    def of_rules(cls, rules: pl.DataFrame, source: Counter, control: Control, **asked: Any) -> Self:
+        """The strata that the first of `rules` records, but for the arguments that are `asked` and not None."""
+        asked = {name: value for name, value in asked.items() if value is not None}
+        first = {name: rules[name].head(1).to_list() for name in STRATA_COLUMNS if name in rules.columns}
+        recorded = {name: own[0] for name, own in first.items() if own and own[0] is not None and name not in asked}
+        try:
+            return cls.named(source, control, **asked, **recorded)
+        except InputError as error:
+            # This raises if the fault is in what was asked.
+            cls.named(source, control, **asked)
+            without: dict[str, Any] = {
+                name: [] if name == "adjust_for" else False for name in recorded if recorded[name]
+            }
+            raise MissingStrataError(
+                "These rules were found with {}. {} Or do without, with {}.",
+                Arguments(**recorded),
+                error,
+                Arguments(**without),
+            ) from None
+
     def recorded_in(self, rules: pl.DataFrame) -> pl.DataFrame:
         """`rules` with the `STRATA_COLUMNS` of these strata, in place of any that they had."""
         columns = {name: pl.lit(value) for name, value in self.arguments.items()}
-        return rules.drop(STRATA_COLUMNS, strict=False).with_columns(**columns)
+        return rules.drop(set(STRATA_COLUMNS) - columns.keys(), strict=False).with_columns(**columns)
 
     @property
     def groupings(self) -> list[Grouping]:
@@ -101,17 +126,16 @@ class Adjustment:
         return sizes * 0 if sizes.min() == sizes.max() else sizes
 
 
-def strata_of(rules: pl.DataFrame, **given: Any) -> dict[str, Any]:
-    """The arguments of `Adjustment.named`: those `given` that are not None, and otherwise what `rules` record."""
-    arguments = {name: value for name, value in given.items() if value is not None}
-    for name in STRATA_COLUMNS:
-        if name in rules.columns and name not in arguments:
-            values = rules[name].unique().to_list()
-            if len(values) > 1:
-                raise InputError(f"These rules differ in {name!r}. Take those with each value on their own.")
-            if values and values[0] is not None:
-                arguments[name] = values[0]
-    return arguments
+def by_strata(rules: pl.DataFrame) -> list[pl.Series]:
+    """The positions of the rules that record the same strata. Only results that were stacked have several."""
+    rows, names = pl.int_range(rules.height, dtype=pl.UInt32, eager=True), rules.columns
+    recorded = [rules[name] for name in STRATA_COLUMNS if name in names]
+    if not recorded or rules.is_empty():
+        return [rows]
+    return [
+        part["row"]
+        for part in pl.DataFrame([*recorded, rows.alias("row")]).partition_by([one.name for one in recorded])
+    ]
 
 
 def named_groupings(source: Counter, names: Sequence[str], argument: str, control: Control) -> tuple[Grouping, ...]:

@@ -53,7 +53,7 @@ class Selection:
         self._consequent = None if consequent is None else as_item_list(consequent, "consequent")
         self._excluded = self.labels("exclude", exclude)
         columns = self._outcome_columns()
-        self._judged = source if by_column and len(columns) > 1 else where_known_aloud(source, columns, control)
+        self._judged = source if by_column and len(columns) > 1 else without_blank_rows(source, columns, control)
         self.source = without_items(self._judged, _ids({*self._excluded, *self._adjusted}, self._judged), control)
         # Empty data has no hierarchy to check the names against.
         if (levels := as_names(levels, "levels")) and source.items.height:
@@ -222,7 +222,7 @@ class Selection:
         return tuple(items["id"] if allowed is None else items["id"].filter(items["id"].is_in(allowed)))
 
 
-def where_known_aloud(source: Counter, columns: Sequence[str], control: Control) -> Counter:
+def without_blank_rows(source: Counter, columns: Sequence[str], control: Control) -> Counter:
     """The rows of a table that have a value in each of `columns`, with a warning if there are others."""
     tx = in_memory(source) if columns and is_table(source) else None
     if tx is None or len(rows := known_rows(tx, columns)) == tx.attributes.height:

@@ -183,11 +183,9 @@ def _described(rows: TargetRows, found: Descriptions, target: str, control: Cont
         settings["adjust_for"] = pl.lit(rows.adjust_for, pl.List(pl.String))
     figures = rows.measured(found, control).with_columns(**settings)
     (quality,) = get_measure("quality", "subgroups").columns(ResultRows(figures))
-    tests = []
-    if rows.is_held_out:
-        tests = [figures["p_value"], holm(figures["p_value"]).alias("adjusted_p_value"), figures["p_where_known"]]
+    tests = [figures["p_value"], holm(figures["p_value"]).alias("adjusted_p_value")] if rows.is_held_out else []
     last = figures.select("measured_on", *settings)
-    counted = figures.drop("p_value", "p_where_known", *last.columns, strict=False)
+    counted = figures.drop("p_value", *last.columns, strict=False)
     return pl.DataFrame([rows.features.texts(found), *counted, quality, *tests, *last])
 
 
@@ -196,8 +194,7 @@ def _confirmed(
 ) -> pl.DataFrame:
     """The subgroups that are large and significant on these rows and, if diverse, still add something here."""
     passes = (subgroups["adjusted_p_value"] <= alpha) & (subgroups["count"] >= query.min_count)
-    passes &= holm(subgroups["p_where_known"]) <= alpha
-    passed = subgroups.drop("p_where_known").filter(passes)
+    passed = subgroups.filter(passes)
     if not query.diverse:
         return passed
     return passed.filter(_core.are_new_subgroups(rows, found.filter(passes), control))

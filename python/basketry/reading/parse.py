@@ -293,7 +293,8 @@ def lines(cells: pl.DataFrame, plan: ReadPlan, control: Control, *, is_partial: 
         columns[str(name)] = as_plain_ids(columns[str(name)])
     if (guest := plan.cleanups.guest) is not None:
         customers = columns[str(plan.roles.customer)]
-        is_guest = customers.is_in([guest]) if is_string(customers) else customers.cast(pl.String) == guest
+        written = stored[plan.columns[str(plan.roles.customer)]]
+        is_guest = (written if is_string(written) else written.cast(pl.String)).is_in([guest])
         columns[str(plan.roles.customer)] = customers.zip_with(~is_guest.fill_null(False), customers.clear(1))
     if plan.time_column is not None:
         written = stored[plan.time_column]

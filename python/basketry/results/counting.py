@@ -218,7 +218,7 @@ def in_order(parts: list[tuple[pl.Series, pl.DataFrame]]) -> pl.DataFrame:
         return parts[0][1]
     rows = pl.concat([rows for rows, _ in parts]).alias("row").to_frame()
     order = rows.select(pl.arg_sort_by("row", maintain_order=True)).to_series()
-    return take(pl.concat([frame for _, frame in parts], how="vertical_relaxed"), order)
+    return take(pl.concat([frame for _, frame in parts], how="diagonal_relaxed"), order)
 
 
 def data_for(patterns: pl.DataFrame, data: Any, control: Control, *, tables: bool = False) -> Counter:

@@ -18,6 +18,8 @@ import polars as pl
 from basketry import _core
 from basketry.control import Control
 from basketry.data import Counter, Transactions, in_memory
+from basketry.data.adjustment import by_strata
+from basketry.data.frames import take
 from basketry.data.ids import item_table
 from basketry.data.sources import ID_LISTS, is_table
 from basketry.data.strata import by_attribute
@@ -36,10 +38,17 @@ def populations(patterns: pl.DataFrame, source: Counter, missing: Missing, contr
     """
     check_missing(missing)
     whole = match_patterns(patterns, source, control)
-    gaps = {}
-    source = whole.source
-    if whole.kind.name == "rules" and (adjusted := _adjusted_with_gaps(patterns, source)):
-        whole = replace(whole, source=(source := where_known(source, adjusted, control)))
+    if whole.kind.name != "rules" or "adjust_for" not in patterns.columns or not is_table(whole.source):
+        yield from _by_consequent(patterns, whole, missing, control)
+        return
+    for rows in by_strata(patterns):
+        own = take(patterns, rows)
+        source = where_known(whole.source, _adjusted_with_gaps(own, whole.source), control)
+        yield from _by_consequent(own, replace(whole.take(rows), source=source), missing, control)
+
+
+def _by_consequent(patterns: pl.DataFrame, whole: Matched, missing: Missing, control: Control) -> Iterator[Matched]:
+    gaps, source = {}, whole.source
     if missing != "keep" and whole.kind.has_sides and not whole.kind.is_ordered and is_table(source):
         gaps = columns_with_gaps(whole.labels["consequent"].explode(empty_as_null=False), source)
     if not gaps:
@@ -57,8 +66,8 @@ def populations(patterns: pl.DataFrame, source: Counter, missing: Missing, contr
 
 
 def _adjusted_with_gaps(rules: pl.DataFrame, source: Counter) -> list[str]:
-    tx, names = in_memory(source), rules.get_column("adjust_for", default=pl.Series())
-    if tx is None or not is_table(tx) or names.dtype != pl.List(pl.String):
+    tx, names = in_memory(source), rules["adjust_for"].head(1)
+    if tx is None or names.dtype != pl.List(pl.String):
         return []
     named = set(names.explode(empty_as_null=False).unique())
     return [column.name for column in tx.attributes if column.name in named and column.has_nulls()]

@@ -7,8 +7,9 @@ import polars as pl
 
 from basketry.control import Control, Limits, limited
 from basketry.data import Baskets, Counter, in_memory
-from basketry.data.adjustment import Adjustment, strata_of
+from basketry.data.adjustment import Adjustment, MissingStrataError, by_strata
 from basketry.data.frames import AnyFrame, is_frame, take
+from basketry.data.sources import is_table
 from basketry.errors import InputError
 from basketry.plugin.measures import Measure
 from basketry.plugin.registry import registered
@@ -68,43 +69,49 @@ def score(
             if kind.has_sides:
                 check_tables(patterns)
             return with_measures(patterns, wanted, None, control)
-        checked = checked_items(patterns)
-        source = data_for(checked, transactions, control)
+        source = data_for(checked_items(patterns), transactions, control)
         asked = {"adjust_size": adjust_size, "adjust_for": adjust_for, "adjust_time": adjust_time}
-        adjustment = _adjustment(checked, asked, source, control, is_needed=any(one.adjusted for one in wanted))
-        if adjustment and adjust_for is not None:
-            checked = adjustment.recorded_in(checked)
-        parts = [(part, part.counted(control)) for part in populations(checked, source, missing, control)]
-        if not kind.has_conditions and not all(part.is_known.all() for part, _ in parts):
-            warn_of_other_columns(kind.items(checked)["item"], with_groups_of(checked, source, control))
-        # If no count has changed, this is the data that the patterns came from, and their other columns still hold.
-        is_same_data = _has_counts(patterns, in_order([(part.rows, counted) for part, counted in parts]), kind)
-        # Recomputing adjusted columns for data on disk takes another pass, so there they must be asked for.
-        is_asked = any(value is not None for value in asked.values())
-        readjusts = adjustment is not None and (is_asked or (in_memory(source) is not None and not is_same_data))
-        present = [one for one in _recomputable(patterns, kind, parts[0][1]) if readjusts or not one.adjusted]
-        present = [measure for measure in present if has_values(source) or not measure.needs_value]
-        chosen = list({measure.name: measure for measure in (*present, *wanted)}.values())
-        if is_same_data:
-            parts = [
-                (part, pl.DataFrame(take(patterns, part.rows).to_dict() | counted.to_dict())) for part, counted in parts
-            ]
-        scored = in_order(
-            [(part.rows, with_measures(counted, chosen, part, control, adjustment)) for part, counted in parts]
-        )
-        return adjustment.recorded_in(scored) if adjustment and any(one.adjusted for one in chosen) else scored
+        groups = by_strata(patterns)
+        parts = [(rows, take(patterns, rows) if len(groups) > 1 else patterns) for rows in groups]
+        return in_order([(rows, _recounted(own, source, wanted, missing, asked, control)) for rows, own in parts])
 
 
-def _adjustment(
-    patterns: pl.DataFrame, asked: dict[str, Any], source: Counter, control: Control, *, is_needed: bool
-) -> Adjustment | None:
-    """The strata that were `asked` for, or else that the patterns record. None if the data lacks the recorded ones."""
+def _recounted(
+    patterns: pl.DataFrame,
+    source: Counter,
+    wanted: list[Measure],
+    missing: Missing,
+    asked: dict[str, Any],
+    control: Control,
+) -> pl.DataFrame:
+    """Patterns that record the same strata, counted in `source`. `asked` has the arguments that choose others."""
+    checked, kind = checked_items(patterns), kind_of(patterns)
+    is_asked = any(value is not None for value in asked.values())
     try:
-        return Adjustment.named(source, control, **strata_of(patterns, **asked))
-    except InputError:
-        if is_needed or any(value is not None for value in asked.values()):
+        adjustment = Adjustment.of_rules(patterns, source, control, **asked)
+    except MissingStrataError:
+        if any(measure.adjusted for measure in wanted):
             raise
-        return None
+        adjustment = None
+    if adjustment and asked["adjust_for"] is not None:
+        checked = adjustment.recorded_in(checked)
+    parts = [(part, part.counted(control)) for part in populations(checked, source, missing, control)]
+    if not kind.has_conditions and not all(part.is_known.all() for part, _ in parts):
+        warn_of_other_columns(kind.items(checked)["item"], with_groups_of(checked, source, control))
+
+    # If no count has changed, this is the data that the patterns came from, and their other columns still hold.
+    is_same_data = _has_counts(patterns, in_order([(part.rows, counted) for part, counted in parts]), kind)
+    # Recomputing adjusted columns for data on disk takes another pass, so there they must be asked for.
+    readjusts = adjustment is not None and (is_asked or (in_memory(source) is not None and not is_same_data))
+    present = [one for one in _recomputable(patterns, kind, parts[0][1]) if readjusts or not one.adjusted]
+    present = [measure for measure in present if has_values(source) or not measure.needs_value]
+    chosen = list({measure.name: measure for measure in (*present, *wanted)}.values())
+    if is_same_data:
+        parts = [(part, pl.DataFrame(take(patterns, part.rows).to_dict() | own.to_dict())) for part, own in parts]
+    scored = in_order([(part.rows, with_measures(own, chosen, part, control, adjustment)) for part, own in parts])
+    # On a table, the strata also decide which rows are counted.
+    has_strata = any(one.adjusted for one in chosen) or (kind.name == "rules" and is_table(source))
+    return adjustment.recorded_in(scored) if adjustment and has_strata else scored
 
 
 def _data_and_measures(given: Sequence[Any], transactions: Any, measures: Any) -> tuple[Any, Any]:

@@ -146,8 +146,8 @@ def _precursors(precursors: pl.DataFrame, tx: Counter | None) -> Section:
     table = precursors.head(_SHOWN_ROWS).with_columns(antecedent=_EARLIER).drop("outcome")
     earlier = (" and later " if first["in_order"] else " and ").join(f"“{item}”" for item in first["antecedent"])
     summary = (
-        f"Of the {first['customers']:,} {unit} with {earlier}, {first['count']:,} went on to {outcome}, where "
-        f"{bk.cell_text(first['expected_count'], Column())} would be expected."
+        f"Of the {first['customers']:,} {unit} with {earlier} before any {outcome}, {first['count']:,} went on to it, "
+        f"where {bk.cell_text(first['expected_count'], Column())} would be expected."
     )
     if 1 < (first["odds_ratio"] or 0) < math.inf:
         ratio = bk.cell_text(first["odds_ratio"], Column())

@@ -1,6 +1,7 @@
 """Subgroups: lists of conditions, each with the mean of a target in the rows that meet them."""
 
 from dataclasses import replace
+from typing import Any
 
 import polars as pl
 
@@ -64,13 +65,17 @@ def _section(subgroups: pl.DataFrame, _: Counter | None) -> Section:
         )
     headings = {"mean": mean.heading, "mean_low": "95% interval", "expected_mean": "Expected"}
     columns = {name: replace(mean, heading=heading) for name, heading in headings.items()}
-    summary = (
-        f"In the first subgroup, {' and '.join(map(str, first['conditions']))}, {measured} "
-        f"{bk.cell_text(first['mean'], mean)}, against {bk.cell_text(first['overall_mean'], mean)} overall."
-    )
-    return Section(
-        title, f"{text} {finding} A difference is not a cause.", columns=columns, summary=summary * bool(first["count"])
-    )
+    summary = _summary(first, measured, mean) if first["count"] else ""
+    return Section(title, f"{text} {finding} A difference is not a cause.", columns=columns, summary=summary)
+
+
+def _summary(first: dict[str, Any], measured: str, mean: Column) -> str:
+    conditions = " and ".join(map(str, first["conditions"]))
+    if "expected_mean" in first:
+        against = f"{bk.cell_text(first['expected_mean'], mean)} among like rows"
+    else:
+        against = f"{bk.cell_text(first['overall_mean'], mean)} overall"
+    return f"In the first subgroup, {conditions}, {measured} {bk.cell_text(first['mean'], mean)}, against {against}."
 
 
 def _finding(subgroups: pl.DataFrame, target: str) -> tuple[str, str]:

@@ -19,7 +19,7 @@ from basketry.mining import driver
 from basketry.mining.comparison.differences import Comparison
 from basketry.mining.comparison.levels import at_their_level
 from basketry.mining.comparison.sides import Sides
-from basketry.mining.constraints import Selection, where_known_aloud
+from basketry.mining.constraints import Selection, without_blank_rows
 from basketry.plugin.completion import with_labels
 from basketry.results.kinds import get_kind
 from basketry.results.ranking import Refinement
@@ -45,9 +45,9 @@ def compare(
 ) -> pl.DataFrame:
     """Find the items, and the links between two items, that differ between a group and the rest, beyond chance.
 
-    An item must differ both overall and among baskets of like size, and repeat purchases by one customer count for
-    less. A link differs if its odds ratio does, whatever happened to the popularity of its items. The largest change
-    comes first.
+    An item must differ overall and, unless it is mostly bought alone, among baskets of like size. Repeat purchases by
+    one customer count for less. A link differs if its odds ratio does, whatever happened to the popularity of its
+    items. The largest change comes first.
 
     The result has `itemset`; `change`, which is `up`, `down`, `new` or `gone`; `count`, `total` and `expected_count`,
     and the same of the rest; `ratio`, `excess_count` and, if the data has values, `excess_value`; for a link, the
@@ -73,7 +73,7 @@ def compare(
         named = (
             named_groupings(whole, as_names(adjust_for, "adjust_for"), "adjust_for", control) if is_table(whole) else ()
         )
-        known = where_known_aloud(whole, [grouping.column for grouping in named], control)
+        known = without_blank_rows(whole, [grouping.column for grouping in named], control)
         sides = _sides(require_in_memory(known, Function("compare")), group, last, control)
         control.require(_BYTES_PER_ITEM * sides.tx.items.height)
         adjustment = Adjustment.named(sides.tx, control, adjust_size, adjust_for)

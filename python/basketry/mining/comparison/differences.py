@@ -61,32 +61,61 @@ class Comparison:
 
     def items(self, ids: pl.Series, log_ratios: pl.Series | None = None) -> pl.DataFrame:
         """Each item's figures, and whether it `differs` by Bonferroni's method, beyond any further odds ratio."""
-        correction, design = 2 * max(self.tx.items.height, 1), self._item_design
-        log_critical = math.log(self.alpha / correction)
         asked = pl.DataFrame({"first": ids}).with_columns(log_ratio=0.0 if log_ratios is None else log_ratios)
-
-        def tested(rows: pl.DataFrame, sizes: pl.Series | None) -> pl.DataFrame:
-            arguments, by_size = [rows["first"], rows["log_ratio"]], replace(design, sizes=sizes)
-            found = self._tested(_core.compare_items, by_size, arguments[:1], arguments, log_critical)
-            return found.with_columns(rows["index"])
-
-        asked = asked.with_row_index()
-        found = tested(asked, design.sizes)
-        if design.sizes is not None:
-            # No basket without an item is like one with nothing else, so those mostly bought alone get one size class.
-            is_lone = self._is_lone.gather(ids)
-            found = found.update(tested(asked.filter(is_lone), design.sizes * 0), on="index")
-            # Among baskets of one size, some items fall only because others rise. So each must differ overall too.
-            passes = (found["log_p"] <= log_critical) & ~is_lone
-            sized, overall = found.filter(passes), tested(asked.filter(passes).with_columns(log_ratio=0.0), None)
-            agrees = overall["excess"] * sized["excess"] > 0
-            larger = pl.when(agrees).then(pl.max_horizontal("log_p", overall["log_p"])).otherwise(0.0)
-            # Baskets with nothing else are compared with none, so the size of a change is taken overall as well.
-            found = found.update(sized.select("index", *overall["ratio", "excess_count"], log_p=larger), on="index")
+        found = self._confirmed_overall(self._among_like(asked.with_row_index()))
         p = pl.col("log_p").exp()
-        return found.drop("index").with_columns(
-            first=ids, p_value=p, adjusted_p_value=p * correction, differs=pl.col("log_p") <= log_critical
+        return found.drop("index", "log_ratio").with_columns(
+            p_value=p, adjusted_p_value=p * self._correction, differs=pl.col("log_p") <= self._log_critical
         )
+
+    @property
+    def _correction(self) -> int:
+        return 2 * max(self.tx.items.height, 1)
+
+    @property
+    def _log_critical(self) -> float:
+        return math.log(self.alpha / self._correction)
+
+    def _items_within(self, design: engine.Design, asked: pl.DataFrame) -> pl.DataFrame:
+        ids, log_ratios = asked["first", "log_ratio"]
+        found = self._tested(_core.compare_items, design, [ids], [ids, log_ratios], self._log_critical)
+        return found.hstack(asked["index", "first", "log_ratio"])
+
+    def _among_like(self, asked: pl.DataFrame) -> pl.DataFrame:
+        """The test by size. No basket without an item is like one with nothing else, so lone items get one class."""
+        design = self._item_design
+        found = self._items_within(design, asked)
+        if design.sizes is None:
+            return found
+        one_class = replace(design, sizes=pl.zeros(len(design.sizes), pl.UInt32, eager=True))
+        lone = asked.filter(self._is_lone.gather(asked["first"]))
+        return found.update(self._items_within(one_class, lone), on="index") if lone.height else found
+
+    def _confirmed_overall(self, found: pl.DataFrame) -> pl.DataFrame:
+        """With the larger p-value, and the size of each change, from a test with all sizes together.
+
+        Among baskets of one size, some items fall only because others rise. This test also allows for the period,
+        unless the sides are periods themselves: a branch that opened late has only the late season's sales.
+        """
+        passed = found.filter(pl.col("log_p") <= self._log_critical)
+        period = self.adjustment.period if passed.height and self._sides_share_days else None
+        if passed.is_empty() or (period is None and not self.adjustment.by_size):
+            return found
+        design = design_with_nulls(self.tx, replace(self.adjustment, by_size=False, period=period), self.control)
+        overall = self._items_within(design, passed.with_columns(log_ratio=0.0))
+        agrees = overall["excess"] * passed["excess"] > 0
+        larger = pl.when(agrees).then(pl.max_horizontal("log_p", passed["log_p"])).otherwise(0.0)
+        return found.update(overall.select("index", "ratio", "excess_count", log_p=larger), on="index")
+
+    @cached_property
+    def _sides_share_days(self) -> bool:
+        """Whether most transactions of either side are from days on which the other has some too."""
+        if self.adjustment.period is None or self.tx.times is None:
+            return False
+        days = pl.DataFrame({"day": self.tx.times.dt.date(), "in_group": self.in_group})
+        sizes = days.group_by("day").agg(group=pl.col("in_group").sum(), rest=(~pl.col("in_group")).sum())
+        shared = sizes.filter(pl.col("group") > 0, pl.col("rest") > 0)
+        return any(2 * shared[side].sum() > sizes[side].sum() for side in ("group", "rest"))
 
     @cached_property
     def _is_lone(self) -> pl.Series:

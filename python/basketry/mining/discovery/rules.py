@@ -19,7 +19,7 @@ from basketry.data.partitioned import Partitioned
 from basketry.errors import InputError, LimitError
 from basketry.hints import Argument, Arguments, Function, Message, Name
 from basketry.mining import driver
-from basketry.mining.constraints import Selection, where_known_aloud
+from basketry.mining.constraints import Selection, without_blank_rows
 from basketry.mining.discovery.hypotheses import Hypotheses, Negative
 from basketry.mining.discovery.known import Known, resolve_known, to_leave_out, unexpected
 from basketry.mining.discovery.ranking import Ranking
@@ -37,7 +37,7 @@ from basketry.results.stratified import has_customers
 
 # The memory needed to list the hypotheses and set up the search, regardless of the result.
 _BYTES_PER_ITEM = 110
-_DWARFS = 10
+_FAR_MORE_VISITS = 10
 _OWN_COLUMNS = {"seen_together", "expected_together", "customers", "p_value", "adjusted_p_value", "unexpected"}
 
 
@@ -130,7 +130,7 @@ def discover_rules(
         # The strata of data in parts are known only after a pass, which waits until all the arguments are checked.
         adjustment = Adjustment() if isinstance(whole, Partitioned) else adjustment_of(whole)
         adjusted = [grouping.column for grouping in adjustment.attributes]
-        known_strata = where_known_aloud(whole, adjusted, control)
+        known_strata = without_blank_rows(whole, adjusted, control)
         selection = Selection(
             known_strata, exclude, control, consequent=consequent, adjusted=adjusted, by_column=True, levels=levels
         )
@@ -193,7 +193,7 @@ def _about_customers(ids: pl.Series) -> str:
     """One id for all the guests would make them one piece of evidence."""
     counts = ids.drop_nulls().alias("id").value_counts(sort=True)
     text = f", as {ids.name!r} has {counts.height:,} customers"
-    if counts.height < 2 or counts["count"][0] < _DWARFS * counts["count"][1]:
+    if counts.height < 2 or counts["count"][0] < _FAR_MORE_VISITS * counts["count"][1]:
         return text
     commonest, count = counts.row(0)
     return f"{text}, of whom {commonest!r} has {count:,} transactions (if that id stands for guests, make it null)"

@@ -11,9 +11,9 @@ from basketry import _core
 from basketry.control import Control
 from basketry.data import Transactions
 from basketry.data.adjustment import Adjustment
+from basketry.data.blanks import Blanks
 from basketry.data.conditions import parsed, with_conditions, with_items
 from basketry.data.features import Descriptions, Features
-from basketry.data.gaps import Gaps
 from basketry.data.grouping import number_groups
 from basketry.data.target import Target
 from basketry.errors import InputError, warn
@@ -24,7 +24,7 @@ from basketry.plugin.registry import get_measure
 
 _ESTIMATES = ("count", "mean", "overall_mean", "mean_effect", "margin", "log_p", "design_effect")
 _ADJUSTED = ("excess", "design_effect", "difference", "margin", "tables")
-_OF_ALL_ROWS = ("total", "overall_mean", "total_events")
+_OF_ALL_ROWS = ("total", "overall_mean", "total_events", "p_value")
 
 
 @dataclass(frozen=True)
@@ -33,8 +33,8 @@ class TargetRows:
 
     Attributes:
         values: The target. It `is_turned` if necessary, so that the search always looks for a higher mean.
-        strata: The number of each row's stratum, if the rows are `adjust_for` any columns.
-        gaps: The columns that have nulls, and which features are of those.
+        strata: The number of each row's stratum, if `adjust_for` names any columns.
+        blanks: The columns that have nulls, and which features are of those.
         exponent: The power of a subgroup's size in the quality that the search maximises.
     """
 
@@ -43,7 +43,7 @@ class TargetRows:
     is_binary: bool
     is_turned: bool
     customers: pl.Series | None
-    gaps: Gaps
+    blanks: Blanks
     strata: pl.Series | None = None
     adjust_for: Sequence[str] = ()
     exponent: float = 1.0
@@ -71,7 +71,7 @@ class TargetRows:
         is_binary = target.is_binary
         values = is_binary - target.values if lower else target.values
         strata = number_groups(groups, control, keep_nulls=True)[0] if groups else None
-        whole = cls(features, values, is_binary, lower, tx.known_customers(), Gaps.of(tx, features), strata, names)
+        whole = cls(features, values, is_binary, lower, tx.known_customers(), Blanks.of(tx, features), strata, names)
         columns = [column for column in (values.alias(target.column), *groups) if column.has_nulls()]
         if not columns:
             return whole
@@ -97,21 +97,18 @@ class TargetRows:
             None if numbers is None else _core.number_rows([numbers.gather(rows)], control)[0]
             for numbers in (self.customers, self.strata)
         )
-        features, values, gaps = self.features.at(data, rows), self.values.gather(rows), self.gaps.at(rows)
-        return replace(self, features=features, values=values, customers=customers, strata=strata, gaps=gaps)
+        features, values, blanks = self.features.at(data, rows), self.values.gather(rows), self.blanks.at(rows)
+        return replace(self, features=features, values=values, customers=customers, strata=strata, blanks=blanks)
 
     def measured(self, descriptions: Descriptions, control: Control) -> pl.DataFrame:
-        """The figures of each description on these rows. If they are held out, with its `p_value` and `p_where_known`.
+        """The figures of each description on these rows, with its `p_value` if they are held out.
 
-        A row with no age is not young. So a subgroup is compared only with the rows that have a value in its columns.
+        A row with no age is not young. So the rows outside a subgroup are those that have a value in its columns.
         """
         figures = self._figures(descriptions, control).with_row_index()
-        if self.is_held_out:
-            figures = figures.with_columns(p_where_known="p_value")
-        for is_chosen, rows in self.gaps.groups(descriptions):
+        for is_chosen, rows in self.blanks.groups(descriptions):
             known = self._at(self.features.data.select(rows, control), rows, control)
-            own = known._figures(descriptions.filter(is_chosen), control)
-            own = own.rename({"p_value": "p_where_known"}, strict=False).with_columns(index=is_chosen.arg_true())
+            own = known._figures(descriptions.filter(is_chosen), control).with_columns(index=is_chosen.arg_true())
             figures = figures.update(own.drop(_OF_ALL_ROWS, strict=False), on="index")
         return figures.drop("index")
 

@@ -20,7 +20,7 @@ _GROUPS_FROM = 3
 # This many ids with digits are enough to show what ids look like.
 _IDS_FROM = 3
 # Among this many customers, an id with five times the lines of any other stands out.
-_CUSTOMERS_FROM, _DWARFS = 20, 5
+_CUSTOMERS_FROM, _FAR_MORE_LINES = 20, 5
 
 
 def rows_below_header(body: Sequence[Row]) -> tuple[int, list[str]]:
@@ -91,8 +91,8 @@ def guest_id(customers: Sequence[str]) -> str | None:
     if len(counts) < _CUSTOMERS_FROM:
         return None
     (commonest, count), (_, next_count) = counts.most_common(2)
-    is_filler = re.fullmatch(r"0+|-1|9{4,}", commonest) and count >= _DWARFS * next_count
-    return commonest if is_filler or GUEST.fullmatch(commonest) else None
+    is_filler = re.fullmatch(r"(0+|-1|9{4,})(\.0)?", commonest) and count >= _FAR_MORE_LINES * next_count
+    return commonest if is_filler or (GUEST.fullmatch(commonest) and count >= 2 * next_count) else None
 
 
 def is_written_once(ids: Sequence[str], items: Sequence[str]) -> bool:

@@ -9,9 +9,10 @@ import polars as pl
 
 from basketry.data.text.columns import as_names, folded
 from basketry.data.text.sql import quoted
+from basketry.data.text.words import YES
 from basketry.reading.guess.line_items import SEPARATORS, times_among
 from basketry.reading.guess.profile import Column
-from basketry.reading.guess.vocabulary import CHARGES, GUEST, NO_SALE, Role
+from basketry.reading.guess.vocabulary import CHARGES, GUEST, NO_SALE, VOIDED, Role
 
 _ROLES = ("transaction", "item", "basket", "frequency", "customer", "time", "label", "hierarchy", "drop")
 # A column with more distinct values than this share of the items is a label; one with fewer is a grouping.
@@ -169,28 +170,51 @@ class _Lines:
             conditions = [f"({one.value})" if found[1:] and " OR " in one.value else one.value for one in found]
             yield Suggestion("where", " AND ".join(conditions), " ".join(one.reason for one in found))
 
+    @cached_property
+    def _sign(self) -> Column | None:
+        """The column whose numbers are 0 or less on some lines, which are returns."""
+        sign = next(iter([*self._of_lines("quantity"), *self._amounts]), None) if self._products else None
+        return sign if sign and 0 < (sign.numbers <= 0).sum() < len(sign.values) / 2 else None
+
+    def _counted(self, lines: int) -> str:
+        among = f", among the first {len(self.columns[0].cells):,}" if self.is_sample else ""
+        return f"{lines:,} line{'s' * (lines > 1)} that sold nothing{among}"
+
     def _of_returns(self) -> Iterator[Suggestion]:
-        for sign in [*self._of_lines("quantity"), *self._amounts][:1] if self._products else ():
-            if 0 < (returns := int((sign.numbers <= 0).sum())) < len(sign.values) / 2:
-                lines = f"{returns:,} line{'s' * (returns > 1)}"
-                among = f", among the first {len(sign.cells):,}" if self.is_sample else ""
-                condition = _or_blank(f"{quoted(sign.name)} > 0", sign, sign.numbers)
-                yield Suggestion("where", condition, f"Leave out returns: {lines} that sold nothing{among}.")
+        if (sign := self._sign) is not None:
+            condition = _or_blank(f"{quoted(sign.name)} > 0", sign, sign.numbers)
+            yield Suggestion("where", condition, f"Leave out returns: {self._counted(int((sign.numbers <= 0).sum()))}.")
 
     @cached_property
-    def _kinds_left_out(self) -> dict[Column, list[str]]:
-        """The columns that tell sales from other lines or orders, each with its values that are no sale."""
-        kinds = (
-            one for one in self._free if _KINDS.intersection(one.meaning.words) and len(one.examples) <= _MOST_KINDS
-        )
-        found = {one: sorted(value for value in one.examples if _is_no_sale(value, one)) for one in kinds}
-        return {one: words for one, words in found.items() if 0 < len(words) < len(one.examples) and not self._is_log}
+    def _kinds_left_out(self) -> dict[Column, pl.Series]:
+        """The columns that tell sales from other lines or orders, each with its cells that mark the others."""
+        found = {}
+        for column in [] if self._is_log else self._free:
+            cells = column.series if self._sign is None else column.series.filter(self._sign.numbers.fill_null(1) > 0)
+            others = cells.filter(cells.is_in(self._values_of_no_sale(column)))
+            # Most lines are sales, whatever a word may mean elsewhere.
+            if 0 < len(others) < len(cells) / 2:
+                found[column] = others
+        return found
+
+    def _values_of_no_sale(self, column: Column) -> list[str]:
+        words = set(column.meaning.words)
+        if len(column.examples) > _MOST_KINDS or "customer" in column.meaning.roles:
+            return []
+        if words and words - {"is"} <= VOIDED and column.is_flag:
+            return [value for value in column.examples if value.lower() in (*YES, "1")]
+        if words.isdisjoint(_KINDS):
+            return []
+        # A whole order of the type Delivery is a sale, and one line of that type among others is not.
+        marks = NO_SALE if self._key.fixes(column) else NO_SALE | CHARGES
+        return [value for value in column.examples if value.casefold().removeprefix("wc-") in marks]
 
     def _of_kinds(self) -> Iterator[Suggestion]:
-        for column, words in self._kinds_left_out.items():
-            listed = ", ".join(f"'{word}'" for word in words)
-            condition = _or_blank(f"{quoted(column.name)} NOT IN ({listed})", column, column.series)
-            yield Suggestion("where", condition, f"Leave out what {column.name!r} shows to be no sale of a product.")
+        for column, others in self._kinds_left_out.items():
+            listed = ", ".join(f"'{word}'" for word in others.unique().sort())
+            condition = f"NOT {quoted(column.name)}" if column.is_flag else f"{quoted(column.name)} NOT IN ({listed})"
+            reason = f"By {column.name!r}, leave out {self._counted(len(others))}."
+            yield Suggestion("where", _or_blank(condition, column, column.series), reason)
 
     def _of_lines(self, role: Role) -> list[Column]:
         """The columns with this role that have a number on each line, the likeliest first."""
@@ -209,12 +233,6 @@ class _Lines:
 
 def _or_blank(condition: str, column: Column, values: pl.Series) -> str:
     return f"{condition} OR {quoted(column.name)} IS NULL" if values.has_nulls() else condition
-
-
-def _is_no_sale(value: str, column: Column) -> bool:
-    """Whether a value marks an order that fell through or, as the type of a line, a charge."""
-    words = NO_SALE if {"status", "state"} & {*column.meaning.words} else NO_SALE | CHARGES
-    return value.casefold().removeprefix("wc-") in words
 
 
 def _is_line_total(money: Column, quantity: Column, item: Column) -> bool:

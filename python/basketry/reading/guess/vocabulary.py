@@ -97,16 +97,15 @@ _FILLERS = """
     complete start local utc einzel netto brutto nom nombre nome naam nazwa nama de del du do da di
     unitario unitaire 名称 名 명 наименование
 """
-_NO_SALE = """
-    cancelled canceled void voided failed declined refund return storniert storno annulé annulée cancelado annullato
-    geannuleerd
+_VOIDED = "cancelled canceled void voided deleted storniert storno annulé annulée cancelado annullato geannuleerd"
+_CHARGES = """
+    shipping delivery postage discount coupon tax fee tip gratuity surcharge payment modifier versand rabatt livraison
+    remise envío descuento
 """
-NO_SALE = frozenset(_NO_SALE.split())
-"""The values of a status that say that nothing was sold."""
-_CHARGES = (
-    "shipping delivery postage discount coupon tax fee tip payment versand rabatt livraison remise envío descuento"
-)
-CHARGES = frozenset(_CHARGES.split())
+VOIDED = frozenset(_VOIDED.split())
+"""The names of a flag, and the values of a status, that say that a line or an order was taken back."""
+NO_SALE = VOIDED | {"failed", "declined", "refund", "return"}
+CHARGES = frozenset([*_CHARGES.split(), "service charge"])
 """The types of line that are not products."""
 GUEST = re.compile(
     r"(?i)(guest|walk[- ]?in|cash|anonymous|anon|unknown|non[- ]?member|gast|invité|invitado|anónimo|anonyme?)"

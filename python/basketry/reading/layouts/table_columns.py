@@ -139,7 +139,8 @@ def _plain_numbers(columns: list[pl.Series], options: TableOptions, control: Con
     notation = options.typing.notation
     if notation.decimal == "," or not columns:
         return {}
-    missing = ["", *(MISSING * options.tidy if notation.missing is None else notation.missing)]
+    usual = MISSING if options.tidy else ()
+    missing = ["", *(usual if notation.missing is None else notation.missing)]
     untyped = (one for one in columns if one.dtype == pl.String and one.name not in options.typing.types)
     likely = [
         one for one in untyped if (first := one.first(ignore_nulls=True)) in missing or _LIKE_A_NUMBER.match(str(first))

@@ -13,7 +13,7 @@ from basketry.analysis.prose import Row
 from basketry.analysis.stratum_tables import BASKET_SIZE
 from basketry.control import Control
 from basketry.data import Counter, Transactions, in_memory
-from basketry.data.adjustment import Adjustment, strata_of
+from basketry.data.adjustment import Adjustment
 from basketry.data.sources import is_table
 from basketry.errors import BasketryWarning, InputError
 from basketry.mining.discovery.rules import discover_rules
@@ -56,7 +56,7 @@ def sizes_of(best: pl.DataFrame, listed: int, source: Counter | None, control: C
         return expectation_of(matched, best, adjustment, control).frame["expected"]
 
     try:
-        adjustment = Adjustment.named(tx, control, **strata_of(best))
+        adjustment = Adjustment.of_rules(best, tx, control)
     except InputError:
         return None
     sized, any_size = expected(adjustment), expected(adjustment.without_size())

@@ -45,8 +45,9 @@ struct Tally {
     customers: u64,
     /// The last sequence that added to `customers`.
     sequence: Option<u32>,
-    /// First the number of its gaps, and then where the next of them goes.
     gaps: usize,
+    /// Where its next gap goes.
+    place: usize,
 }
 
 /// The steps from everything, or if `after` has items only from the end of that path; by descending count.
@@ -131,14 +132,15 @@ fn count_steps<'d, V: Iterator<Item = Visit<'d>>>(
     // A second pass puts the gaps of each step side by side.
     let mut len = 0;
     for &to in &reached {
-        len += std::mem::replace(&mut tallies[to as usize].gaps, len);
+        tallies[to as usize].place = len;
+        len += tallies[to as usize].gaps;
     }
     let mut claim = control.empty_claim();
     let mut gaps: Vec<u64> = claim.zeroed(len)?;
     visits().try_for_each(|visit| {
         if let Some(gap) = visit.gap {
             for &to in visit.next {
-                let place = &mut tallies[to as usize].gaps;
+                let place = &mut tallies[to as usize].place;
                 gaps[*place] = gap;
                 *place += 1;
             }
@@ -146,10 +148,9 @@ fn count_steps<'d, V: Iterator<Item = Visit<'d>>>(
         control.check()
     })?;
 
-    let mut start = 0;
     let row = |to: u32| {
-        let Tally { count, customers, gaps: stop, .. } = std::mem::take(&mut tallies[to as usize]);
-        let median_gap = median(&mut gaps[std::mem::replace(&mut start, stop)..stop]);
+        let Tally { count, customers, gaps: own, place: stop, .. } = std::mem::take(&mut tallies[to as usize]);
+        let median_gap = median(&mut gaps[stop - own..stop]);
         NextStep { from, to: if [to] == end { NONE } else { to }, count, customers, visits: total, median_gap }
     };
     Ok(reached.into_iter().map(row).collect())

@@ -17,6 +17,10 @@ use crate::{Control, Result};
 const WIDTH: usize = 8;
 /// Smaller subgroups are not worth a test, unless they are a tenth of the rows.
 const FEWEST: f64 = 10.0;
+/// Rows are not high if their lead is less than this share of a clear one.
+const LOW: f64 = 2.0 / 3.0;
+/// A trim must make a subgroup this much more telling, or it would only cost quality.
+const WORTH_TRIMMING: f64 = 1.03;
 /// The last bits of a quality, which rounding errors may change.
 const NOISY_BITS: u32 = 22;
 
@@ -131,7 +135,45 @@ impl Beam<'_> {
         let Some(Candidate { spans, .. }) = seen.into_iter().next() else { return Ok(None) };
         let refined = self.refined(spans.clone())?;
         let whole = self.tally(&refined)?;
-        Ok(Some(if !refined.is_empty() && self.is_high(whole) && !taken.contains(&refined) { refined } else { spans }))
+        let spans =
+            if !refined.is_empty() && self.is_high(whole) && !taken.contains(&refined) { refined } else { spans };
+        // Beside an earlier subgroup, whatever lies outside that one would seem to be low.
+        if taken.is_empty() { self.trimmed(spans, max_conditions).map(Some) } else { Ok(Some(spans)) }
+    }
+
+    /// Without the parts that are not high. Where size counts in full they cost nothing, so chance would keep them.
+    fn trimmed(&self, mut spans: Vec<Span>, max_conditions: usize) -> Result<Vec<Span>> {
+        let sharp = Beam { target: Target { exponent: self.target.exponent.min(0.5), ..self.target }, ..*self };
+        loop {
+            let (whole, tallies) = self.tallies(&spans)?;
+            let place_of = |span: Span| spans.iter().position(|own| self.are_of_one_scale(*own, span));
+            let sheds_only_low_rows = |&(span, kept): &(Span, Tally)| {
+                let shed = whole.plus(-1.0, kept);
+                (spans.len() < max_conditions || place_of(span).is_some())
+                    && self.is_high(kept)
+                    && sharp.quality(kept) > WORTH_TRIMMING * sharp.quality(whole)
+                    && self.differ(kept, shed)
+                    && shed.excess <= LOW * self.margins[1] * shed.count.sqrt()
+            };
+            let items = (0..self.sample.items).zip(&tallies).map(|(item, &kept)| ([item; 2], kept));
+            let ranges = self.sample.scales.iter().filter_map(|scale| sharp.best_range(scale, &tallies));
+            let by_quality = |a: &(Span, Tally), b: &(Span, Tally)| sharp.quality(a.1).total_cmp(&sharp.quality(b.1));
+            let Some((span, _)) = items.chain(ranges).filter(sheds_only_low_rows).max_by(by_quality) else {
+                return Ok(spans);
+            };
+            match place_of(span) {
+                Some(place) => spans[place] = [spans[place][0].max(span[0]), spans[place][1].min(span[1])],
+                None => spans.push(span),
+            }
+            spans.sort_unstable();
+        }
+    }
+
+    fn are_of_one_scale(&self, one: Span, other: Span) -> bool {
+        self.sample
+            .scales
+            .iter()
+            .any(|scale| [one, other].iter().all(|span| (scale.first..=scale.last()).contains(&span[0])))
     }
 
     /// With each condition in turn replaced by the best one given the others, or dropped if none makes a clear difference.

@@ -13,7 +13,7 @@ from basketry.data.transactions import Transactions
 
 
 @dataclass(frozen=True)
-class Gaps:
+class Blanks:
     """For each column with nulls, whether each row has a value; and by feature, its column if that is one of those."""
 
     is_known: pl.DataFrame
@@ -21,8 +21,9 @@ class Gaps:
 
     @classmethod
     def of(cls, tx: Transactions, features: Features) -> Self:
-        """The gaps in the `features` of `tx`. Baskets have none."""
-        gapped = [column for column in tx.attributes if column.has_nulls()] if is_table(tx) else []
+        """Those of the `features` of `tx`. Baskets have none, and in a column with one value, a blank means no."""
+        columns = tx.attributes if is_table(tx) else pl.DataFrame()
+        gapped = [column for column in columns if column.has_nulls() and column.drop_nulls().n_unique() > 1]
         if not gapped:
             return cls(pl.DataFrame(), pl.Series(dtype=pl.String))
         of_items = tx.items.select(pl.coalesce("column", "item")).to_series()
@@ -31,7 +32,7 @@ class Gaps:
         return cls(is_known, owners.set(~owners.is_in(is_known.columns), None))
 
     def at(self, rows: pl.Series) -> Self:
-        """The gaps in some of the rows."""
+        """The blanks in some of the rows."""
         return type(self)(take(self.is_known, rows), self.column_of) if self.is_known.width else self
 
     def groups(self, descriptions: Descriptions) -> Iterator[tuple[pl.Series, pl.Series]]:

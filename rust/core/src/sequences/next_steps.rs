@@ -1,14 +1,12 @@
 //! What comes directly after each item, or after a path.
 //!
 //! A *visit* is an item in an element, or the start of a sequence. It makes a *step* to each item of the next element,
-//! or else to the end. Each thread counts the steps from one item at a time, so they are never all in memory.
+//! or else to the end. The steps are sorted by what they start from, so that each thread counts those of one item.
 
 use std::cmp::Reverse;
-use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::occurrences::Occurrences;
 use super::{Sequences, median};
 use crate::data::NONE;
 use crate::sort::sort_into_bins;
@@ -31,12 +29,11 @@ pub struct NextStep {
     pub median_gap: f64,
 }
 
-struct Visit<'d> {
-    sequence: usize,
-    /// Nothing at the end.
-    next: &'d [u32],
-    /// None at the start and at the end.
-    gap: Option<u64>,
+#[derive(Clone, Copy, Default)]
+struct Step {
+    to: u32,
+    sequence: u32,
+    gap: u64,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -45,113 +42,123 @@ struct Tally {
     customers: u64,
     /// The last sequence that added to `customers`.
     sequence: Option<u32>,
-    gaps: usize,
-    /// Where its next gap goes.
-    place: usize,
+    steps: usize,
+    first_gap: usize,
 }
 
 /// The steps from everything, or if `after` has items only from the end of that path; by descending count.
 ///
 /// No element of `data` may be empty.
 pub fn count(data: &Sequences, after: &[u32], price: Price, control: &Control) -> Result<Vec<NextStep>> {
-    let (occurrences, size) = (Occurrences::new(data, control)?, ResultSize::new(price, control));
-    let mut claim = control.claim::<Tally>((data.items + 1) * rayon::current_num_threads())?;
-    let count_from = |tallies: &mut Vec<Tally>, from: u32| {
-        let found = match from {
-            NONE => count_steps(data, from, || starts(data), tallies, control)?,
-            _ => count_steps(data, from, || visits(&occurrences, from, after), tallies, control)?,
+    let (mut claim, mut len) = (control.empty_claim(), 0);
+    let mut visits: Vec<u64> = claim.zeroed(data.items + 1)?;
+    for sequence in 0..data.len() {
+        control.check()?;
+        visits_in(data, sequence, after).for_each(|(from, next, _)| {
+            visits[from] += data.weight(sequence);
+            len += next.len();
+        });
+    }
+    let mut steps: Vec<Step> = claim.zeroed(len)?;
+    let steps_in = |sequence: usize| {
+        visits_in(data, sequence, after).flat_map(move |(from, next, gap)| {
+            next.iter().map(move |&to| (from, Step { to, sequence: sequence as u32, gap }))
+        })
+    };
+    let offsets = sort_into_bins(data.len(), steps_in, visits.len(), &mut steps, control)?;
+
+    let size = ResultSize::new(price, control);
+    let count_from = |tallies: &mut Vec<Tally>, (from, ends): (usize, &[usize])| {
+        let first = NextStep {
+            from: if from < data.items { from as u32 } else { NONE },
+            visits: visits[from],
+            ..NextStep::default()
         };
+        let found = count_steps(data, first, &steps[ends[0]..ends[1]], tallies, control)?;
         size.add(found.len() as f64, (found.len() * (1 + after.len().max(1))) as f64).map(|()| found)
     };
+    claim.add::<Tally>(visits.len() * rayon::current_num_threads())?;
+    let parts = offsets.par_windows(2).enumerate().map_init(|| vec![Tally::default(); visits.len()], count_from);
+    let mut parts: Vec<Vec<NextStep>> = parts.collect::<Result<_>>()?;
+    drop(steps);
+
     // The start and the end are empty lists in the result, which come before any item.
-    let everything = || [NONE].into_iter().chain(0..data.items as u32).collect();
-    let origins = after.last().map_or_else(everything, |&last| vec![last]);
-    let parts: Vec<Vec<NextStep>> = origins
-        .into_par_iter()
-        .map_init(|| vec![Tally::default(); data.items + 1], count_from)
-        .collect::<Result<_>>()?;
+    parts.rotate_right(1);
     let mut found = claim.zeroed(parts.iter().map(Vec::len).sum())?;
     let binned = |part: usize| parts[part].iter().map(|&step| (COMMON.saturating_sub(step.count) as usize, step));
-    let offsets = sort_into_bins(parts.len(), binned, COMMON as usize + 1, &mut found, control)?;
-    found[..offsets[1]].par_sort_by_key(|step| Reverse(step.count));
+    let bins = sort_into_bins(parts.len(), binned, COMMON as usize + 1, &mut found, control)?;
+    found[..bins[1]].par_sort_by_key(|step| Reverse(step.count));
     Ok(found)
 }
 
-fn starts<'d>(data: &'d Sequences) -> impl Iterator<Item = Visit<'d>> {
-    let sequences = (0..data.len()).filter(|&sequence| !data.span(sequence).is_empty());
-    sequences.map(|sequence| Visit { sequence, next: data.elements.get(data.span(sequence).start), gap: None })
-}
-
-/// The visits to `item` at the end of the path `after`, in the order of their sequences.
-fn visits<'d>(occurrences: &'d Occurrences, item: u32, after: &'d [u32]) -> impl Iterator<Item = Visit<'d>> {
-    let data = occurrences.data;
-    occurrences.of(item).flat_map(move |(sequence, elements)| {
-        let Range { start, end } = data.span(sequence);
-        let ends_path = move |&element: &usize| {
-            element + 1 - start >= after.len()
+/// Each visit's item, or `data.items` for the start; what comes next; and how much later.
+#[inline]
+fn visits_in<'d>(
+    data: &'d Sequences,
+    sequence: usize,
+    after: &'d [u32],
+) -> impl Iterator<Item = (usize, &'d [u32], u64)> {
+    let span = data.span(sequence);
+    let start = (after.is_empty() && !span.is_empty()).then(|| (data.items, data.elements.get(span.start), 0));
+    start.into_iter().chain(span.clone().flat_map(move |element| {
+        let ends_path = || {
+            element + 1 - span.start >= after.len()
                 && after.iter().rev().enumerate().all(|(back, &item)| data.holds(element - back, &[item]))
         };
-        elements.iter().map(|&element| element as usize).filter(ends_path).map(move |element| {
-            let next = Some(element + 1).filter(|&next| next < end);
-            Visit {
-                sequence,
-                next: next.map_or(&[], |next| data.elements.get(next)),
-                gap: next.map(|next| data.times[next].abs_diff(data.times[element])),
-            }
-        })
-    })
+        let visited = match after {
+            [] => data.elements.get(element),
+            [.., last] if ends_path() => std::slice::from_ref(last),
+            _ => &[],
+        };
+        let (next, gap) = if element + 1 < span.end {
+            (data.elements.get(element + 1), data.times[element + 1].abs_diff(data.times[element]))
+        } else {
+            (&[NONE][..], 0)
+        };
+        visited.iter().map(move |&item| (item as usize, next, gap))
+    }))
 }
 
-/// The rows of all the steps from the `visits` to one thing. `tallies` has a blank for each item, and one for the end.
-fn count_steps<'d, V: Iterator<Item = Visit<'d>>>(
+/// The rows for `steps`, which all start as `first` does and are in the order of their sequences; by what comes next.
+/// `tallies` has a blank for the end, and then one for each item.
+fn count_steps(
     data: &Sequences,
-    from: u32,
-    visits: impl Fn() -> V,
+    first: NextStep,
+    steps: &[Step],
     tallies: &mut [Tally],
     control: &Control,
 ) -> Result<Vec<NextStep>> {
-    let (mut reached, mut total, end) = (Vec::new(), 0, [data.items as u32]);
-    visits().try_for_each(|Visit { sequence, next, gap }| {
-        let weight = data.weight(sequence);
-        total += weight;
-        for &to in if next.is_empty() { &end } else { next } {
-            let tally = &mut tallies[to as usize];
-            let last = tally.sequence.replace(sequence as u32);
-            if last.is_none() {
-                reached.push(to);
-            }
-            tally.count += weight;
-            tally.customers += weight * u64::from(last != tally.sequence);
-            tally.gaps += usize::from(gap.is_some());
+    let (mut reached, slot_of) = (Vec::new(), |step: &Step| step.to.wrapping_add(1) as usize);
+    for step in steps {
+        control.check()?;
+        let (tally, weight) = (&mut tallies[slot_of(step)], data.weight(step.sequence as usize));
+        if tally.steps == 0 {
+            reached.push(slot_of(step));
         }
-        control.check()
-    })?;
-
-    reached.sort_unstable_by_key(|&to| ([to] != end, to));
-
-    // A second pass puts the gaps of each step side by side.
-    let mut len = 0;
-    for &to in &reached {
-        tallies[to as usize].place = len;
-        len += tallies[to as usize].gaps;
+        tally.steps += 1;
+        tally.count += weight;
+        tally.customers += weight * u64::from(tally.sequence.replace(step.sequence) != Some(step.sequence));
     }
-    let mut claim = control.empty_claim();
-    let mut gaps: Vec<u64> = claim.zeroed(len)?;
-    visits().try_for_each(|visit| {
-        if let Some(gap) = visit.gap {
-            for &to in visit.next {
-                let place = &mut tallies[to as usize].place;
-                gaps[*place] = gap;
-                *place += 1;
-            }
-        }
-        control.check()
-    })?;
+    reached.sort_unstable();
 
-    let row = |to: u32| {
-        let Tally { count, customers, gaps: own, place: stop, .. } = std::mem::take(&mut tallies[to as usize]);
-        let median_gap = median(&mut gaps[stop - own..stop]);
-        NextStep { from, to: if [to] == end { NONE } else { to }, count, customers, visits: total, median_gap }
+    // The gaps of equal steps are put side by side.
+    let (mut claim, mut end) = (control.empty_claim(), 0);
+    let mut gaps: Vec<u64> = claim.zeroed(steps.len())?;
+    for &slot in &reached {
+        end += tallies[slot].steps;
+        tallies[slot].first_gap = end;
+    }
+    for step in steps {
+        let tally = &mut tallies[slot_of(step)];
+        tally.first_gap -= 1;
+        gaps[tally.first_gap] = step.gap;
+    }
+    let row = |slot: usize| {
+        let Tally { count, customers, steps, first_gap, .. } = std::mem::take(&mut tallies[slot]);
+        let to = (slot as u32).wrapping_sub(1);
+        let median_gap =
+            if first.from == NONE || to == NONE { f64::NAN } else { median(&mut gaps[first_gap..][..steps]) };
+        NextStep { to, count, customers, median_gap, ..first }
     };
     Ok(reached.into_iter().map(row).collect())
 }

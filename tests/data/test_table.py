@@ -227,3 +227,8 @@ def test_plain_numbers_in_text_are_read_as_any_others(seed):
     plain, padded = Transactions.from_table(table), Transactions.from_table(table.select(pl.all() + " "))
     assert (counts(plain), plain.bins, plain.notes) == (counts(padded), padded.bins, padded.notes)
     assert plain.attributes.equals(padded.attributes)
+
+
+def test_one_worded_cell_among_measurements_is_named():
+    with pytest.raises(bk.InputError, match="should contain numbers, but it also has 'about 18"):
+        Transactions.from_table({"bmi": ["about 18.2", *(f"{age}.5" for age in AGES)]})

@@ -104,18 +104,18 @@ def table_columns(
 ) -> dict[str, TableColumn]:
     """What becomes of each column."""
     names, presence = frame.columns, Presence(options.present)
-    unmined, plans = (
-        {*found_columns(roles.columns, names), WRITTEN_TIME},
-        binnings(options.bins, names),
-    )
+    unmined, plans = {*found_columns(roles.columns, names), WRITTEN_TIME}, binnings(options.bins, names)
     columns, ids, codes = dict[str, TableColumn](), set(map(tidy, options.ids)), set(map(tidy, options.codes))
     plans |= {name: Binning("none") for name in codes & plans.keys() if not plans[name].named}
+
+    # Text is typed and numbered for all the columns at once, since a table may have thousands.
     left_aside = {*flags, *unmined, *ids}
     mined = [column for column in frame if column.name not in left_aside]
     numbers = _plain_numbers([column for column in mined if plans[column.name].method != "none"], options, control)
     texts = [column for column in mined if is_text(column.dtype) and column.name not in numbers]
     numbered = _core.number_texts([column.cast(pl.String) for column in texts], control)
     distinct = dict(zip((column.name for column in texts), numbered, strict=True))
+
     for column in frame:
         control.check(len(columns), len(names))
         name = column.name
@@ -127,9 +127,8 @@ def table_columns(
         elif name in unmined or name in ids:
             columns[name] = TableColumn(tidy_column(column) if options.tidy and column.dtype == pl.String else column)
         else:
-            columns[name] = _mined(
-                numbers.get(name, column), distinct.get(name), plans[name], weights, options, control
-            )
+            typed = numbers.get(name, column)
+            columns[name] = _mined(typed, distinct.get(name), plans[name], weights, options, control)
     presence.check()
     return columns
 
@@ -268,7 +267,9 @@ def _numbers_in(
             # Numbers that are ambiguous, or have several units, stay as they are written unless they must be binned.
             if is_cut and (plan.named or found.doubt):
                 raise
-            return None
+            others = distinct.filter(to_either_numbers(distinct).is_null())
+            if others.is_empty():
+                return None
     _check_not_faulty(texts.name, others, len(distinct), plan)
     return None
 

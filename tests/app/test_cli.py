@@ -321,3 +321,12 @@ def test_ctrl_c_during_the_imports_is_quiet(tmp_path):
     environment = os.environ | {"PYTHONPATH": str(tmp_path)}
     done = subprocess.run([*BASKETRY, "measures"], env=environment, capture_output=True, text=True, check=False)
     assert (done.returncode, done.stdout + done.stderr) == (130, "")
+
+
+def test_score_keeps_the_attributes_that_stored_rules_were_adjusted_for(cli, folder):
+    lines = {"id": range(40), "item": ["tea", "jam"] * 20, "store": ["north"] * 20 + ["south"] * 20}
+    pl.DataFrame(lines).with_columns(pl.col("id") // 2).write_csv("new.csv")
+    rule = {"antecedent": [["tea"]], "consequent": [["jam"]], "expected_count": [1.0], "adjust_for": [["store"]]}
+    bk.save(pl.DataFrame(rule), "rules.parquet")
+    cli("score rules.parquet new.csv --transaction id --item item -o scored.parquet")
+    assert bk.load("scored.parquet")["count", "expected_count", "adjust_for"].rows() == [(20, 20.0, ["store"])]

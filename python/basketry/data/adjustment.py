@@ -132,10 +132,8 @@ def by_strata(rules: pl.DataFrame) -> list[pl.Series]:
     recorded = [rules[name] for name in STRATA_COLUMNS if name in names]
     if not recorded or rules.is_empty():
         return [rows]
-    return [
-        part["row"]
-        for part in pl.DataFrame([*recorded, rows.alias("row")]).partition_by([one.name for one in recorded])
-    ]
+    parts = pl.DataFrame([*recorded, rows.alias("row")]).partition_by([one.name for one in recorded])
+    return [part["row"] for part in parts]
 
 
 def named_groupings(source: Counter, names: Sequence[str], argument: str, control: Control) -> tuple[Grouping, ...]:

@@ -43,7 +43,5 @@ class Blanks:
         sets = used.drop_nulls().group_by("owner").agg(pl.col("column").unique().sort())
         for names, owners in sets.group_by("column").agg("owner").rows():
             is_chosen = pl.repeat(False, descriptions.count, eager=True).scatter(owners, True)
-            yield (
-                is_chosen,
-                self.is_known.select(pl.all_horizontal(map(self.is_known.get_column, names))).to_series().arg_true(),
-            )
+            has_all = self.is_known[names].sum_horizontal() == len(names)
+            yield is_chosen, has_all.arg_true()

@@ -74,6 +74,13 @@ def _read(settings: Settings, layout: Layout | None) -> Counter:
     return transactions({**settings, "layout": layout})
 
 
+def _recorded(task: Task, patterns: pl.DataFrame | None) -> Settings:
+    """The attributes that stored patterns were adjusted for, if the step keeps to those."""
+    if patterns is None or "adjust_for" not in task.parameters or "adjust_for" not in patterns.columns:
+        return {}
+    return {"adjust_for": patterns["adjust_for"].explode(empty_as_null=False).drop_nulls().unique().sort().to_list()}
+
+
 def _run(task: Task, given: Settings) -> None:
     settings = {name: given[flag] for name, flag in _flag_names(task).items() if flag in given} | limits_in(given)
     check_output(given, task.stored_inputs(settings))
@@ -84,7 +91,8 @@ def _run(task: Task, given: Settings) -> None:
         is_about_table = patterns is not None and kind_of(patterns).has_conditions
         # A limit that the step declares as its own parameter applies only to the step.
         reading = {name: value for name, value in given.items() if name not in LIMITS or name not in task.own}
-        reading = keeping(reading, task.attributes(settings), is_log=task.kind.is_ordered)
+        attributes = task.attributes({**_recorded(task, patterns), **settings})
+        reading = keeping(reading, attributes, is_log=task.kind.is_ordered)
         tx = _read(reading, "table" if is_about_table else task.step.layout)
         task.check_against(settings, tx)
     outcome = task.run(settings, tx, patterns)

@@ -7,11 +7,11 @@ import polars as pl
 
 from basketry.control import Control, Limits, limited
 from basketry.data import Transactions, as_source, require_in_memory
-from basketry.data.adjustment import Adjustment, named_groupings
+from basketry.data.adjustment import Adjustment
 from basketry.data.clock import Span
 from basketry.data.labels import Items
 from basketry.data.sources import is_table
-from basketry.data.text.columns import as_names
+from basketry.data.text.columns import as_names, find_column
 from basketry.data.text.sql import Predicate
 from basketry.errors import InputError
 from basketry.hints import Argument, Arguments, Function, Message
@@ -70,10 +70,8 @@ def compare(
     """
     with Control(**limits) as control:
         whole = require_in_memory(as_source(tx, control), Function("compare"))
-        named = (
-            named_groupings(whole, as_names(adjust_for, "adjust_for"), "adjust_for", control) if is_table(whole) else ()
-        )
-        known = without_blank_rows(whole, [grouping.column for grouping in named], control)
+        names = as_names(adjust_for, "adjust_for") if is_table(whole) else []
+        known = without_blank_rows(whole, [find_column(name, whole.attributes.columns) for name in names], control)
         sides = _sides(require_in_memory(known, Function("compare")), group, last, control)
         control.require(_BYTES_PER_ITEM * sides.tx.items.height)
         adjustment = Adjustment.named(sides.tx, control, adjust_size, adjust_for)
@@ -128,9 +126,8 @@ def _changes(comparison: Comparison) -> pl.DataFrame:
     worth = {}
     if "value" in tx.carries:
         means = pl.lit(comparison.mean_values())
-        worth["excess_value"] = pl.col("excess_count") * pl.min_horizontal(
-            means.gather("first"), means.gather("second")
-        )
+        cheaper = pl.min_horizontal(means.gather("first"), means.gather("second"))
+        worth["excess_value"] = pl.col("excess_count") * cheaper
     result = found.select(
         pl.concat_list("first", "second").list.drop_nulls().alias("itemset"),
         pl.when(pl.col("excess") > 0).then(rise).otherwise(fall).alias("change"),

@@ -292,10 +292,10 @@ def lines(cells: pl.DataFrame, plan: ReadPlan, control: Control, *, is_partial: 
     for name in columns.keys() & {*plan.roles.keys, plan.roles.customer} - {plan.roles.time}:
         columns[str(name)] = as_plain_ids(columns[str(name)])
     if (guest := plan.cleanups.guest) is not None:
-        customers = columns[str(plan.roles.customer)]
-        written = stored[plan.columns[str(plan.roles.customer)]]
+        name = str(plan.roles.customer)
+        customers, written = columns[name], stored[plan.columns[name]]
         is_guest = (written if is_string(written) else written.cast(pl.String)).is_in([guest])
-        columns[str(plan.roles.customer)] = customers.zip_with(~is_guest.fill_null(False), customers.clear(1))
+        columns[name] = customers.zip_with(~is_guest.fill_null(False), customers.clear(1))
     if plan.time_column is not None:
         written = stored[plan.time_column]
         columns[written.name if written.name in columns else str(plan.roles.time)] = times = _times(

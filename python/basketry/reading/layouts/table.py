@@ -12,9 +12,7 @@ from basketry.control import Control
 from basketry.data.encoded import Encoded, ranked
 from basketry.data.text.columns import check_width, find_column
 from basketry.data.text.inference import type_of
-from basketry.data.text.numbers import (
-    as_frequencies,
-)
+from basketry.data.text.numbers import as_frequencies
 from basketry.data.text.spelling import tidy
 from basketry.errors import InputError, some_of
 from basketry.hints import Argument, Message

@@ -14,13 +14,7 @@ from basketry.data.encoded import WRITTEN_TIME
 from basketry.data.text.columns import find_column
 from basketry.data.text.dtypes import is_scalar, is_text
 from basketry.data.text.inference import type_of
-from basketry.data.text.numbers import (
-    are_codes,
-    narrowed,
-    number_text,
-    plain_numbers,
-    to_either_numbers,
-)
+from basketry.data.text.numbers import are_codes, narrowed, number_text, plain_numbers, to_either_numbers
 from basketry.data.text.spelling import has_lookalikes, respell, tidy, tidy_column
 from basketry.data.text.typed import Typing
 from basketry.data.text.types import MisfitError
@@ -124,7 +118,7 @@ def table_columns(
             columns[name] = TableColumn(
                 is_there, Cells.of(pl.Series([None, name]).gather(is_there.cast(pl.UInt32)), control)
             )
-        elif name in unmined or name in ids:
+        elif name in left_aside:
             columns[name] = TableColumn(tidy_column(column) if options.tidy and column.dtype == pl.String else column)
         else:
             typed = numbers.get(name, column)
